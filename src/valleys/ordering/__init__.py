@@ -1,0 +1,1 @@
+"""The cluster ordering, and the algorithms that compute it."""

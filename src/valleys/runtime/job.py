@@ -1,0 +1,67 @@
+"""Running blocks of work on threads, with progress and Ctrl-C."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Self, TypeVar
+
+Result = TypeVar("Result")
+
+
+class Job:
+    """The threads and the progress bar of one call by the user. Use it in a ``with`` block.
+
+    Nothing outlives the block, so forks and simultaneous callers share no state.
+    """
+
+    def __init__(self, n_jobs: int | None = None, progress: bool = False) -> None:
+        self.threads = count_threads(n_jobs)
+        self.progress = progress
+        # The pool starts its threads only when it is given work.
+        self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="valleys")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def map(
+        self, work: Callable[[int, int], Result], total: int, block: int, title: str = ""
+    ) -> list[Result]:
+        """Return ``work(start, stop)`` for each block of ``range(total)``, in order.
+
+        Ctrl-C takes effect between blocks, so size them to run for well under a second.
+        """
+        starts = range(0, total, block)
+        stops = [min(start + block, total) for start in starts]
+        run = self._pool.map if min(self.threads, len(starts)) > 1 else map
+        results = []
+        with self.stage(title, total) as advance:
+            for start, stop, result in zip(starts, stops, run(work, starts, stops), strict=True):
+                results.append(result)
+                advance(stop - start)
+        return results
+
+    @contextmanager
+    def stage(self, title: str, total: int) -> Iterator[Callable[[int], object]]:
+        """Show a bar, if the user asked for progress, and yield the function that advances it."""
+        if not (self.progress and title):
+            yield lambda _: None
+            return
+        from tqdm.auto import tqdm
+
+        with tqdm(desc=title, total=total, unit_scale=True, unit="", leave=False) as bar:
+            yield bar.update
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Resolve ``n_jobs``: None and -1 mean all cores, -2 all but one, and so on."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if n_jobs is None:
+        n_jobs = -1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    return int(n_jobs) if n_jobs > 0 else max(1, (cores or 1) + 1 + int(n_jobs))

@@ -1,0 +1,1 @@
+"""Checked points, their weights and their metric."""
