@@ -1,0 +1,82 @@
+"""Which columns of a table are the coordinates, where the user has not said."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from valleys.files import names
+from valleys.files.cells import is_number
+from valleys.files.table import Table, listing
+from valleys.runtime.arrays import Floats
+
+# What the command adds to a table, and so must not cluster when it meets the table again.
+RESULT_NAMES = ("cluster", "strength", "order", "reachability", "core_distance")
+SCORE_NAMES = ("lof", "optics_of", "glosh")
+
+
+def choose_columns(table: Table, weight: int | None) -> tuple[list[int], list[str]]:
+    """Return the columns, and notes on the numeric ones that were left out."""
+    free = [column for column in range(len(table.names)) if column != weight]
+    if table.array is not None:
+        return free, []
+    pairs = names.places(table.names)
+    vectors = [(column,) for column in free if table.types[column] == "vector"]
+    if len(choices := pairs or vectors) > 1:
+        options = (",".join(table.names[column] for column in each) for each in choices)
+        raise ValueError(
+            f"The table has several sets of coordinates. Give --columns {' or '.join(options)}."
+        )
+    if choices:
+        return list(choices[0]), []
+
+    numeric = [column for column in free if table.is_numeric(column)]
+    if not numeric:
+        raise ValueError(
+            f"No column holds numbers. The columns are: {listing(table.names)}. "
+            "If these are not right, try --separator or --skip-rows."
+        )
+    left_out = defaultdict(list)
+    for column in free:
+        if column not in numeric and any(map(is_number, table.samples.get(column, []))):
+            left_out["categories" if column in table.nominal else "mostly words"].append(column)
+    kept = []
+    for column, values in zip(numeric, table.numbers(numeric).T, strict=True):
+        reason = _reason_to_leave(table, column, values)
+        (left_out[reason] if reason else kept).append(column)
+    reasons = "; ".join(
+        f"{listing([table.names[column] for column in columns])} ({reason})"
+        for reason, columns in left_out.items()
+    )
+    if not kept:
+        raise ValueError(f"No column looks like a measurement: {reasons}. Choose with --columns.")
+    return kept, [f"Left out {reasons}."] if reasons else []
+
+
+def _reason_to_leave(table: Table, column: int, values: Floats) -> str | None:
+    name = table.names[column]
+    stem = name.rstrip("0123456789").removesuffix("_")
+    if stem in SCORE_NAMES or (stem in RESULT_NAMES and {"cluster", "strength"} <= {*table.names}):
+        return "earlier results"
+    present = values[np.isfinite(values)]
+    if 2 * len(present) < len(values):
+        return "mostly empty"
+    if names.is_axis(name) and not names.is_id(name):
+        return None
+    if (present != np.round(present)).any():
+        return None
+    padded = any(cell[:1] == "0" and cell[1:].isdecimal() for cell in table.samples.get(column, []))
+    if names.is_id(table.header[column]) or padded:
+        return "ids"
+    if names.is_label(name):
+        return "labels"
+    return "row numbers" if _numbers_rows(present, column) and len(table.names) > 1 else None
+
+
+def _numbers_rows(values: Floats, column: int) -> bool:
+    """Whether whole numbers count the rows: in any order, or rising in the first column."""
+    if len(values) < 3:
+        return False
+    if np.ptp(values) == len(values) - 1 and len(np.unique(values)) == len(values):
+        return True
+    # Rows may have been deleted, but not nearly all of them.
+    return column == 0 and bool((np.diff(values) > 0).all() and np.ptp(values) < 2 * len(values))

@@ -1,0 +1,148 @@
+"""From a Table to the points to cluster: their columns, rows, weights, scaling and metric."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from valleys.files import names
+from valleys.files.columns import choose_columns
+from valleys.files.scaling import Scaling, choose_scaling
+from valleys.files.table import Table, counted
+from valleys.runtime.arrays import Flags, Floats
+
+# Only under these does a column's unit weigh in. The rest ignore it, or need the values as given.
+_SCALED_METRICS = {"euclidean", "l2", "sqeuclidean", "manhattan", "cityblock", "l1", "chebyshev"}
+_SCALED_METRICS |= {"minkowski", "cosine", "correlation"}
+
+
+@dataclass(frozen=True)
+class Points:
+    """The points that a table holds.
+
+    Attributes
+    ----------
+    values : ndarray
+        The scaled coordinates of the rows that have them all.
+    kept : ndarray of bool
+        Which rows of the table those are.
+    columns : list of int
+        The table's columns that were used; one alone may hold vectors.
+    """
+
+    values: Floats
+    kept: Flags
+    columns: list[int]
+    metric: str
+    scaling: Scaling
+    weights: Floats | None = None
+    notes: Sequence[str] = ()
+
+
+def find_points(
+    table: Table,
+    columns: Sequence[str] = (),
+    metric: str | None = None,
+    scale: str | Scaling = "auto",
+    weight: str | None = None,
+) -> Points:
+    """Choose whatever the user has not, and leave out the rows that lack a value."""
+    weighed = None if weight is None else table.find(weight)
+    chosen, notes = ([*map(table.find, columns)], []) if columns else choose_columns(table, weighed)
+    if len(chosen) == 2 and (pairs := names.places([table.names[column] for column in chosen])):
+        chosen = [chosen[at] for at in pairs[0]]
+        metric = metric or "earth"
+    metric = metric or "euclidean"
+
+    values = _read(table, chosen, metric, notes)
+    kept = np.isfinite(values).all(axis=1) | (metric == "precomputed")
+    weights = None
+    if weighed is not None:
+        weights = _read(table, [weighed], metric, notes)[:, 0]
+        _refuse(table, weighed, weights < 0, "a weight cannot be negative.")
+        kept &= np.isfinite(weights)
+    if _ends_in_totals(table, values):
+        kept[-1] = False
+        notes.append("The last row holds totals, and is no point.")
+    if metric == "earth":
+        _check_degrees(table, chosen, values, kept)
+        if (placeholders := _placeholders(values)).any():
+            kept &= ~placeholders
+            notes.append(f"Took {placeholders.sum():,} rows at exactly (0, 0) for missing places.")
+    if not kept.any():
+        raise ValueError("No row has a number in every column used. Choose fewer with --columns.")
+    if not kept.all():
+        values, weights = values[kept], None if weights is None else weights[kept]
+
+    if isinstance(scale, str):
+        if metric in ("earth", "haversine", "precomputed") and scale not in ("auto", "none"):
+            raise ValueError(f"--scale {scale} would distort the {metric} metric. Leave it out.")
+        named = [table.names[column] for column in chosen]
+        as_given = metric not in _SCALED_METRICS or _is_one_space(table, chosen)
+        scale = choose_scaling(values, named, "none" if scale == "auto" and as_given else scale)
+    return Points(scale.apply(values), kept, chosen, metric, scale, weights, notes)
+
+
+def _is_one_space(table: Table, columns: list[int]) -> bool:
+    is_place = len(columns) == 2 and names.places([table.names[column] for column in columns])
+    return bool(is_place) or table.types[columns[0]] == "vector"
+
+
+def _read(table: Table, columns: list[int], metric: str, notes: list[str]) -> Any:
+    """Return the numbers, and add a note for each column with words among them."""
+    if any(table.types[column] == "vector" for column in columns):
+        if len(columns) > 1:
+            raise ValueError("A column of vectors cannot be used together with other columns.")
+        return table.vectors(columns[0])
+    values = table.numbers(columns)
+    if table.array is not None or metric == "precomputed":
+        return values
+    for column, finite in zip(columns, np.isfinite(values).sum(axis=0), strict=True):
+        count, row, cell = table.strays(column) if finite < len(table) else (0, 0, "")
+        if not count:
+            continue
+        found = (
+            f"Column {table.names[column]!r} has {counted(count, 'cell')} with no number: "
+            f"the first is {cell[:40]!r} in row {row + 1:,}."
+        )
+        # A few are slips. More are a way of writing numbers that we do not know.
+        if not finite or count > max(3, finite // 4):
+            raise ValueError(f"{found} Mend them, or choose others with --columns.")
+        notes.append(found)
+    return values
+
+
+def _refuse(table: Table, column: int, wrong: Flags, reason: str) -> None:
+    if wrong.any():
+        row = int(wrong.argmax())
+        cell = table.row(row)[column]
+        raise ValueError(f"Row {row + 1:,} has {cell} in column {table.names[column]!r}: {reason}")
+
+
+def _check_degrees(table: Table, columns: list[int], values: Floats, kept: Flags) -> None:
+    if values.shape[1] != 2:
+        raise ValueError("The earth metric needs two columns: give --columns LATITUDE,LONGITUDE.")
+    advice = "Are the columns swapped? If they are not degrees, give --metric euclidean."
+    for at, (kind, limit) in enumerate([("latitude", 90), ("longitude", 360)]):
+        wrong = kept & (np.abs(values[:, at]) > limit)
+        column = columns[at % len(columns)]
+        _refuse(table, column, wrong, f"no {kind} is beyond {limit} degrees. {advice}")
+
+
+def _placeholders(places: Floats) -> Flags:
+    """Find the rows at (0, 0), if they are many and alone there: geocoders write it on failure."""
+    distance = np.maximum(np.abs(places[:, 0]), np.abs(places[:, 1]))
+    at_zero = distance == 0
+    return at_zero & (1 < at_zero.sum() == (distance < 1).sum() < len(places))
+
+
+def _ends_in_totals(table: Table, values: Floats) -> bool:
+    """Whether the last row is called a total, and adds up one of the columns."""
+    if table.array is not None or len(table) < 3:
+        return False
+    words = (cell for cell in table.row(len(table) - 1) if isinstance(cell, str))
+    if not any(re.match(r"\s*(grand |sub)?(total|sum|gesamt)", word, re.I) for word in words):
+        return False
+    return bool(np.isclose(np.nansum(values[:-1], axis=0), values[-1], rtol=1e-3, atol=0).any())

@@ -1,0 +1,232 @@
+"""The Table value: a user's rows, whatever their format, held by DuckDB."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import duckdb
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from valleys.files import cells
+from valleys.files.names import words
+from valleys.runtime.arrays import Floats
+from valleys.runtime.job import count_threads
+
+SAMPLE_CELLS = 20_000  # What a column holds is judged on about this many cells of the table.
+
+WHOLE_TYPES = frozenset(
+    sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")
+)
+NUMBER_TYPES = WHOLE_TYPES | {"hugeint", "float", "double", "decimal"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about a file. Whatever is None is worked out from its contents."""
+
+    separator: str | None = None
+    decimal: cells.Mark | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    sheet: str | None = None
+    n_jobs: int | None = None
+
+    def connect(self) -> duckdb.DuckDBPyConnection:
+        """Open a database in memory that writes, downloads and prints nothing of its own accord."""
+        connection = duckdb.connect(
+            config={
+                "threads": count_threads(self.n_jobs),
+                "temp_directory": "",
+                "autoinstall_known_extensions": False,
+            }
+        )
+        return connection.execute("SET enable_progress_bar = false")
+
+
+@dataclass(eq=False)
+class Table:
+    """Rows and named columns, with every cell as the file had it.
+
+    Attributes
+    ----------
+    connection : DuckDB connection
+        Holds the rows as ``cells``, with columns ``c0``, ``c1`` and so on, so that users' names
+        never reach a query and may be empty or repeated.
+    header : list of str
+        The columns' names as the file had them.
+    notes : list of str
+        What the reader guessed or skipped, for the summary.
+    untyped : set of int
+        The columns that are held as text only because the file gave them no one type.
+    nominal : set of int
+        The columns that the file declares to be categories.
+    decimal, likely_decimal : "." or "," or None
+        The decimal mark that the user gave, and the one to assume if no cell proves either.
+    array : ndarray or None
+        The same cells, where the file was a bare matrix.
+    """
+
+    connection: duckdb.DuckDBPyConnection
+    header: list[str]
+    notes: list[str] = field(default_factory=list)
+    untyped: set[int] = field(default_factory=set)
+    nominal: set[int] = field(default_factory=set)
+    decimal: cells.Mark | None = None
+    likely_decimal: cells.Mark | None = None
+    array: NDArray[Any] | None = None
+
+    def __len__(self) -> int:
+        return self._length
+
+    @cached_property
+    def _length(self) -> int:
+        return int(self.value("count(*)"))
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The name by which messages and options refer to each column."""
+        return [name.strip() or default_name(column) for column, name in enumerate(self.header)]
+
+    @cached_property
+    def types(self) -> list[str]:
+        """DuckDB's name for each column's type, with ``vector`` for a list of numbers."""
+        return [
+            "vector"
+            if kind.id in ("list", "array") and str(kind).lower().partition("[")[0] in NUMBER_TYPES
+            else kind.id
+            for kind in self.connection.sql("FROM cells").types
+        ]
+
+    @cached_property
+    def samples(self) -> dict[int, list[str]]:
+        """Cells from all over the table, for each column of text."""
+        columns = [column for column, kind in enumerate(self.types) if kind == "varchar"]
+        if not columns:
+            return {}
+        chosen = ", ".join(f"coalesce(c{column}, '')" for column in columns)
+        size = max(50, SAMPLE_CELLS // len(columns))
+        # Hashing picks the same rows on every run, and follows no period in the data.
+        rows = self.connection.sql(
+            f"SELECT {chosen} FROM cells "
+            f"QUALIFY hash(row_number() OVER ()) % {len(self) // size + 1} = 0"
+        ).fetchall()
+        return {column: [row[at] for row in rows] for at, column in enumerate(columns)}
+
+    def value(self, expression: str) -> Any:
+        """Return an aggregate of the cells."""
+        return self.connection.sql(f"SELECT {expression} FROM cells").fetchall()[0][0]
+
+    def row(self, row: int) -> tuple[Any, ...]:
+        return self.connection.sql(f"FROM cells LIMIT 1 OFFSET {row}").fetchall()[0]
+
+    def text(self, column: int) -> list[str]:
+        """Return a column's cells as text."""
+        query = f"SELECT coalesce(c{column}::VARCHAR, '') AS text FROM cells"
+        return list(self.connection.sql(query).fetchnumpy()["text"])
+
+    def find(self, name: str) -> int:
+        """Return the column with this name, in any case and spacing, or this number from 1."""
+        found = [at for at, each in enumerate(self.names) if each == name.strip()] or [
+            at for at, each in enumerate(self.names) if "".join(words(each)) == "".join(words(name))
+        ]
+        if len(found) > 1:
+            numbers = " and ".join(str(column + 1) for column in found)
+            raise ValueError(f"Columns {numbers} are all called {name!r}. Give one by its number.")
+        if found:
+            return found[0]
+        if name.isdecimal() and 1 <= int(name) <= len(self.names):
+            return int(name) - 1
+        raise ValueError(f"There is no column {name!r}. The columns are: {listing(self.names)}.")
+
+    def is_numeric(self, column: int) -> bool:
+        if column in self.samples:
+            return column not in self.nominal and cells.mostly_numbers(self.samples[column])
+        return self.types[column] in NUMBER_TYPES
+
+    def number_sql(self, column: int) -> str:
+        """Return SQL for a column as numbers, with NULL for the cells that are none."""
+        if column not in self.samples:
+            return f"TRY_CAST(c{column} AS DOUBLE)"
+        sample = self.samples[column]
+        mark = self.decimal or cells.decimal_mark(sample) or self._prevailing_mark
+        doubtful = (cell for cell in sample if "," in cell and cells.is_number(cell))
+        if not mark and (cell := next(doubtful, None)):
+            raise ValueError(
+                f"{cell!r} in column {self.names[column]!r} may have a decimal comma or a comma "
+                "for thousands. Give --decimal ',' for the first or --decimal '.' for the second."
+            )
+        return cells.number_sql(f"c{column}", mark or ".")
+
+    @cached_property
+    def _prevailing_mark(self) -> cells.Mark | None:
+        numeric = (sample for column, sample in self.samples.items() if self.is_numeric(column))
+        proven = cells.decimal_mark(cell for sample in numeric for cell in sample)
+        return proven or self.likely_decimal
+
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        """Return the columns as a matrix, with NaN for the cells that are no numbers."""
+        if self.array is not None:
+            everything = list(columns) == list(range(len(self.names)))
+            return self.array if everything else self.array[:, columns]
+        self._check_size(len(columns))
+        chosen = ", ".join(f"coalesce({self.number_sql(at)}, 'nan') AS n{at}" for at in columns)
+        found = self.connection.sql(f"SELECT {chosen} FROM cells").fetchnumpy()
+        return np.column_stack(list(found.values()))
+
+    def vectors(self, column: int) -> NDArray[np.floating[Any]]:
+        """Return a column of vectors as a matrix, with NaN for a missing vector."""
+        length = f"nullif(len(c{column}), 0)"
+        least, most = self.value(f"[min({length}), max({length})]")
+        if least != most or not most:
+            raise ValueError(
+                f"The vectors in column {self.names[column]!r} must have one length, but they "
+                f"have from {least or 0} to {most or 0} numbers."
+            )
+        self._check_size(most)
+        single = self.value(f"first(typeof(c{column}))").startswith("FLOAT")
+        found = self.connection.sql(
+            f"SELECT coalesce(unnest(list_resize(coalesce(c{column}, []), {most}))"
+            f"::{'FLOAT' if single else 'DOUBLE'}, 'nan') AS flat FROM cells"
+        ).fetchnumpy()
+        return np.asarray(found["flat"]).reshape(-1, most)
+
+    def strays(self, column: int) -> tuple[int, int, str]:
+        """Count the cells that are neither a finite number nor a mark for no value.
+
+        Returns the count, and the row and text of the first.
+        """
+        return self.connection.execute(
+            "SELECT count(*), min(at_row), arg_min(cell, at_row) FROM ("
+            f"SELECT row_number() OVER () - 1 AS at_row, c{column}::VARCHAR AS cell, "
+            f"{self.number_sql(column)} AS number FROM cells) "
+            "WHERE NOT coalesce(isfinite(number), false) AND lower(trim(cell)) NOT IN $missing",
+            {"missing": list(cells.MISSING)},
+        ).fetchall()[0]
+
+    def _check_size(self, width: int) -> None:
+        # The numbers exist twice while they are fetched.
+        needed, memory = 16 * len(self) * width, psutil.virtual_memory().total
+        if needed > memory:
+            raise ValueError(
+                f"Reading {len(self):,} rows of {width:,} numbers needs {needed / 1e9:,.0f} GB, "
+                f"and this machine has {memory / 1e9:,.0f} GB."
+            )
+
+
+def default_name(column: int) -> str:
+    return f"column{column + 1}"
+
+
+def listing(names: Sequence[str], most: int = 30) -> str:
+    """Join names for a message, leaving out the middle of a long list."""
+    if len(names) > most:
+        names = [*names[: most - 2], f"... {len(names) - most + 1:,} more ...", names[-1]]
+    return " ".join(", ".join(names).split())
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

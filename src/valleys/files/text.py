@@ -1,0 +1,215 @@
+"""Tables in text: delimited, in columns parted by white space, or ARFF."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+import chardet
+import duckdb
+
+from valleys.files.cells import is_number
+from valleys.files.layout import HEAD_ROWS, Layout, Row, find_layout
+from valleys.files.table import Reading, Table, counted, default_name
+
+MAX_COLUMNS = 20_000
+
+_END = "end of the table"
+_HEAD_CHARACTERS = 2**20
+_ARFF = re.compile(r"(\s*%.*\n)*+\s*@relation\b", re.IGNORECASE)
+_ARFF_NAME = re.compile(r"""^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S?)""", re.I | re.M)
+
+csv.field_size_limit(2**31 - 1)  # Split at the wrong separator, a whole line is one cell.
+
+
+def read_text(raw: bytes, reading: Reading) -> Table:
+    encoding = (
+        reading.encoding
+        or chardet.detect(raw, max_bytes=len(raw), prefer_superset=True)["encoding"]
+    )
+    if encoding is None:
+        raise ValueError("The file is not a table: it is not text, xlsx, Parquet or .npy.")
+    try:
+        text = io.TextIOWrapper(io.BytesIO(raw), encoding).read().removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise ValueError(f"The file is not {encoding} text ({error}). Try --encoding.") from error
+
+    table = _read_arff(text, reading) if _ARFF.match(text) else _read_delimited(text, reading)
+    if not (reading.encoding or text.isascii() or encoding.lower().startswith("utf")):
+        table.notes.append(f"Read the text as {encoding}. If names look wrong, give --encoding.")
+    return table
+
+
+def _read_delimited(text: str, reading: Reading) -> Table:
+    separator = reading.separator or _choose_separator(text)
+    if separator == " ":
+        text, separator = _spaces_to_commas(text, reading), ","
+    lines = io.StringIO(text[: _head_end(text)])
+    head, offsets = [], [0]
+    for row in islice(csv.reader(lines, delimiter=separator), HEAD_ROWS):
+        head.append(row)
+        offsets.append(lines.tell())
+    layout = find_layout(head, reading)
+
+    widths = sorted(_width(row) for row in head[layout.start :] if _width(row)) or [0]
+    width = widths[-1]
+    if layout.header:
+        # A longer row is an error: an unquoted separator has probably shifted its cells.
+        width = max(_width(layout.header), min(len(layout.header), widths[len(widths) // 2]))
+    table = load_cells(text[offsets[layout.start] :], separator, width, layout, reading)
+    # Semicolons are used where the comma is the decimal mark.
+    if separator == ";" and any("," in cell for row in head for cell in row if is_number(cell)):
+        table.likely_decimal = ","
+    return table
+
+
+def load_cells(
+    body: str,
+    separator: str,
+    width: int,
+    layout: Layout,
+    reading: Reading,
+    types: Sequence[str | None] = (),
+) -> Table:
+    """Load the rows below the header. Cells stay text, but in the columns that have a type."""
+    connection = reading.connect()
+    skipped = _load_grid(connection, body, separator, width, layout.start)
+    notes = [f"Skipped {counted(skipped, 'empty row')}."] if skipped else []
+
+    # A column with no name and no cells is a margin, or a separator at the end of each line.
+    header = [*(layout.header or []), *[""] * width]
+    filled = connection.sql("SELECT count(COLUMNS(*)) FROM grid").fetchall()[0]
+    kept = [column for column, count in enumerate(filled) if count or header[column].strip()]
+    types = types or [None] * width
+    chosen = (f"c{old}::{types[old] or 'VARCHAR'} AS c{new}" for new, old in enumerate(kept))
+    connection.execute(f"CREATE VIEW cells AS SELECT {', '.join(chosen) or 'c0'} FROM grid")
+    return Table(
+        connection,
+        [header[old] if layout.header else default_name(new) for new, old in enumerate(kept)],
+        notes=layout.notes + notes,
+        untyped={new for new, old in enumerate(kept) if not types[old]},
+        decimal=reading.decimal,
+    )
+
+
+def _load_grid(
+    connection: duckdb.DuckDBPyConnection, body: str, separator: str, width: int, lines_above: int
+) -> int:
+    """Make the table ``grid``, less the rows that are empty or a comment. Return their count."""
+    if width > MAX_COLUMNS:
+        raise ValueError(
+            f"The table has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Use .npy, or a column of vectors in Parquet."
+        )
+    # DuckDB's sniffer drops rows and rounds numbers without a word, so all is spelled out. It also
+    # drops whatever follows an unclosed quote, which a last row of our own shows up.
+    try:
+        connection.read_csv(
+            io.BytesIO(body.rstrip("\n").encode() + f"\n{_END}\n".encode()),
+            auto_detect=False,
+            header=False,
+            sep=separator,
+            quotechar='"',
+            escapechar='"',
+            columns={f"c{column}": "VARCHAR" for column in range(width)},
+            null_padding=True,
+            parallel=False,
+        ).to_table("grid")
+    except duckdb.InvalidInputException as error:
+        raise ValueError(_explain(str(error), lines_above)) from error
+    length, last = connection.sql("SELECT count(*), arg_max(c0, rowid) FROM grid").fetchall()[0]
+    if last != _END:
+        raise ValueError(f"A quote near row {max(length, 1):,} of the table is never closed.")
+
+    blanks = [f"coalesce(c{column} SIMILAR TO '\\s*', true)" for column in range(width)]
+    blanks[0] = f"({blanks[0]} OR c0 SIMILAR TO '#[ #].*')"
+    query = f"DELETE FROM grid WHERE rowid = {length - 1} OR ({' AND '.join(blanks)})"
+    return int(connection.execute(query).fetchall()[0][0]) - 1
+
+
+def to_csv(rows: Iterable[Iterable[Any]]) -> str:
+    """Join cells that another library has split, since DuckDB loads CSV the fastest."""
+    text = io.StringIO()
+    try:
+        csv.writer(text, lineterminator="\n").writerows(rows)
+    except csv.Error as error:
+        raise ValueError(f"The file's quotes do not pair up: {error}.") from error
+    return text.getvalue()
+
+
+def _choose_separator(text: str) -> str:
+    """Return the separator that sets numbers apart in most lines, and leaves most digits in them.
+
+    General sniffers count only cells, and so split ``52,5;13,4`` at the commas.
+    """
+    lines = [line.strip(" ") for line in text[: _head_end(text)].split("\n") if line.strip()]
+    lines = ([line for line in lines if not line.startswith("#")] or lines)[:60]
+
+    def merit(separator: str) -> tuple[bool, int, int]:
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        split = [row for row in rows if len(row) > 1]
+        numbers = ["".join(filter(is_number, row)) for row in split]
+        digits = sum(map(str.isdigit, "".join(numbers)))
+        if 2 * sum(map(bool, numbers)) >= len(rows):
+            return True, digits, 0
+        return False, 0, len(split) * (separator != " ")
+
+    return max(",\t;| ", key=merit)
+
+
+def _spaces_to_commas(text: str, reading: Reading) -> str:
+    lines = [line.strip() for line in text.replace("\t", " ").split("\n")]
+    first = next((at for at, line in enumerate(lines) if line and line[0] != "#"), 0)
+    # NumPy and gnuplot write the names of the columns as the last comment.
+    above = lines[max(first - 1, 0)].lstrip("#").split()
+    below = lines[first].split()
+    if len(above) == len(below) and any(map(is_number, below)) and not any(map(is_number, above)):
+        lines[first - 1] = " ".join(above)
+    kept = ("" if line.startswith("#") else line for line in lines)
+    return to_csv(csv.reader(kept, delimiter=" ", skipinitialspace=True, strict=True))
+
+
+def _read_arff(text: str, reading: Reading) -> Table:
+    # SciPy's reader is of no use: it refuses string attributes, and returns no cell as it was.
+    declarations, *rest = re.split(r"^\s*@data\b.*\n?", text, maxsplit=1, flags=re.I | re.M)
+    attributes = _ARFF_NAME.findall(declarations)
+    if not (attributes and rest):
+        raise ValueError("The ARFF file lacks its @attribute lines or its @data line.")
+    lines = ["" if line.startswith("%") else line for line in map(str.strip, rest[0].split("\n"))]
+    if any(line.startswith("{") for line in lines):
+        raise ValueError("Sparse ARFF is not read. Convert it with Weka's SparseToNonSparse.")
+    quote = '"' if re.search(r"""(?m)(^|,)\s*\"""", rest[0]) else "'"
+    separator = "," if "," in rest[0] else "\t" if "\t" in rest[0] else " "
+    rows = csv.reader(
+        lines, delimiter=separator, quotechar=quote, escapechar="\\", skipinitialspace=True
+    )
+    header = ["".join(attribute[:3]) for attribute in attributes]
+    layout = Layout(header, declarations.count("\n") + 1, [])
+    table = load_cells(to_csv(rows), ",", len(header), layout, reading)
+    table.nominal = {at for at, attribute in enumerate(attributes) if attribute[3] == "{"}
+    return table
+
+
+def _head_end(text: str) -> int:
+    """Return where the first lines end. The start of the file is enough to find the layout."""
+    return text.find("\n", _HEAD_CHARACTERS) + 1 or len(text)
+
+
+def _width(row: Row) -> int:
+    return max((column + 1 for column, cell in enumerate(row) if cell.strip()), default=0)
+
+
+def _explain(error: str, lines_above: int) -> str:
+    """Shorten DuckDB's page on a malformed line to a sentence."""
+    line = re.search(r"Error on Line: (\d+)", error)
+    where = f"Line {lines_above + int(line[1]):,}" if line else "A line"
+    if expected := re.search(r"Expected Number of Columns: (\d+)", error):
+        return (
+            f"{where} has more cells than the {expected[1]} columns of the table. Put quotes "
+            "around cells that hold the separator, or give --separator or --skip-rows."
+        )
+    if "unterminated quote" in error:
+        return f"{where} has a quote that does not close at the end of its cell."
+    return f"{where} cannot be read: {error.splitlines()[0]}"

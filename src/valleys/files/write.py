@@ -1,0 +1,242 @@
+"""Writing a table back, with results in new columns."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date, time
+from itertools import count
+from math import isfinite
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from valleys.files.output import whole_file
+from valleys.files.points import Points
+from valleys.files.table import NUMBER_TYPES, Table
+
+# The most that a sheet holds.
+SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_575, 16_384, 32_767
+
+_PLAIN = r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?"
+_ROWS = "cells POSITIONAL JOIN results"
+
+
+class Output(NamedTuple):
+    """A table with the results that were registered beside it."""
+
+    table: Table
+    points: Points
+    new_names: list[str]
+    new_columns: list[str]  # As SQL.
+
+
+def check_format(path: Path, table: Table | None = None, points: Points | None = None) -> None:
+    """Refuse an unknown extension and, once it is read, a table that the format cannot hold."""
+    writer = _writer(path)
+    if table is None or points is None:
+        return
+    if writer is _write_geojson and points.metric != "earth":
+        raise ValueError(
+            "GeoJSON needs places: give --columns LATITUDE,LONGITUDE --metric earth, or write CSV."
+        )
+    if writer is _write_xlsx:
+        lengths = "max(length(COLUMNS(*)::VARCHAR))"
+        if (
+            len(table) > SHEET_ROWS
+            or len(table.names) + 5 > SHEET_COLUMNS
+            or any(
+                (length or 0) > CELL_CHARACTERS
+                for length in table.connection.sql(f"SELECT {lengths} FROM cells").fetchall()[0]
+            )
+        ):
+            raise ValueError(
+                f"A sheet holds at most {SHEET_ROWS:,} rows, {SHEET_COLUMNS:,} columns and "
+                f"{CELL_CHARACTERS:,} characters in a cell. Write CSV or Parquet."
+            )
+
+
+def write_table(
+    path: Path, table: Table, points: Points, results: Mapping[str, NDArray[Any]]
+) -> None:
+    """Write every row of the table. ``results`` has a value for each point; other rows get none."""
+    check_format(path, table, points)
+    arrays = {"kept": points.kept}
+    for at, values in enumerate(results.values()):
+        arrays[f"r{at}"] = np.zeros(len(table), np.int64 if values.dtype.kind == "i" else float)
+        arrays[f"r{at}"][points.kept] = values
+    table.connection.register("results", arrays)
+    columns = [f"CASE WHEN kept THEN r{at} END" for at in range(len(results))]
+    with whole_file(path) as draft:
+        _writer(path)(draft, Output(table, points, new_names(table, list(results)), columns))
+
+
+def new_names(table: Table, wanted: Sequence[str]) -> list[str]:
+    """Return the names under which results are written: cluster_2 if cluster is taken."""
+    return _distinct([*table.names, *wanted])[len(table.names) :]
+
+
+def _writer(path: Path) -> Callable[[Path, Output], None]:
+    for ending, writer in _WRITERS.items():
+        if path.name.lower().endswith(ending):
+            return writer
+    raise ValueError(f"Cannot tell the format of {path}. End it in {', '.join(_WRITERS)}.")
+
+
+def _write_text(path: Path, output: Output) -> None:
+    name = path.name.lower()
+    separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+    # DuckDB would rename empty and repeated names, so the header is written as a prefix.
+    header = io.StringIO()
+    names = [*output.table.header, *output.new_names]
+    csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
+    output.table.connection.execute(
+        f"COPY (SELECT cells.*, {', '.join(output.new_columns)} FROM {_ROWS}) TO $path (FORMAT csv,"
+        " HEADER false, PREFIX $header, SUFFIX '\n', SEPARATOR $separator, COMPRESSION $packing)",
+        {
+            "path": str(path),
+            "header": header.getvalue(),
+            "separator": separator,
+            "packing": "gzip" if name.endswith(".gz") else "none",
+        },
+    )
+
+
+def _write_parquet(path: Path, output: Output) -> None:
+    names = _distinct([*output.table.names, *output.new_names])
+    quoted = ('"' + name.replace('"', '""') + '"' for name in names)
+    columns = [*_typed_columns(output), *output.new_columns]
+    chosen = ", ".join(f"{column} AS {name}" for column, name in zip(columns, quoted, strict=True))
+    output.table.connection.sql(f"SELECT {chosen} FROM {_ROWS}").write_parquet(str(path))
+
+
+def _write_xlsx(path: Path, output: Output) -> None:
+    import xlsxwriter
+
+    numeric = _number_types(output, allow_words=True)
+    simple = NUMBER_TYPES | {"boolean", "date", "timestamp", "timestamp_ns", "time"}
+    columns = [
+        f"c{at}" if kind in simple else f"c{at}::VARCHAR"
+        for at, kind in enumerate(output.table.types)
+    ]
+    with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent}) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        formats = {"date": "yyyy-mm-dd", "datetime": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss"}
+        styles = {kind: workbook.add_format({"num_format": each}) for kind, each in formats.items()}
+        for at, name in enumerate([*output.table.header, *output.new_names]):
+            sheet.write_string(0, at, name)
+        for row, cells in enumerate(_fetch(output, columns + output.new_columns), start=1):
+            for at, cell in enumerate(cells):
+                if cell is None:
+                    continue
+                if isinstance(cell, bool):
+                    sheet.write_boolean(row, at, cell)
+                elif isinstance(cell, date | time) and getattr(cell, "year", 1900) >= 1900:
+                    sheet.write_datetime(row, at, cell, styles[type(cell).__name__])
+                elif (at in numeric or not isinstance(cell, str)) and _fits_a_cell(cell):
+                    sheet.write_number(row, at, float(cell))
+                else:
+                    # Unlike write(), this never makes a formula or a link.
+                    sheet.write_string(row, at, str(cell))
+
+
+def _write_geojson(path: Path, output: Output) -> None:
+    table, points = output.table, output.points
+    names = _distinct([*table.names, *output.new_names])
+    columns = [
+        f"c{at}::VARCHAR" if "time" in table.types[at] else column
+        for at, column in enumerate(_typed_columns(output))
+    ]
+    places = iter(points.values[:, ::-1].tolist())
+    with path.open("w", encoding="utf-8") as file:
+        file.write('{"type": "FeatureCollection", "features": [')
+        for row, cells in enumerate(_fetch(output, columns + output.new_columns)):
+            place = {"type": "Point", "coordinates": next(places)} if points.kept[row] else None
+            properties = dict(zip(names, map(json_value, cells), strict=True))
+            feature = {"type": "Feature", "geometry": place, "properties": properties}
+            file.write(",\n" if row else "\n")
+            file.write(json.dumps(feature, ensure_ascii=False, default=str))
+        file.write("\n]}\n")
+
+
+def json_value(value: Any) -> Any:
+    """Return the value in Python's own types, with None for infinity and NaN, which JSON lacks."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, float):
+        return value if isfinite(value) else None
+    if isinstance(value, list | tuple):
+        return [json_value(each) for each in value]
+    if isinstance(value, dict):
+        return {key: json_value(each) for key, each in value.items()}
+    return value
+
+
+def _fetch(output: Output, columns: list[str]) -> Iterator[tuple[Any, ...]]:
+    rows = output.table.connection.execute(f"SELECT {', '.join(columns)} FROM {_ROWS}")
+    while block := rows.fetchmany(10_000):
+        yield from block
+
+
+def _typed_columns(output: Output) -> list[str]:
+    types = _number_types(output, allow_words=False)
+    return [
+        f"cells.c{at}::{types[at]}" if at in types else f"cells.c{at}"
+        for at in range(len(output.table.names))
+    ]
+
+
+def _number_types(output: Output, allow_words: bool) -> dict[int, str]:
+    """Return a type for each column of text whose numbers lose nothing by becoming numbers.
+
+    So ``007`` stays text, and so does ``1.10`` unless it is a coordinate.
+    """
+    types = {}
+    for at in filter(output.table.is_numeric, output.table.untyped):
+        cell, number = f"c{at}", f"TRY_CAST(c{at} AS DOUBLE)"
+        whole = f"coalesce(TRY_CAST({cell} AS BIGINT)::VARCHAR = {cell}, {cell} IS NULL)"
+        exact = f"coalesce({number}::VARCHAR IN ({cell}, {cell} || '.0'), {cell} IS NULL)"
+        if at in output.points.columns:
+            exact = f"{cell} SIMILAR TO '{_PLAIN}'"
+        if allow_words:
+            exact += f" OR {number} IS NULL"
+        all_whole, all_exact = output.table.value(f"[bool_and({whole}), bool_and({exact})]")
+        if all_whole or all_exact:
+            types[at] = "BIGINT" if all_whole else "DOUBLE"
+    return types
+
+
+def _fits_a_cell(cell: Any) -> bool:
+    """Whether the cell is a finite number, and not an id of more digits than Excel keeps."""
+    try:
+        number = float(cell)
+    except (TypeError, ValueError):
+        return False
+    return abs(number) < 1e15 or (isfinite(number) and not str(cell).lstrip("-").isdecimal())
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """Number the repeats of a name, in any letter case, and avoid the names that follow."""
+    taken, reserved, distinct = set(), {name.lower() for name in names}, []
+    for name in names:
+        if name.lower() in taken:
+            numbered = (f"{name}_{number}" for number in count(2))
+            name = next(each for each in numbered if each.lower() not in reserved)
+        taken.add(name.lower())
+        reserved.add(name.lower())
+        distinct.append(name)
+    return distinct
+
+
+_WRITERS = {
+    ".csv": _write_text,
+    ".tsv": _write_text,
+    ".csv.gz": _write_text,
+    ".tsv.gz": _write_text,
+    ".parquet": _write_parquet,
+    ".xlsx": _write_xlsx,
+    ".geojson": _write_geojson,
+}

@@ -1,0 +1,116 @@
+import csv
+import gzip
+import json
+
+import numpy as np
+import openpyxl
+import pyarrow.parquet as pq
+import pytest
+
+from valleys.files import write
+from valleys.files.output import check_outputs, whole_file
+from valleys.files.points import find_points
+from valleys.files.write import write_table
+
+TEXT = (
+    ",code,Cluster,version,long id,lat,lon\n"
+    '1,007,"=1+1",1.10,12345678901234567,52.50,13.4\n'
+    '2,8,"a, ""b""\nc",2,2,,11\n'
+    "3,9,http://example.org,3,3,48,11.5\n"
+)
+
+
+@pytest.fixture
+def written(table_of, tmp_path):
+    def written(name, text=TEXT):
+        table = table_of(text)
+        results = {"cluster": np.array([0, -1]), "reachability": np.array([np.inf, 0.25])}
+        write_table(tmp_path / name, table, find_points(table), results)
+        return tmp_path / name
+
+    return written
+
+
+@pytest.mark.parametrize(
+    ("name", "opener", "separator"),
+    [("o.csv", open, ","), ("it's.TSV", open, "\t"), ("o.csv.gz", gzip.open, ",")],
+)
+def test_every_cell_comes_back_as_it_was(written, name, opener, separator):
+    with opener(written(name), "rt", newline="") as file:
+        rows = list(csv.reader(file, delimiter=separator))
+
+    assert [row[:7] for row in rows] == list(csv.reader(TEXT.splitlines(keepends=True)))
+    assert [row[7:] for row in rows] == [
+        ["cluster_2", "reachability"], ["0", "inf"], ["", ""], ["-1", "0.25"]
+    ]  # fmt: skip
+
+
+def test_parquet_has_numbers_only_where_nothing_is_lost(written):
+    columns = pq.read_table(written("o.parquet")).to_pydict()
+
+    assert columns["code"] == ["007", "8", "9"]
+    assert columns["version"] == ["1.10", "2", "3"]
+    assert columns["long id"] == [12345678901234567, 2, 3]
+    assert columns["lat"] == [52.5, None, 48]
+    assert columns["cluster_2"] == [0, None, -1]
+
+
+def test_names_like_our_own_hide_nothing(written):
+    text = 'kept,r0,c0,"a""b",c0\n1.5,2.5,3.5,a,x\n4.5,5.5,6.5,b,y\n'
+    assert pq.read_table(written("o.parquet", text)).to_pylist()[1] == {
+        "kept": 4.5, "r0": 5.5, "c0": 6.5, 'a"b': "b", "c0_2": "y",
+        "cluster": -1, "reachability": 0.25,
+    }  # fmt: skip
+
+
+def test_text_stays_text_in_a_workbook(written):
+    sheet = openpyxl.load_workbook(written("o.xlsx")).active
+
+    assert [cell.value for cell in sheet[2]] == [
+        1, "007", "=1+1", "1.10", "12345678901234567", 52.5, 13.4, 0, "inf"
+    ]  # fmt: skip
+    assert sheet["C2"].data_type == "s"
+    assert sheet["C4"].hyperlink is None
+
+
+def test_geojson_has_longitude_first_and_every_row(written):
+    features = json.loads(written("o.geojson").read_text(), parse_constant=pytest.fail)["features"]
+
+    assert features[0]["geometry"] == {"type": "Point", "coordinates": [13.4, 52.5]}
+    assert features[1]["geometry"] is None
+    assert [each["properties"]["cluster_2"] for each in features] == [0, None, -1]
+    assert features[0]["properties"]["code"] == "007"
+
+
+def test_what_a_format_cannot_hold_is_refused(written, monkeypatch):
+    with pytest.raises(ValueError, match="GeoJSON needs places"):
+        written("o.geojson", "x\n1.5\n2.5\n")
+    with pytest.raises(ValueError, match="characters in a cell"):
+        written("o.xlsx", f"x,note\n1.5,a\n2.5,{'a' * 40_000}\n")
+    with pytest.raises(ValueError, match=r"\.parquet"):
+        written("o.doc")
+    monkeypatch.setattr(write, "SHEET_ROWS", 2)
+    with pytest.raises(ValueError, match="at most 2 rows"):
+        written("o.xlsx")
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "o.csv"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt), whole_file(path) as draft:
+        draft.write_text("half")
+        raise KeyboardInterrupt
+
+    assert path.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_the_input_is_protected_under_any_name(tmp_path):
+    source = tmp_path / "in.csv"
+    source.touch()
+    (tmp_path / "link.csv").hardlink_to(source)
+    for output in (source, tmp_path / "link.csv"):
+        with pytest.raises(ValueError, match="would change the input"):
+            check_outputs([output], [source])
+    with pytest.raises(ValueError, match="two outputs"):
+        check_outputs([tmp_path / "a", tmp_path / "a"])
