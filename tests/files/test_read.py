@@ -192,7 +192,8 @@ def test_a_workbook_keeps_its_types_and_digits(load):
     rows = [["code", "day", "x"], ["007", date(2024, 5, 1), 1.234567890123e-8], ["8", None, "?"]]
     table = load(workbook(first=[["a"], [1], [2]], second=rows), sheet="second")
 
-    assert table.row(0)[:2] == ("007", date(2024, 5, 1))
+    assert table.row(0)[:2] == ("007", "2024-05-01")
+    assert table.types[:2] == ["varchar", "date"]
     assert table.numbers([2])[0] == 1.234567890123e-8
 
 
@@ -232,7 +233,7 @@ def test_npy_of_any_numeric_type(tmp_path, dtype):
     table = read_table(tmp_path / "a.npy")
 
     assert_array_equal(find_points(table).values, array)
-    assert table.row(2) == (1, 0)
+    assert list(map(float, table.row(2))) == [1, 0]
 
 
 def test_npy_is_never_unpickled(tmp_path):

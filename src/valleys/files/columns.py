@@ -10,7 +10,7 @@ from valleys.files.table import Table, listing
 from valleys.runtime.arrays import Floats
 
 # What the command adds to a table, and so must not cluster when it meets the table again.
-RESULT_NAMES = ("cluster", "strength", "order", "reachability", "core_distance")
+RESULT_NAMES = ("cluster", "strength", "order", "reachability", "core_distance", "level")
 SCORE_NAMES = ("lof", "optics_of", "glosh")
 
 
@@ -39,7 +39,7 @@ def choose_columns(table: Table, weight: int | None) -> tuple[list[int], list[st
     for column in free:
         if column not in numeric and any(map(is_number, table.samples.get(column, []))):
             left_out["categories" if column in table.nominal else "mostly words"].append(column)
-    kept = []
+    kept: list[int] = []
     for column, values in zip(numeric, table.numbers(numeric).T, strict=True):
         reason = _reason_to_leave(table, column, values)
         (left_out[reason] if reason else kept).append(column)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,14 +38,18 @@ class Points:
     metric: str
     scaling: Scaling
     weights: Floats | None = None
+    weight_column: int | None = None
     notes: Sequence[str] = ()
+
+    def scaled(self, scaling: Scaling) -> "Points":
+        return replace(self, values=scaling.apply(self.values), scaling=scaling)
 
 
 def find_points(
     table: Table,
     columns: Sequence[str] = (),
     metric: str | None = None,
-    scale: str | Scaling = "auto",
+    scale: str = "auto",
     weight: str | None = None,
 ) -> Points:
     """Choose whatever the user has not, and leave out the rows that lack a value."""
@@ -76,13 +80,12 @@ def find_points(
     if not kept.all():
         values, weights = values[kept], None if weights is None else weights[kept]
 
-    if isinstance(scale, str):
-        if metric in ("earth", "haversine", "precomputed") and scale not in ("auto", "none"):
-            raise ValueError(f"--scale {scale} would distort the {metric} metric. Leave it out.")
-        named = [table.names[column] for column in chosen]
-        as_given = metric not in _SCALED_METRICS or _is_one_space(table, chosen)
-        scale = choose_scaling(values, named, "none" if scale == "auto" and as_given else scale)
-    return Points(scale.apply(values), kept, chosen, metric, scale, weights, notes)
+    if metric in ("earth", "haversine", "precomputed") and scale not in ("auto", "none"):
+        raise ValueError(f"--scale {scale} would distort the {metric} metric. Leave it out.")
+    if scale == "auto" and (metric not in _SCALED_METRICS or _is_one_space(table, chosen)):
+        scale = "none"
+    points = Points(values, kept, chosen, metric, Scaling(), weights, weighed, notes)
+    return points.scaled(choose_scaling(values, [table.names[at] for at in chosen], scale))
 
 
 def _is_one_space(table: Table, columns: list[int]) -> bool:
@@ -142,7 +145,7 @@ def _ends_in_totals(table: Table, values: Floats) -> bool:
     """Whether the last row is called a total, and adds up one of the columns."""
     if table.array is not None or len(table) < 3:
         return False
-    words = (cell for cell in table.row(len(table) - 1) if isinstance(cell, str))
+    words = (cell for cell in table.row(len(table) - 1) if cell)
     if not any(re.match(r"\s*(grand |sub)?(total|sum|gesamt)", word, re.I) for word in words):
         return False
     return bool(np.isclose(np.nansum(values[:-1], axis=0), values[-1], rtol=1e-3, atol=0).any())

@@ -121,7 +121,9 @@ class Table:
         return self.connection.sql(f"SELECT {expression} FROM cells").fetchall()[0][0]
 
     def row(self, row: int) -> tuple[Any, ...]:
-        return self.connection.sql(f"FROM cells LIMIT 1 OFFSET {row}").fetchall()[0]
+        """Return one row's cells as text, with None for an empty one."""
+        query = f"SELECT COLUMNS(*)::VARCHAR FROM cells LIMIT 1 OFFSET {row}"
+        return self.connection.sql(query).fetchall()[0]
 
     def text(self, column: int) -> list[str]:
         """Return a column's cells as text."""

@@ -1,0 +1,72 @@
+"""From options to the arguments of the library's functions. No option is ignored in silence."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from inspect import signature
+from typing import Any
+
+from valleys.cli import streams
+from valleys.cli.options import Metres
+from valleys.cli.tables import flag, given
+from valleys.files.points import Points
+
+# These come from the table and from options of their own.
+_SUPPLIED = {"X", "ordering", "metric", "metric_params", "sample_weight", "n_jobs", "progress"}
+
+
+def parameters(options: Mapping[str, Any], names: Iterable[str], metric: str) -> dict[str, Any]:
+    """Return the named options that were given and those of --set, with distances as numbers."""
+    found = dict(options["settings"]) | given(options, names)
+    for name, value in found.items():
+        if isinstance(value, Metres):
+            if metric != "earth":
+                raise ValueError(
+                    f"{flag(name)} has a unit, but the metric is {metric}. Give a bare number, or "
+                    "for places --columns LATITUDE,LONGITUDE --metric earth."
+                )
+            found[name] = value.value
+    return found
+
+
+def take(function: Callable[..., Any], parameters: dict[str, Any]) -> dict[str, Any]:
+    """Remove and return the parameters that the function has."""
+    return {name: parameters.pop(name) for name in _settable(function) if name in parameters}
+
+
+def bind(
+    function: Callable[..., Any],
+    parameters: dict[str, Any],
+    points: Points,
+    options: Mapping[str, Any],
+) -> partial[Any]:
+    """Prepare a call on the points, with those of the parameters that the function has."""
+    arguments = take(function, parameters)
+    arguments |= {"n_jobs": options["n_jobs"], "progress": streams.shows_progress()}
+    accepted = signature(function).parameters
+    if points.metric != "euclidean":
+        if "metric" not in accepted:
+            raise ValueError(f"{function.__name__} works only with --metric euclidean.")
+        arguments["metric"] = points.metric
+    if points.metric == "minkowski" and "p" in parameters:
+        arguments["metric_params"] = {"p": parameters.pop("p")}
+    if points.weights is not None:
+        if "sample_weight" not in accepted:
+            raise ValueError(f"{function.__name__} takes no --weight.")
+        arguments["sample_weight"] = points.weights
+    return partial(function, points.values, **arguments)
+
+
+def refuse_unused(parameters: Mapping[str, Any], what: str, function: Callable[..., Any]) -> None:
+    for name in parameters:
+        known = ", ".join(_settable(function)) or "nothing"
+        raise ValueError(f"{name} has no effect on {what}. {function.__name__} takes: {known}.")
+
+
+def default_min_samples(points: Points) -> int:
+    from valleys.extract.auto import choose_min_samples
+
+    return choose_min_samples(len(points.values))
+
+
+def _settable(function: Callable[..., Any]) -> list[str]:
+    return [name for name in signature(function).parameters if name not in _SUPPLIED]

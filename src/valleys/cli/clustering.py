@@ -1,0 +1,114 @@
+"""From FILE and the options to clusters: the one way for cluster, plot and explore."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import valleys
+from valleys.cli import calls, tables
+from valleys.extract import METHODS, Clusters
+from valleys.files.run import Run, Source
+from valleys.ordering.value import Ordering
+
+# DBSCAN and HDBSCAN* are OPTICS with one method, and with scikit-learn's default min_samples.
+_SHORTHANDS = {"dbscan": "threshold", "hdbscan": "stable"}
+_SUBSPACE = ("hisc", "hico", "dish")
+_IMPLIED = {"eps": "threshold", "n_clusters": "threshold", "xi": "xi", "ranges": "ranges"}
+_PARAMETERS = [*_IMPLIED, "min_samples", "max_eps", "min_cluster_size", "n_neighbors"]
+
+
+def cluster_file(file: Path, options: Mapping[str, Any]) -> Run:
+    """Cluster a table, or extract from a saved result, by ``options.clustering_options``."""
+    return cluster_source(tables.open_source(file, options), options)
+
+
+def cluster_source(source: Source, options: Mapping[str, Any]) -> Run:
+    parameters = calls.parameters(options, _PARAMETERS, source.points.metric)
+    if source.saved is not None:
+        clusters = _extract_again(source.saved, options, parameters)
+    elif options["algorithm"] in _SUBSPACE:
+        clusters = _find_subspaces(source, options, parameters)
+    else:
+        clusters = _order_and_extract(source, options, parameters)
+    if source.saved is None:
+        ordering = replace(clusters.ordering, columns=_column_names(source))
+        clusters = replace(clusters, ordering=ordering)
+    return Run(source.table, source.points, clusters)
+
+
+def _order_and_extract(
+    source: Source, options: Mapping[str, Any], parameters: dict[str, Any]
+) -> Clusters:
+    algorithm, method = options["algorithm"] or "optics", options["method"]
+    if algorithm in _SHORTHANDS:
+        if method not in (None, _SHORTHANDS[algorithm]):
+            raise ValueError(f"--algorithm {algorithm} is --method {_SHORTHANDS[algorithm]}.")
+        if algorithm == "dbscan" and "eps" not in parameters:
+            raise ValueError("--algorithm dbscan needs --eps.")
+        if algorithm == "dbscan":
+            parameters.setdefault("max_eps", parameters["eps"])
+        parameters.setdefault("min_samples", parameters.get("min_cluster_size", 5))
+        algorithm, method = "optics", _SHORTHANDS[algorithm]
+    parameters.setdefault("min_samples", calls.default_min_samples(source.points))
+
+    order = calls.bind(
+        getattr(valleys, algorithm.replace("-", "_")), parameters, source.points, options
+    )
+    extract = _bind_method(method or _implied_method(parameters) or "auto", parameters, algorithm)
+    return extract(order())
+
+
+def _find_subspaces(
+    source: Source, options: Mapping[str, Any], parameters: dict[str, Any]
+) -> Clusters:
+    algorithm = options["algorithm"]
+    find = calls.bind(getattr(valleys, algorithm), parameters, source.points, options)
+    calls.refuse_unused({**parameters, **tables.given(options, ["method"])}, algorithm, find.func)
+    return find()
+
+
+def _extract_again(
+    saved: Clusters | Ordering, options: Mapping[str, Any], parameters: dict[str, Any]
+) -> Clusters:
+    tables.refuse_refit(tables.given(options, ["algorithm", "min_samples", "max_eps"]))
+    method = options["method"] or _implied_method(parameters)
+    if isinstance(saved, Ordering):
+        return _bind_method(method or "auto", parameters, saved.algorithm)(saved)
+    if not (method or parameters):
+        return saved
+    if saved.method in _SUBSPACE:
+        tables.refuse_refit([*parameters, "method"])
+    if method is None:
+        method, parameters = saved.method, _own_parameters(saved) | parameters
+    return _bind_method(method, parameters, saved.ordering.algorithm)(saved.ordering)
+
+
+def _own_parameters(clusters: Clusters) -> dict[str, Any]:
+    return calls.take(METHODS[clusters.method], dict(clusters.parameters))
+
+
+def _implied_method(parameters: Mapping[str, Any]) -> str | None:
+    return next((method for name, method in _IMPLIED.items() if name in parameters), None)
+
+
+def _bind_method(
+    method: str, parameters: dict[str, Any], algorithm: str
+) -> Callable[[Ordering], Clusters]:
+    """Check the options now, so that a slip does not wait for the ordering."""
+    taken = calls.take(METHODS[method], parameters)
+    calls.refuse_unused(parameters, f"{algorithm} with --method {method}", METHODS[method])
+    if method == "threshold" and len(taken) != 1:
+        raise ValueError("--method threshold needs either --eps or --n-clusters.")
+    if method == "ranges" and not taken:
+        raise ValueError("--method ranges needs --ranges.")
+    return lambda ordering: METHODS[method](ordering, **taken)
+
+
+def _column_names(source: Source) -> tuple[str, ...] | None:
+    """Name the points' columns, for axes and equations, so that scaled values show as such."""
+    points = source.points
+    if len(points.columns) != points.values.shape[1] or points.metric == "precomputed":
+        return None
+    suffix = "" if points.scaling.name == "none" else " (scaled)"
+    return tuple(source.table.names[column] + suffix for column in points.columns)

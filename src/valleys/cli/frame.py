@@ -1,0 +1,66 @@
+"""How every command behaves: help under headings, and errors in a line or two."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+
+class Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "heading", "Options"), []).append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
+
+
+class Group(click.Group):
+    command_class = Command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _plain_errors():
+            return super().parse_args(ctx, args or ["--help"])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _plain_errors(), warnings.catch_warnings():
+            warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except click.UsageError as error:
+        # With no context, click leaves out its three lines on usage.
+        raise click.UsageError(error.format_message()) from error
+    except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        raise
+    except Exception as error:
+        if os.environ.get("VALLEYS_DEBUG"):
+            raise
+        if isinstance(error.__cause__, KeyboardInterrupt):  # As DuckDB reports Ctrl-C.
+            raise click.Abort from error
+        raise click.ClickException(printable(_describe(error))) from error
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    first_line = str(error).partition("\n")[0]
+    if isinstance(error, MemoryError):
+        return f"There is not enough memory. {first_line}"
+    if isinstance(error, ValueError | OSError | ImportError) or "duckdb" in type(error).__module__:
+        return first_line
+    return f"{type(error).__name__}: {first_line}\nFor the traceback, set VALLEYS_DEBUG=1."
+
+
+def printable(text: str) -> str:
+    """Blank the control characters by which a cell's text could command the terminal."""
+    return "".join(each if each.isprintable() or each == "\n" else " " for each in text)

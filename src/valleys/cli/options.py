@@ -1,0 +1,150 @@
+"""The options that several commands share."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+ALGORITHMS = ["optics", "dbscan", "hdbscan", "deliclu", "fast-optics", "hisc", "hico", "dish"]
+METHODS = ["auto", "threshold", "xi", "stable", "maxima", "gradient", "ranges"]
+
+_METRES = {"m": 1.0, "km": 1000.0, "mi": 1609.344, "ft": 0.3048}
+
+INPUT = click.Path(allow_dash=True, path_type=Path)
+OUTPUT = click.Path(allow_dash=True, readable=False, path_type=Path)
+
+
+class Metres(NamedTuple):
+    """A distance that was typed with a unit, and so suits only the earth metric."""
+
+    value: float
+
+
+def distance(text: str) -> float | Metres:
+    """Read ``0.5``, ``150m`` or ``2km``."""
+    typed = re.fullmatch(rf"(.*?)\s*({'|'.join(_METRES)})?", text.strip().lower(), re.DOTALL)
+    number, unit = typed.groups() if typed else (text, None)
+    try:
+        return Metres(float(number) * _METRES[unit]) if unit else float(number)
+    except ValueError:
+        raise ValueError(f"{text!r} is no distance, such as 0.5, 150m or 2km.") from None
+
+
+def spans(text: str) -> list[tuple[int, int]]:
+    if not re.fullmatch(r"\d+:\d+(,\d+:\d+)*", text):
+        raise ValueError(f"{text!r} is not like 0:120,300:450.")
+    return [(int(start), int(stop)) for start, stop in re.findall(r"(\d+):(\d+)", text)]
+
+
+def size(text: str) -> float:
+    """Read a count, or a fraction or weight."""
+    return int(text) if text.isdecimal() else float(text)
+
+
+def setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError(f"{text!r} is not like NAME=VALUE.")
+    name = name.strip().replace("-", "_")
+    for read in (int, distance):
+        try:
+            return name, read(value)
+        except ValueError:
+            continue
+    return name, {"true": True, "false": False, "none": None}.get(value.lower(), value)
+
+
+def separator(text: str) -> str:
+    character = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+    if len(character) != 1 or character in '"\r\n':
+        raise ValueError("give one character, or the word tab or space.")
+    return character
+
+
+class Option(click.Option):
+    """An option that --help lists under a heading."""
+
+    def __init__(self, *arguments: Any, heading: str, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.heading = heading
+
+
+def option(heading: str, flags: str, metavar: str | None, help: str, **settings: Any) -> Decorator:
+    return click.option(
+        *flags.split(), cls=Option, heading=heading, metavar=metavar, help=help, **settings
+    )
+
+
+def stack(*decorators: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+# fmt: off
+reading_options = stack(
+    option("Reading", "--separator", "CHAR", "One character, tab or space.", type=separator),
+    option("Reading", "--decimal", None, "The decimal mark.", type=click.Choice(".,")),
+    option("Reading", "--encoding", "NAME", "Such as utf-8 or cp1250."),
+    option("Reading", "--header/--no-header", None, "Whether the first row has names.",
+           default=None),
+    option("Reading", "--skip-rows", "N", "Rows above the table.", type=click.IntRange(min=0)),
+    option("Reading", "--sheet", "NAME", "The sheet of a workbook."),
+)
+columns_option = option("Points", "-c --columns", "A,B", "Coordinates, by name or number.")
+point_options = stack(
+    columns_option,
+    option("Points", "--metric", "NAME", "earth, euclidean, cosine, manhattan, ..."),
+    option("Points", "--scale", "RULE", "auto, none, standard or range.",
+           type=click.Choice(["auto", "none", "standard", "range"])),
+    option("Points", "--weight", "COLUMN", "How many rows each row counts as."),
+)
+min_samples_option = option(
+    "Method", "--min-samples", "N", "Rows that make a spot dense; more is smoother.", type=int
+)
+n_neighbors_option = option(
+    "Method", "--n-neighbors", "N", "For lof, hisc and hico.", type=int
+)
+set_option = option(
+    "Method", "--set settings", "NAME=VALUE", "Any other parameter, by its name in Python.",
+    type=setting, multiple=True,
+)
+n_jobs_option = option("Options", "-j --n-jobs", "N", "Threads; all cores by default.", type=int)
+method_options = stack(
+    option("Method", "--algorithm", "NAME", ", ".join(ALGORITHMS) + ".",
+           type=click.Choice(ALGORITHMS, case_sensitive=False)),
+    min_samples_option,
+    option("Method", "--max-eps", "DISTANCE", "Look no farther than this.", type=distance),
+    option("Method", "--method", "NAME", ", ".join(METHODS) + ".",
+           type=click.Choice(METHODS, case_sensitive=False)),
+    option("Method", "--eps", "DISTANCE", "Cut at this height: 0.5, 150m, 2km.", type=distance),
+    option("Method", "--n-clusters", "N", "Cut where this many clusters result.", type=int),
+    option("Method", "--xi", "SHARE", "Cut at walls this steep, such as 0.05.", type=float),
+    option("Method", "--ranges", "A:B,C:D", "Take these spans of the plot.", type=spans),
+    option("Method", "--min-cluster-size", "N", "The smallest cluster.", type=size),
+    n_neighbors_option,
+    set_option,
+)
+output_options = stack(
+    option("Options", "-o --output", "FILE",
+           "Write the rows with their results: .csv, .tsv, .parquet, .xlsx, .geojson, or - for "
+           "standard output.", type=OUTPUT),
+    option("Options", "--json as_json", None, "Print the summary as JSON.", is_flag=True),
+)
+# fmt: on
+
+# All that ``valleys.cli.clustering.cluster_file`` takes, for the commands that show its result.
+clustering_options = stack(
+    click.argument("file", type=INPUT),
+    n_jobs_option,
+    point_options,
+    method_options,
+    reading_options,
+)

@@ -1,0 +1,179 @@
+"""What the command tells of a run: facts for --json, and the same facts as text."""
+
+import json
+import shutil
+from collections.abc import Mapping
+from typing import Any
+
+import click
+import numpy as np
+
+from valleys import extract
+from valleys.cli import streams
+from valleys.cli.frame import printable
+from valleys.files.points import Points
+from valleys.files.table import Table, counted, listing
+from valleys.files.write import json_value, new_names
+from valleys.runtime.arrays import Floats, Integers
+
+SHOWN = 10  # Clusters or outliers that the text lists.
+
+
+class Summary:
+    """Facts by name and lines of text, starting with the table's rows and columns."""
+
+    def __init__(self, table: Table, points: Points) -> None:
+        self.table, self.points = table, points
+        self.rows = np.flatnonzero(points.kept)
+        columns = [table.names[column] for column in points.columns]
+        missing = len(table) - len(self.rows)
+        self.facts: dict[str, Any] = {
+            "n_rows": len(table),
+            "n_points": len(self.rows),
+            "n_missing": missing,
+            "columns": columns,
+            "scaling": points.scaling.name,
+            "metric": points.metric,
+            "weight": None if points.weight_column is None else table.names[points.weight_column],
+            "notes": [*table.notes, *points.notes],
+        }
+        self.lines: list[str] = []
+        self.details: list[str] = []
+        lacking = f", of which {missing:,} left unlabelled for a missing value" if missing else ""
+        self.say("Rows", f"{len(table):,}{lacking}")
+        self.say("Columns", listing(columns, 12) or "not saved")
+        if self.facts["weight"]:
+            self.say("Weight", self.facts["weight"])
+        self.say("Scaling", _SCALINGS[points.scaling.name])
+        self.say("Metric", "earth, in metres" if points.metric == "earth" else points.metric)
+
+    def say(self, topic: str, text: str) -> None:
+        self.lines.append(printable(f"{topic:<11}{text}"))
+
+    def add_run(self, clusters: extract.Clusters) -> None:
+        ordering = clusters.ordering
+        self.facts |= {
+            "algorithm": ordering.algorithm,
+            "min_samples": ordering.min_samples,
+            "max_eps": ordering.max_eps,
+            "metric_params": dict(ordering.metric.params),
+            "recall": ordering.recall,
+            "method": clusters.method,
+            "parameters": dict(clusters.parameters),
+        }
+        if ordering.levels is None:
+            used = {"min_samples": ordering.min_samples, "max_eps": ordering.max_eps}
+            self.say("Algorithm", _call(ordering.algorithm, used | dict(ordering.metric.params)))
+        if ordering.recall is not None:
+            self.say("Search", f"approximate, with a recall of about {ordering.recall:.3f}")
+        topic = "Method" if ordering.levels is None else "Algorithm"
+        self.say(topic, _call(clusters.method, clusters.parameters))
+
+    def add_labels(self, labels: Integers) -> None:
+        count, noise = len(np.unique(labels[labels >= 0])), int((labels < 0).sum())
+        self.facts |= {"n_clusters": count, "n_noise": noise}
+        share = f"{counted(noise, 'row')} of noise ({noise / len(labels):.0%})"
+        self.say("Result", f"{counted(count, 'cluster')}, {share}")
+
+    def add_clusters(self, clusters: extract.Clusters, as_json: bool) -> None:
+        found = clusters.summary()
+        centres = found["representative"]
+        described = [str(each) for each in getattr(clusters, "subspaces", ())]
+        if as_json:
+            columns = {**found, "representative": self.rows[centres] + 1}
+            columns |= {"centre": self._coordinates(centres)} if self._has_few_columns else {}
+            columns |= {"subspace": np.array(described)} if described else {}
+            self.facts |= {"clusters": _records(columns), "tree": _records(clusters.tree.table())}
+            return
+        from valleys.plot.terminal import sketch
+
+        width = min(shutil.get_terminal_size().columns, 100) - 1
+        self.details.append(sketch(clusters, width=width, colour=True))
+        largest = np.argsort(-found["size"], kind="stable")[:SHOWN]
+        unit = clusters.ordering.metric.unit
+        listed = extract.Table(cluster=found["label"][largest], size=found["size"][largest])
+        if described:
+            listed["subspace"] = np.array(described)[largest]
+        else:
+            listed[f"extent ({unit})" if unit else "extent"] = found["extent"][largest]
+            listed |= self._identify(centres[largest], "densest row")
+        if len(centres) > SHOWN:
+            listed.note = f"These are the {SHOWN} largest. --json lists all."
+        if len(centres):
+            self.details.append(printable(repr(listed)))
+
+    def add_scores(self, method: str, used: Mapping[str, Any], scores: Floats) -> None:
+        highest = np.argsort(-scores, kind="stable")[:SHOWN]
+        top = {"row": self.rows[highest] + 1, "score": scores[highest]}
+        self.facts |= {"method": method, "parameters": dict(used), "highest": _records(top)}
+        self.say("Method", _call(method, used))
+        self.say("Result", f"scores from {scores.min():.3g} to {scores.max():.3g}")
+        listed = extract.Table({"score": scores[highest], **self._identify(highest, "row")})
+        self.details.append(printable(repr(listed)))
+
+    def print(self, options: Mapping[str, Any], results: Mapping[str, Any]) -> None:
+        """Print to standard output, or to standard error if the rows went there."""
+        output, added = options["output"], new_names(self.table, list(results))
+        aside = output == streams.DASH
+        if options["as_json"]:
+            facts = self.facts | {"output": output and str(output), "added_columns": added}
+            click.echo(json.dumps(json_value(facts), indent=2), err=aside)
+            return
+        for note in self.facts["notes"]:
+            self.say("Note", note)
+        if output and not aside:
+            self.say("Wrote", f"{output}, adding {', '.join(added)}")
+        if options.get("save"):
+            self.say("Saved", f"{options['save']}, with a copy of the table")
+        if options.get("plot"):
+            self.say("Drew", str(options["plot"]))
+        text = "\n\n".join(["\n".join(self.lines), *self.details])
+        if not output:
+            text += "\n\nTo get every row with its result, add -o FILE."
+        streams.echo(text, err=aside)
+
+    @property
+    def _has_few_columns(self) -> bool:
+        values = self.points.values
+        return isinstance(values, np.ndarray) and values.shape[1] == len(self.points.columns) <= 64
+
+    def _coordinates(self, points: Integers) -> Floats:
+        return self.points.scaling.undo(self.points.values[points])
+
+    def _identify(self, points: Integers, title: str) -> dict[str, Any]:
+        """Return columns by which to recognise points: row, few coordinates, and a name."""
+        table, used = self.table, self.points.columns
+        texts = [at for at in table.samples if not table.is_numeric(at)]
+        varied = sorted(texts, key=lambda at: -len(set(table.samples[at])))[:1]
+        shown = [*(used if self._has_few_columns and len(used) <= 3 else []), *varied]
+        rows = [table.row(row) for row in self.rows[points]] if shown else []
+        return {title: self.rows[points] + 1} | {
+            _clip(table.names[column]): np.array([_clip(row[column]) for row in rows])
+            for column in shown
+        }
+
+
+_SCALINGS = {
+    "none": "none",
+    "standard": "standard, so distances are in standard deviations (--scale none turns it off)",
+    "range": "range, so each column runs from 0 to 1",
+}
+
+
+def _call(name: str, parameters: Mapping[str, Any]) -> str:
+    settings = (
+        f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}"
+        for key, value in parameters.items()
+        if np.isscalar(value) and value != np.inf
+    )
+    return ", ".join([name, *settings])
+
+
+def _records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def _clip(cell: str | None) -> str:
+    text = " ".join((cell or "").split())
+    return text if len(text) <= 24 else text[:21] + "..."

@@ -1,0 +1,94 @@
+"""The way in from FILE and the options, and the way out to --output."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from valleys.cli import streams
+from valleys.files.output import check_outputs
+from valleys.files.points import Points, find_points
+from valleys.files.read import read_table
+from valleys.files.run import Source, load_source
+from valleys.files.saved import is_saved
+from valleys.files.table import Reading, Table
+from valleys.files.write import check_format, write_table
+
+READING = [field.name for field in fields(Reading) if field.name != "n_jobs"]
+POINTS = ["columns", "metric", "scale", "weight"]
+
+
+def given(options: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Return those of the named options that the user typed."""
+    return {name: options[name] for name in names if options.get(name) is not None}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def check_paths(inputs: Iterable[Path], output: Path | None, *others: Path | None) -> None:
+    """Find a missing input or an unwritable output before the work starts."""
+    inputs = [path for path in inputs if path != streams.DASH]
+    for path in inputs:
+        path.stat()
+    if streams.DASH in others:
+        raise ValueError("Only --output can go to standard output.")
+    output = None if output == streams.DASH else output
+    check_outputs([output, *others], inputs)
+    if output:
+        check_format(output)
+
+
+def open_source(file: Path, options: Mapping[str, Any]) -> Source:
+    """Read a table and find its points, or read a saved result."""
+    streams.announce_compiling()
+    path = streams.rereadable(file)
+    if is_saved(path):
+        refuse_refit(given(options, READING + POINTS))
+        return load_source(path, Reading(n_jobs=options["n_jobs"]))
+    table = open_table(path, options)
+    choices = given(options, POINTS) | {"columns": column_names(table, options)}
+    return Source(table, find_points(table, **choices))
+
+
+def open_table(file: Path, options: Mapping[str, Any]) -> Table:
+    return read_table(streams.rereadable(file), Reading(**given(options, [*READING, "n_jobs"])))
+
+
+def column_names(table: Table, options: Mapping[str, Any]) -> list[str]:
+    """Split --columns at the commas that are not part of a name."""
+    if options["columns"] is None:
+        return []
+    names, parts = [], options["columns"].split(",")
+    while parts:
+        longest = range(len(parts), 1, -1)
+        taken = next((n for n in longest if ",".join(parts[:n]).strip() in table.names), 1)
+        names.append(",".join(parts[:taken]).strip())
+        del parts[:taken]
+    return names
+
+
+def refuse_refit(names: Iterable[str]) -> None:
+    for name in names:
+        raise ValueError(
+            f"{flag(name)} is settled in a saved result. To change it, give the table."
+        )
+
+
+def check_output(output: Path | None, table: Table, points: Points) -> None:
+    if output and output != streams.DASH:
+        check_format(output, table, points)
+
+
+def write_output(
+    output: Path | None, table: Table, points: Points, results: Mapping[str, NDArray[Any]]
+) -> None:
+    if output == streams.DASH:
+        path = streams.scratch_file("output.csv")
+        write_table(path, table, points, results)
+        streams.print_file(path)
+    elif output:
+        write_table(output, table, points, results)
