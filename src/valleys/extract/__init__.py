@@ -1,0 +1,37 @@
+"""From the reachability plot to clusters. Each method takes an ordering and returns Clusters.
+
+Examples
+--------
+>>> import valleys
+>>> ordering = valleys.optics([[0], [1], [2], [10], [11], [12]], min_samples=2)
+>>> valleys.extract.METHODS["xi"](ordering).labels
+array([0, 0, 0, 1, 1, 1])
+"""
+
+from collections.abc import Callable
+
+from valleys.extract.clusters import Clusters
+from valleys.extract.condensed import Condensed, condense
+from valleys.extract.stable import stable
+from valleys.extract.table import Table
+from valleys.extract.threshold import threshold
+from valleys.extract.tree import Tree
+from valleys.extract.xi import xi
+
+METHODS: dict[str, Callable[..., Clusters]] = {
+    "stable": stable,
+    "threshold": threshold,
+    "xi": xi,
+}
+
+__all__ = [
+    "METHODS",
+    "Clusters",
+    "Condensed",
+    "Table",
+    "Tree",
+    "condense",
+    "stable",
+    "threshold",
+    "xi",
+]

@@ -1,0 +1,157 @@
+"""The Clusters value, which every extraction method returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from valleys.extract.checks import check_count
+from valleys.extract.summary import membership, summarise
+from valleys.extract.table import Table
+from valleys.extract.tree import Tree, look_up, nearest_marked, number
+from valleys.ordering.value import Ordering
+from valleys.runtime.arrays import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Clusters:
+    """A clustering that was read off an ordering.
+
+    Attributes
+    ----------
+    ordering : Ordering
+    labels : ndarray of int
+        Each row's cluster, counted from 0, or -1 for noise.
+    tree : Tree
+        The nested clusters, among them one node for each label.
+    nodes : ndarray of int
+        Each row's innermost node of the tree, or -1.
+    method : str
+        The name of the extraction method.
+    parameters : mapping
+        The method's parameters, with the values that it chose for those that were left out.
+    probabilities : ndarray of float or None
+        The membership strengths, where the method defines its own. Read ``strength`` instead.
+
+    Examples
+    --------
+    >>> import valleys
+    >>> ordering = valleys.optics([[0], [1], [2], [10], [11], [12], [50]], min_samples=2)
+    >>> clusters = valleys.extract.threshold(ordering, eps=2)
+    >>> clusters
+    <Clusters by threshold(eps=2): 2 clusters and 1 noise row among 7 rows>
+    >>> clusters.labels
+    array([ 0,  0,  0,  1,  1,  1, -1])
+    """
+
+    ordering: Ordering
+    labels: Integers
+    tree: Tree
+    nodes: Integers
+    method: str
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    probabilities: Floats | None = None
+
+    def __repr__(self) -> str:
+        def some(count: int, noun: str) -> str:
+            return f"{count:,} {noun}{'s' * (count != 1)}"
+
+        settings = ", ".join(
+            f"{name}={value:g}" if isinstance(value, float) else f"{name}={value!r}"
+            for name, value in self.parameters.items()
+            if np.isscalar(value)
+        )
+        return (
+            f"<Clusters by {self.method}({settings}): {some(self.n_clusters, 'cluster')} and "
+            f"{some(self.n_noise, 'noise row')} among {some(len(self.labels), 'row')}>"
+        )
+
+    @property
+    def n_clusters(self) -> int:
+        """The number of labels, noise aside."""
+        return int(self.labels.max()) + 1
+
+    @property
+    def n_noise(self) -> int:
+        """The number of rows in no cluster."""
+        return int(np.count_nonzero(self.labels < 0))
+
+    @cached_property
+    def strength(self) -> Floats:
+        """How firmly each row belongs to its cluster: 1 where that is densest, 0 for noise."""
+        if self.probabilities is not None:
+            return self.probabilities
+        return membership(self.ordering, self.labels)
+
+    def labels_at(self, depth: int) -> Integers:
+        """Label the rows by the tree's nodes at one depth.
+
+        Parameters
+        ----------
+        depth : int
+            0 gives the outermost clusters. A branch that ends sooner keeps its last node.
+
+        Returns
+        -------
+        ndarray of int
+            A label for each row, counted in the order of the tree, or -1 for noise.
+
+        Examples
+        --------
+        >>> import valleys
+        >>> ordering = valleys.optics([[0], [1], [2], [10], [11], [12]], min_samples=2)
+        >>> clusters = valleys.extract.xi(ordering)
+        >>> clusters.labels_at(0), clusters.labels_at(1)
+        (array([0, 0, 0, 0, 0, 0]), array([0, 0, 0, 1, 1, 1]))
+        """
+        depth = check_count("depth", depth, 0)
+        depths = self.tree.depth
+        chosen = (depths == depth) | (self.tree.is_leaf & (depths < depth))
+        labels = look_up(number(chosen), nearest_marked(self.tree.parent, chosen))
+        return look_up(labels, self.nodes)
+
+    def summary(self) -> Table:
+        """Describe each cluster.
+
+        Returns
+        -------
+        Table
+            A dict of columns, with ``to_frame()``: the ``label``; the ``size``, which counts
+            weight; the ``representative``, which is the cluster's densest row; and the
+            ``extent``, the distance from there to its farthest row in the metric's unit. Without
+            the points the extents are NaN.
+        """
+        return summarise(self.ordering, self.labels)
+
+
+def from_labels(
+    ordering: Ordering, labels: Integers, method: str, parameters: Mapping[str, Any]
+) -> Clusters:
+    """Make clusters that do not nest, from labels that count from 0 without gaps."""
+    count = int(labels.max()) + 1
+    # Noise has the label -1, so it collects in the spare last entry.
+    in_order, positions = labels[ordering.order], np.arange(len(ordering))
+    start, stop = np.full(count + 1, len(ordering)), np.zeros(count + 1, np.intp)
+    np.minimum.at(start, in_order, positions)
+    np.maximum.at(stop, in_order, positions + 1)
+    bars, height = ordering.plot, np.zeros(count + 1)
+    bars[start[:-1]] = 0
+    np.maximum.at(height, in_order, bars)
+    tree = Tree(
+        parent=np.full(count, -1),
+        size=np.bincount(labels + 1, ordering.weights)[1:],
+        start=start[:-1],
+        stop=stop[:-1],
+        height=height[:-1],
+        label=np.arange(count),
+    )
+    return Clusters(
+        ordering=ordering,
+        labels=labels,
+        tree=tree,
+        nodes=labels,
+        method=method,
+        parameters=parameters,
+    )

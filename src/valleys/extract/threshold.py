@@ -1,0 +1,116 @@
+"""DBSCAN as a level cut through the plot (Ester et al. 1996; Ankerst et al. 1999)."""
+
+import numpy as np
+
+from valleys.extract.checks import check_count, check_number, check_ordering
+from valleys.extract.clusters import Clusters
+from valleys.extract.tree import Tree, number
+from valleys.ordering.value import Ordering
+from valleys.runtime.arrays import Floats, Integers
+
+LARGEST = float(np.finfo(float).max)  # An infinite bar stands above every cut, even one at inf.
+
+
+def threshold(
+    ordering: Ordering, eps: float | None = None, *, n_clusters: int | None = None
+) -> Clusters:
+    """Cut the plot at one height, which gives DBSCAN's clusters with all their border points.
+
+    Parameters
+    ----------
+    ordering : Ordering
+    eps : float, optional
+        DBSCAN's radius, from 0 to the ordering's ``max_eps``.
+    n_clusters : int, optional
+        Instead of ``eps``: cut in the middle of the widest range of heights that gives this many
+        clusters. If there is none, the error names the counts that exist.
+
+    Returns
+    -------
+    Clusters
+        Numbered from left to right. ``parameters["eps"]`` is the height of the cut.
+
+    Examples
+    --------
+    >>> import valleys
+    >>> ordering = valleys.optics([[0], [1], [2], [10], [11], [12], [25]], min_samples=3)
+    >>> valleys.extract.threshold(ordering, eps=1).labels
+    array([ 0,  0,  0,  1,  1,  1, -1])
+    >>> valleys.extract.threshold(ordering, n_clusters=2).parameters
+    {'eps': 4.5}
+    """
+    check_ordering(ordering)
+    if (eps is None) == (n_clusters is None):
+        raise ValueError("threshold needs either eps or n_clusters, and not both.")
+    if n_clusters is not None:
+        eps = _height_for(ordering, check_count("n_clusters", n_clusters, 1))
+    eps = check_number("eps, which cannot exceed max_eps,", eps, 0, ordering.max_eps)
+
+    labels, start, stop = cut(ordering.reachability, ordering.core_distances, ordering.order, eps)
+    # The cut loses the border points that were visited before the core points near them.
+    lost = np.flatnonzero((labels < 0) & (ordering.border_distances <= min(eps, LARGEST)))
+    labels[lost] = labels[ordering.border_source[lost]]
+    tree = Tree(
+        parent=np.full(len(start), -1),
+        size=np.bincount(labels + 1, ordering.weights)[1:],
+        start=start,
+        stop=stop,
+        height=np.full(len(start), eps, dtype=float),
+        label=np.arange(len(start)),
+    )
+    return Clusters(
+        ordering=ordering,
+        labels=labels,
+        tree=tree,
+        nodes=labels,
+        method="threshold",
+        parameters={"eps": eps},
+    )
+
+
+def cut(
+    reachability: Floats, core_distances: Floats, order: Integers, eps: float
+) -> tuple[Integers, Integers, Integers]:
+    """Return the labels of the plain cut, as in scikit-learn, and its clusters' starts and stops.
+
+    Each bar above the cut starts a run, which is a cluster if its first row is a core point.
+    """
+    eps = min(eps, LARGEST)
+    start = np.flatnonzero((reachability > eps)[order])
+    edges = np.concatenate([[0], start, [len(order)]])
+    is_cluster = np.append(False, core_distances[order[start]] <= eps)
+    labels = np.empty(len(order), np.intp)
+    labels[order] = np.repeat(number(is_cluster), np.diff(edges))
+    return labels, edges[:-1][is_cluster], edges[1:][is_cluster]
+
+
+def _height_for(ordering: Ordering, n_clusters: int) -> float:
+    """Return the middle of the widest range of heights that give ``n_clusters``."""
+    # A row opens a cluster at each height from its core distance up to below its reachability.
+    opens = np.flatnonzero(ordering.core_distances < ordering.reachability)
+    births, deaths = np.sort(ordering.core_distances[opens]), np.sort(ordering.reachability[opens])
+    # The count is right after j deaths and j + n_clusters births, until the next of either.
+    ranges = max(0, len(opens) - n_clusters + 1)
+    low = np.maximum(np.append(0, deaths)[:ranges], births[n_clusters - 1 :])
+    high = np.minimum(deaths[:ranges], np.append(births, np.inf)[n_clusters:])
+    found = np.flatnonzero(low < high)
+    if not len(found):
+        raise ValueError(f"No height gives {n_clusters} clusters. {_name_counts(births, deaths)}")
+    low, high = low[found], np.minimum(high[found], ordering.max_eps)
+    widest = np.argmax(high - low)
+    middle = (low[widest] + high[widest]) / 2
+    return float(middle if middle < high[widest] else low[widest])
+
+
+def _name_counts(births: Floats, deaths: Floats) -> str:
+    heights = np.union1d(births, deaths[deaths < np.inf])
+    counts = np.unique(
+        births.searchsorted(heights, "right") - deaths.searchsorted(heights, "right")
+    )
+    if not len(counts):
+        return "There is no cluster at any height: no row is a core point within max_eps."
+    runs = np.split(counts, np.flatnonzero(np.diff(counts) > 1) + 1)
+    names = [f"{run[0]} to {run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs]
+    if len(names) > 40:
+        names[30:-5] = ["..."]
+    return f"The counts that exist are {', '.join(names)}."
