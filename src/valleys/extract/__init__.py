@@ -10,6 +10,7 @@ array([0, 0, 0, 1, 1, 1])
 
 from collections.abc import Callable
 
+from valleys.extract.auto import auto, cluster
 from valleys.extract.clusters import Clusters
 from valleys.extract.condensed import Condensed, condense
 from valleys.extract.stable import stable
@@ -19,6 +20,7 @@ from valleys.extract.tree import Tree
 from valleys.extract.xi import xi
 
 METHODS: dict[str, Callable[..., Clusters]] = {
+    "auto": auto,
     "stable": stable,
     "threshold": threshold,
     "xi": xi,
@@ -30,6 +32,8 @@ __all__ = [
     "Condensed",
     "Table",
     "Tree",
+    "auto",
+    "cluster",
     "condense",
     "stable",
     "threshold",
