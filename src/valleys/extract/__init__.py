@@ -13,6 +13,10 @@ from collections.abc import Callable
 from valleys.extract.auto import auto, cluster
 from valleys.extract.clusters import Clusters
 from valleys.extract.condensed import Condensed, condense
+from valleys.extract.gradient import gradient
+from valleys.extract.linkage import from_linkage, linkage
+from valleys.extract.maxima import maxima
+from valleys.extract.ranges import ranges
 from valleys.extract.stable import stable
 from valleys.extract.table import Table
 from valleys.extract.threshold import threshold
@@ -21,6 +25,9 @@ from valleys.extract.xi import xi
 
 METHODS: dict[str, Callable[..., Clusters]] = {
     "auto": auto,
+    "gradient": gradient,
+    "maxima": maxima,
+    "ranges": ranges,
     "stable": stable,
     "threshold": threshold,
     "xi": xi,
@@ -35,6 +42,11 @@ __all__ = [
     "auto",
     "cluster",
     "condense",
+    "from_linkage",
+    "gradient",
+    "linkage",
+    "maxima",
+    "ranges",
     "stable",
     "threshold",
     "xi",

@@ -7,13 +7,13 @@ import numpy as np
 from valleys.ordering.value import Ordering
 
 
-def check_ordering(ordering: Ordering) -> None:
+def check_ordering(ordering: Ordering, allow_levels: bool = False) -> None:
     """Refuse anything but an ordering whose plot is one of distances."""
     if not isinstance(ordering, Ordering):
         raise TypeError(
             f"Expected an Ordering, as from valleys.optics(X), not {type(ordering).__name__}."
         )
-    if ordering.levels is not None:
+    if ordering.levels is not None and not allow_levels:
         raise ValueError(
             f"The plot of {ordering.algorithm} has a level besides each distance, and this method "
             "reads distances alone. Use extract.ranges, or the clusters that came with it."

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.kernel import inline
 
@@ -42,3 +43,8 @@ def span_sizes(
         return stop - start
     before = np.cumulative_sum(weights[rows], include_initial=True)
     return before[stop] - before[start]
+
+
+def total_size(ordering: Ordering) -> float:
+    """Return the number of rows, or their weight."""
+    return len(ordering) if ordering.weights is None else float(ordering.weights.sum())
