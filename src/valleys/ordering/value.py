@@ -7,6 +7,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats, Integers
 from valleys.space.metric import Metric
+from valleys.space.space import Space
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -95,6 +96,15 @@ class Ordering:
         positions = np.empty_like(self.order)
         positions[self.order] = np.arange(len(self))
         return positions
+
+    def space(self, purpose: str) -> Space:
+        """The space that was ordered, against which to measure new rows."""
+        if self.metric.name != "precomputed":
+            return Space(self.require_points(purpose), self.metric, self.weights, self.columns)
+        from scipy.sparse import csr_array
+
+        # New rows bring their own distances, so an empty matrix can stand in.
+        return Space(csr_array((len(self), len(self))), self.metric, self.weights)
 
     def require_points(self, purpose: str) -> Any:
         """Return the points, or say that ``purpose`` cannot do without them."""

@@ -18,8 +18,8 @@ from numba.extending import overload, register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NumPy's error model makes a division by zero give inf or NaN, and so needs no branch.
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-INLINE_OPTIONS = {**OPTIONS, "forceinline": True}
+OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+INLINE_OPTIONS: Any = {**OPTIONS, "forceinline": True}
 
 
 def kernel(function: Function) -> Function:

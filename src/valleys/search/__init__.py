@@ -1,1 +1,1 @@
-"""The ways to find neighbours, behind one interface."""
+"""The ways to find neighbours and edges, behind one interface."""

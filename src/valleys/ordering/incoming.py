@@ -1,0 +1,63 @@
+"""The edges that come into each site from the denser sites in its own neighbour list."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.runtime.kernel import kernel
+from valleys.runtime.lanes import larger, smaller, where
+from valleys.search.forest import EDGE
+from valleys.search.interface import Neighbours, Search
+
+_BLOCK_ENTRIES = 1 << 17
+
+
+class Borders(NamedTuple):
+    """Each site's cheapest incoming edge, where that costs less than its core distance."""
+
+    costs: Floats  # Or inf.
+    sources: Integers  # The site with the lowest row that offers it, or -1.
+
+
+def incoming_edges(search: Search, neighbours: Neighbours) -> tuple[list[Records], Borders]:
+    """Return the edges that are in their target's list but not their source's, and the borders."""
+    count = len(neighbours.radii)
+    borders = Borders(np.empty(count), np.empty(count, INDEX))
+
+    def work(start: int, stop: int) -> Records:
+        distances = search.list_distances(neighbours, start, stop)
+        out = np.empty(len(distances), EDGE)
+        found = _scan(neighbours, distances, search.sites.rows, start, stop, borders, out)
+        return out[:found].copy()
+
+    block = max(1, _BLOCK_ENTRIES * count // len(neighbours.sites))
+    return search.job.map(work, count, block), borders
+
+
+@kernel
+def _scan(
+    lists: Neighbours,
+    distances: Floats,
+    rows: Integers,
+    start: int,
+    stop: int,
+    borders: Borders,
+    out: Records,
+) -> int:
+    found, core = 0, lists.radii
+    for target in range(start, stop):
+        cheapest, border = core[target], -1
+        for entry in range(lists.starts[target], lists.starts[target + 1]):
+            source, length = lists.sites[entry], distances[entry - lists.starts[start]]
+            out[found].source, out[found].target, out[found].cost = source, target, length
+            found += length > core[source]
+            cost = larger(length, core[source])
+            is_tied = (cost == cheapest) & (border >= 0)
+            if is_tied and rows[source] < rows[border]:
+                border = source
+            border, cheapest = where(cost < cheapest, source, border), smaller(cost, cheapest)
+        borders.costs[target] = where(border >= 0, cheapest, math.inf)
+        borders.sources[target] = border
+    return found

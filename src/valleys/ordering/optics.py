@@ -1,0 +1,202 @@
+"""OPTICS: the textbook walk, over only the edges that it can take."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from valleys.ordering.frontier import Frontier
+from valleys.ordering.incoming import Borders, incoming_edges
+from valleys.ordering.spanning import spanning_edges
+from valleys.ordering.value import Ordering
+from valleys.ordering.walk import group_edges, walk_directly, walk_graph
+from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.job import Job
+from valleys.runtime.kernel import kernel
+from valleys.runtime.memory import require_memory
+from valleys.search.choice import choose_search
+from valleys.search.interface import LocalSearch, Neighbours, Search, SpanningSearch, TooManyEdges
+from valleys.search.settle import weighted_radius
+from valleys.space.checks import check_radius
+from valleys.space.space import check_space
+
+_BYTES_PER_ROW = 160  # At the peak, in two columns with short lists.
+
+# A finished walk, the core distances and the border edges, by site.
+Walked = tuple[Frontier, Floats, Borders]
+
+
+def optics(
+    X: Any,
+    min_samples: int | float = 5,
+    max_eps: float = np.inf,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    progress: bool = False,
+    *,
+    metric: Any = "euclidean",
+    metric_params: Mapping[str, Any] | None = None,
+) -> Ordering:
+    """Order the rows so that clusters are the valleys of their reachability.
+
+    The result is that of the textbook algorithm (Ankerst, Breunig, Kriegel and Sander, 1999), bit
+    for bit. Among equal reachabilities the lowest row goes first.
+
+    Parameters
+    ----------
+    X : array-like, data frame or sparse matrix
+        One row for each point, or a square matrix for ``metric="precomputed"``.
+    min_samples : int or float
+        How many rows, the point itself among them, make a point's surroundings dense. A float up
+        to 1 is a share of the rows.
+    max_eps : float
+        The longest distance to consider. It is not needed for speed.
+    sample_weight : array-like, optional
+        A row of weight w counts as w copies.
+    n_jobs : int, optional
+        The most threads to use. All cores by default.
+    progress : bool
+        Whether to show progress bars.
+    metric : str or callable
+        Any name that scikit-learn's OPTICS takes; ``"earth"``, for latitude and longitude in
+        degrees and distances in metres; or a function of two rows.
+    metric_params : dict, optional
+        The metric's parameters, such as ``{"p": 3}`` for ``"minkowski"``.
+
+    Returns
+    -------
+    Ordering
+
+    Examples
+    --------
+    >>> import valleys
+    >>> ordering = valleys.optics([[0, 0], [9, 9], [0, 1], [9, 7], [1, 0]], min_samples=2)
+    >>> ordering.order
+    array([0, 2, 4, 3, 1])
+    >>> ordering.core_distances
+    array([1., 2., 1., 2., 1.])
+    """
+    space = check_space(X, metric, metric_params, sample_weight)
+    count, radius = space.check_min_samples(min_samples), check_radius("max_eps", max_eps)
+    require_memory(len(space) * _BYTES_PER_ROW, f"Ordering {len(space):,} rows")
+    with Job(n_jobs, progress) as job:
+        return order_sites(choose_search(space, job), count, radius)
+
+
+def order_sites(search: Search, min_samples: int, max_eps: float) -> Ordering:
+    """Run OPTICS on a search, by the fastest walk whose edges fit in memory."""
+    return assemble(search, _walk(search, min_samples, max_eps), min_samples, max_eps)
+
+
+def _walk(search: Search, count: int, radius: float) -> Walked:
+    if isinstance(search, SpanningSearch):
+        with suppress(TooManyEdges):
+            return _walk_stored(search, count, radius)
+    if isinstance(search, LocalSearch):
+        with suppress(TooManyEdges):
+            return _walk_near(search, count, radius)
+    return _walk_all(search, count, radius)
+
+
+def _walk_stored(search: SpanningSearch, count: int, radius: float) -> Walked:
+    """Walk the neighbour lists, in both directions, and the long spanning edges."""
+    lists = search.neighbours(count, radius, lean=True)
+    edges, borders = incoming_edges(search, lists)
+    edges += spanning_edges(search, lists, radius, uphill=borders.sources)
+    far = group_edges(edges, search.sites.size)
+    del edges
+    return walk_graph(search.sites, lists, far, search.job), lists.radii, borders
+
+
+def _walk_near(search: LocalSearch, count: int, radius: float) -> Walked:
+    """Walk the same edges, but ask for a site's near ones only when it is visited."""
+    core = np.concatenate(
+        [block.radii for block in search.neighbour_blocks(count, radius, lean=True)]
+    )
+    starts = np.zeros(len(core) + 1, np.int64)
+    no_lists = Neighbours(search.all_sites, core, starts, np.empty(0, INDEX), np.empty(0))
+    far = group_edges(spanning_edges(search, no_lists, radius), len(core))
+    near_edges = search.near_edges(core, radius)
+
+    def edges_from(site: int) -> tuple[Integers, Floats]:
+        targets, lengths = near_edges(site)
+        start, stop = far.starts[site], far.starts[site + 1]
+        if start == stop:
+            return targets, lengths
+        return np.append(targets, far.targets[start:stop]), np.append(
+            lengths, far.costs[start:stop]
+        )
+
+    frontier, borders = walk_directly(search.sites, core, radius, edges_from, search.job)
+    return frontier, core, borders
+
+
+def _walk_all(search: Search, count: int, radius: float) -> Walked:
+    """Walk all edges, as the textbook does."""
+    core = np.empty(search.sites.size)
+
+    def edges_from(site: int) -> tuple[Integers, Floats]:
+        targets, lengths = search.edges_from(site)
+        found = weighted_radius(targets, lengths, search.sites.units, count)
+        core[site] = found if found <= radius else np.inf
+        return targets, lengths
+
+    frontier, borders = walk_directly(search.sites, core, radius, edges_from, search.job)
+    return frontier, core, borders
+
+
+def assemble(
+    search: Search, walked: Walked, min_samples: int, max_eps: float, algorithm: str = "optics"
+) -> Ordering:
+    """Turn a walk over sites into the ordering of their rows."""
+    frontier, core, borders = walked
+    space, rows = search.space, len(search.space)
+    distances = tuple(np.empty(rows) for _ in range(3))
+    sources = tuple(np.empty(rows, np.int64) for _ in range(2))
+    search.job.map(
+        lambda start, stop: _by_row(
+            frontier, core, borders, search.sites.rows, start, stop, distances, sources
+        ),
+        rows,
+        1 << 16,
+    )
+    return Ordering(
+        order=frontier.order,
+        reachability=distances[0],
+        core_distances=distances[1],
+        predecessor=sources[0],
+        border_distances=distances[2],
+        border_source=sources[1],
+        min_samples=min_samples,
+        max_eps=max_eps,
+        metric=space.metric,
+        weights=space.weights,
+        points=None if space.is_precomputed else space.points,
+        columns=space.columns,
+        algorithm=algorithm,
+    )
+
+
+@kernel
+def _by_row(
+    frontier: Frontier,
+    core: Floats,
+    borders: Borders,
+    rows: Integers,
+    start: int,
+    stop: int,
+    distances: tuple[Floats, ...],
+    sources: tuple[Integers, ...],
+) -> None:
+    for position in range(start, stop):
+        row, source = frontier.order[position], frontier.sources[position]
+        distances[0][row], sources[0][row] = (
+            frontier.plot[position],
+            rows[source] if source >= 0 else -1,
+        )
+    for row in range(start, stop):
+        site = frontier.site_of_row[row]
+        source = borders.sources[site]
+        distances[1][row], distances[2][row] = core[site], borders.costs[site]
+        sources[1][row] = rows[source] if source >= 0 else -1

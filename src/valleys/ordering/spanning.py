@@ -1,0 +1,196 @@
+"""Borůvka's rounds over mutual reachability, written once for all searches."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Flags, Integers, Records
+from valleys.runtime.kernel import inline, kernel
+from valleys.runtime.lanes import larger, smaller, where
+from valleys.search.forest import EDGE, Forest, offer_edge
+from valleys.search.interface import Neighbours, SpanningSearch
+
+_BLOCK = 1 << 16
+
+
+def spanning_edges(
+    search: SpanningSearch, neighbours: Neighbours, radius: float, uphill: Integers | None = None
+) -> list[Records]:
+    """Return the edges of all minimum spanning trees that are longer than both core distances.
+
+    They come in both directions, and with some others. ``neighbours`` gives the core distances,
+    and its lists, which may be empty, save searching. ``uphill`` names a neighbour with a smaller
+    core distance, or -1: the edge to that one is a cheapest edge already.
+    """
+    parents = search.all_sites.copy()
+    if uphill is not None:
+        np.copyto(parents, uphill, where=(uphill >= 0) & (neighbours.radii < np.inf))
+    edges = _Rounds(search, neighbours, radius, parents).run()
+    mirrored = edges.copy()
+    mirrored["source"], mirrored["target"] = edges["target"], edges["source"]
+    return [edges, mirrored]
+
+
+def core_components(search: SpanningSearch, neighbours: Neighbours, radius: float) -> Integers:
+    """Name each site's component by one of its sites, joining core sites within the radius."""
+    parents = search.all_sites.copy()
+    _join_lists(neighbours, parents)
+    _Rounds(search, neighbours, radius, parents).run()
+    return parents
+
+
+class _Rounds:
+    """Grows a forest, given as parents, until no component has an edge out within the radius."""
+
+    def __init__(
+        self, search: SpanningSearch, lists: Neighbours, radius: float, parents: Integers
+    ) -> None:
+        self.search, self.lists, self.radius = search, lists, radius
+        self.forest = Forest(parents, lists.radii, lists.radii.copy(), np.zeros(len(parents)))
+        # The sites whose lists may still lead out of their component.
+        self.on_rim = lists.radii < np.inf
+        # By root: the far end of the edge along which it merges.
+        self.exits = np.empty_like(parents)
+        self._flatten()
+        self.sizes = np.bincount(parents, minlength=len(parents))
+        self.roots = np.flatnonzero((self.sizes > 0) & self.on_rim)
+
+    def run(self) -> Records:
+        long_edges, find = [np.empty(0, EDGE)], self.search.edge_finder(self.forest)
+        rounds = len(self.roots).bit_length()
+        with self.search.job.stage("Spanning tree", rounds) as advance:
+            while len(self.roots) > 1:
+                self.forest.best[self.roots] = np.nextafter(self.radius, np.inf)
+                # The largest component would search longest, and its neighbours find it anyway.
+                largest = self.roots[self.sizes[self.roots].argmax()]
+                self.forest.best[largest] = 0
+                edges = self._map(self._list_edges)
+                edges += find(np.concatenate(self._map(self._askers)))
+                long_edges.append(self._merge(np.concatenate(edges), largest))
+                advance(rounds - (rounds := len(self.roots).bit_length()))
+        return np.concatenate(long_edges)
+
+    def _map(self, work: Callable[[int, int], Any]) -> list[Any]:
+        return self.search.job.map(work, len(self.on_rim), _BLOCK)
+
+    def _flatten(self) -> None:
+        self._map(lambda start, stop: _flatten(self.forest.component, start, stop))
+
+    def _list_edges(self, start: int, stop: int) -> Records:
+        out = np.empty(stop - start, EDGE)
+        return out[: _offer_lists(self.lists, self.forest, self.on_rim, start, stop, out)]
+
+    def _askers(self, start: int, stop: int) -> Integers:
+        out = np.empty(stop - start, INDEX)
+        return out[: _list_askers(self.forest, start, stop, out)]
+
+    def _merge(self, edges: Records, largest: int) -> Records:
+        """Merge each component along one cheapest edge. Returns the cheapest ones that are long."""
+        forest, roots = self.forest, self.roots
+        forest.best[roots], self.exits[roots] = self.radius, -1
+        long_edges = edges[: _choose(forest, edges, self.exits)].copy()
+        forest.best[roots] = 0
+        # A component that searched in vain is complete, and nothing will join it.
+        roots = roots[(self.exits[roots] >= 0) | (roots == largest)]
+        _unite(forest.component, roots, self.exits, self.sizes)
+        self.roots = roots[forest.component[roots] == roots]
+        self._flatten()
+        return long_edges
+
+
+@inline
+def _find(parents: Integers, site: int) -> int:
+    """The root of a site, halving the path on the way."""
+    while parents[site] != site:
+        parents[site] = parents[parents[site]]
+        site = parents[site]
+    return site
+
+
+@kernel
+def _flatten(parents: Integers, start: int, stop: int) -> None:
+    """Point some sites straight at their roots."""
+    for site in range(start, stop):
+        root = parents[parents[site]]
+        while parents[root] != root:
+            root = parents[root]
+        # Only this thread's own sites are written, so that no root is overwritten by a race.
+        step = site
+        while start <= step < stop and parents[step] != root:
+            parents[step], step = root, parents[step]
+
+
+@kernel
+def _offer_lists(
+    lists: Neighbours, forest: Forest, on_rim: Flags, start: int, stop: int, out: Records
+) -> int:
+    """Offer each site's cheapest listed edge out. Its length is within the site's core distance."""
+    found = 0
+    for site in range(start, stop):
+        root = forest.component[site]
+        if not on_rim[site] & (forest.core[site] < forest.best[root]):
+            continue
+        least, target = math.inf, -1
+        for entry in range(lists.starts[site], lists.starts[site + 1]):
+            other = lists.sites[entry]
+            core = where(forest.component[other] != root, forest.core[other], math.inf)
+            target, least = where(core < least, other, target), smaller(core, least)
+        on_rim[site] = target >= 0
+        if target >= 0:
+            found = offer_edge(forest, site, target, 0.0, out, found)
+    return found
+
+
+@kernel
+def _list_askers(forest: Forest, start: int, stop: int, out: Integers) -> int:
+    """List the sites that may have an edge out as cheap as the best that is known."""
+    count = 0
+    for site in range(start, stop):
+        best = forest.best[forest.component[site]]
+        out[count] = site
+        count += (forest.core[site] < best) & (forest.floor[site] <= best)
+    return count
+
+
+@kernel
+def _choose(forest: Forest, edges: Records, exits: Integers) -> int:
+    """Pick each component's exit, and move its cheapest edges that are long to the front."""
+    for number in range(len(edges)):
+        edge = edges[number]
+        root = forest.component[edge.source]
+        exits[root] = where(edge.cost <= forest.best[root], edge.target, exits[root])
+        forest.best[root] = smaller(edge.cost, forest.best[root])
+    found = 0
+    for number in range(len(edges)):
+        source, target, cost = edges[number].source, edges[number].target, edges[number].cost
+        edges[found].source, edges[found].target, edges[found].cost = source, target, cost
+        is_long = cost > larger(forest.core[source], forest.core[target])
+        found += is_long & (cost == forest.best[forest.component[source]])
+    return found
+
+
+@kernel
+def _unite(parents: Integers, roots: Integers, exits: Integers, sizes: Integers) -> None:
+    for number in range(len(roots)):
+        if exits[roots[number]] >= 0:
+            one, other = _find(parents, roots[number]), _find(parents, exits[roots[number]])
+            large = where(sizes[one] > sizes[other], one, other)
+            small = one + other - large
+            sizes[large] += where(small != large, sizes[small], 0)
+            parents[small] = large
+
+
+@kernel
+def _join_lists(lists: Neighbours, parents: Integers) -> None:
+    """Join each core site with the core sites in its list."""
+    for site in range(len(parents)):
+        if lists.radii[site] < math.inf:
+            root = _find(parents, site)
+            for entry in range(lists.starts[site], lists.starts[site + 1]):
+                other = lists.sites[entry]
+                if parents[other] != root and lists.radii[other] < math.inf:
+                    other = _find(parents, other)
+                    root, other = smaller(root, other), larger(root, other)
+                    parents[other] = root

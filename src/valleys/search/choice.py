@@ -1,0 +1,16 @@
+"""Choosing the search for a space. The choice changes the time and never the result."""
+
+from valleys.runtime.job import Job
+from valleys.search.direct import DirectSearch, MatrixSearch
+from valleys.search.interface import Search
+from valleys.search.tree.search import TreeSearch
+from valleys.space.space import Space
+
+
+def choose_search(space: Space, job: Job) -> Search:
+    """Build the search that suits the data. It is valid while the job is."""
+    if space.is_precomputed:
+        return MatrixSearch(space, job)
+    if space.embedding is None:
+        return DirectSearch(space, job)
+    return TreeSearch(space, space.embedding, job)

@@ -1,0 +1,121 @@
+"""The searches that look at every distance: computed a row at a time, or given as a matrix."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.job import Job
+from valleys.search.interface import Neighbours, Search, Tally, join_neighbours
+from valleys.search.settle import settle
+from valleys.space.measures import copies_coincide, measure_against
+from valleys.space.sites import find_sites, separate_sites
+from valleys.space.space import Space
+
+_BLOCK_ENTRIES = 1 << 16  # Distances in a block: enough to hide Python, few enough for the cache.
+
+
+class _RowSearch(Search):
+    """A search that has only whole rows of distances."""
+
+    @abstractmethod
+    def distances(self, points: Any, row: int) -> Floats:
+        """A new array of the distances from one row of some points to all sites."""
+
+    def edges_from(self, site: int) -> tuple[Integers, Floats]:
+        distances = self.distances(self.space.points, self.sites.rows[site])
+        distances[site] = 0
+        return self.all_sites, distances
+
+    def candidates(self, queries: range | Space, start: int, stop: int) -> tuple[Any, Any, Floats]:
+        """The starts, sites and distances of everything that some queries can reach."""
+        rows = [
+            self.edges_from(queries[query])[1]
+            if isinstance(queries, range)
+            else self.distances(queries.points, query)
+            for query in range(start, stop)
+        ]
+        starts = np.arange(len(rows) + 1) * self.sites.size
+        return starts, np.tile(self.all_sites, len(rows)), np.concatenate(rows)
+
+    def row_length(self, queries: range | Space) -> int:
+        return self.sites.size
+
+    def find_neighbours(
+        self, count: int, radius: float, queries: range | Space, lean: bool
+    ) -> Neighbours:
+        tally = Tally(self.edge_budget(count), len(queries) * self.expected_length(count))
+        first = queries.start if isinstance(queries, range) else 0
+
+        def work(start: int, stop: int) -> Neighbours:
+            owners = np.arange(first + start, first + stop, dtype=INDEX)
+            candidates = self.candidates(queries, start, stop)
+            lists = settle(owners, *candidates, self.sites.units, count, radius)
+            tally.add(len(lists.sites))
+            return lists
+
+        block = max(1, _BLOCK_ENTRIES // self.row_length(queries))
+        return join_neighbours(self.job.map(work, len(queries), block, "Neighbours"))
+
+
+class DirectSearch(_RowSearch):
+    """For any metric, in quadratic time."""
+
+    def __init__(self, space: Space, job: Job) -> None:
+        # A user's function may not be safe in threads, and holds the GIL anyway.
+        self.space, self.job = space, Job(1, job.progress) if space.metric.function else job
+        if copies_coincide(space.metric):
+            self.sites = find_sites(space.points, space.units, job)
+        else:
+            self.sites = separate_sites(space.units)
+        self._measure = measure_against(space.points[self.sites.rows], space.metric)
+
+    def distances(self, points: Any, row: int) -> Floats:
+        return self._measure(points[row : row + 1])
+
+
+class MatrixSearch(_RowSearch):
+    """For precomputed distances, dense or sparse. Row p holds the distances out of p.
+
+    A missing entry is infinite, and each row is at distance 0 from itself whatever is stored.
+    """
+
+    def __init__(self, space: Space, job: Job) -> None:
+        self.space, self.job, self.sites = space, job, separate_sites(space.units)
+        self._graph = _with_zero_diagonal(space.points) if space.is_sparse else None
+
+    def distances(self, points: Any, row: int) -> Floats:
+        return np.add(points[row], 0.0, dtype=float)  # Adding zero also mends a -0.0.
+
+    def edges_from(self, site: int) -> tuple[Integers, Floats]:
+        if self._graph is None:
+            return super().edges_from(site)
+        entries = slice(self._graph.indptr[site], self._graph.indptr[site + 1])
+        return self._graph.indices[entries].astype(INDEX), self._graph.data[entries]
+
+    def candidates(self, queries: range | Space, start: int, stop: int) -> tuple[Any, Any, Floats]:
+        if (graph := self._graph_of(queries)) is None:
+            return super().candidates(queries, start, stop)
+        first = queries.start if isinstance(queries, range) else 0
+        starts = graph.indptr[first + start : first + stop + 1].astype(np.int64)
+        entries = slice(starts[0], starts[-1])
+        return starts - starts[0], graph.indices[entries].astype(INDEX), graph.data[entries] + 0.0
+
+    def row_length(self, queries: range | Space) -> int:
+        graph = self._graph_of(queries)
+        return self.sites.size if graph is None else 1 + graph.nnz // graph.shape[0]
+
+    def _graph_of(self, queries: range | Space) -> Any:
+        if isinstance(queries, range):
+            return self._graph
+        return queries.points if queries.is_sparse else None
+
+
+def _with_zero_diagonal(graph: Any) -> Any:
+    # Sparse arithmetic would drop the stored zeros, which are true distances.
+    entries, own = graph.tocoo(), np.arange(graph.shape[0])
+    is_off = entries.row != entries.col
+    data = np.concatenate([entries.data[is_off] + 0.0, np.zeros(len(own))])
+    coordinates = tuple(np.concatenate([index[is_off], own]) for index in entries.coords)
+    return type(graph)((data, coordinates), shape=graph.shape)

@@ -1,0 +1,40 @@
+"""What Borůvka's rounds share with the searches: the state of the forest, and its edges."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.runtime.kernel import inline
+from valleys.runtime.lanes import larger
+
+# An array of edges between sites has this type.
+EDGE = np.dtype([("source", INDEX), ("target", INDEX), ("cost", float)])
+
+
+class Forest(NamedTuple):
+    """Borůvka's state, by site. An edge costs the largest of its length and its two cores."""
+
+    component: Integers  # The root site of each site's component.
+    core: Floats
+    floor: Floats  # No edge out of the component costs less from this site. Searches raise it.
+    best: Floats  # By root: the least cost of an edge out that is known. Searches lower it.
+
+
+@inline
+def offer_edge(
+    forest: Forest, source: int, target: int, length: float, out: Records, found: int
+) -> int:
+    """Append an edge out of a component if it is the cheapest yet, or a long one that ties.
+
+    Threads may overwrite each other's ``best``. That costs only pruning: it is always the cost of
+    an edge that was kept, and the cheapest is chosen from the edges afterwards.
+    """
+    cores = larger(forest.core[source], forest.core[target])
+    cost, root = larger(length, cores), forest.component[source]
+    best = forest.best[root]
+    if cost < best or (cost == best and length > cores):
+        forest.best[root] = cost
+        out[found].source, out[found].target, out[found].cost = source, target, cost
+        return found + 1
+    return found

@@ -1,0 +1,179 @@
+"""The questions that every search answers, and the values in which it answers them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.runtime.job import Job
+from valleys.runtime.memory import require_memory
+from valleys.search.forest import EDGE, Forest
+from valleys.space.sites import Sites
+from valleys.space.space import Space
+
+
+class Neighbours(NamedTuple):
+    """Neighbour lists. List i is ``sites[starts[i]:starts[i + 1]]``, in no particular order."""
+
+    owners: Integers  # Whose each list is: a site, or a row of the outside points.
+    radii: Floats  # The least distance within which the weight asked for lies; or inf.
+    starts: Integers
+    sites: Integers
+    distances: Floats  # Beside ``sites``. A lean answer may leave this empty.
+
+    @property
+    def lengths(self) -> Integers:
+        return np.diff(self.starts)
+
+
+EdgeFinder = Callable[[Integers], list[Records]]
+EdgesFrom = Callable[[int], tuple[Integers, Floats]]
+
+
+class TooManyEdges(ValueError):
+    """Masses of ties, or a huge count, would make an answer outgrow its budget."""
+
+    def __init__(self) -> None:
+        super().__init__("Too many distances are tied for this search to hold them in memory.")
+
+
+class Search(ABC):
+    """Exact distances among the sites of a space. A search chooses the order of its sites."""
+
+    space: Space
+    sites: Sites
+    job: Job
+
+    @abstractmethod
+    def find_neighbours(
+        self, count: int, radius: float, queries: range | Space, lean: bool
+    ) -> Neighbours:
+        """Answer ``neighbours``. Own sites get their lists in order; outside rows in any order."""
+
+    def neighbours(
+        self,
+        count: int,
+        radius: float = np.inf,
+        queries: range | Space | None = None,
+        lean: bool = False,
+    ) -> Neighbours:
+        """List the sites nearest to each query that hold a weight of ``count``, with all ties.
+
+        The queries are a range of own sites, all by default, or outside points. An own site is
+        in its own list, at distance 0. Where less than that weight lies within ``radius``, the
+        list holds all that does, and its radius is inf. ``lean`` says that the caller will use
+        ``list_distances``. Raises TooManyEdges past ``edge_budget``.
+        """
+        queries = range(self.sites.size) if queries is None else queries
+        return self.find_neighbours(count, radius, queries, lean)
+
+    def neighbour_blocks(
+        self,
+        count: int,
+        radius: float = np.inf,
+        queries: Space | None = None,
+        lean: bool = False,
+    ) -> Iterator[Neighbours]:
+        """Yield ``neighbours`` in as few parts as fit the budget, however many ties there are."""
+        total = self.sites.size if queries is None else len(queries)
+        start, step = 0, max(1, self.edge_budget(count) // self.expected_length(count))
+        while start < total:
+            stop = min(start + step, total)
+            part = range(start, stop) if queries is None else queries.take(slice(start, stop))
+            try:
+                block = self.find_neighbours(count, radius, part, lean)
+            except TooManyEdges:
+                step = max(1, (stop - start) // 8)
+                continue
+            yield block if queries is None else block._replace(owners=block.owners + start)
+            start = stop
+
+    def list_distances(self, neighbours: Neighbours, start: int, stop: int) -> Floats:
+        """The distances in some of the lists of own sites, also where those are lean."""
+        return neighbours.distances[neighbours.starts[start] : neighbours.starts[stop]]
+
+    def edge_budget(self, count: int) -> int:
+        """How many neighbours or edges one answer may hold. It is linear in the sites."""
+        return (1 << 22) + self.sites.size * (128 + 2 * self.expected_length(count))
+
+    def expected_length(self, count: int) -> int:
+        """The length of a list without ties or weights."""
+        return min(count, self.sites.size)
+
+    @cached_property
+    def all_sites(self) -> Integers:
+        return np.arange(self.sites.size, dtype=INDEX)
+
+    @abstractmethod
+    def edges_from(self, site: int) -> tuple[Integers, Floats]:
+        """All the sites that one site can reach, itself among them, and their distances."""
+
+
+class SpanningSearch(Search):
+    """A search in a symmetric metric that also finds the edges between components."""
+
+    @abstractmethod
+    def edge_finder(self, forest: Forest) -> EdgeFinder:
+        """Return a function that is called once a round with the sites that must search.
+
+        For each component of those sites it returns, as arrays of EDGE with the source inside:
+        a cheapest edge out, if that costs less than ``forest.best``; and every edge of the least
+        cost that is longer than both of its core distances. More edges with true costs do no
+        harm. Only sites whose cores are both below ``forest.best`` can have such an edge.
+        """
+
+
+class LocalSearch(SpanningSearch):
+    """A search that finds one site's surroundings quickly, so that no lists need be stored."""
+
+    @abstractmethod
+    def near_edges(self, core: Floats, radius: float) -> EdgesFrom:
+        """Return a function that lists a site's edges that are within either end's core distance.
+
+        Its arrays are valid until its next call.
+        """
+
+
+class Tally:
+    """Counts what threads have gathered, and stops them past a budget."""
+
+    def __init__(self, budget: int, expected: int = 0, item_bytes: int = EDGE.itemsize) -> None:
+        self.budget = budget
+        self._counts: list[int] = []
+        if expected > budget:
+            raise TooManyEdges
+        # Joining the parts holds each item twice for a moment.
+        require_memory(2 * expected * item_bytes, f"Listing {expected:,} neighbours")
+
+    def add(self, count: int) -> None:
+        self._counts.append(count)
+        if sum(self._counts) > self.budget:
+            raise TooManyEdges
+
+    def grow(self, room: int, reserve: int = 0) -> int:
+        """The next size to try for a buffer that was too small, of which some is only scratch."""
+        if room - reserve > self.budget - sum(self._counts):
+            raise TooManyEdges
+        return 4 * room
+
+
+def join_neighbours(parts: Sequence[Neighbours]) -> Neighbours:
+    """Lay blocks of lists end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    starts = np.zeros(1 + sum(len(part.radii) for part in parts), dtype=np.int64)
+    done = 0
+    for part in parts:
+        np.add(part.starts[1:], starts[done], out=starts[done + 1 : done + len(part.starts)])
+        done += len(part.radii)
+    owners, radii, _, sites, distances = zip(*parts, strict=True)
+    return Neighbours(
+        np.concatenate(owners),
+        np.concatenate(radii),
+        starts,
+        np.concatenate(sites),
+        np.concatenate(distances),
+    )

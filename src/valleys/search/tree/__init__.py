@@ -1,0 +1,1 @@
+"""The search for few columns: a k-d tree that sixteen queries descend together."""

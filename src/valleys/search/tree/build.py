@@ -1,0 +1,175 @@
+"""Building the k-d tree: the widest side is cut at its midpoint, and boxes are tight."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.runtime.job import Job
+from valleys.runtime.kernel import inline, kernel
+from valleys.runtime.lanes import (
+    ALL,
+    WIDTH,
+    count_bits,
+    first_lanes,
+    greatest,
+    larger,
+    least,
+    load,
+    pack,
+    ramp,
+    smaller,
+    spread,
+    store,
+    where,
+)
+
+# A node holds the positions start to stop. Its children are child and child + 1; a leaf has 0.
+NODE = np.dtype(
+    [
+        ("start", INDEX),
+        ("stop", INDEX),
+        ("child", INDEX),
+        ("axis", INDEX),
+        ("depth", np.int64),
+        ("cut", float),
+    ]
+)
+LOW, HIGH = 0, 1
+
+# Subtrees of this many points are finished in one go, since they fit in a core's own cache.
+_SUBTREE = 1 << 15
+
+
+class Tree(NamedTuple):
+    """Points in tree order. A child comes after its parent, and unused nodes are empty leaves."""
+
+    columns: Floats  # By axis and position, padded so that lanes can be loaded at any position.
+    rows: Integers  # Where each position's point was in the input.
+    nodes: Records
+    boxes: Floats  # By node, axis and LOW or HIGH.
+
+    def leaf_bounds(self) -> Integers:
+        """The positions at which leaves start, and the last one's end."""
+        stops = self.nodes["stop"][self.nodes["child"] == 0]
+        stops.sort()
+        return np.concatenate([[0], stops[stops > 0]])
+
+    def stack_size(self) -> int:
+        return int(self.nodes["depth"].max()) + 2
+
+
+def as_columns(coordinates: Floats) -> Floats:
+    """Store points column by column, with padding, so that lanes hold successive points."""
+    columns = np.zeros((coordinates.shape[1], len(coordinates) + WIDTH))
+    columns[:, :-WIDTH] = coordinates.T
+    return columns
+
+
+def build_tree(coordinates: Floats, job: Job) -> Tree:
+    """Build a tree whose leaves fit in one set of lanes."""
+    count, dimension = coordinates.shape
+    nodes = np.zeros(1, NODE)
+    nodes["stop"] = count
+    rows = np.arange(count, dtype=INDEX)
+    tree = Tree(as_columns(coordinates), rows, nodes, np.zeros((1, dimension, 2)))
+    roots = np.zeros(1, dtype=int)
+    while len(roots):
+        known = len(tree.nodes)
+        tree = _deepen(tree, roots, job)
+        fresh = tree.nodes[known:]
+        is_large = (fresh["child"] == 0) & (fresh["stop"] - fresh["start"] > WIDTH)
+        roots = known + np.flatnonzero(is_large)
+    return tree
+
+
+def _deepen(tree: Tree, roots: Integers, job: Job) -> Tree:
+    """Grow some leaves into subtrees, each in its own stretch of new nodes."""
+    sizes = tree.nodes["stop"][roots].astype(int) - tree.nodes["start"][roots]
+    goals = np.where(sizes > _SUBTREE, np.maximum(sizes // 8, _SUBTREE), WIDTH)
+    # Leaves come out two thirds full. A subtree that runs out of nodes goes on in the next round.
+    limits = len(tree.nodes) + np.cumsum([0, *(7 * sizes // (2 * goals) + 32)])
+    nodes, boxes = np.zeros(limits[-1], NODE), np.zeros((limits[-1], *tree.boxes.shape[1:]))
+    nodes[: limits[0]], boxes[: limits[0]] = tree.nodes, tree.boxes
+    tree = tree._replace(nodes=nodes, boxes=boxes)
+
+    def grow(start: int, stop: int) -> None:
+        scratch = np.empty((2, sizes[start:stop].max() + WIDTH), INDEX)
+        for task in range(start, stop):
+            _split(tree, roots[task], limits[task], limits[task + 1], goals[task], scratch)
+
+    job.map(grow, len(roots), max(1, len(roots) * _SUBTREE // int(sizes.sum())))
+    return tree
+
+
+@kernel
+def _split(tree: Tree, root: int, free: int, limit: int, goal: int, scratch: Integers) -> None:
+    """Split nodes, breadth first, until none exceeds the goal or the free nodes are used up."""
+    number, waiting = root, free
+    while True:
+        node = tree.nodes[number]
+        _fit_box(tree, number)
+        if node.stop - node.start > goal and free + 2 <= limit:
+            middle = _partition(tree, number, scratch)
+            left, right = tree.nodes[free], tree.nodes[free + 1]
+            left.start, left.stop, right.start, right.stop = node.start, middle, middle, node.stop
+            left.depth = right.depth = node.depth + 1
+            node.child = free
+            free += 2
+        if waiting == free:
+            return
+        number = waiting
+        waiting += 1
+
+
+@inline
+def _fit_box(tree: Tree, number: int) -> None:
+    """Find a node's box, and where to cut it."""
+    node, widest = tree.nodes[number], -1.0
+    for axis in range(len(tree.columns)):
+        lows, highs = spread(math.inf), spread(-math.inf)
+        for position in range(node.start, node.stop, WIDTH):
+            values, inside = load(tree.columns, (axis, position)), first_lanes(node.stop - position)
+            lows = where(inside, smaller(values, lows), lows)
+            highs = where(inside, larger(values, highs), highs)
+        low, high = least(lows), greatest(highs)
+        tree.boxes[number, axis, LOW], tree.boxes[number, axis, HIGH] = low, high
+        # Between adjacent floats the midpoint may round up, and would then separate nothing.
+        middle = low + (high - low) / 2
+        node.cut = where(high - low > widest, where(middle < high, middle, low), node.cut)
+        node.axis = where(high - low > widest, axis, node.axis)
+        widest = larger(widest, high - low)
+
+
+@inline
+def _partition(tree: Tree, number: int, scratch: Integers) -> int:
+    """Move the points above the cut to the end, and return where they start.
+
+    Listing the misplaced points first leaves no branch for the processor to mispredict.
+    """
+    node = tree.nodes[number]
+    lower = _list_side(tree, number, node.stop, False, scratch)
+    if lower == node.stop - node.start:
+        return node.start + lower // 2  # The points are identical, as only queries can be.
+    misplaced = _list_side(tree, number, node.start + lower, True, scratch)
+    for pair in range(misplaced):
+        here, there = scratch[1, pair], scratch[0, lower - 1 - pair]
+        tree.rows[here], tree.rows[there] = tree.rows[there], tree.rows[here]
+        for axis in range(len(tree.columns)):
+            value = tree.columns[axis, here]
+            tree.columns[axis, here] = tree.columns[axis, there]
+            tree.columns[axis, there] = value
+    return node.start + lower
+
+
+@inline
+def _list_side(tree: Tree, number: int, stop: int, upper: bool, scratch: Integers) -> int:
+    """List a node's positions up to ``stop`` that lie on one side of its cut, and count them."""
+    node, count = tree.nodes[number], 0
+    for position in range(node.start, stop, WIDTH):
+        is_lower = load(tree.columns, (node.axis, position)) <= node.cut
+        mask = (is_lower ^ (ALL * upper)) & first_lanes(stop - position)
+        store(scratch, (upper, count), pack(ramp() + position, mask))
+        count += count_bits(mask)
+    return count

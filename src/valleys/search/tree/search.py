@@ -1,0 +1,143 @@
+"""The tree as a search: cutting the questions into blocks, and giving the kernels room."""
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.runtime.job import Job
+from valleys.runtime.lanes import WIDTH
+from valleys.search.forest import EDGE, Forest
+from valleys.search.interface import (
+    EdgeFinder,
+    EdgesFrom,
+    LocalSearch,
+    Neighbours,
+    Tally,
+    join_neighbours,
+)
+from valleys.search.tree import around, bridges, nearest
+from valleys.search.tree.build import Tree, build_tree
+from valleys.space.embedding import Embedding
+from valleys.space.sites import find_sites
+from valleys.space.space import UNIT, Space
+
+
+class TreeSearch(LocalSearch):
+    """Sites are numbered in tree order, so those that are near in space are near in memory."""
+
+    def __init__(self, space: Space, embedding: Embedding, job: Job) -> None:
+        self.space, self.embedding, self.rule, self.job = space, embedding, embedding.rule, job
+        coordinates = embedding.coordinates(space.points)
+        sites = find_sites(coordinates, space.units, job)
+        if sites.size < len(space):
+            coordinates = coordinates.take(sites.rows, axis=0)
+        self.tree = build_tree(coordinates, job)
+        self.sites = sites.take(self.tree.rows)
+        self._stack_size = self.tree.stack_size()
+        self._is_whole = space.weights is None or not (self.sites.units % UNIT).any()
+        # Queries in a block: fewer where each is slow, so that threads and Ctrl-C keep up.
+        self._block = max(16 * WIDTH, (1 << 15) >> (len(self.tree.columns) // 2))
+
+    def edge_budget(self, count: int) -> int:
+        # Longer lists are not worth their memory, since ``near_edges`` can do without them.
+        return (1 << 22) + 128 * self.sites.size
+
+    def find_neighbours(
+        self, count: int, radius: float, queries: range | Space, lean: bool
+    ) -> Neighbours:
+        length = self.expected_length(count)
+        tally = Tally(self.edge_budget(count), len(queries) * length, 4 if lean else 12)
+        if isinstance(queries, range):
+            source, bounds = self.tree, self.tree.leaf_bounds()
+            inner = bounds[slice(*np.searchsorted(bounds, [queries.start + 1, queries.stop]))]
+            bounds = np.concatenate([[queries.start], inner, [queries.stop]])
+        else:
+            source, lean = build_tree(self.embedding.coordinates(queries.points), self.job), False
+            bounds = source.leaf_bounds()
+
+        def work(start: int, stop: int) -> Neighbours:
+            lists = self._list(count, radius, source, bounds[start : stop + 1], tally)
+            if lean:
+                return lists
+            return lists._replace(distances=self._measure(source, lists, 0, len(lists.owners)))
+
+        block = max(1, self._block // max(WIDTH, length))
+        lists = join_neighbours(self.job.map(work, len(bounds) - 1, block, "Neighbours"))
+        return lists if source is self.tree else lists._replace(owners=source.rows)
+
+    def _list(
+        self, count: int, radius: float, source: Tree, bounds: Integers, tally: Tally
+    ) -> Neighbours:
+        owners = np.arange(bounds[0], bounds[-1], dtype=INDEX)
+        wanted = nearest.Wanted(self.sites.units, count * UNIT, radius)
+        ranks = count if self._is_whole and count <= nearest.MAX_RANKS else 0
+        # Pages that are never touched cost nothing, so the first guess is generous.
+        room = (len(owners) + 16 * WIDTH) * (2 * self.expected_length(count) + 16)
+        while True:
+            entries = min(room // WIDTH, self.sites.size + WIDTH)
+            log = nearest.make_log(self.tree, entries, ranks, self._stack_size)
+            starts, sites = np.zeros(len(owners) + 1, np.int64), np.empty(room, INDEX)
+            lists = Neighbours(owners, np.empty(len(owners)), starts, sites, np.empty(0))
+            if nearest.list_nearest(
+                self.tree, self.rule, wanted, source.columns, bounds, log, lists
+            ):
+                tally.add(int(starts[-1]))
+                return lists._replace(sites=sites[: starts[-1]].copy())
+            room = tally.grow(room, reserve=2 * WIDTH * self.sites.size)
+
+    def list_distances(self, neighbours: Neighbours, start: int, stop: int) -> Floats:
+        return self._measure(self.tree, neighbours, start, stop)
+
+    def _measure(self, source: Tree, lists: Neighbours, start: int, stop: int) -> Floats:
+        out = np.empty(lists.starts[stop] - lists.starts[start])
+        nearest.measure_lists(self.tree.columns, self.rule, source.columns, lists, start, stop, out)
+        return out
+
+    def edge_finder(self, forest: Forest) -> EdgeFinder:
+        summaries = np.zeros(len(self.tree.nodes), bridges.SUMMARY)
+        summaries["component"] = bridges.MIXED
+        tally = Tally(self.edge_budget(0) // 4)
+
+        def find(askers: Integers) -> list[Records]:
+            bridges.summarise(self.tree.nodes, forest, summaries)
+            return self.job.map(
+                lambda start, stop: self._bridges(summaries, forest, askers[start:stop], tally),
+                len(askers),
+                self._block // 4,
+            )
+
+        return find
+
+    def _bridges(
+        self, summaries: Records, forest: Forest, askers: Integers, tally: Tally
+    ) -> Records:
+        packet = bridges.make_packet(self.tree, self._stack_size)
+        parts, room = [], len(askers) + 4 * WIDTH * WIDTH
+        while True:
+            out = np.empty(room, EDGE)
+            done, found = bridges.find_bridges(
+                self.tree, self.rule, summaries, forest, askers, packet, out
+            )
+            parts.append(out[:found])
+            tally.add(found)
+            if done == len(askers):
+                return np.concatenate(parts)
+            askers, room = askers[done:], tally.grow(room)
+
+    def edges_from(self, site: int) -> tuple[Integers, Floats]:
+        distances = np.empty(self.sites.size + WIDTH)
+        around.measure_all(self.tree.columns, self.rule, site, distances)
+        return self.all_sites, distances[:-WIDTH]
+
+    def near_edges(self, core: Floats, radius: float) -> EdgesFrom:
+        reaches = np.zeros(len(core) + WIDTH), np.empty(len(self.tree.nodes))
+        around.bound_reaches(self.tree.nodes, self.rule, core, radius, *reaches)
+        stack = np.empty(self._stack_size, INDEX)
+        targets, distances = np.empty(len(core), INDEX), np.empty(len(core))
+
+        def edges_from(site: int) -> tuple[Integers, Floats]:
+            count = around.list_around(
+                self.tree, self.rule, reaches, site, stack, targets, distances
+            )
+            return targets[:count], distances[:count]
+
+        return edges_from

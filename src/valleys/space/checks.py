@@ -1,0 +1,183 @@
+"""Turning what a user passes into arrays that the searches can trust. Nothing is written to it."""
+
+import sys
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from valleys.runtime.arrays import MAX_ROWS, Floats
+from valleys.runtime.memory import require_memory
+
+_CHECK_BLOCK = 1 << 22  # Cells that are examined at once, so that a memory map stays on disk.
+
+
+def is_sparse(data: Any) -> bool:
+    # SciPy takes a while to import, and whoever has a sparse matrix has imported it.
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
+
+
+def column_names(data: Any) -> tuple[str, ...] | None:
+    """The names of a data frame's columns, if all of them are text."""
+    names = tuple(getattr(data, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def check_points(data: Any, allow_nan: bool = False) -> Any:
+    """Return rows of float32 or float64: a C-ordered array, or a canonical CSR array."""
+    points = _as_table(data)
+    # Whole numbers of 16 bits or fewer are exact in float32, at half the memory.
+    kind = np.promote_types(points.dtype, np.float32)
+    kind = kind if kind == np.float32 else np.dtype(float)
+    if is_sparse(points):
+        points = _as_csr(points, kind)
+    else:
+        if points.dtype != kind or not points.flags.c_contiguous:
+            require_memory(points.size * kind.itemsize, "A copy of X as floats")
+        points = np.ascontiguousarray(points, dtype=kind)
+    if found := _find(points, np.isinf if allow_nan else lambda values: ~np.isfinite(values)):
+        row, column, value = found
+        raise ValueError(
+            f"X contains {'NaN' if np.isnan(value) else 'infinity'}, first in row {row}, "
+            f"column {column}. Drop or fill such rows."
+        )
+    return points
+
+
+def check_distances(data: Any, columns: int | None = None) -> Any:
+    """Return a precomputed matrix: square, or with so many columns for rows from outside."""
+    matrix = _as_table(data)
+    if columns is None and matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"A precomputed matrix must be square, not of shape {matrix.shape}.")
+    if is_sparse(matrix):
+        matrix = _as_csr(matrix, np.dtype(float))
+    if found := _find(matrix, lambda values: ~(values >= 0)):
+        row, column, value = found
+        raise ValueError(
+            f"{'NaN' if np.isnan(value) else 'Negative'} values in data passed as a precomputed "
+            f"matrix, first in row {row}, column {column}. A distance is 0 or more."
+        )
+    return matrix
+
+
+def check_places(points: Any, metric: str) -> None:
+    """Refuse what cannot be latitudes and longitudes in the metric's unit."""
+    if points.shape[1] != 2:
+        raise ValueError(
+            f"The {metric} metric takes 2 columns, latitude and longitude, not {points.shape[1]}."
+        )
+    # The margin lets through a right angle that was rounded to float32.
+    limits = (90, 360) if metric == "earth" else (np.pi / 2 + 1e-6, 2 * np.pi + 1e-6)
+    for column, (name, limit) in enumerate(zip(("latitude", "longitude"), limits, strict=True)):
+        if (is_beyond := np.abs(points[:, column]) > limit).any():
+            row = is_beyond.argmax()
+            if metric == "haversine":
+                advice = 'It takes radians, latitude first. For degrees, use metric="earth".'
+            else:
+                advice = "It takes degrees." if column else "Are latitude and longitude swapped?"
+            raise ValueError(
+                f"Row {row} has the {name} {points[row, column]:g}, beyond the {metric} metric's "
+                f"limit of {limit:.4g}. {advice}"
+            )
+
+
+def check_weights(sample_weight: Any, rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = np.array(_as_numbers(np.asarray(sample_weight), "sample_weight"), dtype=float)
+    if weights.ndim == 0:
+        weights = np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise ValueError(
+            f"sample_weight must have one number for each of the {rows} rows, "
+            f"not the shape {weights.shape}."
+        )
+    if (is_bad := ~((weights >= 0) & (weights < np.inf))).any():
+        row = is_bad.argmax()
+        raise ValueError(
+            f"sample_weight must be finite and not negative, but row {row} has {weights[row]}."
+        )
+    return weights
+
+
+def check_count(name: str, value: Any) -> int:
+    """Check a parameter that counts rows, such as ``min_samples``."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}.")
+    return int(value)
+
+
+def check_radius(name: str, value: Any) -> float:
+    """Check a parameter that is a distance, such as ``max_eps``."""
+    if not isinstance(value, Real) or not float(value) >= 0:
+        raise ValueError(f"{name} must be a distance of 0 or more, not {value!r}.")
+    return float(value)
+
+
+def _as_table(data: Any) -> Any:
+    table = data if is_sparse(data) else _as_array(data)
+    if table.ndim != 2:
+        advice = " Reshape your data: X.reshape(-1, 1) makes one column." if table.ndim == 1 else ""
+        if table.shape == (0,):
+            raise ValueError("X has no rows.")
+        raise ValueError(f"X must have 2 axes, rows and columns, not {table.ndim}.{advice}")
+    if 0 in table.shape:
+        raise ValueError(f"X has no {'columns' if table.shape[0] else 'rows'}.")
+    if table.shape[0] > MAX_ROWS:
+        raise ValueError(f"X has {table.shape[0]:,} rows, and the limit is {MAX_ROWS:,}.")
+    return _as_numbers(table, "X")
+
+
+def _as_array(data: Any) -> Any:
+    if isinstance(data, np.ma.MaskedArray) and data.mask.any():
+        return np.ma.filled(data.astype(float), np.nan)
+    try:
+        return np.asarray(data)
+    except ValueError as error:
+        raise ValueError("The rows of X must all have the same number of values.") from error
+
+
+def _as_numbers(array: Any, name: str) -> Any:
+    if array.dtype.kind in "biuf":
+        return array
+    if array.dtype.kind not in "OSUT":
+        raise ValueError(f"{name} must hold real numbers, not values of type {array.dtype}.")
+    # Frames with mixed or nullable columns arrive as objects.
+    try:
+        return array.astype(float)
+    except (TypeError, ValueError) as error:
+        cells = np.ndenumerate(np.atleast_1d(array).astype(object))
+        index, cell = next((index, cell) for index, cell in cells if not _is_number(cell))
+        what = "text" if isinstance(cell, str | bytes) else "a missing value or no number"
+        raise ValueError(f"{name} has {what} in row {index[0]}: {cell!r}.") from error
+
+
+def _is_number(cell: Any) -> bool:
+    try:
+        float(cell)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _as_csr(matrix: Any, kind: np.dtype[Any]) -> Any:
+    from scipy.sparse import csr_array
+
+    matrix = csr_array(matrix, dtype=kind, copy=True)
+    matrix.sum_duplicates()
+    return matrix
+
+
+def _find(table: Any, is_bad: Any) -> tuple[int, int, float] | None:
+    """The row, column and value of the first bad cell."""
+    if is_sparse(table):
+        for cell in np.flatnonzero(is_bad(table.data))[:1]:
+            row = np.searchsorted(table.indptr, cell, side="right") - 1
+            return int(row), table.indices[cell], table.data[cell]
+        return None
+    step = max(1, _CHECK_BLOCK // table.shape[1])
+    for start in range(0, len(table), step):
+        if (bad := is_bad(table[start : start + step])).any():
+            row, column = divmod(int(bad.argmax()), table.shape[1])
+            return start + row, column, table[start + row, column]
+    return None

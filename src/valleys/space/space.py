@@ -1,0 +1,147 @@
+"""The Space value: checked points with their metric and weights."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from valleys.runtime.arrays import Floats, Integers
+from valleys.space import checks
+from valleys.space.embedding import POWERS, SPHERICAL, Embedding, embed, has_embedding
+from valleys.space.metric import Metric, main_name, settle_metric
+
+# Weights are summed as whole multiples of 2^-30, so that no sum depends on the order of its terms.
+UNIT_BITS = 30
+UNIT = 1 << UNIT_BITS
+MAX_WEIGHT = 8e9  # Just under what 63 bits hold.
+
+_SPARSE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine")
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Rows that passed the checks. For a precomputed metric, ``points`` is the matrix."""
+
+    points: Any
+    metric: Metric
+    weights: Floats | None = None
+    columns: tuple[str, ...] | None = None
+
+    def __len__(self) -> int:
+        return self.points.shape[0]
+
+    @property
+    def is_sparse(self) -> bool:
+        return checks.is_sparse(self.points)
+
+    @property
+    def is_precomputed(self) -> bool:
+        return self.metric.name == "precomputed"
+
+    @property
+    def units(self) -> Integers:
+        """Each row's weight, rounded up to whole units."""
+        if self.weights is None:
+            return np.full(len(self), UNIT, dtype=np.int64)
+        return np.ceil(self.weights * UNIT).astype(np.int64)
+
+    @property
+    def total_weight(self) -> float:
+        return len(self) if self.weights is None else int(self.units.sum()) / UNIT
+
+    @cached_property
+    def embedding(self) -> Embedding | None:
+        """The metric as a rule on coordinates, if it can be put that way."""
+        return (
+            embed(self.metric, *column_bounds(self.points)) if has_embedding(self.metric) else None
+        )
+
+    def take(self, rows: Any) -> "Space":
+        """Some of the rows, as queries. Their coordinates come from the whole's embedding."""
+        return Space(self.points[rows], self.metric, columns=self.columns)
+
+    def outside(self, data: Any) -> "Space":
+        """Check new rows, to be measured against these."""
+        names, columns = checks.column_names(data), self.points.shape[1]
+        if self.is_precomputed:
+            points = checks.check_distances(data, columns)
+        else:
+            points = _check_for_metric(data, self.metric.name)
+            if names and self.columns and names != self.columns:
+                raise ValueError(f"X has the columns {names}, but the fit had {self.columns}.")
+        if points.shape[1] != columns:
+            raise ValueError(f"X has {points.shape[1]} columns, but the fit had {columns}.")
+        queries = Space(points, self.metric, columns=self.columns)
+        if self.metric.name in POWERS:
+            # Choosing an embedding for both sets at once refuses distances that overflow.
+            bounds = np.stack([*column_bounds(points), *column_bounds(self.points)])
+            embed(self.metric, bounds.min(axis=0), bounds.max(axis=0))
+        if self.is_precomputed or queries.is_sparse == self.is_sparse:
+            return queries
+        return replace(
+            queries, points=type(self.points)(points) if self.is_sparse else points.toarray()
+        )
+
+    def check_min_samples(self, min_samples: Any) -> int:
+        """Return a count that the rows can supply. As in scikit-learn, a share of them will do."""
+        total = self.total_weight
+        is_share = isinstance(min_samples, Real) and not isinstance(min_samples, Integral)
+        if is_share and 0 < float(min_samples) <= 1:
+            min_samples = max(2, int(min_samples * total))
+        count = checks.check_count("min_samples", min_samples)
+        if count > total:
+            what = "number of samples" if self.weights is None else "total weight"
+            raise ValueError(
+                f"min_samples must be no greater than the {what} ({total:.12g}). Got {count}."
+            )
+        return count
+
+
+def check_space(
+    data: Any,
+    metric: Any = "euclidean",
+    metric_params: Mapping[str, Any] | None = None,
+    sample_weight: Any = None,
+) -> Space:
+    """Check a user's points, metric and weights. Raises ValueError, naming the cause."""
+    name = main_name(metric)
+    if name == "precomputed":
+        points, columns = checks.check_distances(data), None
+    else:
+        points, columns = _check_for_metric(data, name), checks.column_names(data)
+        if checks.is_sparse(points) and name not in (*_SPARSE_METRICS, "callable"):
+            raise ValueError(
+                f"The {name} metric needs a dense X. For a sparse one, use a function or one of: "
+                f"{', '.join(_SPARSE_METRICS)}."
+            )
+    weights = checks.check_weights(sample_weight, points.shape[0])
+    if weights is not None and weights.clip(max=2 * MAX_WEIGHT).sum() > MAX_WEIGHT:
+        raise ValueError(
+            f"The sum of sample_weight overflows its limit of {MAX_WEIGHT:g}. "
+            "Divide the weights and min_samples by a constant."
+        )
+    return Space(points, settle_metric(metric, metric_params, points), weights, columns)
+
+
+def column_bounds(points: Any) -> tuple[Floats, Floats]:
+    """The lowest and highest value in each column."""
+    if checks.is_sparse(points):
+        low, high = points.min(axis=0).toarray(), points.max(axis=0).toarray()
+        return low.ravel().astype(float), high.ravel().astype(float)
+    # NumPy is ten times slower on short rows, so many of them are first laid end to end.
+    rows, columns = points.shape
+    group = max(1, min(rows, 512 // columns))
+    wide, rest = points[: rows - rows % group].reshape(-1, group * columns), points[-group:]
+    low = np.vstack([wide.min(axis=0).reshape(group, columns), rest]).min(axis=0)
+    high = np.vstack([wide.max(axis=0).reshape(group, columns), rest]).max(axis=0)
+    return low.astype(float), high.astype(float)
+
+
+def _check_for_metric(data: Any, name: str) -> Any:
+    points = checks.check_points(data, allow_nan=name == "nan_euclidean")
+    if name in SPHERICAL and not checks.is_sparse(points):
+        checks.check_places(points, name)
+    return points
