@@ -62,11 +62,5 @@ def refuse_unused(parameters: Mapping[str, Any], what: str, function: Callable[.
         raise ValueError(f"{name} has no effect on {what}. {function.__name__} takes: {known}.")
 
 
-def default_min_samples(points: Points) -> int:
-    from valleys.extract.auto import choose_min_samples
-
-    return choose_min_samples(len(points.values))
-
-
 def _settable(function: Callable[..., Any]) -> list[str]:
     return [name for name in signature(function).parameters if name not in _SUPPLIED]

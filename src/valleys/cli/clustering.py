@@ -8,13 +8,14 @@ from typing import Any
 import valleys
 from valleys.cli import calls, tables
 from valleys.extract import METHODS, Clusters
+from valleys.extract.auto import choose_min_samples
 from valleys.files.run import Run, Source
 from valleys.ordering.value import Ordering
 
 # DBSCAN and HDBSCAN* are OPTICS with one method, and with scikit-learn's default min_samples.
 _SHORTHANDS = {"dbscan": "threshold", "hdbscan": "stable"}
 _SUBSPACE = ("hisc", "hico", "dish")
-_IMPLIED = {"eps": "threshold", "n_clusters": "threshold", "xi": "xi", "ranges": "ranges"}
+_IMPLIED = {"eps": "threshold", "n_clusters": "threshold", "xi": "xi", "spans": "ranges"}
 _PARAMETERS = [*_IMPLIED, "min_samples", "max_eps", "min_cluster_size", "n_neighbors"]
 
 
@@ -40,7 +41,7 @@ def cluster_source(source: Source, options: Mapping[str, Any]) -> Run:
 def _order_and_extract(
     source: Source, options: Mapping[str, Any], parameters: dict[str, Any]
 ) -> Clusters:
-    algorithm, method = options["algorithm"] or "optics", options["method"]
+    algorithm, method, points = options["algorithm"] or "optics", options["method"], source.points
     if algorithm in _SHORTHANDS:
         if method not in (None, _SHORTHANDS[algorithm]):
             raise ValueError(f"--algorithm {algorithm} is --method {_SHORTHANDS[algorithm]}.")
@@ -50,7 +51,7 @@ def _order_and_extract(
             parameters.setdefault("max_eps", parameters["eps"])
         parameters.setdefault("min_samples", parameters.get("min_cluster_size", 5))
         algorithm, method = "optics", _SHORTHANDS[algorithm]
-    parameters.setdefault("min_samples", calls.default_min_samples(source.points))
+    parameters.setdefault("min_samples", choose_min_samples(len(points.values), points.weights))
 
     order = calls.bind(
         getattr(valleys, algorithm.replace("-", "_")), parameters, source.points, options

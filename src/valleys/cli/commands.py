@@ -40,13 +40,15 @@ def cluster(file: Path, **options: Any) -> None:
       valleys cluster run.npz --eps 200m -o labelled.geojson
       valleys cluster birds.xlsx --columns mass,wing --algorithm hdbscan
     """
-    from valleys.cli import pictures, tables
+    from valleys.cli import tables
     from valleys.cli.clustering import cluster_source
     from valleys.cli.summary import Summary
     from valleys.files.run import save_run
 
     tables.check_paths([file], options["output"], options["save"], options["plot"])
     if options["plot"]:
+        from valleys.cli import pictures
+
         pictures.check_plot_path(options["plot"])
     source = tables.open_source(file, options)
     tables.check_output(options["output"], source.table, source.points)

@@ -127,7 +127,7 @@ method_options = stack(
     option("Method", "--eps", "DISTANCE", "Cut at this height: 0.5, 150m, 2km.", type=distance),
     option("Method", "--n-clusters", "N", "Cut where this many clusters result.", type=int),
     option("Method", "--xi", "SHARE", "Cut at walls this steep, such as 0.05.", type=float),
-    option("Method", "--ranges", "A:B,C:D", "Take these spans of the plot.", type=spans),
+    option("Method", "--ranges spans", "A:B,C:D", "Take these spans of the plot.", type=spans),
     option("Method", "--min-cluster-size", "N", "The smallest cluster.", type=size),
     n_neighbors_option,
     set_option,

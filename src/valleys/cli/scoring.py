@@ -7,6 +7,7 @@ from typing import Any
 import valleys
 from valleys.cli import calls
 from valleys.extract import Clusters
+from valleys.extract.auto import choose_min_samples
 from valleys.files.run import Source
 from valleys.runtime.arrays import Floats
 
@@ -29,7 +30,7 @@ def score(source: Source, options: Mapping[str, Any]) -> tuple[Floats, dict[str,
         usual = signature(function).parameters[size].default
         parameters.setdefault(size, max(1, min(usual, len(points.values) - 1)))
     else:
-        parameters.setdefault(size, calls.default_min_samples(points))
+        parameters.setdefault(size, choose_min_samples(len(points.values), points.weights))
     used = dict(parameters)
     call = calls.bind(function, parameters, points, options)
     calls.refuse_unused(parameters, method, function)

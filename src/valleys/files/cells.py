@@ -14,6 +14,7 @@ MISSING = frozenset(
 _SYMBOLS = "[$€£¥%°]"
 _SPACES = " \t\u00a0\u202f"
 _MINUS = "\u2212"
+_OWED = r"^\(([0-9].*)\)$|^([0-9].*)-$"  # Accountants write -5 as (5) or 5-.
 _GROUPERS = {".": f"[,'\u2019{_SPACES}]", ",": f"[.'\u2019{_SPACES}]"}
 _NUMBERS = {
     mark: rf"[-+]?(([1-9][0-9]{{0,2}}({grouper}[0-9]{{3}})+|[0-9]+)([{mark}][0-9]*)?"
@@ -59,6 +60,7 @@ def number_sql(column: str, mark: Mark) -> str:
     """
     bare = f"trim(regexp_replace(replace({column}, '{_MINUS}', '-'), '{_SYMBOLS}', '', 'g'), "
     bare += f"'{_SPACES}')"
+    bare = f"regexp_replace({bare}, '{_OWED}', '-\\1\\2')"
     point, comma = (
         f"CASE WHEN regexp_full_match({bare}, $${_NUMBERS[each]}$$) THEN TRY_CAST(replace("
         f"regexp_replace({bare}, $${_GROUPERS[each]}$$, '', 'g'), ',', '.') AS DOUBLE) END"
@@ -72,4 +74,5 @@ def number_sql(column: str, mark: Mark) -> str:
 
 
 def _bare(cell: str) -> str:
-    return _remove_symbols("", cell.replace(_MINUS, "-")).strip(_SPACES)
+    bare = _remove_symbols("", cell.replace(_MINUS, "-")).strip(_SPACES)
+    return re.sub(_OWED, r"-\1\2", bare) if bare.endswith((")", "-")) else bare

@@ -38,6 +38,10 @@ def find_layout(head: Sequence[Row], reading: Reading) -> Layout:
         worded = 2 * sum(map(is_word, above)) > len(above) or bool(names.places(row))
         return worded or _counts_columns(row, numeric, columns)
 
+    def header_rank(row: Row) -> tuple[bool, bool, int, bool]:
+        fits = _fill(row) == sum(map(any, columns))
+        return bool(names.places(row)), fits, _fill(row), not _is_comment(row)
+
     def is_data(row: Row) -> bool:
         has_numbers = 2 * sum(is_number(row[at]) for at in numeric) > len(numeric)
         return has_numbers and 2 * _fill(row) > usual_fill and not is_header(row)
@@ -49,7 +53,7 @@ def find_layout(head: Sequence[Row], reading: Reading) -> Layout:
         first = min(rows)
     elif headers and reading.header is not False:
         # The first of equals, since a row of units may follow the names.
-        first = max(headers, key=lambda at: _header_rank(rows[at]))
+        first = max(headers, key=lambda at: header_rank(rows[at]))
     else:
         partial = (at for at in top if _fill(rows[at]) > 1 and any(map(is_number, rows[at])))
         first = next((at for at in partial if not _is_comment(rows[at])), first_data)
@@ -68,10 +72,6 @@ def _fill(row: Row) -> int:
 
 def _is_comment(row: Row) -> bool:
     return row[0].startswith(("# ", "##"))
-
-
-def _header_rank(row: Row) -> tuple[bool, int, bool]:
-    return bool(names.places(row)), _fill(row), not _is_comment(row)
 
 
 def _counts_columns(row: Row, numeric: list[int], columns: Sequence[Row]) -> bool:
