@@ -1,0 +1,37 @@
+# Every target sets up what it needs in .venv, given only Python 3.11 or later.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: demo test lint check-bounds bench
+
+demo: $(VENV)/has-base
+	mkdir -p demo
+	$(BIN)/valleys cluster examples/places.csv -o demo/labelled.csv --save demo/run.npz
+	$(BIN)/valleys plot demo/run.npz -o demo/overview.png
+	$(BIN)/valleys explore examples/places.csv -o demo/explorer.html
+
+test: $(VENV)/has-test
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: $(VENV)/has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Numba's cache does not tell checked kernels from others, so these get a folder of their own.
+check-bounds: $(VENV)/has-test
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/checked-kernels $(BIN)/python -m pytest \
+		--numprocesses 2 --dist loadfile $(wildcard $(addprefix tests/,space search ordering extract outliers subspace))
+
+bench: $(VENV)/has-bench
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-%: $(VENV)/pyvenv.cfg pyproject.toml
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile \
+		--editable ".$(if $(filter-out base,$*),[$*])"
+	touch $@
