@@ -33,13 +33,6 @@ def check_number(name: str, value: object, low: float, high: float, ends: str = 
     )
 
 
-def check_count(name: str, value: object, low: int) -> int:
-    """Return ``value`` if it is a whole number of at least ``low``."""
-    if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= low:
-        return int(value)
-    raise ValueError(f"{name} must be a whole number in the range [{low}, inf), not {value!r}.")
-
-
 def check_size(min_cluster_size: float | None, default: float) -> float:
     """Return the least size of a cluster. One row alone is never dense, so that is at least 2."""
     if min_cluster_size is None:

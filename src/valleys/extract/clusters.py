@@ -1,5 +1,6 @@
 """The Clusters value, which every extraction method returns."""
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from valleys.extract.checks import check_count
+from valleys.extract.checks import check_number
+from valleys.extract.predict import Predictor
 from valleys.extract.summary import membership, summarise
 from valleys.extract.table import Table
 from valleys.extract.tree import Tree, look_up, nearest_marked, number
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.job import Job
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -68,6 +71,9 @@ class Clusters:
             f"{some(self.n_noise, 'noise row')} among {some(len(self.labels), 'row')}>"
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_predictor"}
+
     @property
     def n_clusters(self) -> int:
         """The number of labels, noise aside."""
@@ -106,7 +112,8 @@ class Clusters:
         >>> clusters.labels_at(0), clusters.labels_at(1)
         (array([0, 0, 0, 0, 0, 0]), array([0, 0, 0, 1, 1, 1]))
         """
-        depth = check_count("depth", depth, 0)
+        depth = operator.index(depth)
+        check_number("depth", depth, 0, np.inf, "[)")
         depths = self.tree.depth
         chosen = (depths == depth) | (self.tree.is_leaf & (depths < depth))
         labels = look_up(number(chosen), nearest_marked(self.tree.parent, chosen))
@@ -122,8 +129,49 @@ class Clusters:
             weight; the ``representative``, which is the cluster's densest row; and the
             ``extent``, the distance from there to its farthest row in the metric's unit. Without
             the points the extents are NaN.
+
+        Examples
+        --------
+        >>> import valleys
+        >>> ordering = valleys.optics([[0], [1], [2], [10], [12], [15]], min_samples=3)
+        >>> valleys.extract.threshold(ordering, eps=5).summary()
+        label  size  representative  extent
+            0     3               1       1
+            1     3               4       3
         """
         return summarise(self.ordering, self.labels)
+
+    def predict(self, X: Any, *, n_jobs: int | None = None) -> Integers:
+        """Label new points, without changing the clusters.
+
+        A point takes the label of its nearest row, unless that is farther away than the sparsest
+        rows of its cluster are from their neighbours. After ``threshold`` the rule is DBSCAN's:
+        the nearest core point within ``eps``. A copy of a fitted row gets that row's label.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix
+            The new points, or for a precomputed metric their distances to all fitted rows.
+        n_jobs : int, optional
+            The most threads to use. All cores by default.
+
+        Returns
+        -------
+        ndarray of int
+            One of the fitted labels for each point, or -1 for noise.
+
+        Examples
+        --------
+        >>> import valleys
+        >>> ordering = valleys.optics([[0], [1], [2], [10], [11], [12]], min_samples=2)
+        >>> valleys.extract.xi(ordering).predict([[1.5], [12.5], [6], [1000]])
+        array([ 0,  1, -1, -1])
+        """
+        with Job(n_jobs) as job:
+            if "_predictor" not in vars(self):
+                eps = self.parameters["eps"] if self.method == "threshold" else None
+                vars(self)["_predictor"] = Predictor(self.ordering, self.labels, eps, job)
+            return vars(self)["_predictor"].label(X, job)
 
 
 def from_labels(

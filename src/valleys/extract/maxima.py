@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from valleys.extract.checks import check_count, check_number, check_ordering, check_size
+from valleys.extract.checks import check_number, check_ordering, check_size
 from valleys.extract.clusters import Clusters
 from valleys.extract.sizes import Scales, is_large, scales_for, total_size
 from valleys.extract.spans import from_spans
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.kernel import inline, kernel
+from valleys.space.checks import check_count
 
 
 class Plot(NamedTuple):
@@ -80,7 +81,7 @@ def maxima(
     min_cluster_size = check_size(min_cluster_size, max(5, int(np.ceil(total / 200))))
     if window is None:
         window = int(np.ceil(min(count, count * min_cluster_size / max(total, 1))))
-    window = check_count("window", window, 1)
+    window = check_count("window", window)
 
     bars = ordering.plot
     peaks = _find_peaks(bars, min(window, count))

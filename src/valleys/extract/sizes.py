@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.kernel import inline
-
-UNIT = 2**30
+from valleys.space.space import UNIT
 
 
 class Scales(NamedTuple):

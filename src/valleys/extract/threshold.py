@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from valleys.extract.checks import check_count, check_number, check_ordering
+from valleys.extract.checks import check_number, check_ordering
 from valleys.extract.clusters import Clusters
 from valleys.extract.tree import Tree, number
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
+from valleys.space.checks import check_count
 
 LARGEST = float(np.finfo(float).max)  # An infinite bar stands above every cut, even one at inf.
 
@@ -43,7 +44,7 @@ def threshold(
     if (eps is None) == (n_clusters is None):
         raise ValueError("threshold needs either eps or n_clusters, and not both.")
     if n_clusters is not None:
-        eps = _height_for(ordering, check_count("n_clusters", n_clusters, 1))
+        eps = _height_for(ordering, check_count("n_clusters", n_clusters))
     eps = check_number("eps, which cannot exceed max_eps,", eps, 0, ordering.max_eps)
 
     labels, start, stop = cut(ordering.reachability, ordering.core_distances, ordering.order, eps)
@@ -96,7 +97,10 @@ def _height_for(ordering: Ordering, n_clusters: int) -> float:
     found = np.flatnonzero(low < high)
     if not len(found):
         raise ValueError(f"No height gives {n_clusters} clusters. {_name_counts(births, deaths)}")
-    low, high = low[found], np.minimum(high[found], ordering.max_eps)
+    # A birth and a death at one height, as when a cluster grows to the left, do not end a range.
+    gaps = np.flatnonzero(high[found[:-1]] < low[found[1:]])
+    low, high = low[found[np.append(0, gaps + 1)]], high[found[np.append(gaps, -1)]]
+    high = np.minimum(high, ordering.max_eps)
     widest = np.argmax(high - low)
     middle = (low[widest] + high[widest]) / 2
     return float(middle if middle < high[widest] else low[widest])
