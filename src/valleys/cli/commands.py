@@ -144,3 +144,7 @@ def predict(run: Path, file: Path, **options: Any) -> None:
     summary.add_run(clusters)
     summary.add_labels(labels)
     summary.print(options, results)
+
+
+main.add_command(pictures.plot)
+main.add_command(pictures.explore)

@@ -1,0 +1,181 @@
+"""The commands that draw: plot and explore."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from valleys.cli import options as shared
+from valleys.cli import streams
+from valleys.cli.frame import Command, printable
+from valleys.cli.options import OUTPUT, option
+
+if TYPE_CHECKING:
+    from valleys.explorer.recipe import Recipe
+    from valleys.explorer.rows import Rows
+    from valleys.extract import Clusters
+    from valleys.files.run import Run, Source
+
+FORMATS = (".png", ".svg", ".pdf")
+KINDS = ["overview", "reachability", "points", "spanning-tree", "dendrogram"]
+KINDS += ["outliers", "levels", "hierarchy"]
+
+
+@click.command(cls=Command)
+@option("Options", "-o --output", "FILE", "A .png, .svg or .pdf.", type=OUTPUT, required=True)
+@option("Options", "--kind", "NAME", ", ".join(KINDS) + ".", type=click.Choice(KINDS))
+@shared.clustering_options
+def plot(file: Path, output: Path, kind: str | None, **options: Any) -> None:
+    """Draw the clusters and the reachability plot.
+
+    FILE is a table, which is clustered as by `valleys cluster`, or a saved result.
+
+    \b
+    Examples:
+      valleys plot stops.csv -o plot.png
+      valleys plot run.npz --eps 200m --kind reachability -o plot.pdf
+    """
+    check_plot_path(output)
+    _, run = _cluster(file, output, options)
+    write_plot(run.clusters, output, kind)
+    streams.echo(printable(f"Drew       {output}"), err=False)
+
+
+@click.command(cls=Command)
+@option("Options", "-o --output", "FILE", "The page, as .html.", type=OUTPUT, required=True)
+@option("Options", "--hover", "A,B", "The columns that the page holds and shows, or none.")
+@shared.clustering_options
+def explore(file: Path, output: Path, hover: str | None, **options: Any) -> None:
+    """Write a page in which to pick clusters by eye.
+
+    FILE is a table or a saved result. The page is one file, which works offline. It shows the row
+    under the pointer, so it holds the table's cells unless --hover says otherwise.
+
+    \b
+    Examples:
+      valleys explore stops.csv -o page.html
+      valleys explore run.npz --hover name,city -o page.html
+    """
+    from valleys.explorer.content import page_content
+    from valleys.explorer.page import assemble
+    from valleys.plot.subject import check_subject
+
+    _check_suffix(output, (".html", ".htm"))
+    source, run = _cluster(file, output, options)
+    rows, recipe = _rows(run, hover), _recipe(file, source, run, options)
+    title = "Clusters" if file == streams.DASH else file.name
+    assemble(page_content(check_subject(run.clusters), title, rows, recipe)).save(output)
+    held = ", ".join(name for name, _ in rows.cells)
+    ending = f"and the cells of {held}" if held else "and no other cells"
+    streams.echo(printable(f"Wrote      {output}, which holds the points {ending}"), err=False)
+
+
+def check_plot_path(path: Path) -> None:
+    _check_suffix(path, FORMATS)
+
+
+def write_plot(clusters: "Clusters", path: Path, kind: str | None = None) -> None:
+    """Draw one kind of figure: by default the overview, or what there is without the points."""
+    import matplotlib.pyplot as plt
+
+    import valleys
+    from valleys.files.output import whole_file
+
+    kind = kind or ("reachability" if clusters.ordering.points is None else "overview")
+    scores = [valleys.outliers.glosh(clusters.ordering)] if kind == "outliers" else []
+    plt.switch_backend("agg")  # No window, and no search for a toolkit that has one.
+    getattr(valleys.plot, kind.replace("-", "_"))(clusters, *scores)
+    figure = plt.gcf()
+    plt.close(figure)
+    with whole_file(path) as draft:
+        figure.savefig(draft, dpi=200)
+
+
+def _check_suffix(path: Path, suffixes: tuple[str, ...]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise ValueError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
+
+
+def _cluster(file: Path, output: Path, options: Mapping[str, Any]) -> tuple["Source", "Run"]:
+    """Cluster FILE, and say what was chosen."""
+    from valleys.cli import tables
+    from valleys.cli.clustering import cluster_source
+    from valleys.cli.summary import Summary
+
+    tables.check_paths([file], None, output)
+    source = tables.open_source(file, options)
+    run = cluster_source(source, options)
+    summary = Summary(run.table, run.points)
+    summary.add_run(run.clusters)
+    summary.add_labels(run.clusters.labels)
+    for note in summary.facts["notes"]:
+        summary.say("Note", note)
+    streams.echo("\n".join(summary.lines), err=False)
+    return source, run
+
+
+def _rows(run: "Run", hover: str | None) -> "Rows":
+    from valleys.cli.tables import column_names
+    from valleys.explorer.rows import MOST_COLUMNS, MOST_ROWS, Rows, shorten
+
+    table = run.table
+    if hover is None and len(table) <= MOST_ROWS:
+        columns = [at for at, kind in enumerate(table.types) if kind != "vector"]
+        # Of a wide table, the columns that are no coordinates say most about a row.
+        columns = sorted(sorted(columns, key=set(run.points.columns).__contains__)[:MOST_COLUMNS])
+    elif hover in (None, "none"):
+        columns = []
+    else:
+        columns = [table.find(name) for name in column_names(table, {"columns": hover})]
+    cells = [(table.names[at], shorten(table.text(at))) for at in columns]
+    return Rows(run.points.kept, cells, first=1)
+
+
+def _recipe(file: Path, source: "Source", run: "Run", options: Mapping[str, Any]) -> "Recipe":
+    """Write the command that gives this ordering. Python takes it from there, scaled alike."""
+    from valleys.explorer.recipe import Recipe
+    from valleys.extract import Clusters
+
+    words = ["valleys", "cluster", str(file)]
+    if source.saved is None:
+        words += _ordering_options(run.clusters, options)
+    command = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    if source.saved is None:
+        lines = [f"# First run: {command} --save run.npz".replace("\n", " ")]
+    else:
+        lines = []
+    load = f"valleys.load({'run.npz' if source.saved is None else str(file)!r})"
+    if source.saved is None or isinstance(source.saved, Clusters):
+        lines += [f"clusters = {load}", "ordering = clusters.ordering"]
+    else:
+        lines += [f"ordering = {load}"]
+    return Recipe("\n".join(lines), command)
+
+
+def _ordering_options(clusters: "Clusters", options: Mapping[str, Any]) -> list[str]:
+    """Return the options that shaped the ordering, and none that only shaped the extraction."""
+    from valleys.cli import calls, tables
+
+    ordering = clusters.ordering
+    chosen = tables.given(options, tables.READING + tables.POINTS)
+    if ordering.algorithm != "optics":
+        chosen["algorithm"] = ordering.algorithm.replace("_", "-")
+    settings = calls.parameters({"settings": options["settings"]}, [], ordering.metric.name)
+    if ordering.levels is not None:
+        settings |= tables.given(options, ["min_samples", "n_neighbors", "eps"])
+    else:
+        settings = {name: settings[name] for name in settings if name not in clusters.parameters}
+        chosen["min_samples"] = ordering.min_samples
+        if ordering.max_eps < float("inf"):
+            chosen["max_eps"] = ordering.max_eps
+    words = []
+    for name, value in chosen.items():
+        if name == "header":
+            words.append("--header" if value else "--no-header")
+        else:
+            words += [tables.flag(name), "tab" if value == "\t" else str(value)]
+    return words + [word for name in settings for word in ("--set", f"{name}={settings[name]}")]

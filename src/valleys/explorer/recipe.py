@@ -1,0 +1,63 @@
+"""The code that a page offers, with which to make its labels again."""
+
+import re
+from collections.abc import Mapping
+from inspect import signature
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from valleys.extract import METHODS
+from valleys.plot.subject import Subject
+
+
+class Recipe(NamedTuple):
+    """The start of the code. The page adds the extraction that is on show."""
+
+    python: str  # Defines `ordering`, and `clusters` if they come from no extraction method.
+    command: str  # Ends in a `valleys cluster` that lacks only that extraction's options.
+
+
+def python_recipe(subject: Subject) -> Recipe:
+    """Repeat the call of ``optics`` if it can be written out, or else name the user's result."""
+    ordering, clusters, _ = subject
+    metric, name = ordering.metric, "ordering" if clusters is None else "clusters"
+    python = "" if clusters is None else "ordering = clusters.ordering"
+    is_plain = ordering.algorithm == "optics" and ordering.recall is None
+    is_plain &= metric.function is None and all(map(np.isscalar, metric.params.values()))
+    if is_plain and ordering.weights is None:
+        arguments = {
+            "min_samples": ordering.min_samples,
+            "max_eps": ordering.max_eps if np.isfinite(ordering.max_eps) else None,
+            "metric": metric.name if metric.name != "euclidean" else None,
+            "metric_params": _plain(metric.params) or None,
+        }
+        python = f"ordering = {_call('valleys.optics', 'X', arguments)}"
+    return Recipe(python, f'# In Python: valleys.save({name}, "run.npz")\nvalleys cluster run.npz')
+
+
+def extraction_code(method: str, parameters: Mapping[str, Any]) -> dict[str, str]:
+    """Write one extraction as a Python expression, and as options of the command."""
+    if method not in METHODS:
+        return {"python": "clusters", "options": ""}
+    accepted = signature(METHODS[method]).parameters
+    arguments = _plain({name: parameters[name] for name in parameters if name in accepted})
+    options = [f"--method {method}"] + [
+        "--ranges " + ",".join(f"{start}:{stop}" for start, stop in value)
+        if name == "spans"
+        else f"--set {name}={value}"
+        for name, value in arguments.items()
+    ]
+    python = _call(f"valleys.extract.{method}", "ordering", arguments)
+    return {"python": python, "options": " ".join(options)}
+
+
+def _plain(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out None, and turn NumPy's values into Python's."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return {name: np.asarray(value).tolist() for name, value in given.items()}
+
+
+def _call(function: str, first: str, arguments: Mapping[str, Any]) -> str:
+    named = [f"{name}={value!r}" for name, value in _plain(arguments).items()]
+    return re.sub(r"\binf\b", "float('inf')", f"{function}({', '.join([first, *named])})")

@@ -1,0 +1,105 @@
+"""The points, with rings around those that score highest as outliers."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from valleys.extract.checks import check_count
+from valleys.extract.clusters import Clusters
+from valleys.ordering.value import Ordering
+from valleys.plot import style
+from valleys.plot.colours import NOISE
+from valleys.plot.plane import Columns, Plane, flatten
+from valleys.plot.profile import number_text
+from valleys.plot.scatter import MOST_SHAPES, add_dots, plane_of, prepare_plane
+from valleys.plot.subject import check_subject
+from valleys.runtime.arrays import Floats, Integers
+from valleys.space.metric import Metric
+
+NAMED = 5
+RING_SIZES = (5, 18)  # The diameters for the lowest and the highest score, in points.
+
+
+def outliers(
+    data: Any,
+    scores: ArrayLike,
+    *,
+    ax: Axes | None = None,
+    columns: Columns | None = None,
+    top: int | None = None,
+) -> Axes:
+    """Ring the points with the highest scores, and name the five highest by their rows.
+
+    Parameters
+    ----------
+    data : Clusters, Ordering or array-like of shape (rows, columns)
+        Clusters give the points their colours.
+    scores : array-like of shape (rows,)
+        Higher for outliers, as from ``valleys.outliers``. A ring grows with its score.
+    ax : Axes, optional
+        By default, those of a new figure.
+    columns : pair of int or str, optional
+        Two columns to draw as they are, by number or name.
+    top : int, optional
+        The number of rings. By default a twentieth of the rows, and at most 30.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import valleys
+    >>> points = [[0, 0], [0, 1], [1, 0], [1, 1], [9, 9]]
+    >>> ax = valleys.plot.outliers(points, [1, 1, 1, 1, 12.5])
+    >>> ax.texts[0].get_text()
+    'row 4: 12.5'
+    """
+    if isinstance(data, Clusters | Ordering):
+        ordering, clusters, colours = check_subject(data)
+        plane = plane_of(ordering, columns)
+    else:
+        plane, clusters = flatten(np.asarray(data, float), Metric(), None, columns), None
+    count = len(plane.x)
+    scores = np.asarray(scores, float)
+    if scores.shape != (count,):
+        raise ValueError(f"scores needs one number for each of {count:,} rows, not {scores.shape}.")
+    top = min(count // 20 + 1, 30) if top is None else check_count("top", top, 1)
+
+    ax = prepare_plane(ax, plane, plane.bounds())
+    add_dots(ax, plane, np.full(count, NOISE) if clusters is None else colours)
+    rows = np.argsort(-scores, kind="stable")[: min(top, np.count_nonzero(~np.isnan(scores)))]
+    finite = scores[rows][np.isfinite(scores[rows])]
+    ends = (finite.min(), finite.max()) if len(finite) else (0, 1)
+    areas = np.interp(scores[rows], ends, np.square(RING_SIZES))
+    rings = ax.scatter(plane.x[rows], plane.y[rows], areas, "none", edgecolors=style.INK, zorder=3)
+    rings.set(linewidth=0.8, clip_on=False, rasterized=len(rows) > MOST_SHAPES)
+    ax.scatter(plane.x[rows], plane.y[rows], 4, style.INK, linewidths=0, zorder=3)
+
+    _add_names(ax, plane, rows[:NAMED], scores, areas)
+    lowest, highest = (number_text(end, 3) for end in ends)
+    style.add_note(ax, f"Rings: the top {len(rows):,} scores, from {lowest} to {highest}")
+    return ax
+
+
+def _add_names(ax: Axes, plane: Plane, rows: Integers, scores: Floats, areas: Floats) -> None:
+    """Write each row's number and score beside its ring, unless a higher one's are there."""
+    (left, right), (bottom, top) = plane.bounds()
+    taken: list[tuple[float, float]] = []
+    for row, area in zip(rows, areas, strict=False):
+        x, y = (plane.x[row] - left) / (right - left), (plane.y[row] - bottom) / (top - bottom)
+        if any(abs(x - across) < 0.5 and abs(y - up) < 0.05 for across, up in taken):
+            continue
+        taken.append((x, y))
+        inward = 1 if x < 0.5 else -1
+        ax.annotate(
+            f"row {row:,}: {number_text(scores[row], 3)}",
+            (plane.x[row], plane.y[row]),
+            (inward * (np.sqrt(area) / 2 + 3), 0),
+            textcoords="offset points",
+            ha="left" if inward > 0 else "right",
+            va="center",
+            **style.TAG,
+        )

@@ -1,0 +1,174 @@
+"""The points in their clusters' colours, and the spanning tree among them."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.lines import Line2D
+
+from valleys.extract.clusters import Clusters
+from valleys.ordering.value import Ordering
+from valleys.plot import style
+from valleys.plot.colours import NOISE, PALETTE
+from valleys.plot.plane import Box, Columns, Plane, flatten
+from valleys.plot.subject import Subject, check_subject
+from valleys.runtime.arrays import Integers
+
+MOST_SHAPES = 5000  # More dots or edges go into an SVG or PDF as an image.
+MOST_NUMBERS = 30
+MOST_EDGES = 20_000
+EDGE_INK = 1000  # All edges together may be this many times as long as the picture is wide.
+
+
+def points(
+    result: Clusters | Ordering, *, ax: Axes | None = None, columns: Columns | None = None
+) -> Axes:
+    """Draw the points in the colours of the reachability plot.
+
+    Places become a map, and more than two columns are projected on their principal components.
+
+    Parameters
+    ----------
+    result : Clusters or Ordering
+    ax : Axes, optional
+        By default, those of a new figure.
+    columns : pair of int or str, optional
+        Two columns to draw as they are, by number or name.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import valleys
+    >>> ordering = valleys.optics([[52.5, 13.4], [52.6, 13.4], [48.1, 11.6]], 2, metric="earth")
+    >>> valleys.plot.points(ordering).get_xlabel()
+    'Longitude (°)'
+    """
+    subject = check_subject(result)
+    return draw_points(ax, subject, plane_of(subject.ordering, columns))
+
+
+def spanning_tree(
+    result: Clusters | Ordering, *, ax: Axes | None = None, columns: Columns | None = None
+) -> Axes:
+    """Draw each point joined to its predecessor, from which it was reached.
+
+    An edge within a cluster has its colour, and one that leads into a cluster from outside is
+    dark. Of a large tree only the edges of the highest bars are drawn, and a note says how many.
+
+    Parameters
+    ----------
+    result : Clusters or Ordering
+    ax : Axes, optional
+        By default, those of a new figure.
+    columns : pair of int or str, optional
+        Two columns to draw as they are, by number or name.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import valleys
+    >>> ax = valleys.plot.spanning_tree(valleys.optics([[0, 0], [0, 1], [5, 1]], min_samples=2))
+    >>> len(ax.collections[0].get_segments())
+    2
+    """
+    subject = check_subject(result)
+    return draw_tree(ax, subject, plane_of(subject.ordering, columns))
+
+
+def plane_of(ordering: Ordering, columns: Columns | None) -> Plane:
+    data = ordering.require_points("A picture of the points")
+    return flatten(data, ordering.metric, ordering.columns, columns)
+
+
+def prepare_plane(ax: Axes | None, plane: Plane, box: Box) -> Axes:
+    """Frame the box. A new figure takes its shape, within reason."""
+    (left, right), (bottom, top) = box
+    shape = plane.aspect * (top - bottom) / (right - left) if plane.aspect else 0.75
+    ax = style.prepare(ax, (6, 0.5 + 5.3 * min(max(shape, 0.4), 0.9)), *plane.names)
+    ax.update_datalim([(left, bottom), (right, top)])
+    ax.margins(0)
+    ax.autoscale_view()
+    ax.set_aspect(plane.aspect or "auto", adjustable="datalim")
+    ax.locator_params(nbins=6)
+    ax.ticklabel_format(useOffset=False, scilimits=(-5, 8))
+    return ax
+
+
+def add_dots(ax: Axes, plane: Plane, colours: Integers, shrink: float = 1) -> None:
+    """Add one line of markers for each colour, which draws ten times as fast as ``scatter``."""
+    count = len(colours)
+    size = max(shrink * min(32 / count**0.31, 6), 0.5)
+    for colour in np.flatnonzero(np.bincount(colours)):
+        rows = np.flatnonzero(colours == colour)
+        dots = Line2D(plane.x[rows], plane.y[rows], linestyle="", color=PALETTE[colour])
+        dots.set(marker="o", markersize=size, markeredgewidth=0, rasterized=count > MOST_SHAPES)
+        ax.add_artist(dots)  # Unlike `plot`, this leaves the frame as it is.
+
+
+def draw_points(ax: Axes | None, subject: Subject, plane: Plane) -> Axes:
+    (left, right), (bottom, top) = box = plane.frame()
+    ax = prepare_plane(ax, plane, box)
+    add_dots(ax, plane, subject.colours)
+    inside = (left <= plane.x) & (plane.x <= right) & (bottom <= plane.y) & (plane.y <= top)
+    if not inside.all():
+        style.add_note(ax, f"Far points outside the frame: {np.count_nonzero(~inside):,}")
+    if subject.clusters is not None and subject.clusters.n_clusters <= MOST_NUMBERS:
+        _add_numbers(ax, subject.clusters, plane)
+    return ax
+
+
+def draw_tree(ax: Axes | None, subject: Subject, plane: Plane) -> Axes:
+    ordering, clusters, colours = subject
+    box = plane.frame()
+    ax = prepare_plane(ax, plane, box)
+    add_dots(ax, plane, colours, shrink=0.55)
+
+    reached = np.flatnonzero(ordering.predecessor >= 0)
+    rows = _affordable(ordering, reached, plane, box)
+    if len(rows) < len(reached):
+        style.add_note(ax, f"The highest {len(rows):,} of {len(reached):,} edges")
+    sources, inks = ordering.predecessor[rows], colours[rows].astype(int)
+    if clusters is not None:
+        enters = (clusters.labels[rows] != clusters.labels[sources]) & (inks != NOISE)
+        inks[enters] = len(PALETTE)
+    ends = np.column_stack([rows, sources])
+    edges = LineCollection(
+        np.stack([plane.x[ends], plane.y[ends]], axis=-1),
+        colors=to_rgba_array([*PALETTE, style.INK])[inks],
+        linewidths=np.clip(4 / len(colours) ** 0.25, 0.25, 1),
+        rasterized=len(colours) > MOST_SHAPES,
+    )
+    ax.add_collection(edges, autolim=False)
+    return ax
+
+
+def _affordable(ordering: Ordering, rows: Integers, plane: Plane, box: Box) -> Integers:
+    """Return the rows whose edges can be drawn in good time, the highest last."""
+    heights = ordering.reachability[rows]
+    if len(rows) > MOST_EDGES:
+        highest = np.argpartition(heights, -MOST_EDGES)[-MOST_EDGES:]
+        rows, heights = rows[highest], heights[highest]
+    rows = rows[np.argsort(-heights, kind="stable")]
+    across, up = (
+        (values[rows] - values[ordering.predecessor[rows]]) / (high - low)
+        for values, (low, high) in zip((plane.x, plane.y), box, strict=True)
+    )
+    return rows[np.cumsum(np.hypot(across, up).clip(max=1)) <= EDGE_INK][::-1]
+
+
+def _add_numbers(ax: Axes, clusters: Clusters, plane: Plane) -> None:
+    """Write each label at the member nearest to its cluster's middle, which a ring is not on."""
+    for label in range(clusters.n_clusters):
+        rows = np.flatnonzero(clusters.labels == label)
+        rows = rows[:: len(rows) // 1000 + 1]
+        if len(rows):
+            x, y = plane.x[rows], plane.y[rows]
+            middle = np.hypot(x - np.median(x), y - np.median(y)).argmin()
+            place = (x[middle], y[middle])
+            ax.annotate(str(label), place, (2, 2), textcoords="offset points", **style.TAG)

@@ -1,0 +1,36 @@
+"""What a picture is of: clusters, or a bare ordering."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from valleys.extract.clusters import Clusters
+from valleys.ordering.value import Ordering
+from valleys.plot.colours import NOISE, row_colours
+from valleys.runtime.arrays import Integers
+
+
+class Subject(NamedTuple):
+    ordering: Ordering
+    clusters: Clusters | None
+    colours: Integers  # Each row's index in the palette.
+
+    @property
+    def eps(self) -> float | None:
+        """The height of the cut, if the clusters come from one."""
+        if self.clusters is None or self.clusters.method != "threshold":
+            return None
+        eps = self.clusters.parameters["eps"]
+        return float(eps) if np.isfinite(eps) else None
+
+
+def check_subject(result: Clusters | Ordering) -> Subject:
+    """Take either value. An ordering is drawn in the first cluster's colour."""
+    if isinstance(result, Clusters):
+        return Subject(result.ordering, result, row_colours(result))
+    if isinstance(result, Ordering):
+        return Subject(result, None, np.full(len(result), NOISE + 1, np.uint8))
+    raise TypeError(
+        "Expected Clusters, as from valleys.cluster(X), or an Ordering, as from "
+        f"valleys.optics(X), not {type(result).__name__}."
+    )
