@@ -63,7 +63,8 @@ def test_a_stray_word_costs_its_row_and_is_reported(table_of):
     points = find_points(table_of("x,y\n1.5,2\n2.5,oops\n3.5,NA\n4.5,7\n5.5,7\n"))
 
     assert points.kept.tolist() == [True, False, False, True, True]
-    assert "'y' has 1 cell with no number: the first is 'oops' in row 2" in points.notes[0]
+    assert "'y' has 1 cell with no number: the first is 'oops' in row 2" in points.notes[1]
+    assert points.notes[0] == "Values are missing in y (2)."
 
 
 def test_a_column_of_words_is_refused_as_a_coordinate(table_of):

@@ -109,6 +109,9 @@ BARE = {
     "elki": "## Size: 6\n# a b c d\n" + "".join(f"{a} {b} Head\n#more\n" for a, b in PAIRS),
     "numbered by pandas": delimited([["", 0, 1], *([at, *row] for at, row in enumerate(PAIRS))]),
     "named by years": delimited([[2019, 2020], *PAIRS]),
+    "row names by R": '"a" "b"\n'
+    + delimited([[at + 1, *row] for at, row in enumerate(PAIRS)], " "),
+    "notes as wide as the table": "Source,City\n\nx,y\n" + delimited(PAIRS),
     "named by numpy": "# lat lon\n" + delimited(PAIRS, " "),
 }
 
@@ -121,6 +124,14 @@ def test_the_first_row_is_a_point_unless_it_is_a_header(load, variant):
 def test_a_first_row_of_whole_numbers_is_a_point(load):
     assert len(load("0,1,2\n5,3,9\n4,4,1\n")) == 3
     assert len(load("0,1,2\n5,3,9\n4,4,1\n", header=True)) == 2
+
+
+def test_one_name_above_decimal_commas_is_one_column(load):
+    assert load("depth\n1,5\n2,25\n").numbers([0]).tolist() == [[1.5], [2.25]]
+
+
+def test_tabs_without_quoting_keep_their_quotes(load):
+    assert load('name\tx\n"Big" Joe\t1\n"open\t2\nc\t3\n').text(0) == ['"Big" Joe', '"open', "c"]
 
 
 def test_rows_that_duckdb_would_lose_or_round_are_kept(load):

@@ -73,6 +73,11 @@ def test_text_stays_text_in_a_workbook(written):
     assert sheet["C4"].hyperlink is None
 
 
+def test_markup_stays_text_in_a_workbook(written):
+    sheet = openpyxl.load_workbook(written("o.xlsx", "x,note\n1.5,<r>a & b</r>\n2.5,c\n")).active
+    assert sheet["B2"].value == "<r>a & b</r>"
+
+
 def test_geojson_has_longitude_first_and_every_row(written):
     features = json.loads(written("o.geojson").read_text(), parse_constant=pytest.fail)["features"]
 

@@ -18,7 +18,7 @@ def scratch_file(name: str) -> Path:
 
 def rereadable(path: Path) -> Path:
     """Return the path, or for ``-`` or a pipe a copy, since the readers look twice."""
-    if path.is_file() or (path.is_dir() and path != DASH):
+    if path != DASH and (path.is_file() or path.is_dir()):
         return path
     copy = scratch_file("input")
     with click.open_file(str(path), "rb") as source, copy.open("wb") as target:

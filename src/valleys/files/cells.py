@@ -53,24 +53,27 @@ def decimal_mark(cells: Iterable[str]) -> Mark | None:
     return None if votes == 0 else "." if votes > 0 else ","
 
 
+def plain_number_sql(column: str, mark: Mark) -> str:
+    """Return SQL that reads the cells that are digits and this decimal mark, and little else."""
+    if mark == ",":
+        column = f"CASE WHEN NOT contains({column}, '.') THEN replace({column}, ',', '.') END"
+    return f"TRY_CAST({column} AS DOUBLE)"
+
+
 def number_sql(column: str, mark: Mark) -> str:
-    """Return SQL that reads a column of text as numbers, with NULL for other cells.
+    """Return SQL that reads numbers however they are written, with NULL for other cells.
 
     The mark settles only the cells that can be read both ways.
     """
     bare = f"trim(regexp_replace(replace({column}, '{_MINUS}', '-'), '{_SYMBOLS}', '', 'g'), "
     bare += f"'{_SPACES}')"
     bare = f"regexp_replace({bare}, '{_OWED}', '-\\1\\2')"
-    point, comma = (
+    readings = (
         f"CASE WHEN regexp_full_match({bare}, $${_NUMBERS[each]}$$) THEN TRY_CAST(replace("
         f"regexp_replace({bare}, $${_GROUPERS[each]}$$, '', 'g'), ',', '.') AS DOUBLE) END"
-        for each in ".,"
+        for each in (".," if mark == "." else ",.")
     )
-    # The casts in front spare plain cells the patterns, which cost ten times as much.
-    if mark == ".":
-        return f"coalesce(TRY_CAST({column} AS DOUBLE), {point}, {comma})"
-    plain = f"CASE WHEN NOT contains({column}, '.') THEN replace({column}, ',', '.') END"
-    return f"coalesce(TRY_CAST({plain} AS DOUBLE), {comma}, {point})"
+    return f"coalesce({plain_number_sql(column, mark)}, {', '.join(readings)})"
 
 
 def _bare(cell: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from valleys.files import names
 from valleys.files.cells import is_number
-from valleys.files.table import Table, listing
+from valleys.files.table import Table, default_name, listing
 from valleys.runtime.arrays import Floats
 
 # What the command adds to a table, and so must not cluster when it meets the table again.
@@ -69,14 +69,16 @@ def _reason_to_leave(table: Table, column: int, values: Floats) -> str | None:
         return "ids"
     if names.is_label(name):
         return "labels"
-    return "row numbers" if _numbers_rows(present, column) and len(table.names) > 1 else None
+    return "row numbers" if len(table.names) > 1 and _numbers_rows(present, column, name) else None
 
 
-def _numbers_rows(values: Floats, column: int) -> bool:
+def _numbers_rows(values: Floats, column: int, name: str) -> bool:
     """Whether whole numbers count the rows: in any order, or rising in the first column."""
     if len(values) < 3:
         return False
     if np.ptp(values) == len(values) - 1 and len(np.unique(values)) == len(values):
         return True
-    # Rows may have been deleted, but not nearly all of them.
-    return column == 0 and bool((np.diff(values) > 0).all() and np.ptp(values) < 2 * len(values))
+    if column > 0 or (np.diff(values) <= 0).any():
+        return False
+    # A measurement may be sorted too, so wide gaps pass only in a long column with no name.
+    return bool(np.ptp(values) < 2 * len(values)) or (name == default_name(0) and len(values) > 7)

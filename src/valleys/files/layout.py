@@ -38,9 +38,10 @@ def find_layout(head: Sequence[Row], reading: Reading) -> Layout:
         worded = 2 * sum(map(is_word, above)) > len(above) or bool(names.places(row))
         return worded or _counts_columns(row, numeric, columns)
 
-    def header_rank(row: Row) -> tuple[bool, bool, int, bool]:
-        fits = _fill(row) == sum(map(any, columns))
-        return bool(names.places(row)), fits, _fill(row), not _is_comment(row)
+    def header_rank(at: int) -> tuple[int, ...]:
+        row, fill = rows[at], _fill(rows[at])
+        fits, follows_a_gap = fill == sum(map(any, columns)), at > 0 and at - 1 not in rows
+        return bool(names.places(row)), fits, fill, not _is_comment(row), follows_a_gap
 
     def is_data(row: Row) -> bool:
         has_numbers = 2 * sum(is_number(row[at]) for at in numeric) > len(numeric)
@@ -53,7 +54,7 @@ def find_layout(head: Sequence[Row], reading: Reading) -> Layout:
         first = min(rows)
     elif headers and reading.header is not False:
         # The first of equals, since a row of units may follow the names.
-        first = max(headers, key=lambda at: header_rank(rows[at]))
+        first = max(headers, key=header_rank)
     else:
         partial = (at for at in top if _fill(rows[at]) > 1 and any(map(is_number, rows[at])))
         first = next((at for at in partial if not _is_comment(rows[at])), first_data)

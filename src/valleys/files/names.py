@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-_LATITUDE = {"lat", "latitude", "latitud", "latitudine", "breite", "breitengrad"}
-_LONGITUDE = {"lon", "lng", "long", "longitude", "longitud", "longitudine", "länge", "längengrad"}
+_LATITUDE = {"lat", "latitude", "latitud", "latitudine", "breitengrad"}
+_LONGITUDE = {"lon", "lng", "long", "longitude", "longitud", "longitudine", "längengrad"}
 
 _ID_ENDINGS = {"id", "idx", "key", "no", "nr", "num", "number", "code", "zip", "postcode"}
 _ID_NAMES = {"", "index", "row", "rownames", "rowid", "unnamed0", "indexlevel0", "fid", "gid"}
@@ -14,6 +14,7 @@ _LABEL_NAMES = {"label", "class", "cluster", "target"}
 _AXES = {"x", "y", "z", "easting", "northing", "east", "north"}
 _HEIGHTS = {"altitude", "alt", "elevation", "elev", "height", "depth"}
 _CHANNELS = {"r", "g", "b", "red", "green", "blue"}
+_COMPONENTS = {"pc", "pca", "component", "dim", "emb", "embedding", "umap", "tsne"}
 _UNITS = {"nm", "um", "mm", "cm", "m", "km", "ft", "mg", "g", "kg", "ms", "s", "px"}
 
 
@@ -81,6 +82,7 @@ def share_a_unit(names: Sequence[str]) -> bool:
     return (
         len(set(frames(names))) == 1
         or (len(units) == 1 and units != {""})
+        or all(_COMPONENTS.intersection(words(name)) for name in names)
         or all(name.lower() in _CHANNELS for name in names)
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 from valleys.files import names
 from valleys.files.columns import choose_columns
 from valleys.files.scaling import Scaling, choose_scaling
-from valleys.files.table import Table, counted
+from valleys.files.table import Table, counted, listing
 from valleys.runtime.arrays import Flags, Floats
 
 # Only under these does a column's unit weigh in. The rest ignore it, or need the values as given.
@@ -58,7 +58,7 @@ def find_points(
     if len(chosen) == 2 and (pairs := names.places([table.names[column] for column in chosen])):
         chosen = [chosen[at] for at in pairs[0]]
         metric = metric or "earth"
-    metric = metric or "euclidean"
+    metric = (metric or "euclidean").lower()
 
     values = _read(table, chosen, metric, notes)
     kept = np.isfinite(values).all(axis=1) | (metric == "precomputed")
@@ -94,7 +94,7 @@ def _is_one_space(table: Table, columns: list[int]) -> bool:
 
 
 def _read(table: Table, columns: list[int], metric: str, notes: list[str]) -> Any:
-    """Return the numbers, and add a note for each column with words among them."""
+    """Return the numbers, and add notes on the cells that hold none."""
     if any(table.types[column] == "vector" for column in columns):
         if len(columns) > 1:
             raise ValueError("A column of vectors cannot be used together with other columns.")
@@ -102,7 +102,13 @@ def _read(table: Table, columns: list[int], metric: str, notes: list[str]) -> An
     values = table.numbers(columns)
     if table.array is not None or metric == "precomputed":
         return values
-    for column, finite in zip(columns, np.isfinite(values).sum(axis=0), strict=True):
+    present = dict(zip(columns, np.isfinite(values).sum(axis=0).tolist(), strict=True))
+    gaps = [
+        f"{table.names[at]} ({len(table) - n:,})" for at, n in present.items() if n < len(table)
+    ]
+    if gaps:
+        notes.append(f"Values are missing in {listing(gaps, 8)}.")
+    for column, finite in present.items():
         count, row, cell = table.strays(column) if finite < len(table) else (0, 0, "")
         if not count:
             continue

@@ -12,6 +12,8 @@ from valleys.runtime.arrays import Floats
 ALIKE = 2
 # Numbered columns are most often one kind of thing, so it takes this to prove them otherwise.
 UNLIKE = 20
+# Past this many numbers, evenly spaced rows settle that.
+JUDGED = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,10 @@ def choose_scaling(values: Floats, columns: Sequence[str], rule: str) -> Scaling
     if rule == "range":
         offsets = values.min(axis=0).astype(float)
         return _scaling(rule, offsets, values.max(axis=0) - offsets)
+    if rule == "auto" and not _drowns(_spreads(values[:: 1 + values.size // JUDGED]), columns):
+        return Scaling()
     spreads = _spreads(values)
     if rule == "auto":
-        if not _drowns(spreads, columns):
-            return Scaling()
         # The axes of one space share a divisor, which keeps its shapes.
         frames = np.array(names.frames(columns))
         spreads = np.array([spreads[frames == frame].max() for frame in frames])

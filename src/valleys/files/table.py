@@ -1,6 +1,6 @@
 """The Table value: a user's rows, whatever their format, held by DuckDB."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -149,8 +149,7 @@ class Table:
             return column not in self.nominal and cells.mostly_numbers(self.samples[column])
         return self.types[column] in NUMBER_TYPES
 
-    def number_sql(self, column: int) -> str:
-        """Return SQL for a column as numbers, with NULL for the cells that are none."""
+    def _number_sql(self, column: int, reader: Callable[[str, cells.Mark], str]) -> str:
         if column not in self.samples:
             return f"TRY_CAST(c{column} AS DOUBLE)"
         sample = self.samples[column]
@@ -161,7 +160,7 @@ class Table:
                 f"{cell!r} in column {self.names[column]!r} may have a decimal comma or a comma "
                 "for thousands. Give --decimal ',' for the first or --decimal '.' for the second."
             )
-        return cells.number_sql(f"c{column}", mark or ".")
+        return reader(f"c{column}", mark or ".")
 
     @cached_property
     def _prevailing_mark(self) -> cells.Mark | None:
@@ -175,8 +174,18 @@ class Table:
             everything = list(columns) == list(range(len(self.names)))
             return self.array if everything else self.array[:, columns]
         self._check_size(len(columns))
-        chosen = ", ".join(f"coalesce({self.number_sql(at)}, 'nan') AS n{at}" for at in columns)
-        found = self.connection.sql(f"SELECT {chosen} FROM cells").fetchnumpy()
+        values = self._fetch(columns, cells.plain_number_sql)
+        # The patterns cost ten times as much, so only the columns that need them get them.
+        if unread := [at for at, column in enumerate(values.T) if np.isnan(column).any()]:
+            values[:, unread] = self._fetch([columns[at] for at in unread], cells.number_sql)
+        return values
+
+    def _fetch(self, columns: Sequence[int], reader: Callable[[str, cells.Mark], str]) -> Floats:
+        chosen = (
+            f"coalesce({self._number_sql(column, reader)}, 'nan') AS n{at}"
+            for at, column in enumerate(columns)
+        )
+        found = self.connection.sql(f"SELECT {', '.join(chosen)} FROM cells").fetchnumpy()
         return np.column_stack(list(found.values()))
 
     def vectors(self, column: int) -> NDArray[np.floating[Any]]:
@@ -204,7 +213,7 @@ class Table:
         return self.connection.execute(
             "SELECT count(*), min(at_row), arg_min(cell, at_row) FROM ("
             f"SELECT row_number() OVER () - 1 AS at_row, c{column}::VARCHAR AS cell, "
-            f"{self.number_sql(column)} AS number FROM cells) "
+            f"{self._number_sql(column, cells.number_sql)} AS number FROM cells) "
             "WHERE NOT coalesce(isfinite(number), false) AND lower(trim(cell)) NOT IN $missing",
             {"missing": list(cells.MISSING)},
         ).fetchall()[0]

@@ -44,7 +44,7 @@ def read_text(raw: bytes, reading: Reading) -> Table:
 
 def _read_delimited(text: str, reading: Reading) -> Table:
     separator = reading.separator or _choose_separator(text)
-    if separator == " ":
+    if spaced := separator == " ":
         text, separator = _spaces_to_commas(text, reading), ","
     lines = io.StringIO(text[: _head_end(text)])
     head, offsets = [], [0]
@@ -55,6 +55,8 @@ def _read_delimited(text: str, reading: Reading) -> Table:
 
     widths = sorted(_width(row) for row in head[layout.start :] if _width(row)) or [0]
     width = widths[-1]
+    if spaced and layout.header and widths[0] == width == len(layout.header) + 1:
+        layout = layout._replace(header=["", *layout.header])  # R gives its row names no name.
     if layout.header:
         # A longer row is an error: an unquoted separator has probably shifted its cells.
         width = max(_width(layout.header), min(len(layout.header), widths[len(widths) // 2]))
@@ -75,7 +77,15 @@ def load_cells(
 ) -> Table:
     """Load the rows below the header. Cells stay text, but in the columns that have a type."""
     connection = reading.connect()
-    skipped = _load_grid(connection, body, separator, width, layout.start)
+    try:
+        skipped = _load_grid(connection, body, separator, '"', width, layout.start)
+    except ValueError:
+        # Many programs write tabs with no quoting, so that a quote is a character like any other.
+        if separator != "\t":
+            raise
+        skipped = _load_grid(
+            connection := reading.connect(), body, separator, "", width, layout.start
+        )
     notes = [f"Skipped {counted(skipped, 'empty row')}."] if skipped else []
 
     # A column with no name and no cells is a margin, or a separator at the end of each line.
@@ -95,7 +105,12 @@ def load_cells(
 
 
 def _load_grid(
-    connection: duckdb.DuckDBPyConnection, body: str, separator: str, width: int, lines_above: int
+    connection: duckdb.DuckDBPyConnection,
+    body: str,
+    separator: str,
+    quote: str,
+    width: int,
+    lines_above: int,
 ) -> int:
     """Make the table ``grid``, less the rows that are empty or a comment. Return their count."""
     if width > MAX_COLUMNS:
@@ -111,8 +126,8 @@ def _load_grid(
             auto_detect=False,
             header=False,
             sep=separator,
-            quotechar='"',
-            escapechar='"',
+            quotechar=quote,
+            escapechar=quote,
             columns={f"c{column}": "VARCHAR" for column in range(width)},
             null_padding=True,
             parallel=False,
@@ -146,6 +161,8 @@ def _choose_separator(text: str) -> str:
     """
     lines = [line.strip(" ") for line in text[: _head_end(text)].split("\n") if line.strip()]
     lines = ([line for line in lines if not line.startswith("#")] or lines)[:60]
+    if lines[1:] and lines[0].isidentifier() and all(map(is_number, lines[1:])):
+        return ";"  # One name above numbers is one column, whatever commas they hold.
 
     def merit(separator: str) -> tuple[bool, int, int]:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))

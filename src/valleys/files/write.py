@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, time
+from decimal import Decimal
 from itertools import count
 from math import isfinite
 from pathlib import Path
@@ -127,7 +128,7 @@ def _write_xlsx(path: Path, output: Output) -> None:
         formats = {"date": "yyyy-mm-dd", "datetime": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss"}
         styles = {kind: workbook.add_format({"num_format": each}) for kind, each in formats.items()}
         for at, name in enumerate([*output.table.header, *output.new_names]):
-            sheet.write_string(0, at, name)
+            _write_string(sheet, 0, at, name)
         for row, cells in enumerate(_fetch(output, columns + output.new_columns), start=1):
             for at, cell in enumerate(cells):
                 if cell is None:
@@ -139,8 +140,16 @@ def _write_xlsx(path: Path, output: Output) -> None:
                 elif (at in numeric or not isinstance(cell, str)) and _fits_a_cell(cell):
                     sheet.write_number(row, at, float(cell))
                 else:
-                    # Unlike write(), this never makes a formula or a link.
-                    sheet.write_string(row, at, str(cell))
+                    _write_string(sheet, row, at, str(cell))
+
+
+def _write_string(sheet: Any, row: int, column: int, text: str) -> None:
+    """Unlike ``write``, never make a formula or a link."""
+    if text.startswith("<r>"):
+        # XlsxWriter takes such a string for its own markup, unless it comes in three pieces.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(row, column, text)
 
 
 def _write_geojson(path: Path, output: Output) -> None:
@@ -150,7 +159,9 @@ def _write_geojson(path: Path, output: Output) -> None:
         f"c{at}::VARCHAR" if "time" in table.types[at] else column
         for at, column in enumerate(_typed_columns(output))
     ]
-    places = iter(points.values[:, ::-1].tolist())
+    latitudes, longitudes = points.values.T
+    longitudes = longitudes - 360 * np.round(longitudes / 360)  # Some files count to 360.
+    places = zip(longitudes.tolist(), latitudes.tolist(), strict=True)
     with path.open("w", encoding="utf-8") as file:
         file.write('{"type": "FeatureCollection", "features": [')
         for row, cells in enumerate(_fetch(output, columns + output.new_columns)):
@@ -166,8 +177,8 @@ def json_value(value: Any) -> Any:
     """Return the value in Python's own types, with None for infinity and NaN, which JSON lacks."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
-    if isinstance(value, float):
-        return value if isfinite(value) else None
+    if isinstance(value, float | Decimal):
+        return float(value) if isfinite(value) else None
     if isinstance(value, list | tuple):
         return [json_value(each) for each in value]
     if isinstance(value, dict):
@@ -194,19 +205,21 @@ def _number_types(output: Output, allow_words: bool) -> dict[int, str]:
 
     So ``007`` stays text, and so does ``1.10`` unless it is a coordinate.
     """
-    types = {}
-    for at in filter(output.table.is_numeric, output.table.untyped):
+    columns = list(filter(output.table.is_numeric, output.table.untyped))
+    choices = []
+    for at in columns:
         cell, number = f"c{at}", f"TRY_CAST(c{at} AS DOUBLE)"
-        whole = f"coalesce(TRY_CAST({cell} AS BIGINT)::VARCHAR = {cell}, {cell} IS NULL)"
+        whole = f"TRY_CAST({cell} AS BIGINT)::VARCHAR IS NOT DISTINCT FROM {cell}"
         exact = f"coalesce({number}::VARCHAR IN ({cell}, {cell} || '.0'), {cell} IS NULL)"
         if at in output.points.columns:
             exact = f"{cell} SIMILAR TO '{_PLAIN}'"
         if allow_words:
-            exact += f" OR {number} IS NULL"
-        all_whole, all_exact = output.table.value(f"[bool_and({whole}), bool_and({exact})]")
-        if all_whole or all_exact:
-            types[at] = "BIGINT" if all_whole else "DOUBLE"
-    return types
+            exact += f" OR NOT coalesce(isfinite({number}), false)"
+        choices.append(
+            f"CASE WHEN bool_and({whole}) THEN 'BIGINT' WHEN bool_and({exact}) THEN 'DOUBLE' END"
+        )
+    types = output.table.value(f"[{', '.join(choices)}]") if columns else []
+    return {at: kind for at, kind in zip(columns, types, strict=True) if kind}
 
 
 def _fits_a_cell(cell: Any) -> bool:
