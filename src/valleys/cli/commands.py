@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from valleys.cli import options as shared
+from valleys.cli import pictures
 from valleys.cli.frame import Group
 from valleys.cli.options import INPUT, OUTPUT, option
 
@@ -47,7 +48,6 @@ def cluster(file: Path, **options: Any) -> None:
 
     tables.check_paths([file], options["output"], options["save"], options["plot"])
     if options["plot"]:
-        from valleys.cli import pictures
 
         pictures.check_plot_path(options["plot"])
     source = tables.open_source(file, options)
