@@ -12,6 +12,10 @@ from valleys.runtime.memory import require_memory
 _CHECK_BLOCK = 1 << 22  # Cells that are examined at once, so that a memory map stays on disk.
 
 
+class NoNumber(ValueError, TypeError):
+    """A cell holds some other object, for which scikit-learn's callers expect a TypeError."""
+
+
 def is_sparse(data: Any) -> bool:
     # SciPy takes a while to import, and whoever has a sparse matrix has imported it.
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
@@ -97,6 +101,8 @@ def check_weights(sample_weight: Any, rows: int) -> Floats | None:
         raise ValueError(
             f"sample_weight must be finite and not negative, but row {row} has {weights[row]}."
         )
+    if not weights.any():
+        raise ValueError("sample_weight is zero in all rows.")
     return weights
 
 
@@ -105,6 +111,19 @@ def check_count(name: str, value: Any) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}.")
     return int(value)
+
+
+def check_share(name: str, value: Any, total: float, what: str = "number of samples") -> int:
+    """Check a count that ``total`` rows can supply. A float up to 1 is a share of them."""
+    if isinstance(value, Real) and not isinstance(value, Integral) and 0 <= float(value) <= 1:
+        value = max(2, int(value * total))
+    count = check_count(name, value)
+    if count > total:
+        alone = " X has only 1 sample." if total == 1 and what.endswith("samples") else ""
+        raise ValueError(
+            f"{name} must be no greater than the {what} ({total:.12g}). Got {count}.{alone}"
+        )
+    return count
 
 
 def check_radius(name: str, value: Any) -> float:
@@ -122,7 +141,11 @@ def _as_table(data: Any) -> Any:
             raise ValueError("X has no rows.")
         raise ValueError(f"X must have 2 axes, rows and columns, not {table.ndim}.{advice}")
     if 0 in table.shape:
-        raise ValueError(f"X has no {'columns' if table.shape[0] else 'rows'}.")
+        # The second half is the wording that scikit-learn's estimator checks look for.
+        what, items = ("columns", "feature(s)") if table.shape[0] else ("rows", "sample(s)")
+        raise ValueError(
+            f"X has no {what}: 0 {items} (shape={table.shape}) while a minimum of 1 is required."
+        )
     if table.shape[0] > MAX_ROWS:
         raise ValueError(f"X has {table.shape[0]:,} rows, and the limit is {MAX_ROWS:,}.")
     return _as_numbers(table, "X")
@@ -141,15 +164,21 @@ def _as_numbers(array: Any, name: str) -> Any:
     if array.dtype.kind in "biuf":
         return array
     if array.dtype.kind not in "OSUT":
-        raise ValueError(f"{name} must hold real numbers, not values of type {array.dtype}.")
+        advice = " Complex data not supported." if array.dtype.kind == "c" else ""
+        raise ValueError(
+            f"{name} must hold real numbers, not values of type {array.dtype}.{advice}"
+        )
     # Frames with mixed or nullable columns arrive as objects.
     try:
         return array.astype(float)
     except (TypeError, ValueError) as error:
         cells = np.ndenumerate(np.atleast_1d(array).astype(object))
         index, cell = next((index, cell) for index, cell in cells if not _is_number(cell))
-        what = "text" if isinstance(cell, str | bytes) else "a missing value or no number"
-        raise ValueError(f"{name} has {what} in row {index[0]}: {cell!r}.") from error
+        if isinstance(cell, str | bytes):
+            raise ValueError(f"{name} has text in row {index[0]}: {cell!r}.") from error
+        raise NoNumber(
+            f"{name} has a missing value or no number in row {index[0]}: {cell!r} ({error})."
+        ) from error
 
 
 def _is_number(cell: Any) -> bool:

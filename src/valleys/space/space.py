@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -87,17 +86,8 @@ class Space:
 
     def check_min_samples(self, min_samples: Any) -> int:
         """Return a count that the rows can supply. As in scikit-learn, a share of them will do."""
-        total = self.total_weight
-        is_share = isinstance(min_samples, Real) and not isinstance(min_samples, Integral)
-        if is_share and 0 < float(min_samples) <= 1:
-            min_samples = max(2, int(min_samples * total))
-        count = checks.check_count("min_samples", min_samples)
-        if count > total:
-            what = "number of samples" if self.weights is None else "total weight"
-            raise ValueError(
-                f"min_samples must be no greater than the {what} ({total:.12g}). Got {count}."
-            )
-        return count
+        what = "number of samples" if self.weights is None else "total weight"
+        return checks.check_share("min_samples", min_samples, self.total_weight, what)
 
 
 def check_space(

@@ -1,0 +1,97 @@
+"""What the estimators share. All checks of the data are the engine's, so errors read the same."""
+
+import warnings
+from collections.abc import Collection
+from typing import Any
+
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from valleys.extract.clusters import Clusters
+from valleys.runtime.arrays import Integers
+from valleys.space.checks import check_count
+from valleys.space.metric import main_name
+
+ALGORITHMS = ("auto", "ball_tree", "brute", "kd_tree")
+
+
+class Estimator(BaseEstimator):
+    """An estimator that remembers the columns of its input."""
+
+    n_jobs: int | None
+
+    def _note_columns(self, X: Any) -> None:
+        """Set ``n_features_in_`` and ``feature_names_in_``, without reading the data."""
+        validate_data(self, X, skip_check_array=True)
+
+    def _check_columns(self, X: Any) -> None:
+        """Refuse new rows before a fit, or with other columns than the fit had."""
+        check_is_fitted(self)
+        # The engine has the better message for input that is no table.
+        is_table = getattr(X, "ndim", 2) == 2
+        validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=is_table)
+
+
+class MetricEstimator(Estimator):
+    """An estimator with scikit-learn's parameters for the metric and the neighbour search."""
+
+    metric: Any
+    metric_params: dict[str, Any] | None
+    algorithm: str
+    leaf_size: int
+
+    def _metric_params(self, p: float | None = None) -> dict[str, Any]:
+        """Check the parameters of the search, and return those of the metric with ``p``."""
+        # These two only steer scikit-learn's search. Ours is chosen from the data.
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
+        check_count("leaf_size", self.leaf_size)
+        params = dict(self.metric_params or {})
+        if p is not None and "p" in params:
+            warnings.warn(
+                "Parameter p is found in metric_params. The corresponding parameter from __init__ "
+                "is ignored.",
+                SyntaxWarning,
+                stacklevel=3,
+            )
+        return {"p": p, **params} if main_name(self.metric) == "minkowski" else params
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
+        return tags
+
+
+class OrderingClusterer(ClusterMixin, Estimator):
+    """A clusterer with the attributes of OPTICS. Its ``fit`` ends by calling ``_keep``."""
+
+    def _keep(self, X: Any, clusters: Clusters) -> None:
+        self._note_columns(X)
+        self.clusters_, self.labels_ = clusters, clusters.labels
+        self.ordering_ = clusters.ordering.order
+        self.reachability_ = clusters.ordering.reachability
+        self.core_distances_ = clusters.ordering.core_distances
+        self.predecessor_ = clusters.ordering.predecessor
+
+    def predict(self, X: Any) -> Integers:
+        """Label new points without refitting, as ``Clusters.predict`` does.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix
+            The new points, or for a precomputed metric their distances to all fitted rows.
+
+        Returns
+        -------
+        ndarray of int
+            One of the fitted labels for each point, or -1 for noise.
+        """
+        self._check_columns(X)
+        return self.clusters_.predict(X, n_jobs=self.n_jobs)
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if not isinstance(value, str | None) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
