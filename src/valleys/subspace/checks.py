@@ -1,0 +1,58 @@
+"""The input checks that the subspace methods make beyond those of ``optics``."""
+
+from dataclasses import replace
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from valleys.extract.checks import check_number, check_size
+from valleys.runtime.arrays import Floats, read_only
+from valleys.runtime.memory import require_memory
+from valleys.search.interface import Search
+from valleys.space.checks import check_count
+from valleys.space.space import Space, check_space
+from valleys.subspace.neighbourhoods import repeats
+
+# Variances are squares of the data's unit, and are summed. Within these bounds none is lost.
+LEAST_RANGE, GREATEST_VALUE = 1e-120, 1e120
+
+
+def check_table(X: Any) -> Space:
+    """Return the checked rows, dense and in float64."""
+    space = check_space(X)
+    points = dense_points(space)
+    if len(points) < 2:
+        raise ValueError("X has 1 sample, and a subspace needs at least 2 rows.")
+    if np.abs(points).max() > GREATEST_VALUE or 0 < np.ptp(points, axis=0).max() < LEAST_RANGE:
+        raise ValueError(
+            f"The values of X must be below {GREATEST_VALUE:g} and differ by more than "
+            f"{LEAST_RANGE:g}, or their variances cannot be computed. Rescale X."
+        )
+    return replace(space, points=points)
+
+
+def dense_points(space: Space) -> Floats:
+    require_memory(8 * len(space) * space.points.shape[1], "A dense copy of X")
+    points = space.points.toarray() if space.is_sparse else space.points
+    return read_only(np.asarray(points, dtype=float))
+
+
+def check_neighbors(n_neighbors: int | None, rows: int) -> int | None:
+    if n_neighbors is None:
+        return None
+    count = check_count("n_neighbors", n_neighbors)
+    if count >= rows:
+        raise ValueError(f"n_neighbors must be less than the number of rows ({rows}), not {count}.")
+    return count
+
+
+def check_positive(name: str, value: float | None, high: float = np.inf) -> float | None:
+    """Check a threshold, unless it is left for the data to decide."""
+    return None if value is None else float(check_number(name, value, 0, high, "()"))
+
+
+def check_min_size(min_cluster_size: int | None, n_neighbors: int, search: Search) -> int:
+    """By default a cluster fills a neighbourhood. Fewer than 20 rows are often flat by chance."""
+    default = max(n_neighbors + 1, min(20 * repeats(search), len(search.space) // 4))
+    return ceil(check_size(min_cluster_size, default))

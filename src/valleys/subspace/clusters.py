@@ -1,0 +1,180 @@
+"""The SubspaceClusters value, which HiSC, HiCO and DiSH return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from valleys.extract.clusters import Clusters, from_labels
+from valleys.extract.table import Table
+from valleys.extract.tree import Tree, look_up
+from valleys.ordering.value import Ordering
+from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.space.space import Space
+from valleys.subspace.checks import dense_points
+from valleys.subspace.description import Subspace
+from valleys.subspace.flat import Flat, Found
+from valleys.subspace.walk import LENGTH, Walk
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SubspaceClusters(Clusters):
+    """Clusters that each lie in a flat. Labels count from the lowest dimension up.
+
+    ``subspaces`` describes them one by one, and ``summary()`` in a table. ``parameters`` has the
+    values that were used, and ``ordering.levels`` the level plot. A cluster can lie in several
+    others: ``tree`` keeps the first of its parents, and ``edges`` all.
+
+    Attributes
+    ----------
+    dimensions, centres, radii : ndarray
+        By label: the flat's dimension, a point of it, and how far from it the cluster reaches.
+    bases : ndarray of shape (clusters, greatest dimension, columns)
+        By label: orthonormal directions along the flat, and then zeros.
+    edges : ndarray of shape (edges, 2)
+        The hierarchy, as (child, parent) labels. The parent -1 is the whole space, with the noise.
+    local_dimensions : ndarray of int
+        The dimension of each row's own surroundings.
+    preferences : ndarray of bool or None
+        For HiSC and DiSH, whether each row's surroundings are narrow in each column.
+
+    Examples
+    --------
+    >>> import valleys
+    >>> X = [[x, 5] for x in range(40)] + [[70, y] for y in range(10, 50)]
+    >>> clusters = valleys.hisc(X)
+    >>> clusters.subspaces
+    (<Subspace 0: 40 rows in 1 dimension, where x1 = 5>,
+     <Subspace 1: 40 rows in 1 dimension, where x0 = 70>)
+    >>> clusters.predict([[70, 0], [20, 20]])
+    array([ 1, -1])
+    """
+
+    dimensions: Integers
+    centres: Floats
+    radii: Floats
+    bases: Floats
+    edges: Integers
+    local_dimensions: Integers
+    preferences: Flags | None = None
+
+    @cached_property
+    def subspaces(self) -> tuple[Subspace, ...]:
+        """Each cluster's dimension, narrow columns, basis, equations and parents, by label."""
+        names = self.ordering.columns or tuple(f"x{at}" for at in range(self.centres.shape[1]))
+        sizes = np.bincount(self.labels + 1)[1:].tolist()
+        children, parents = self.edges[self.edges[:, 1] >= 0].T
+        return tuple(
+            Subspace(
+                label=label,
+                size=sizes[label],
+                parents=tuple(parents[children == label].tolist()),
+                names=names,
+                **flat._asdict(),
+            )
+            for label, flat in enumerate(self._flats())
+        )
+
+    def summary(self) -> Table:
+        """Describe each cluster.
+
+        Returns
+        -------
+        Table
+            A dict of columns, with ``to_frame()``: the ``label``, the ``size``, the ``dimension``,
+            and as text the ``parents`` and the ``equations``.
+        """
+        subspaces = self.subspaces
+        return Table(
+            label=np.arange(len(subspaces)),
+            size=np.array([one.size for one in subspaces], np.intp),
+            dimension=self.dimensions,
+            parents=np.array([", ".join(map(str, one.parents)) for one in subspaces], str),
+            equations=np.array([", ".join(one.equations) for one in subspaces], str),
+        )
+
+    def predict(self, X: Any) -> Integers:
+        """Give each new row the first label whose flat it lies in, or -1."""
+        origin = np.zeros((1, self.centres.shape[1]))
+        fitted = Space(origin, self.ordering.metric, columns=self.ordering.columns)
+        points = dense_points(fitted.outside(X))
+        labels = np.full(len(points), -1)
+        for label, flat in enumerate(self._flats()):
+            labels[(labels < 0) & (flat.distances(points) <= flat.radius)] = label
+        return labels
+
+    def _flats(self) -> list[Flat]:
+        bases = [basis[:count] for basis, count in zip(self.bases, self.dimensions, strict=True)]
+        return list(map(Flat, self.centres, bases, self.radii.tolist()))
+
+
+def assemble(
+    method: str,
+    parameters: Mapping[str, Any],
+    space: Space,
+    walk: Walk,
+    found: Found,
+    local_dimensions: Integers,
+    preferences: Flags | None = None,
+) -> SubspaceClusters:
+    """Put a method's walk and clusters together."""
+    rows, columns = space.points.shape
+    ordering = Ordering(
+        order=walk.order,
+        reachability=walk.keys[:, LENGTH].copy(),
+        core_distances=walk.cores[:, LENGTH].copy(),
+        predecessor=walk.predecessor,
+        border_distances=np.full(rows, np.inf),
+        border_source=np.full(rows, -1),
+        min_samples=parameters.get("min_samples", 1),
+        points=space.points,
+        columns=space.columns,
+        algorithm=method,
+        levels=walk.levels,
+    )
+    dimensions = np.array([len(flat.basis) for flat in found.flats], np.intp)
+    bases = np.zeros((len(dimensions), dimensions.max(initial=0), columns))
+    strength = np.zeros(rows)
+    for label, flat in enumerate(found.flats):
+        bases[label, : len(flat.basis)] = flat.basis
+        members = found.labels == label
+        strength[members] = 1 / (1 + (flat.distances(space.points[members]) / flat.radius) ** 2)
+    tree = _first_parent_tree(ordering, found)
+    return SubspaceClusters(
+        ordering=ordering,
+        labels=found.labels,
+        tree=tree,
+        nodes=look_up(tree.label, found.labels),
+        method=method,
+        parameters=parameters,
+        probabilities=strength,
+        dimensions=dimensions,
+        centres=np.array([flat.centre for flat in found.flats]).reshape(-1, columns),
+        radii=np.array([flat.radius for flat in found.flats]),
+        bases=bases,
+        edges=found.edges,
+        local_dimensions=local_dimensions,
+        preferences=preferences,
+    )
+
+
+def _first_parent_tree(ordering: Ordering, found: Found) -> Tree:
+    """Nest each cluster in its first parent. Parents come first, so nodes run against labels."""
+    own = from_labels(ordering, found.labels, "", {}).tree
+    size, start, stop = own.size, own.start, own.stop
+    children, firsts = np.unique(found.edges[:, 0], return_index=True)
+    parents = found.edges[firsts, 1]
+    for child, parent in zip(children[parents >= 0], parents[parents >= 0], strict=True):
+        size[parent] += size[child]
+        start[parent], stop[parent] = min(start[[parent, child]]), max(stop[[parent, child]])
+    flip = children[::-1]
+    return Tree(
+        parent=look_up(flip, parents[flip]),
+        size=size[flip],
+        start=start[flip],
+        stop=stop[flip],
+        height=own.height[flip],
+        label=flip,
+    )

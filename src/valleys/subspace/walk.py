@@ -1,0 +1,190 @@
+"""The walk of OPTICS over (level, length) pairs, which HiSC, HiCO and DiSH share.
+
+The level is about the dimension of the least subspace that holds two rows, and the length is their
+distance within it. Pairs compare by level first. No index prunes such a distance, so each row is
+measured against all others, a tile of lanes at a time, and nothing but the keys is stored.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.job import Job
+from valleys.runtime.kernel import inline, kernel
+from valleys.runtime.lanes import (
+    WIDTH,
+    Lanes,
+    first_lanes,
+    lane,
+    load,
+    lowest_bit,
+    rows_of_lanes,
+    store,
+    where,
+)
+from valleys.subspace.models import Model, measure
+
+# Multiplications between two chances for Ctrl-C: about 0.05 s.
+BLOCK_WORK = 2**28
+LEVEL, LENGTH = 0, 1
+
+
+class Walk(NamedTuple):
+    order: Integers
+    keys: Floats  # (row, LEVEL or LENGTH)
+    predecessor: Integers
+    cores: Floats  # (row, LEVEL or LENGTH)
+
+    @property
+    def levels(self) -> Integers:
+        """The level at which each row was reached, and -1 for the first."""
+        return np.where(self.predecessor < 0, -1, self.keys[:, LEVEL]).astype(np.intp)
+
+
+class Front(NamedTuple):
+    """The unvisited rows, by tile and lane."""
+
+    rows: Integers
+    levels: Floats
+    lengths: Floats
+    predecessor: Integers
+    waiting: Integers  # By tile: the mask of the lanes that are still unvisited.
+
+
+def walk(model: Model, min_samples: int, job: Job, scratch_rows: int = 0) -> Walk:
+    """Visit all rows from row 0, always taking the least key and among equals the lowest row."""
+    count, columns = model.points.shape
+    # Sorted by dimension, a tile's rows cost the same, and the search for a core can stop early.
+    rows = np.argsort(model.dimensions, kind="stable")
+    block = max(1, BLOCK_WORK // (count * columns * (1 + scratch_rows // 4)))
+    result = Walk(
+        order=np.zeros(count, np.intp),
+        keys=np.full((count, 2), np.inf),
+        predecessor=np.full(count, -1),
+        cores=np.zeros((count, 2)),
+    )
+    if min_samples > 1:
+        tiles = _tile_model(model, rows)
+
+        def find_cores(start: int, stop: int) -> None:
+            heap, scratch = np.empty((min_samples, 2)), rows_of_lanes(scratch_rows)
+            _find_cores(model, tiles, scratch, heap, result.cores, start, stop)
+
+        job.map(find_cores, count, min(block, 256), "core distances")
+
+    scratch, done = rows_of_lanes(scratch_rows), 1
+    with job.stage("ordering", count - 1) as advance:
+        while done < count:
+            # Visited rows are dead weight in the tiles, so we repack after each sixth of them.
+            rows = rows[~np.isin(rows, result.order[:done], kind="table")]
+            tiles, front = _tile_model(model, rows), _front(result, rows)
+            repack_at = min(count, done + max(len(rows) // 6, 256))
+            while done < repack_at:
+                stop = min(done + block, repack_at)
+                _visit(model, tiles, scratch, front, result, done, stop)
+                advance(stop - done)
+                done = stop
+            result.keys[rows, LEVEL] = front.levels.flat[: len(rows)]
+            result.keys[rows, LENGTH] = front.lengths.flat[: len(rows)]
+            result.predecessor[rows] = front.predecessor.flat[: len(rows)]
+    return result
+
+
+def _tile(values: np.ndarray, rows: Integers) -> np.ndarray:
+    """Lay these rows out in tiles. Copies of the last row fill the last tile."""
+    padded = np.pad(rows, (0, -len(rows) % WIDTH), mode="edge").reshape(-1, WIDTH)
+    return np.ascontiguousarray(np.moveaxis(values[padded], 1, -1))
+
+
+def _tile_model(model: Any, rows: Integers) -> Any:
+    return model._make(_tile(part, rows) if np.ndim(part) else part for part in model)
+
+
+def _front(result: Walk, rows: Integers) -> Front:
+    by_row = np.arange(len(result.order)), *result.keys.T, result.predecessor
+    filled = np.minimum(len(rows) - np.arange(0, len(rows), WIDTH), WIDTH)
+    return Front._make([*(_tile(values, rows) for values in by_row), (1 << filled) - 1])
+
+
+@inline
+def _precedes(level: Lanes, length: Lanes, other_level: Lanes, other_length: Lanes) -> int:
+    return (level < other_level) | ((level == other_level) & (length < other_length))
+
+
+@kernel
+def _find_cores(
+    model: Model, tiles: Model, scratch: Floats, heap: Floats, cores: Floats, start: int, stop: int
+) -> None:
+    """Find the ``len(heap)``-th least pair of each row, keeping the least so far in a max-heap."""
+    for row in range(start, stop):
+        for node in range(len(heap)):
+            heap[node, LEVEL] = heap[node, LENGTH] = np.inf
+        for tile in range(len(tiles.points)):
+            if tiles.dimensions[tile, 0] > heap[0, LEVEL]:
+                break
+            levels, lengths = measure(model, row, tiles, tile, scratch)
+            nearer = _precedes(levels, lengths, heap[0, LEVEL], heap[0, LENGTH])
+            nearer &= first_lanes(len(cores) - tile * WIDTH)
+            while nearer:
+                at = lowest_bit(nearer)
+                _offer(heap, lane(levels, at), lane(lengths, at))
+                nearer &= nearer - 1
+        cores[row, LEVEL], cores[row, LENGTH] = heap[0, LEVEL], heap[0, LENGTH]
+
+
+@inline
+def _offer(heap: Floats, level: float, length: float) -> None:
+    """Put a pair in the place of the heap's greatest, if it is less."""
+    if not _precedes(level, length, heap[0, LEVEL], heap[0, LENGTH]):
+        return
+    node, last = 0, len(heap) - 1
+    while 2 * node < last:
+        left, right = 2 * node + 1, min(2 * node + 2, last)
+        child = left + _precedes(
+            heap[left, LEVEL], heap[left, LENGTH], heap[right, LEVEL], heap[right, LENGTH]
+        )
+        if not _precedes(level, length, heap[child, LEVEL], heap[child, LENGTH]):
+            break
+        heap[node, LEVEL], heap[node, LENGTH] = heap[child, LEVEL], heap[child, LENGTH]
+        node = child
+    heap[node, LEVEL], heap[node, LENGTH] = level, length
+
+
+@kernel
+def _visit(
+    model: Model, tiles: Model, scratch: Floats, front: Front, result: Walk, start: int, stop: int
+) -> None:
+    """Fill these positions of the order. A visited row's key stays in the front, unchanged."""
+    for position in range(start, stop):
+        row = result.order[position - 1]
+        best, best_tile, best_lane = (np.inf, np.inf, 0), 0, 0
+        for tile in range(len(front.rows)):
+            levels, lengths = measure(model, row, tiles, tile, scratch)
+            levels, lengths = _relax(front, tile, result, row, levels, lengths)
+            rivals = front.waiting[tile] & ~_precedes(best[0], best[1], levels, lengths)
+            while rivals:
+                at = lowest_bit(rivals)
+                rival = (front.levels[tile, at], front.lengths[tile, at], front.rows[tile, at])
+                if rival < best:
+                    best, best_tile, best_lane = rival, tile, at
+                rivals &= rivals - 1
+        result.order[position] = best[2]
+        front.waiting[best_tile] &= ~(1 << best_lane)
+
+
+@inline
+def _relax(
+    front: Front, tile: int, result: Walk, row: int, levels: Lanes, lengths: Lanes
+) -> tuple[Lanes, Lanes]:
+    """Offer a tile's rows these pairs, raised to the row's core. Return their keys."""
+    core_level, core_length = result.cores[row, LEVEL], result.cores[row, LENGTH]
+    in_core = _precedes(levels, lengths, core_level, core_length)
+    levels, lengths = where(in_core, core_level, levels), where(in_core, core_length, lengths)
+    old_levels, old_lengths = load(front.levels, (tile, 0)), load(front.lengths, (tile, 0))
+    better = _precedes(levels, lengths, old_levels, old_lengths) & front.waiting[tile]
+    levels, lengths = where(better, levels, old_levels), where(better, lengths, old_lengths)
+    store(front.levels, (tile, 0), levels)
+    store(front.lengths, (tile, 0), lengths)
+    store(front.predecessor, (tile, 0), where(better, row, load(front.predecessor, (tile, 0))))
+    return levels, lengths
