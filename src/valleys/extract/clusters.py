@@ -167,7 +167,8 @@ class Clusters:
         >>> valleys.extract.xi(ordering).predict([[1.5], [12.5], [6], [1000]])
         array([ 0,  1, -1, -1])
         """
-        with Job(n_jobs) as job:
+        # A user's own metric may not be safe in threads.
+        with Job(1 if self.ordering.metric.function else n_jobs) as job:
             if "_predictor" not in vars(self):
                 eps = self.parameters["eps"] if self.method == "threshold" else None
                 vars(self)["_predictor"] = Predictor(self.ordering, self.labels, eps, job)

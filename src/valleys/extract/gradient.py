@@ -27,7 +27,7 @@ def gradient(
         A bend is a knee if its angle is below this, in degrees; 180 is a straight line.
     width : float, optional
         The width of one bar, in the unit of distance. A smaller one gives more knees. By default
-        a quarter of the median of the bars that are neither 0 nor infinite.
+        a quarter of the median finite bar.
     min_cluster_size : float, optional
         At least 2. By default the ordering's ``min_samples``.
 
@@ -49,8 +49,7 @@ def gradient(
     min_cluster_size = check_size(min_cluster_size, ordering.min_samples)
     bars = ordering.plot
     if width is None:
-        usual = bars[(bars > 0) & (bars < np.inf)]
-        width = float(np.median(usual, overwrite_input=True)) / 4 if len(usual) else 1.0
+        width = _usual_height(bars) / 4
     width = check_number("width", width, 0, np.inf, "()")
 
     bars = np.minimum(bars, np.finfo(float).max)
@@ -63,6 +62,14 @@ def gradient(
     scales = scales_for(ordering.weights, ordering.order, min_cluster_size)
     parameters = {"angle": angle, "width": width, "min_cluster_size": min_cluster_size}
     return from_spans(ordering, spans[is_large(scales, *spans.T)], "gradient", parameters)
+
+
+def _usual_height(bars: Floats) -> float:
+    """Return the median finite bar. If most rows are duplicates, that is 0: leave those out."""
+    finite = bars[bars < np.inf]
+    if not finite.any():
+        return 1.0
+    return float(np.median(finite) or np.median(finite[finite > 0]))
 
 
 @kernel

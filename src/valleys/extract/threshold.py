@@ -4,6 +4,7 @@ import numpy as np
 
 from valleys.extract.checks import check_number, check_ordering
 from valleys.extract.clusters import Clusters
+from valleys.extract.sizes import span_sizes
 from valleys.extract.tree import Tree, number
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
@@ -51,9 +52,11 @@ def threshold(
     # The cut loses the border points that were visited before the core points near them.
     lost = np.flatnonzero((labels < 0) & (ordering.border_distances <= min(eps, LARGEST)))
     labels[lost] = labels[ordering.border_source[lost]]
+    size = span_sizes(ordering.weights, ordering.order, start, stop)
+    np.add.at(size, labels[lost], 1 if ordering.weights is None else ordering.weights[lost])
     tree = Tree(
         parent=np.full(len(start), -1),
-        size=np.bincount(labels + 1, ordering.weights)[1:],
+        size=size,
         start=start,
         stop=stop,
         height=np.full(len(start), eps, dtype=float),
