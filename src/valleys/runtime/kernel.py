@@ -15,10 +15,17 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import overload, register_jitable
 
+from valleys.runtime.indexing import Compiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NumPy's error model makes a division by zero give inf or NaN, and so needs no branch.
-OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS: Any = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": Compiler,
+}
 INLINE_OPTIONS: Any = {**OPTIONS, "forceinline": True}
 
 
