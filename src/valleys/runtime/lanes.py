@@ -195,6 +195,9 @@ def store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     address = _address(context, builder, signature, values, WIDTH)
     wanted = LanesType(signature.args[0].dtype)
     lanes = _convert(context, builder, values[2], signature.args[2], wanted)
+    if _is_float(wanted):
+        # Else storing a choice becomes a masked store, and the next load of it stalls.
+        lanes = _call(builder, "arithmetic.fence", lanes.type, lanes)
     builder.store(lanes, builder.bitcast(address, lanes.type.as_pointer()), align=1)
     return context.get_dummy_value()
 

@@ -68,11 +68,11 @@ def finish(rule: Rule, reduced: float) -> float:
 @inline
 def reduce(rule: Rule, distance: float) -> float:
     """The reverse of ``finish``, to within ``SLACK``."""
-    length = distance / rule.scale
+    length = distance * (1 / rule.scale)
+    if rule.curve == ROOT:
+        return length * length
     if rule.curve == FLAT:
         return length
     if rule.curve == POWER:
         return length**rule.power
-    if rule.curve == ARC:
-        length = 2 * math.sin(length / 2) if length < math.pi else math.inf
-    return length * length
+    return 4 * math.sin(length / 2) ** 2 if length < math.pi else math.inf

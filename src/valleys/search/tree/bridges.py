@@ -8,43 +8,49 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.lanes import (
-    ALL,
     WIDTH,
     Lanes,
     lane,
     larger,
     load,
     lowest_bit,
+    prefetch,
     rows_of_lanes,
     smaller,
-    store,
+    spread,
     where,
 )
 from valleys.search.forest import Forest, offer_edge
 from valleys.search.tree.build import Tree
-from valleys.search.tree.descent import push_children, to_box, to_point
+from valleys.search.tree.descent import look_ahead, push_children, to_box, to_point
 from valleys.space.rules import SLACK, Rule, finish, reduce
 
 MIXED = -1
 # By node: the one component of its points or MIXED, and their least core distance.
 SUMMARY = np.dtype([("component", INDEX), ("core", float)], align=True)
-
-# The rows of a packet's state.
-_BEST, _BOUND, _GAP_FLOOR, _CORE_FLOOR = range(4)
+# The most edges that one leaf can add.
+LEAF_EDGES = WIDTH * WIDTH
 
 
 class Packet(NamedTuple):
     coordinates: Floats
     sites: Integers
     components: Integers
-    state: Floats
+    limits: Floats  # Scratch for ``_read_limits``.
     stack: Integers
+
+
+class _Floors(NamedTuple):
+    """Each of a lane's edges out is at least so long, reduced, or ends at a core so large."""
+
+    gap: Lanes
+    core: Lanes
 
 
 def make_packet(tree: Tree, stack_size: int) -> Packet:
     sites, components = np.zeros((2, WIDTH), INDEX)
     stack = np.empty(stack_size, INDEX)
-    return Packet(rows_of_lanes(len(tree.columns)), sites, components, rows_of_lanes(4), stack)
+    return Packet(rows_of_lanes(len(tree.columns)), sites, components, rows_of_lanes(2), stack)
 
 
 @kernel
@@ -83,21 +89,21 @@ def find_bridges(
     """
     found = 0
     for first in range(0, len(askers), WIDTH):
-        size = smaller(WIDTH, len(askers) - first)
         for number in range(WIDTH):
-            # Spare lanes repeat the last asker, and are switched off with the bounds.
-            site = askers[first + smaller(number, size - 1)]
+            # Spare lanes repeat the last asker, which does no harm.
+            site = askers[smaller(first + number, len(askers) - 1)]
             packet.sites[number], packet.components[number] = site, forest.component[site]
             for axis in range(len(tree.columns)):
                 packet.coordinates[axis, number] = tree.columns[axis, site]
-        found = _descend(tree, rule, summaries, forest, packet, size, out, found)
-        if found + WIDTH * WIDTH > len(out):
+            look_ahead(tree, askers[smaller(first + number + 4 * WIDTH, len(askers) - 1)])
+        found, floors = _descend(tree, rule, summaries, forest, packet, out, found)
+        if found + LEAF_EDGES > len(out):
             return first, found
-        for number in range(size):
-            site = packet.sites[number]
-            by_gap = finish(rule, packet.state[_GAP_FLOOR, number] * (1 / SLACK))
-            floor = smaller(by_gap, packet.state[_CORE_FLOOR, number])
-            forest.floor[site] = larger(forest.floor[site], floor)
+        for number in range(WIDTH):
+            site, by_gap = packet.sites[number], finish(rule, lane(floors.gap, number) / SLACK)
+            forest.floor[site] = larger(
+                forest.floor[site], smaller(by_gap, lane(floors.core, number))
+            )
     return len(askers), found
 
 
@@ -108,78 +114,59 @@ def _descend(
     summaries: Records,
     forest: Forest,
     packet: Packet,
-    size: int,
     out: Records,
     found: int,
-) -> int:
-    store(packet.state, (_GAP_FLOOR, 0), math.inf)
-    store(packet.state, (_CORE_FLOOR, 0), math.inf)
-    _set_bounds(rule, forest, packet, size)
+) -> tuple[int, _Floors]:
+    """Search for one packet. Returns the new count of edges, and the floors."""
+    best, bound = _read_limits(rule, forest, packet)
+    components, floors = load(packet.components, 0), _Floors(spread(math.inf), spread(math.inf))
     packet.stack[0], top = 0, 1
-    while top and found + WIDTH * WIDTH <= len(out):
+    while top and found + LEAF_EDGES <= len(out):
         top -= 1
         number = packet.stack[top]
         node, summary = tree.nodes[number], summaries[number]
         gaps = to_box(rule, packet.coordinates, tree.boxes, number)
-        mask = _sift(packet, gaps, summary.component, summary.core)
-        if mask and node.child:
+        foreign = components != summary.component
+        mask = foreign & (gaps <= bound) & (best > summary.core)
+        if not mask:
+            floors = _lower(floors, foreign, gaps <= bound, gaps, summary.core)
+        elif node.child:
+            prefetch(summaries, node.child)
             top = push_children(tree, packet.coordinates, number, mask, packet.stack, top)
-        elif mask:
+        else:
             known = found
             for site in range(node.start, node.stop):
                 gaps = to_point(rule, packet.coordinates, tree.columns, site)
-                hits = _sift(packet, gaps, forest.component[site], forest.core[site])
-                if hits:
-                    found = _offer(rule, forest, packet, gaps, hits, site, out, found)
+                foreign = components != forest.component[site]
+                hits = foreign & (gaps <= bound) & (best > forest.core[site])
+                floors = _lower(floors, foreign, (gaps <= bound) & ~hits, gaps, forest.core[site])
+                while hits:
+                    hit = lowest_bit(hits)
+                    hits &= hits - 1
+                    length = finish(rule, lane(gaps, hit))
+                    found = offer_edge(forest, packet.sites[hit], site, length, out, found)
             if found > known:
-                _set_bounds(rule, forest, packet, size)
-    return found
+                best, bound = _read_limits(rule, forest, packet)
+    return found, floors
 
 
 @inline
-def _set_bounds(rule: Rule, forest: Forest, packet: Packet, size: int) -> None:
-    """Read each lane's best cost again, and switch off the lanes that cannot match it."""
-    for number in range(WIDTH):
-        site, best = packet.sites[number], forest.best[packet.components[number]]
-        is_on = (number < size) & (forest.core[site] < best) & (forest.floor[site] <= best)
-        packet.state[_BEST, number] = best
-        packet.state[_BOUND, number] = where(is_on, reduce(rule, best) * SLACK, -1.0)
-
-
-@inline
-def _sift(packet: Packet, gaps: Lanes, component: int, core: float) -> int:
-    """The lanes that must look at a node or a point. For the others it lowers their floor."""
-    foreign = load(packet.components, 0) != component
-    near = gaps <= load(packet.state, (_BOUND, 0))
-    dense = load(packet.state, (_BEST, 0)) > core
-    floors = load(packet.state, (_GAP_FLOOR, 0))
-    store(
-        packet.state, (_GAP_FLOOR, 0), where(foreign & (ALL ^ near), smaller(floors, gaps), floors)
+def _lower(floors: _Floors, foreign: int, by_core: int, gaps: Lanes, core: float) -> _Floors:
+    """Account for a node or point that is left behind, by whichever bound ruled it out."""
+    return _Floors(
+        where(foreign & ~by_core, smaller(floors.gap, gaps), floors.gap),
+        where(foreign & by_core, smaller(floors.core, core), floors.core),
     )
-    floors = load(packet.state, (_CORE_FLOOR, 0))
-    too_sparse = foreign & near & (ALL ^ dense)
-    store(packet.state, (_CORE_FLOOR, 0), where(too_sparse, smaller(floors, core), floors))
-    return foreign & near & dense
 
 
 @inline
-def _offer(
-    rule: Rule,
-    forest: Forest,
-    packet: Packet,
-    gaps: Lanes,
-    mask: int,
-    target: int,
-    out: Records,
-    found: int,
-) -> int:
-    """Judge the edges from some lanes to one point on their exact costs."""
-    floors = load(packet.state, (_GAP_FLOOR, 0))
-    store(packet.state, (_GAP_FLOOR, 0), where(mask, smaller(floors, gaps), floors))
-    while mask:
-        number = lowest_bit(mask)
-        mask &= mask - 1
-        found = offer_edge(
-            forest, packet.sites[number], target, finish(rule, lane(gaps, number)), out, found
-        )
-    return found
+def _read_limits(rule: Rule, forest: Forest, packet: Packet) -> tuple[Lanes, Lanes]:
+    """Each lane's best cost, and its bound. A lane that cannot match that cost is switched off."""
+    best = bound = -1.0
+    for number in range(WIDTH):
+        if forest.best[packet.components[number]] != best:
+            best = forest.best[packet.components[number]]
+            bound = reduce(rule, best) * SLACK
+        packet.limits[0, number] = best
+        packet.limits[1, number] = where(forest.core[packet.sites[number]] < best, bound, -1.0)
+    return load(packet.limits, (0, 0)), load(packet.limits, (1, 0))

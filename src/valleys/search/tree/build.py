@@ -32,7 +32,8 @@ NODE = np.dtype(
         ("stop", INDEX),
         ("child", INDEX),
         ("axis", INDEX),
-        ("depth", np.int64),
+        ("depth", INDEX),
+        ("after", INDEX),  # While building: the node to split once this one is finished.
         ("cut", float),
     ]
 )
@@ -105,9 +106,9 @@ def _deepen(tree: Tree, roots: Integers, job: Job) -> Tree:
 
 @kernel
 def _split(tree: Tree, root: int, free: int, limit: int, goal: int, scratch: Integers) -> None:
-    """Split nodes, breadth first, until none exceeds the goal or the free nodes are used up."""
-    number, waiting = root, free
-    while True:
+    """Split nodes, depth first, until none exceeds the goal or the free nodes are used up."""
+    number, tree.nodes[root].after = root, -1
+    while number >= 0:
         node = tree.nodes[number]
         _fit_box(tree, number)
         if node.stop - node.start > goal and free + 2 <= limit:
@@ -115,12 +116,11 @@ def _split(tree: Tree, root: int, free: int, limit: int, goal: int, scratch: Int
             left, right = tree.nodes[free], tree.nodes[free + 1]
             left.start, left.stop, right.start, right.stop = node.start, middle, middle, node.stop
             left.depth = right.depth = node.depth + 1
-            node.child = free
+            left.after, right.after = free + 1, node.after
+            node.child = number = free
             free += 2
-        if waiting == free:
-            return
-        number = waiting
-        waiting += 1
+        else:
+            number = node.after
 
 
 @inline

@@ -6,7 +6,7 @@ lanes needs to. Each lane has a bound on the reduced distance, and a spare lane 
 
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.kernel import inline
-from valleys.runtime.lanes import Lanes, larger, load, lowest_bit, spread
+from valleys.runtime.lanes import Lanes, larger, load, lowest_bit, prefetch, spread
 from valleys.search.tree.build import HIGH, LOW, Tree
 from valleys.space.rules import Rule, fold
 
@@ -39,4 +39,12 @@ def push_children(
     node = tree.nodes[number]
     is_right = packet[node.axis, lowest_bit(mask)] > node.cut
     stack[top], stack[top + 1] = node.child + 1 - is_right, node.child + is_right
+    prefetch(tree.boxes, (node.child, 0, 0))
     return top + 2
+
+
+@inline
+def look_ahead(tree: Tree, position: int) -> None:
+    """Fetch a point that will soon be needed. The processor does not see the descents drift."""
+    for axis in range(len(tree.columns)):
+        prefetch(tree.columns, (axis, position))

@@ -22,6 +22,7 @@ from valleys.runtime.lanes import (
     load,
     lowest_bit,
     pack,
+    prefetch,
     rows_of_lanes,
     smaller,
     spread,
@@ -30,7 +31,7 @@ from valleys.runtime.lanes import (
 )
 from valleys.search.interface import Neighbours
 from valleys.search.tree.build import Tree
-from valleys.search.tree.descent import push_children, to_box, to_point
+from valleys.search.tree.descent import look_ahead, push_children, to_box, to_point
 from valleys.space.rules import SLACK, Rule, finish, fold, reduce
 from valleys.space.space import UNIT_BITS
 
@@ -38,6 +39,8 @@ from valleys.space.space import UNIT_BITS
 MAX_RANKS = 40
 # Steps of bisection that give a bound that is good enough for pruning.
 _ROUGH_STEPS = 5
+# Positions ahead of a packet at which points are prefetched.
+_AHEAD = 1024
 
 
 class Wanted(NamedTuple):
@@ -76,6 +79,9 @@ def list_nearest(
         first, size = bounds[packet], bounds[packet + 1] - bounds[packet]
         for axis in range(len(queries)):
             store(log.packet, (axis, 0), load(queries, (axis, first)))
+        for ahead in range(first + _AHEAD, first + _AHEAD + size, 8):
+            look_ahead(tree, ahead)
+            prefetch(wanted.units, ahead)
         limit = where(first_lanes(size), spread(reduce(rule, wanted.radius)), -1.0)
         entries, reach = _descend(tree, rule, wanted, limit * SLACK, log)
         if entries < 0:
@@ -98,6 +104,9 @@ def _descend(tree: Tree, rule: Rule, wanted: Wanted, bound: Lanes, log: Log) -> 
     for rank in range(len(log.ranks)):
         store(log.ranks, (rank, 0), math.inf)
     log.stack[0], top, entries, due = 0, 1, 0, 0
+    # The way down to the packet's own leaf needs no tests.
+    while tree.nodes[log.stack[top - 1]].child:
+        top = push_children(tree, log.packet, log.stack[top - 1], 1, log.stack, top - 1)
     reach = spread(math.inf)
     while top:
         top -= 1

@@ -111,7 +111,7 @@ class TreeSearch(LocalSearch):
         self, summaries: Records, forest: Forest, askers: Integers, tally: Tally
     ) -> Records:
         packet = bridges.make_packet(self.tree, self._stack_size)
-        parts, room = [], len(askers) + 4 * WIDTH * WIDTH
+        parts, room = [], len(askers) + 4 * bridges.LEAF_EDGES
         while True:
             out = np.empty(room, EDGE)
             done, found = bridges.find_bridges(
