@@ -48,7 +48,6 @@ def cluster(file: Path, **options: Any) -> None:
 
     tables.check_paths([file], options["output"], options["save"], options["plot"])
     if options["plot"]:
-
         pictures.check_plot_path(options["plot"])
     source = tables.open_source(file, options)
     tables.check_output(options["output"], source.table, source.points)

@@ -53,6 +53,7 @@ def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Co
             for name, log in [("linear", False), ("log", True)]
         },
         "inputRows": len(rows.kept),
+        "firstRow": rows.first,
         "cells": packing.deflate(json.dumps(rows.cells).encode()),
         "recipe": recipe._asdict(),
         # What the page shows first: one of the results, or the cut that it makes itself.

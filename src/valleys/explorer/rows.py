@@ -18,6 +18,7 @@ MOST_CHARACTERS = 200
 class Rows(NamedTuple):
     kept: Flags  # Which rows of the input were clustered.
     cells: Sequence[tuple[str, list[str]]]  # Named columns of text, for all rows of the input.
+    first: int = 0  # The first row's number: Python counts from 0, and the command from 1.
 
 
 def shorten(cells: Iterable[Any]) -> list[str]:

@@ -11,8 +11,8 @@ from valleys.extract.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot import profile, style
 from valleys.plot.colours import NOISE, PALETTE
-from valleys.plot.profile import NAMED_WIDTH, Scale
-from valleys.plot.subject import check_subject
+from valleys.plot.profile import NAMED_WIDTH, Bars, Scale
+from valleys.plot.subject import Subject, check_subject
 from valleys.runtime.arrays import Flags, Floats, Integers
 
 MOST_BARS = 2000  # One for each pixel of a full-width figure at 300 dots to the inch.
@@ -49,24 +49,7 @@ def reachability(
     >>> ax.get_ylabel()
     'Reachability (m)'
     """
-    subject = check_subject(result)
-    ordering, clusters, colours = subject
-    heights = profile.bar_heights(ordering)
-    scale = profile.choose_scale(ordering, subject.eps, log)
-    ax = style.prepare(ax, (7.5, 2.8), "Position in the order", profile.height_label(ordering))
-    style.set_heights(ax, scale)
-    if ordering.levels is not None:
-        ax.yaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
-    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-
-    _add_bars(ax, heights, colours[ordering.order], scale)
-    if clusters is not None:
-        _add_numbers(ax, clusters, heights, scale)
-        _add_brackets(ax, clusters, scale)
-    if subject.eps is not None:
-        _add_threshold(ax, subject.eps, ordering.metric.unit, scale)
-    return ax
+    return draw_bars(ax, check_subject(result), log)
 
 
 def levels(result: Clusters | Ordering, *, ax: Axes | None = None) -> Axes:
@@ -94,12 +77,34 @@ def levels(result: Clusters | Ordering, *, ax: Axes | None = None) -> Axes:
     >>> valleys.plot.levels(valleys.hisc(points)).get_ylabel()
     'Subspace dimension'
     """
-    ordering = check_subject(result).ordering
-    if ordering.levels is None:
+    subject = check_subject(result)
+    if subject.ordering.levels is None:
         raise ValueError(
-            f"Only hisc, hico and dish give levels. For {ordering.algorithm}, use plot.reachability."
+            "Only hisc, hico and dish give levels. Otherwise use plot.reachability."
         )
-    return reachability(result, ax=ax)
+    return draw_bars(ax, subject)
+
+
+def draw_bars(ax: Axes | None, subject: Subject, log: bool | None = None) -> Axes:
+    ordering, clusters, colours = subject
+    heights, colours = profile.bar_heights(ordering), colours[ordering.order]
+    scale = profile.choose_scale(ordering, subject.eps, log)
+    ax = style.prepare(ax, (7.5, 2.8), "Position in the order", profile.height_label(ordering))
+    style.set_heights(ax, scale)
+    ax.spines["left"].set_position(("outward", 6))  # It would hide the first bar.
+    if ordering.levels is not None:
+        ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+    _add_bars(ax, heights, colours, scale)
+    if clusters is not None:
+        # Coarse bars overlook the single rows of other clusters that interrupt a run.
+        _add_numbers(ax, clusters, profile.thin(heights, colours, 0, len(heights), 300))
+        _add_brackets(ax, clusters, scale)
+    if subject.eps is not None:
+        _add_threshold(ax, subject.eps, ordering.metric.unit, scale)
+    return ax
 
 
 def _add_bars(ax: Axes, heights: Floats, colours: Integers, scale: Scale) -> None:
@@ -143,16 +148,18 @@ def _skyline(edges: Integers, tops: Floats, drawn: Flags, base: float) -> Path:
     return Path.make_compound_path(*loops)
 
 
-def _add_numbers(ax: Axes, clusters: Clusters, heights: Floats, scale: Scale) -> None:
-    """Write each wide valley's label over the middle of its floor."""
-    labels, count = clusters.labels[clusters.ordering.order], len(heights)
-    sizes = np.bincount(labels + 1)[1:]
-    for label in np.flatnonzero(sizes >= NAMED_WIDTH * count):
-        middle = np.flatnonzero(labels == label)[sizes[label] // 2]
-        reach = int(min(NAMED_WIDTH * count, sizes[label] / 2) / 2)
-        floor = heights[max(middle - reach, 0) : middle + reach + 1].max()
-        place = (middle + 0.5, np.clip(floor, scale.height(STUB), scale.height(0.92)))
-        ax.annotate(str(label), place, (0, 3), textcoords="offset points", ha="center", **style.TAG)
+def _add_numbers(ax: Axes, clusters: Clusters, bars: Bars) -> None:
+    """Write each label at the foot of its widest run of bars, if there is room."""
+    labels = profile.bar_labels(bars, clusters)
+    firsts = np.flatnonzero(np.diff(labels, prepend=-2))
+    edges = bars.edges[[*firsts, -1]]
+    widths, written = np.diff(edges), {-1}
+    for run in np.argsort(-widths, kind="stable"):
+        label = labels[firsts[run]]
+        if widths[run] >= NAMED_WIDTH * edges[-1] and label not in written:
+            written.add(label)
+            place, along_the_foot = (edges[run] + widths[run] / 2, 0.05), ax.get_xaxis_transform()
+            ax.annotate(str(label), place, xycoords=along_the_foot, ha="center", **style.BADGE)
 
 
 def _add_brackets(ax: Axes, clusters: Clusters, scale: Scale) -> None:

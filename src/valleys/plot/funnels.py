@@ -14,7 +14,7 @@ from valleys.plot.subject import Subject, check_subject
 from valleys.runtime.arrays import Floats, Integers
 
 STEPS = 300  # A funnel's width is measured at this many heights.
-GAPS = 4  # The gaps between the leaves add up to this many times the width of all rows.
+GAPS = 3  # The gaps between the leaves add up to this many times the width of all rows.
 PURE = 0.9  # A branch is one cluster's if that has this share of its clustered rows.
 
 
@@ -130,6 +130,7 @@ def _add_up(tree: Condensed, amounts: Floats) -> Floats:
 def _remaining(tree: Condensed, weights: Floats, scale: Scale) -> Floats:
     """Return for each node and step of height the weight of the rows that it still holds."""
     steps = np.ceil(STEPS * scale.share(tree.exits)).astype(int)
+    weights = weights * (tree.exits <= scale.high)
     exits = np.bincount(tree.nodes * (STEPS + 1) + steps, weights, len(tree) * (STEPS + 1))
     return _add_up(tree, exits.reshape(len(tree), -1).astype(float)).cumsum(axis=1)
 

@@ -29,6 +29,12 @@ class Plane(NamedTuple):
         """The box around all points."""
         return _pad(self.x.min(), self.x.max()), _pad(self.y.min(), self.y.max())
 
+    def shape(self, box: Box) -> float:
+        """The height of a picture of the box, as a share of its width, within reason."""
+        (left, right), (bottom, top) = box
+        shape = self.aspect * (top - bottom) / (right - left) if self.aspect else 0.75
+        return min(max(shape, 0.4), 0.9)
+
     def frame(self) -> Box:
         """The box around all points, or around the bulk if a few strays would dwarf it."""
         stride = len(self.x) // SAMPLE_ROWS + 1

@@ -93,7 +93,7 @@ def choose_scale(ordering: Ordering, eps: float | None = None, log: bool | None 
     top = float(max([heights.max(), *marks]))
     if top > LINEAR_RATIO * typical if log is None else log:
         margin = max(top / floor, 2) ** 0.08
-        return Scale(floor / margin, top * margin, True)
+        return Scale(floor / margin**2, top * margin, True)
     # In many columns all distances are alike, and bars that rose from zero would be too.
     low = max(0.0, floor - (top - floor) / 4) if top > 1.001 * floor else 0.0
     return Scale(low if low > top / 4 else 0.0, top + (top - low) / 10, False)
@@ -114,6 +114,11 @@ def thin(heights: Floats, colours: Integers, start: int, stop: int, count: int) 
         samples=np.where(mostly_clustered, start + last_clustered, -1),
         colours=np.where(mostly_clustered, colours[last_clustered], NOISE),
     )
+
+
+def bar_labels(bars: Bars, clusters: Clusters) -> Integers:
+    """Return the label whose colour each bar has."""
+    return np.where(bars.samples >= 0, clusters.labels[clusters.ordering.order[bars.samples]], -1)
 
 
 def brackets(clusters: Clusters, scale: Scale) -> list[tuple[int, int, float]]:

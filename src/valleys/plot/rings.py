@@ -101,5 +101,5 @@ def _add_names(ax: Axes, plane: Plane, rows: Integers, scores: Floats, areas: Fl
             textcoords="offset points",
             ha="left" if inward > 0 else "right",
             va="center",
-            **style.TAG,
+            **style.BADGE,
         )

@@ -87,10 +87,9 @@ def plane_of(ordering: Ordering, columns: Columns | None) -> Plane:
 
 
 def prepare_plane(ax: Axes | None, plane: Plane, box: Box) -> Axes:
-    """Frame the box. A new figure takes its shape, within reason."""
+    """Frame the box. A new figure takes its shape."""
     (left, right), (bottom, top) = box
-    shape = plane.aspect * (top - bottom) / (right - left) if plane.aspect else 0.75
-    ax = style.prepare(ax, (6, 0.5 + 5.3 * min(max(shape, 0.4), 0.9)), *plane.names)
+    ax = style.prepare(ax, (6, 0.5 + 5.3 * plane.shape(box)), *plane.names)
     ax.update_datalim([(left, bottom), (right, top)])
     ax.margins(0)
     ax.autoscale_view()
@@ -103,7 +102,7 @@ def prepare_plane(ax: Axes | None, plane: Plane, box: Box) -> Axes:
 def add_dots(ax: Axes, plane: Plane, colours: Integers, shrink: float = 1) -> None:
     """Add one line of markers for each colour, which draws ten times as fast as ``scatter``."""
     count = len(colours)
-    size = max(shrink * min(32 / count**0.31, 6), 0.5)
+    size = max(shrink * min(30 / count**0.32, 6), 0.5)
     for colour in np.flatnonzero(np.bincount(colours)):
         rows = np.flatnonzero(colours == colour)
         dots = Line2D(plane.x[rows], plane.y[rows], linestyle="", color=PALETTE[colour])
@@ -119,7 +118,7 @@ def draw_points(ax: Axes | None, subject: Subject, plane: Plane) -> Axes:
     if not inside.all():
         style.add_note(ax, f"Far points outside the frame: {np.count_nonzero(~inside):,}")
     if subject.clusters is not None and subject.clusters.n_clusters <= MOST_NUMBERS:
-        _add_numbers(ax, subject.clusters, plane)
+        _add_numbers(ax, subject.clusters, plane, box)
     return ax
 
 
@@ -162,13 +161,16 @@ def _affordable(ordering: Ordering, rows: Integers, plane: Plane, box: Box) -> I
     return rows[np.cumsum(np.hypot(across, up).clip(max=1)) <= EDGE_INK][::-1]
 
 
-def _add_numbers(ax: Axes, clusters: Clusters, plane: Plane) -> None:
+def _add_numbers(ax: Axes, clusters: Clusters, plane: Plane, box: Box) -> None:
     """Write each label at the member nearest to its cluster's middle, which a ring is not on."""
-    for label in range(clusters.n_clusters):
-        rows = np.flatnonzero(clusters.labels == label)
-        rows = rows[:: len(rows) // 1000 + 1]
-        if len(rows):
-            x, y = plane.x[rows], plane.y[rows]
-            middle = np.hypot(x - np.median(x), y - np.median(y)).argmin()
-            place = (x[middle], y[middle])
-            ax.annotate(str(label), place, (2, 2), textcoords="offset points", **style.TAG)
+    stride = len(plane.x) // 50_000 + 1
+    labels, places = clusters.labels[::stride], np.column_stack(plane[:2])[::stride]
+    room = np.ptp(box, axis=1) * [0.04, 0.035 / plane.shape(box)]
+    found, sizes = np.unique(labels[labels >= 0], return_counts=True)
+    taken = np.empty((0, 2))
+    for label in found[np.argsort(-sizes, kind="stable")]:
+        members = places[labels == label]
+        place = members[abs((members - np.median(members, axis=0)) / room).sum(axis=1).argmin()]
+        if not (abs(taken - place) < room).all(axis=1).any():
+            taken = np.vstack([taken, place])
+            ax.annotate(str(label), tuple(place), (2, 2), textcoords="offset points", **style.TAG)

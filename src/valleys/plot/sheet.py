@@ -7,12 +7,13 @@ from matplotlib.axes import Axes
 from valleys.extract.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot import style
-from valleys.plot.bars import reachability
+from valleys.plot.bars import draw_bars
 from valleys.plot.plane import Columns
 from valleys.plot.scatter import draw_points, draw_tree, plane_of
 from valleys.plot.subject import check_subject
 
-SIZE = (9, 6.4)
+WIDTH = 9
+POINTS_WIDTH, BARS_HEIGHT, MARGINS = 3.7, 1.9, 1.4  # In inches, like the width.
 
 
 def overview(
@@ -45,21 +46,22 @@ def overview(
     """
     subject = check_subject(result)
     plane = plane_of(subject.ordering, columns)
-    ax = style.new_figure(SIZE).add_subplot() if ax is None else ax
-    left, right, below = _divide(ax) if isinstance(ax, Axes) else ax
+    heights = [POINTS_WIDTH * plane.shape(plane.frame()), BARS_HEIGHT]
+    ax = style.new_figure((WIDTH, sum(heights) + MARGINS)).add_subplot() if ax is None else ax
+    left, right, below = _divide(ax, heights) if isinstance(ax, Axes) else ax
     draw_points(left, subject, plane)
     draw_tree(right, subject, plane)
-    reachability(result, ax=below)
+    draw_bars(below, subject)
     plot = "Reachability plot" if subject.ordering.levels is None else "Level plot"
     for part, title in [(left, "Points"), (right, "Spanning tree"), (below, plot)]:
         part.set_title(title, loc="left", fontsize=10, fontweight="bold", color=style.INK)
     return left, right, below
 
 
-def _divide(ax: Axes) -> list[Axes]:
+def _divide(ax: Axes, heights: list[float]) -> list[Axes]:
     figure, place = ax.figure, ax.get_subplotspec()
     if place is None:
         raise ValueError("Only a subplot can be divided. Give three axes instead.")
     ax.remove()
-    grid = place.subgridspec(2, 2, height_ratios=[5, 3])
+    grid = place.subgridspec(2, 2, height_ratios=heights)
     return [figure.add_subplot(part) for part in (grid[0, 0], grid[0, 1], grid[1, :])]

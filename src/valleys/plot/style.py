@@ -19,12 +19,17 @@ PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 NOTE: dict[str, Any] = {"fontsize": 8, "color": MUTED, **PLAIN}
 # Words that stand on top of the data.
 TAG: dict[str, Any] = {
-    "fontsize": 8,
+    "fontsize": 7,
     "color": INK,
     "path_effects": [withStroke(linewidth=2.2, foreground="white")],
     "in_layout": False,
     "zorder": 6,
     **PLAIN,
+}
+BADGE: dict[str, Any] = {
+    **TAG,
+    "path_effects": [],
+    "bbox": {"boxstyle": "round,pad=0.2", "facecolor": "white", "linewidth": 0, "alpha": 0.9},
 }
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from valleys.extract.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot.colours import PALETTE
-from valleys.plot.profile import bar_heights, choose_scale, number_text, thin
+from valleys.plot.profile import bar_heights, bar_labels, choose_scale, number_text, thin
 from valleys.plot.subject import check_subject
+from valleys.runtime.arrays import Integers
 
 EIGHTHS = " ▁▂▃▄▅▆▇█"
 
@@ -58,12 +59,12 @@ def sketch(
         blocks = "".join(EIGHTHS[part] for part in (eighths - 8 * below).clip(0, 8))
         lines.append(f"{tick:>{margin}} {'┤' if tick[:1].isdigit() else '│'}{_paint(blocks, inks)}")
     if clusters is not None:
-        labels = np.where(bars.samples >= 0, clusters.labels[ordering.order[bars.samples]], -1)
+        labels = bar_labels(bars, clusters)
         lines.append(" " * (margin + 2) + _paint(_underline(labels.repeat(repeat)), inks))
     return "\n".join(line.rstrip() for line in lines).rstrip()
 
 
-def _underline(labels: np.ndarray) -> str:
+def _underline(labels: Integers) -> str:
     """Draw a line under each run of a label, led by the label where that fits."""
     line = ""
     for label, run in groupby(labels.tolist()):
@@ -73,7 +74,7 @@ def _underline(labels: np.ndarray) -> str:
     return line
 
 
-def _paint(text: str, inks: np.ndarray | None) -> str:
+def _paint(text: str, inks: Integers | None) -> str:
     if inks is None:
         return text
     painted = ""

@@ -32,7 +32,7 @@ export function roundTicks(low, high, count, least = 0) {
 /** The same for a logarithmic axis, which runs from 10**low to 10**high. */
 export function logTicks(low, high, count) {
   if (high - low < 1) return roundTicks(10 ** low, 10 ** high, count);
-  const factors = 3 * (high - low) <= 1.5 * count ? [1, 2, 5] : [1];
+  const factors = 3 * (high - low) <= 2 * count ? [1, 2, 5] : [1];
   return roundTicks(Math.floor(low), high, count + 1, 1)
     .flatMap((power) => factors.map((factor) => factor * 10 ** power))
     .filter((tick) => 10 ** low <= tick && tick <= 10 ** high);

@@ -102,7 +102,7 @@ export class Bars extends Chart {
 
   paint() {
     const { x, y, context } = this;
-    const count = this.height / 45;
+    const count = this.height / 40;
     const levels = state.log
       ? logTicks(y.low, y.high, count)
       : roundTicks(y.low, y.high, count, page.threshold ? 0 : 1);
@@ -174,8 +174,7 @@ export class Bars extends Chart {
       const right = Math.min(this.x.share(cluster.stop), 1) * this.width;
       const middle = this.positionAt({ x: (left + right) / 2 / this.width });
       if (right - left < NAMED_WIDTH || state.shown.labels[middle] !== cluster.label) continue;
-      const top = (1 - this.shareOf(heights[middle])) * this.height;
-      this.writeName(cluster, (left + right) / 2, clamp(top - 10, 8, this.height - 12), taken);
+      this.writeName(cluster, (left + right) / 2, this.height - 12, taken);
     }
   }
 

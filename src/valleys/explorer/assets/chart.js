@@ -60,7 +60,7 @@ export class Chart {
   writeName(cluster, x, y, taken) {
     const { context } = this;
     const text = cluster.name || String(cluster.label);
-    context.font = `600 11px ${state.theme.font}`;
+    context.font = `11px ${state.theme.font}`;
     const half = context.measureText(text).width / 2 + 3;
     if (
       taken.some((name) => Math.abs(name.x - x) < name.half + half && Math.abs(name.y - y) < 13)
@@ -68,11 +68,12 @@ export class Chart {
       return;
     }
     taken.push({ x, y, half });
-    Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round" });
-    Object.assign(context, { lineWidth: 3, strokeStyle: state.theme.surface });
-    context.fillStyle = state.theme.ink;
-    context.strokeText(text, x, y);
-    context.fillText(text, x, y);
+    context.fillStyle = `${state.theme.surface}d9`;
+    context.beginPath();
+    context.roundRect(x - half, y - 7, 2 * half, 14, 4);
+    context.fill();
+    Object.assign(context, { textAlign: "center", fillStyle: state.theme.ink });
+    context.fillText(text, x, y + 4);
   }
 
   mark() {

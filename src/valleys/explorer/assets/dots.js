@@ -32,7 +32,7 @@ function disc(radius, stride) {
 
 /** Where the points fall in one view. It outlives changes of colour. */
 export class Dots {
-  constructor(xs, ys, xAxis, yAxis, { width, height }) {
+  constructor(xs, ys, xAxis, yAxis, { width, height }, size) {
     // With a margin around the canvas, no dot needs clipping.
     const margin = Math.ceil(12 * devicePixelRatio);
     const stride = width + 2 * margin;
@@ -49,8 +49,8 @@ export class Dots {
       visible++;
     }
     // The more dots, the smaller each, so that painting them takes about the same time.
-    const radius = 0.2 * Math.sqrt((width * height) / visible);
-    this.disc = disc(Math.min(Math.max(radius, 0.5), 4 * devicePixelRatio), stride);
+    const radius = Math.min(0.2 * Math.sqrt((width * height) / visible), 4 * devicePixelRatio);
+    this.disc = disc(Math.max(size * radius, 0.5), stride);
     this.image = new ImageData(stride, height + 2 * margin);
     this.pixels = new Int32Array(this.image.data.buffer);
     Object.assign(this, { width, height, margin, stride, spots, owners });

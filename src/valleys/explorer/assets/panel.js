@@ -32,9 +32,9 @@ function percent(count) {
 
 function startMethods() {
   const [menu, field] = [byId("method"), byId("eps")];
-  if (page.threshold) menu.add(new Option("Threshold: drag the line", THRESHOLD));
+  if (page.threshold) menu.add(new Option("Threshold", THRESHOLD));
   for (const [index, { title }] of results.entries()) menu.add(new Option(title, index));
-  menu.add(new Option("My clusters: brush and keep", KEPT));
+  menu.add(new Option("My own clusters", KEPT));
   menu.addEventListener("change", () => showMethod(menu.value));
   field.parentElement.hidden = !page.threshold;
   field.addEventListener("change", () => {

@@ -98,15 +98,14 @@ export class Scatter extends Chart {
   paint() {
     this.fit();
     const { x, y, canvas, context } = this;
-    const view = [x.low, x.high, y.low, y.high, canvas.width, canvas.height].join();
+    const view = [x.low, x.high, y.low, y.high, canvas.width, canvas.height, state.tree].join();
     if (view !== this.view) {
-      this.dots = new Dots(arrays.x, arrays.y, x, y, canvas);
+      this.dots = new Dots(arrays.x, arrays.y, x, y, canvas, state.tree ? 0.6 : 1);
       [this.view, this.tree] = [view, null];
       this.writeAxis("x", 0, this.width / 110);
       this.writeAxis("y", 1, this.height / 60);
     }
     this.paintDots();
-    if (state.tree) this.paintTree();
     context.scale(devicePixelRatio, devicePixelRatio);
     this.paintNames();
   }
@@ -126,25 +125,25 @@ export class Scatter extends Chart {
     const { theme, selection } = state;
     const { colours } = state.shown;
     const onTop = selection?.mask ?? colours;
-    dots.pixels.fill(pixelOf(theme.surface));
+    if (state.tree) dots.image.data.set(this.treeImage().data);
+    else dots.pixels.fill(pixelOf(theme.surface));
     dots.stamp(selection ? theme.faded : theme.colours, colours, onTop, false);
     // Selected noise would be hard to tell from faded clusters.
     dots.stamp(selection ? theme.colours.with(0, theme.ink) : theme.colours, colours, onTop, true);
     this.context.putImageData(dots.image, -dots.margin, -dots.margin);
   }
 
-  paintTree() {
-    const { context, canvas } = this;
+  treeImage() {
     if (this.tree?.theme !== state.theme) {
-      this.tree = { theme: state.theme, image: this.drawTree(canvas.width, canvas.height) };
+      this.tree = { theme: state.theme, image: this.drawTree() };
     }
-    context.drawImage(this.tree.image, 0, 0);
+    return this.tree.image;
   }
 
   /** Draw the edges in view that are longer than a dot, or an even sample if they are many. */
-  drawTree(width, height) {
+  drawTree() {
     const { x, y, predecessorBack } = arrays;
-    const { spots } = this.dots;
+    const { spots, width, height, margin, image } = this.dots;
     const across = (i) => this.x.share(x[i]) * width;
     const down = (i) => (1 - this.y.share(y[i])) * height;
     const edges = [];
@@ -157,9 +156,12 @@ export class Scatter extends Chart {
       edges.push(i);
       ink += 20 + Math.min(length, width);
     }
-    const image = new OffscreenCanvas(width, height);
-    const context = image.getContext("2d");
-    Object.assign(context, { strokeStyle: state.theme.ink, globalAlpha: 0.45, lineWidth: 1 });
+    const canvas = new OffscreenCanvas(image.width, image.height);
+    const context = canvas.getContext("2d", { willReadFrequently: true });
+    context.fillStyle = state.theme.surface;
+    context.fillRect(0, 0, image.width, image.height);
+    context.translate(margin, margin);
+    Object.assign(context, { strokeStyle: state.theme.muted, globalAlpha: 0.7 });
     for (let k = 0; k < edges.length; k += Math.ceil(ink / TREE_INK)) {
       const i = edges[k];
       context.beginPath();
@@ -167,7 +169,7 @@ export class Scatter extends Chart {
       context.lineTo(across(i - predecessorBack[i]), down(i - predecessorBack[i]));
       context.stroke();
     }
-    return image;
+    return context.getImageData(0, 0, image.width, image.height);
   }
 
   paintNames() {
@@ -182,7 +184,7 @@ export class Scatter extends Chart {
       }
       if (densest === null) continue;
       const place = this.placeOf(densest);
-      this.writeName(cluster, place.x * this.width, (1 - place.y) * this.height, taken);
+      this.writeName(cluster, place.x * this.width + 12, (1 - place.y) * this.height - 10, taken);
     }
   }
 }

@@ -18,7 +18,7 @@ function labelsAsCsv() {
   for (let i = 0; i < total; i++) {
     byRow[arrays.rows[i]] = ending(labels[i], clusters[labels[i]]?.name);
   }
-  const lines = byRow.map((cell, row) => `${row},${cell}\n`).join("");
+  const lines = byRow.map((cell, row) => `${page.firstRow + row},${cell}\n`).join("");
   // Excel reads names as UTF-8 only after a byte-order mark.
   const mark = /\P{ASCII}/u.test(lines) ? "\ufeff" : "";
   return `${mark}row,cluster${named ? ",name" : ""}\n${lines}`;

@@ -10,7 +10,7 @@ function applyTheme(dark) {
     (name) => style.getPropertyValue(`--${name}`),
   );
   const colours = [noise, ...page.palette];
-  const faded = colours.map((colour) => mix(surface, colour, 0.22));
+  const faded = colours.map((colour) => mix(surface, colour, 0.3));
   update({ theme: { dark, surface, ink, muted, line, colours, faded, font: style.fontFamily } });
 }
 

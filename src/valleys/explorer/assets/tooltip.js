@@ -9,7 +9,7 @@ function facts(position) {
   const cluster = state.shown.clusters[state.shown.labels[position]];
   const height = page.threshold ? heights[position] : Math.floor(heights[position]);
   return [
-    ["Row", formatCount(row)],
+    ["Row", formatCount(page.firstRow + row)],
     ["Cluster", cluster ? cluster.name || cluster.label : "noise"],
     [page.heightLabel, formatNumber(height)],
     ...(cells.length ? cells.map(([name, values]) => [name, values[row]]) : coordinates(position)),
