@@ -147,6 +147,7 @@ def _add_points(content: Content, ordering: Ordering) -> None:
     content["plane"] = {
         "names": plane.names,
         "aspect": plane.aspect and plane.aspect * size[1] / size[0],
+        "period": plane.period and plane.period / size[0],
         "origin": origin.tolist(),
         "size": size.tolist(),
         "frame": moved(frame),

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from valleys.extract.checks import check_count
+from valleys.space.checks import check_count
 from valleys.extract.clusters import Clusters
 from valleys.extract.condensed import Condensed, condense
 from valleys.ordering.value import Ordering

@@ -24,6 +24,7 @@ class Plane(NamedTuple):
     y: Floats
     names: tuple[str, str]
     aspect: float | None  # How much longer a unit of y is drawn than one of x; None if it is free.
+    period: float | None = None  # How far along x a map repeats itself.
 
     def bounds(self) -> Box:
         """The box around all points."""
@@ -100,7 +101,7 @@ def _map(latitude: Floats, longitude: Floats) -> Plane:
     # Places on both sides of the date line belong together.
     if np.ptp(eastward := longitude % 360) < np.ptp(longitude) / 2:
         longitude = eastward
-    plane = Plane(longitude, latitude, ("Longitude (°)", "Latitude (°)"), None)
+    plane = Plane(longitude, latitude, ("Longitude (°)", "Latitude (°)"), None, period=360)
     middle = np.clip(np.mean(plane.frame()[1]), -89, 89)
     return plane._replace(aspect=float(1 / np.cos(np.radians(middle))))
 

@@ -15,7 +15,7 @@ LINEAR_RATIO = 5
 # The share of a level's step that the lengths within it take up.
 LENGTH_SHARE = 0.75
 NAMED_WIDTH = 0.02  # The share of the plot that a valley needs for its number, or for a bracket.
-MOST_BRACKETS = 16
+MOST_BRACKETS = 12
 LID_GAP = 0.025  # The share of the axis between a bracket and those within it.
 
 
@@ -96,7 +96,7 @@ def choose_scale(ordering: Ordering, eps: float | None = None, log: bool | None 
         return Scale(floor / margin**2, top * margin, True)
     # In many columns all distances are alike, and bars that rose from zero would be too.
     low = max(0.0, floor - (top - floor) / 4) if top > 1.001 * floor else 0.0
-    return Scale(low if low > top / 4 else 0.0, top + (top - low) / 10, False)
+    return Scale(low if low > top / 8 else 0.0, top + (top - low) / 10, False)
 
 
 def thin(heights: Floats, colours: Integers, start: int, stop: int, count: int) -> Bars:

@@ -137,8 +137,11 @@ def draw_tree(ax: Axes | None, subject: Subject, plane: Plane) -> Axes:
         enters = (clusters.labels[rows] != clusters.labels[sources]) & (inks != NOISE)
         inks[enters] = len(PALETTE)
     ends = np.column_stack([rows, sources])
+    x, y = plane.x[ends], plane.y[ends]
+    if plane.period:  # An edge across the date line leaves the map, and does not cross it.
+        x = np.unwrap(x, period=plane.period)
     edges = LineCollection(
-        np.stack([plane.x[ends], plane.y[ends]], axis=-1),
+        np.stack([x, y], axis=-1),
         colors=to_rgba_array([*PALETTE, style.INK])[inks],
         linewidths=np.clip(4 / len(colours) ** 0.25, 0.25, 1),
         rasterized=len(colours) > MOST_SHAPES,
@@ -173,4 +176,4 @@ def _add_numbers(ax: Axes, clusters: Clusters, plane: Plane, box: Box) -> None:
         place = members[abs((members - np.median(members, axis=0)) / room).sum(axis=1).argmin()]
         if not (abs(taken - place) < room).all(axis=1).any():
             taken = np.vstack([taken, place])
-            ax.annotate(str(label), tuple(place), (2, 2), textcoords="offset points", **style.TAG)
+            ax.annotate(str(label), tuple(place), (3, 3), textcoords="offset points", **style.BADGE)

@@ -152,7 +152,8 @@ export class Scatter extends Chart {
       const j = i - predecessorBack[i];
       if (spots[i] < 0 && spots[j] < 0) continue;
       const length = Math.abs(across(i) - across(j)) + Math.abs(down(i) - down(j));
-      if (length < 3) continue;
+      // An edge across the date line would run through the whole map.
+      if (length < 3 || Math.abs(x[i] - x[j]) > (page.plane.period ?? Infinity) / 2) continue;
       edges.push(i);
       ink += 20 + Math.min(length, width);
     }
