@@ -79,9 +79,7 @@ def levels(result: Clusters | Ordering, *, ax: Axes | None = None) -> Axes:
     """
     subject = check_subject(result)
     if subject.ordering.levels is None:
-        raise ValueError(
-            "Only hisc, hico and dish give levels. Otherwise use plot.reachability."
-        )
+        raise ValueError("Only hisc, hico and dish give levels. Otherwise use plot.reachability.")
     return draw_bars(ax, subject)
 
 

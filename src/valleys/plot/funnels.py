@@ -53,7 +53,7 @@ def dendrogram(
     """
     subject = check_subject(result)
     ordering, clusters, _ = subject
-    tree, least = _prune(subject, check_count("max_leaves", max_leaves, 1))
+    tree, least = _prune(subject, check_count("max_leaves", max_leaves))
     scale = _choose_scale(tree, choose_scale(ordering, log=log).log)
     across = f"Branches of at least {number_text(least, 9)} rows, each as wide as its rows"
     ax = style.prepare(ax, (7.5, 3.6), across, f"Mutual r{height_label(ordering)[1:]}")

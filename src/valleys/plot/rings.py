@@ -66,7 +66,7 @@ def outliers(
     scores = np.asarray(scores, float)
     if scores.shape != (count,):
         raise ValueError(f"scores needs one number for each of {count:,} rows, not {scores.shape}.")
-    top = min(count // 20 + 1, 30) if top is None else check_count("top", top, 1)
+    top = min(count // 20 + 1, 30) if top is None else check_count("top", top)
 
     ax = prepare_plane(ax, plane, plane.bounds())
     add_dots(ax, plane, np.full(count, NOISE) if clusters is None else colours)
