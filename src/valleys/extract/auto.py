@@ -16,6 +16,7 @@ from valleys.extract.tree import Tree, look_up, nearest_marked, number
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Integers
 from valleys.runtime.kernel import kernel
+from valleys.space.checks import count_rows
 
 
 def cluster(
@@ -55,7 +56,7 @@ def cluster(
     (array([100, 200]), 6)
     """
     if min_samples is None:
-        min_samples = choose_min_samples(np.shape(X)[0], sample_weight)
+        min_samples = choose_min_samples(count_rows(X), sample_weight)
     return auto(valleys.optics(X, min_samples, sample_weight=sample_weight, **options))
 
 

@@ -22,6 +22,10 @@ class Job:
         # The pool starts its threads only when it is given work.
         self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="valleys")
 
+    def __reduce__(self) -> tuple[type, tuple[int, bool]]:
+        """Threads cannot be pickled, so a search that moves to another process gets new ones."""
+        return Job, (self.threads, self.progress)
+
     def __enter__(self) -> Self:
         return self
 

@@ -2,6 +2,7 @@
 
 from valleys.runtime.job import Job
 from valleys.search.direct import DirectSearch, MatrixSearch
+from valleys.search.distributed.search import DaskSearch
 from valleys.search.interface import Search
 from valleys.search.tree.search import TreeSearch
 from valleys.space.space import Space
@@ -13,4 +14,6 @@ def choose_search(space: Space, job: Job) -> Search:
         return MatrixSearch(space, job)
     if space.embedding is None:
         return DirectSearch(space, job)
+    if space.is_chunked:
+        return DaskSearch(space, space.embedding, job)
     return TreeSearch(space, space.embedding, job)

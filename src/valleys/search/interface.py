@@ -39,6 +39,9 @@ class TooManyEdges(ValueError):
     def __init__(self) -> None:
         super().__init__("Too many distances are tied for this search to hold them in memory.")
 
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return TooManyEdges, ()
+
 
 class Search(ABC):
     """Exact distances among the sites of a space. A search chooses the order of its sites."""

@@ -21,6 +21,18 @@ def is_sparse(data: Any) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
 
 
+def is_chunked(data: Any) -> bool:
+    """Whether this is a Dask array or data frame."""
+    return hasattr(data, "to_delayed") and hasattr(data, "ndim")
+
+
+def count_rows(data: Any) -> int:
+    """The number of rows, also where Dask does not know it yet."""
+    if not is_chunked(data):
+        return np.shape(data)[0]
+    return len(data[:].compute_chunk_sizes() if hasattr(data, "chunks") else data)
+
+
 def column_names(data: Any) -> tuple[str, ...] | None:
     """The names of a data frame's columns, if all of them are text."""
     names = tuple(getattr(data, "columns", ()))
@@ -133,21 +145,25 @@ def check_radius(name: str, value: Any) -> float:
     return float(value)
 
 
+def check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        advice = " Reshape your data: X.reshape(-1, 1) makes one column." if len(shape) == 1 else ""
+        if shape == (0,):
+            raise ValueError("X has no rows.")
+        raise ValueError(f"X must have 2 axes, rows and columns, not {len(shape)}.{advice}")
+    if 0 in shape:
+        # The second half is the wording that scikit-learn's estimator checks look for.
+        what, items = ("columns", "feature(s)") if shape[0] else ("rows", "sample(s)")
+        raise ValueError(
+            f"X has no {what}: 0 {items} (shape={shape}) while a minimum of 1 is required."
+        )
+    if shape[0] > MAX_ROWS:
+        raise ValueError(f"X has {shape[0]:,} rows, and the limit is {MAX_ROWS:,}.")
+
+
 def _as_table(data: Any) -> Any:
     table = data if is_sparse(data) else _as_array(data)
-    if table.ndim != 2:
-        advice = " Reshape your data: X.reshape(-1, 1) makes one column." if table.ndim == 1 else ""
-        if table.shape == (0,):
-            raise ValueError("X has no rows.")
-        raise ValueError(f"X must have 2 axes, rows and columns, not {table.ndim}.{advice}")
-    if 0 in table.shape:
-        # The second half is the wording that scikit-learn's estimator checks look for.
-        what, items = ("columns", "feature(s)") if table.shape[0] else ("rows", "sample(s)")
-        raise ValueError(
-            f"X has no {what}: 0 {items} (shape={table.shape}) while a minimum of 1 is required."
-        )
-    if table.shape[0] > MAX_ROWS:
-        raise ValueError(f"X has {table.shape[0]:,} rows, and the limit is {MAX_ROWS:,}.")
+    check_shape(table.shape)
     return _as_numbers(table, "X")
 
 

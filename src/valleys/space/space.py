@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from valleys.runtime.arrays import Floats, Integers
 from valleys.space import checks
+from valleys.space.chunked import check_chunked_metric, check_chunks
 from valleys.space.embedding import POWERS, SPHERICAL, Embedding, embed, has_embedding
 from valleys.space.metric import Metric, main_name, settle_metric
 
@@ -35,6 +36,10 @@ class Space:
     @property
     def is_sparse(self) -> bool:
         return checks.is_sparse(self.points)
+
+    @property
+    def is_chunked(self) -> bool:
+        return checks.is_chunked(self.points)
 
     @property
     def is_precomputed(self) -> bool:
@@ -98,7 +103,11 @@ def check_space(
 ) -> Space:
     """Check a user's points, metric and weights. Raises ValueError, naming the cause."""
     name = main_name(metric)
-    if name == "precomputed":
+    if checks.is_chunked(data):
+        check_chunked_metric(name, metric_params or {})
+        points = check_chunks(data, partial(_check_for_metric, name=name))
+        columns = checks.column_names(data)
+    elif name == "precomputed":
         points, columns = checks.check_distances(data), None
     else:
         points, columns = _check_for_metric(data, name), checks.column_names(data)
@@ -121,6 +130,11 @@ def column_bounds(points: Any) -> tuple[Floats, Floats]:
     if checks.is_sparse(points):
         low, high = points.min(axis=0).toarray(), points.max(axis=0).toarray()
         return low.ravel().astype(float), high.ravel().astype(float)
+    if checks.is_chunked(points):
+        corners = points.map_blocks(
+            lambda block: np.stack(column_bounds(block)), chunks=(2, points.shape[1]), dtype=float
+        )
+        return column_bounds(corners.compute())
     # NumPy is ten times slower on short rows, so many of them are first laid end to end.
     rows, columns = points.shape
     group = max(1, min(rows, 512 // columns))

@@ -1,0 +1,99 @@
+"""Running tasks on a Dask cluster, with progress and Ctrl-C."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from weakref import WeakSet
+
+from valleys.runtime.extras import import_extra
+from valleys.runtime.job import Job
+
+Future = Any  # Dask's, which cannot be imported where the extra is missing.
+
+_CONNECT_SECONDS = 4
+
+
+def import_distributed() -> Any:
+    return import_extra("distributed", "dask", "Running on a Dask cluster")
+
+
+def connect(address: str) -> Any:
+    """Return a client of the scheduler at an address. It is the active one until it is closed."""
+    distributed = import_distributed()
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and give "
+            "the address that it prints, such as tcp://10.0.0.1:8786."
+        ) from error
+    return client
+
+
+def active_client() -> Any:
+    distributed = import_distributed()
+    try:
+        return distributed.get_client()
+    except ValueError:
+        raise ValueError(
+            "X is a Dask collection, but no Dask client is active. Start one with "
+            "dask.distributed.Client(), or pass X.compute() to work in this process."
+        ) from None
+
+
+class Tasks:
+    """The tasks of one search.
+
+    All data on the workers is the result of a task, and none is scattered, so that Dask can
+    compute again whatever a dying worker held.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.client = job, active_client()
+        self._futures: WeakSet[Future] = WeakSet()
+        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+        self.threads = max(1, sum(worker["nthreads"] for worker in workers))
+        # The least memory that a thread has. A limit of 0 or None means that there is none.
+        self.thread_bytes = min(
+            ((worker["memory_limit"] or 1 << 40) // worker["nthreads"] for worker in workers),
+            default=1 << 31,
+        )
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Surround all submitting and waiting, so that Ctrl-C or an error cancels every task."""
+        import dask
+
+        try:
+            # Weights and components travel inside tasks on purpose: they are small beside the data.
+            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
+                yield
+        except BaseException as error:
+            # A worker's refusal of one question leaves the search fit for the next.
+            if not isinstance(error, ValueError):
+                self.client.cancel(list(self._futures))
+            raise
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
+        """Start a task. Futures among the arguments, also in lists, arrive as their results."""
+        future = self.client.submit(function, *arguments, pure=False)
+        self._futures.add(future)
+        return future
+
+    def start(self, delayed: Sequence[Any]) -> list[Future]:
+        """Start the tasks that some delayed values stand for."""
+        futures = self.client.compute(list(delayed))
+        self._futures.update(futures)
+        return futures
+
+    def gather(self, futures: Sequence[Future], title: str = "") -> list[Any]:
+        """Wait for the results."""
+        self.watch(futures, title)
+        return self.client.gather(list(futures))
+
+    def watch(self, futures: Sequence[Future], title: str) -> None:
+        """Show a bar until the tasks have ended, if the user asked for progress."""
+        if self.job.progress and title:
+            with self.job.stage(title, len(futures)) as advance:
+                for _ in import_distributed().as_completed(futures, loop=self.client.loop):
+                    advance(1)

@@ -1,0 +1,85 @@
+"""Checking a Dask array or data frame where it lies, one chunk at a time."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from valleys.runtime.scheduler import active_client
+from valleys.space import checks
+from valleys.space.embedding import has_embedding
+from valleys.space.metric import Metric
+
+Check = Callable[[Any], Any]
+
+
+class _Finding(NamedTuple):
+    shape: tuple[int, ...]
+    kind: Any = np.float32
+    complaint: str = ""
+
+
+def check_chunked_metric(name: str, params: Mapping[str, Any]) -> None:
+    """Refuse a metric that only the searches on one machine can measure."""
+    given = {key: value for key, value in params.items() if value is not None}
+    if not has_embedding(Metric(name, given)):
+        raise ValueError(
+            f"The {name} metric cannot run on Dask. Pass X.compute(), or use a Minkowski metric, "
+            "cosine, unweighted correlation, haversine or earth."
+        )
+    # Sums over chunks would round otherwise than on one machine.
+    if name in ("seuclidean", "mahalanobis") and not given:
+        raise ValueError(f'On Dask, the {name} metric needs metric_params={{"V": ...}}.')
+
+
+def check_chunks(data: Any, check: Check) -> Any:
+    """Check every chunk. Returns a lazy array of floats whose chunks are whole rows, none empty."""
+    client = active_client()
+    import dask
+    import dask.array
+
+    blocks = _row_blocks(data)
+    examine = dask.delayed(_examine)
+    findings = dask.compute(*(examine(block, check) for block in blocks), scheduler=client)
+    firsts = np.cumsum([0, *(finding.shape[0] for finding in findings)]).tolist()
+    for first, finding in zip(firsts, findings, strict=False):
+        if finding.complaint:
+            raise ValueError(_count_from(first, finding.complaint))
+    checks.check_shape((firsts[-1], *findings[0].shape[1:]))
+    kind = np.result_type(*(finding.kind for finding in findings))
+    convert = dask.delayed(np.ascontiguousarray)
+    return dask.array.concatenate(
+        [
+            dask.array.from_delayed(convert(block, kind), finding.shape, kind)
+            for block, finding in zip(blocks, findings, strict=True)
+            if finding.shape[0]
+        ]
+    )
+
+
+def _row_blocks(data: Any) -> list[Any]:
+    if not hasattr(data, "numblocks"):
+        return data.to_delayed()
+    if data.ndim != 2:
+        checks.check_shape(data.shape)
+    if data.numblocks[1] > 1:
+        data = data.rechunk({1: -1})
+    return list(data.to_delayed().ravel())
+
+
+def _examine(block: Any, check: Check) -> _Finding:
+    if checks.is_sparse(block):
+        return _Finding(block.shape, complaint="The chunks of a Dask array must be dense.")
+    if not len(block):
+        return _Finding(block.shape)
+    # Raising would fill the worker's log, and let any chunk's complaint come first.
+    try:
+        return _Finding(block.shape, check(block).dtype)
+    except ValueError as error:
+        return _Finding(block.shape, complaint=str(error))
+
+
+def _count_from(first: int, complaint: str) -> str:
+    """Turn the number of a row within its chunk into its number in the whole."""
+    return re.sub(r"(?<=[Rr]ow )\d+", lambda row: str(first + int(row[0])), complaint, count=1)
