@@ -79,24 +79,28 @@ class HiCOModel(NamedTuple):
             squares = squares + _squared_gap(self, row, tiles, tile, column)
         own, others = spread(self.dimensions[row]), load(tiles.dimensions, (tile, 0))
         # Where either row spans everything, so does the pair, and its vectors are not kept.
-        if self.dimensions[row] == columns or least(others) == columns:
-            return spread(float(columns)), squares**0.5
+        grown = where(others < columns, own, columns)
+        own_side = Side(int(self.dimensions[row]), stride, own)
+        other_side = Side(int(greatest(where(grown < columns, others, 0.0))), 1, others)
 
-        own_count = int(self.dimensions[row])
-        other_count = int(greatest(where(others < columns, others, 0.0)))
-        for first in range(own_count):
-            for second in range(other_count):
-                cosine = spread(0.0)
-                for column in range(columns):
-                    vectors = load(tiles.strong, (tile, second, column, 0))
-                    cosine = cosine + vectors * self.strong[row, first, column]
-                store(cosines, (first * stride + second, 0), cosine)
-        own_side, other_side = (own_count, stride), (other_count, 1)
-        level = larger(
-            own + _count_new_directions(cosines, own_side, other_side, others, self.delta),
-            others + _count_new_directions(cosines, other_side, own_side, own, self.delta),
-        )
-        return smaller(level, columns), squares**0.5
+        # Each row's subspace grows by the other's vectors. One table of cosines serves both ways.
+        for vector in range(other_side.size):
+            _store_cosines(self, row, tiles, tile, vector, cosines, own_side)
+            grown = grown + _grows(cosines, own_side, other_side, vector, self.delta)
+            if least(grown) >= columns:
+                break
+        if least(grown) < columns:
+            for vector in range(own_side.size):
+                others = others + _grows(cosines, other_side, own_side, vector, self.delta)
+        return smaller(larger(grown, others), columns), squares**0.5
+
+
+class Side(NamedTuple):
+    """One row's strong vectors in the table of cosines, whose cells are rows of lanes."""
+
+    size: int  # The most vectors in any lane.
+    stride: int
+    sizes: Lanes
 
 
 Model = HiSCModel | DiSHModel | HiCOModel
@@ -109,29 +113,37 @@ def measure(model: Model, row: int, tiles: Any, tile: int, scratch: Floats) -> t
 
 
 @inline
-def _count_new_directions(
-    cosines: Floats, basis: tuple[int, int], vectors: tuple[int, int], valid: Lanes, delta: float
-) -> Lanes:
-    """Count the vectors that Gram-Schmidt adds to a basis: those whose residual exceeds delta.
+def _store_cosines(
+    model: HiCOModel, row: int, tiles: Any, tile: int, vector: int, cosines: Floats, own: Side
+) -> None:
+    """Store the cosines between one vector of the tile's rows and all of the row's own."""
+    for own_vector in range(own.size):
+        cosine = spread(0.0)
+        for column in range(model.points.shape[1]):
+            parts = load(tiles.strong, (tile, vector, column, 0))
+            cosine = cosine + parts * model.strong[row, own_vector, column]
+        store(cosines, (own_vector * own.stride + vector, 0), cosine)
 
-    It needs only the cosines between the two sets, which so serve both directions. ``basis`` and
-    ``vectors`` give each side's count and its stride in the cosines. The added directions'
-    cosines follow those of the basis, and are zero in the lanes that did not add one.
+
+@inline
+def _grows(cosines: Floats, basis: Side, vectors: Side, vector: int, delta: float) -> Lanes:
+    """Take one step of Gram-Schmidt: give 1 where this vector's residual exceeds delta, else 0.
+
+    Every step extends the basis's side of the table by one direction, which is zero in the lanes
+    that gained none. The cell where it meets its own vector holds the factor that normalises it.
     """
-    (size, basis_stride), (count, stride) = basis, vectors
-    added = spread(0.0)
-    for vector in range(count):
-        end = (size + vector) * basis_stride
-        here = vector * stride
-        squared_sine = 1.0 - _dot(cosines, here, here, size + vector, basis_stride)
-        is_new = (squared_sine > larger(delta * delta, SINE_ERROR)) & (valid > vector)
-        added = where(is_new, added + 1.0, added)
-        scale = where(is_new, -1.0 / squared_sine**0.5, 0.0)
-        for later in range(vector + 1, count):
-            # The vectors are orthogonal, so a later one meets only the part that was taken off.
-            overlap = _dot(cosines, here, later * stride, size + vector, basis_stride)
-            store(cosines, (end + later * stride, 0), overlap * scale)
-    return added
+    here = vector * vectors.stride
+    for earlier in range(vector):
+        there, size = earlier * vectors.stride, basis.size + earlier
+        # The two are orthogonal, so this one meets only the part that was taken off the earlier.
+        overlap = _dot(cosines, there, here, size, basis.stride)
+        factor = load(cosines, (size * basis.stride + there, 0))
+        store(cosines, (size * basis.stride + here, 0), overlap * factor)
+    size = basis.size + vector
+    squared_sine = 1.0 - _dot(cosines, here, here, size, basis.stride)
+    is_new = (squared_sine > larger(delta * delta, SINE_ERROR)) & (vectors.sizes > vector)
+    store(cosines, (size * basis.stride + here, 0), where(is_new, -1.0 / squared_sine**0.5, 0.0))
+    return where(is_new, spread(1.0), 0.0)
 
 
 @inline
