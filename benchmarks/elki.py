@@ -17,6 +17,7 @@ JARS = [FOLDER / "elki.jar", FOLDER / "trove-3.jar"]
 # Debian's own launcher crashes on Java 17, so we start the main class.
 MAIN_CLASS = "de.lmu.ifi.dbs.elki.application.KDDCLIApplication"
 QUIET = "-time -evaluator NoAutomaticEvaluation -resulthandler DiscardResultHandler"
+START_UP = 2  # Seconds, generously, for Java to start and read the input.
 KD_TREE = "-db.index tree.spatial.kd.SmallMemoryKDTree$Factory"
 
 
@@ -25,19 +26,23 @@ def installed() -> bool:
     return shutil.which("java") is not None and all(jar.exists() for jar in JARS)
 
 
-def seconds(points: np.ndarray, arguments: str) -> float:
+def seconds(points: np.ndarray, arguments: str, limit: float | None = None) -> float:
     """Run ELKI on the points, and return its own time for the index and the algorithm.
 
     That leaves out starting Java and reading the input. ``arguments`` is ELKI's command line,
-    such as ``f"{KD_TREE} -algorithm outlier.lof.LOF -lof.k 10"``.
+    such as ``f"{KD_TREE} -algorithm outlier.lof.LOF -lof.k 10"``. A run that takes over ``limit``
+    seconds is stopped, and gives that limit.
     """
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder) / "points.csv"
         np.savetxt(table, points, fmt="%.15f", delimiter=",")
         java = ["java", "-cp", os.pathsep.join(map(str, JARS)), MAIN_CLASS, "-dbc.in", str(table)]
-        run = subprocess.run(
-            [*java, *arguments.split(), *QUIET.split()], capture_output=True, text=True
-        )
+        command = [*java, *arguments.split(), *QUIET.split()]
+        timeout = None if limit is None else limit + START_UP
+        try:
+            run = subprocess.run(command, capture_output=True, text=True, timeout=timeout)
+        except subprocess.TimeoutExpired as stopped:
+            return stopped.timeout - START_UP
     times = re.findall(r"\.(runtime|construction): (\d+) ms", run.stdout)
     if not any(stage == "runtime" for stage, _ in times):
         raise RuntimeError(f"ELKI failed on {arguments!r}:\n{run.stdout}{run.stderr}")

@@ -62,6 +62,20 @@ def embeddings(rows: int, columns: int = 384) -> np.ndarray:
     return points
 
 
+def subspaces(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Five axis-parallel clusters and noise: the points, their labels and their dimensions."""
+    rng = np.random.default_rng(0)
+    points, dimensions = rng.random((rows, columns)), np.full(rows, columns)
+    labels = rng.choice(np.arange(-1, 5), rows, p=np.array([5, 11, 11, 11, 11, 11]) / 60)
+    for label in range(5):
+        members = np.flatnonzero(labels == label)
+        narrow = rng.choice(columns, columns // 2 + label % 2, replace=False)
+        centre = rng.uniform(0.1, 0.9, len(narrow))
+        points[members[:, None], narrow] = rng.normal(centre, 0.001, (len(members), len(narrow)))
+        dimensions[members] -= len(narrow)
+    return points, labels, dimensions
+
+
 def unit_vectors(places: np.ndarray) -> np.ndarray:
     """Latitudes and longitudes as points on a sphere, for peers that know only Euclid."""
     latitude, longitude = np.radians(places).T

@@ -100,9 +100,11 @@ def test_more_than_64_columns(method):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("draw", ["uniform", "normal"])
-def test_featureless_data_is_all_noise(method, draw):
-    points = getattr(np.random.default_rng(0), draw)(size=(600, 3))
+@pytest.mark.parametrize(
+    ("draw", "size"), [("uniform", (600, 3)), ("normal", (600, 3)), ("normal", (150, 30))]
+)
+def test_featureless_data_is_all_noise(method, draw, size):
+    points = getattr(np.random.default_rng(0), draw)(size=size)
 
     assert getattr(valleys, method)(points).n_clusters == 0
 

@@ -12,11 +12,14 @@ from valleys.extract.table import Table
 from valleys.extract.tree import Tree, look_up
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.runtime.job import Job
 from valleys.space.space import Space
 from valleys.subspace.checks import dense_points
 from valleys.subspace.description import Subspace
 from valleys.subspace.flat import Flat, Found
 from valleys.subspace.walk import LENGTH, Walk
+
+BLOCK = 2**14
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -95,15 +98,33 @@ class SubspaceClusters(Clusters):
             equations=np.array([", ".join(one.equations) for one in subspaces], str),
         )
 
-    def predict(self, X: Any) -> Integers:
-        """Give each new row the first label whose flat it lies in, or -1."""
+    def predict(self, X: Any, *, n_jobs: int | None = None) -> Integers:
+        """Label new rows by the flats alone, without the fitted points.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (rows, columns)
+        n_jobs : int, optional
+            The number of threads; all cores by default.
+
+        Returns
+        -------
+        ndarray of int
+            The lowest label whose flat is within its radius of the row, or -1.
+        """
         origin = np.zeros((1, self.centres.shape[1]))
         fitted = Space(origin, self.ordering.metric, columns=self.ordering.columns)
         points = dense_points(fitted.outside(X))
-        labels = np.full(len(points), -1)
-        for label, flat in enumerate(self._flats()):
-            labels[(labels < 0) & (flat.distances(points) <= flat.radius)] = label
-        return labels
+        flats = self._flats()
+
+        def label_block(start: int, stop: int) -> Integers:
+            labels = np.full(stop - start, -1)
+            for label, flat in enumerate(flats):
+                labels[(labels < 0) & (flat.distances(points[start:stop]) <= flat.radius)] = label
+            return labels
+
+        with Job(n_jobs) as job:
+            return np.concatenate(job.map(label_block, len(points), BLOCK))
 
     def _flats(self) -> list[Flat]:
         bases = [basis[:count] for basis, count in zip(self.bases, self.dimensions, strict=True)]

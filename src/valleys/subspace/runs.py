@@ -100,7 +100,8 @@ def _grow(seeds: Seeds, level: int, points: Floats, members: Floats, min_size: i
         if np.array_equal(before, members):
             break
     is_crowded = np.count_nonzero(distances <= 2 * radius) > (1 + CROWDING) * len(members)
-    return None if is_crowded else flat._replace(radius=radius)
+    # Any L + 1 rows lie in a flat of dimension L, and a few more nearly do.
+    return None if is_crowded or len(members) <= 2 * level else flat._replace(radius=radius)
 
 
 def _least_spread(flat: Flat, members: Floats, points: Floats) -> float:
