@@ -33,10 +33,8 @@ def test_fitted_rows_keep_their_labels_and_far_points_are_noise_after_pickling(n
     points = np.vstack([blobs(0), [[500, 500]]])
     options = {"eps": 0.5} if name == "threshold" else {}
     clusters = extract.METHODS[name](valleys.optics(points, 5), **options)
-    size = len(pickle.dumps(clusters))
 
     assert_array_equal(clusters.predict(points), clusters.labels)
-    assert len(pickle.dumps(clusters)) == size
     restored = pickle.loads(pickle.dumps(clusters))
     assert_array_equal(restored.predict(points), clusters.labels)
     assert_array_equal(restored.predict([[-300, 0], [1e9, 1e9]]), [-1, -1])

@@ -15,7 +15,6 @@ from valleys.extract.table import Table
 from valleys.extract.tree import Tree, look_up, nearest_marked, number
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
-from valleys.runtime.job import Job
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -70,9 +69,6 @@ class Clusters:
             f"<Clusters by {self.method}({settings}): {some(self.n_clusters, 'cluster')} and "
             f"{some(self.n_noise, 'noise row')} among {some(len(self.labels), 'row')}>"
         )
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_predictor"}
 
     @property
     def n_clusters(self) -> int:
@@ -167,12 +163,15 @@ class Clusters:
         >>> valleys.extract.xi(ordering).predict([[1.5], [12.5], [6], [1000]])
         array([ 0,  1, -1, -1])
         """
-        # A user's own metric may not be safe in threads.
-        with Job(1 if self.ordering.metric.function else n_jobs) as job:
-            if "_predictor" not in vars(self):
-                eps = self.parameters["eps"] if self.method == "threshold" else None
-                vars(self)["_predictor"] = Predictor(self.ordering, self.labels, eps, job)
-            return vars(self)["_predictor"].label(X, job)
+        return self._predictor.predict(X, n_jobs)
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        if self.method != "threshold":
+            return Predictor.by_nearest_row(self.ordering, self.labels)
+        eps, core = self.parameters["eps"], self.ordering.core_distances
+        is_core = (core <= eps) & np.isfinite(core)
+        return Predictor.by_core_points(self.ordering.space("predict"), self.labels, is_core, eps)
 
 
 def from_labels(

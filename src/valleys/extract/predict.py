@@ -1,87 +1,81 @@
 """Labels for new points, from the fitted rows nearest to them."""
 
-from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from valleys.ordering.value import Ordering
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
-from valleys.search.choice import choose_search
 from valleys.search.interface import Neighbours
+from valleys.search.kept import KeptSearch
 from valleys.space.sites import Sites
+from valleys.space.space import Space
 
 
 class Predictor:
-    """A search among the fitted rows, kept so that labelling a few points is quick.
+    """Gives a point the label of the nearest row that has weight, if that is within reach.
 
-    With ``eps``, a point joins the nearest core point within that distance, as in DBSCAN.
-    Without, it joins the nearest row, if that is no farther than its cluster's sparsest rows are
-    from their own neighbours. A point at distance 0 from any row has that row's label.
+    A point at distance 0 from a row has that row's label, whatever its weight.
     """
 
-    def __init__(self, ordering: Ordering, labels: Integers, eps: float | None, job: Job) -> None:
-        space = ordering.space("predict")
-        if eps is None:
-            weights, reach = None, _reach_of_clusters(ordering, labels)
-        else:
-            # Only core points have weight, so the search goes on until it meets one.
-            is_core = (ordering.core_distances <= eps) & np.isfinite(ordering.core_distances)
-            weights, reach = is_core.astype(float), np.full(labels.max() + 1, float(eps))
-        self._search = choose_search(replace(space, weights=weights), job)
-        self._labels = np.append(_vote(self._search.sites, labels), -1)
-        self._reach = np.append(reach, 0)  # The last entry is for noise.
+    def __init__(self, space: Space, labels: Integers, reach: Floats) -> None:
+        self._search, self._labels = KeptSearch(space), labels
+        self._reach = np.append(reach, 0)  # By label. The last entry is for noise.
+        self._agreed: Integers | None = None
 
-    def label(self, data: Any, job: Job) -> Integers:
+    @classmethod
+    def by_core_points(cls, space: Space, labels: Integers, is_core: Flags, eps: float) -> Self:
+        """Join the nearest core point within ``eps``, as in DBSCAN."""
+        reach = np.full(labels.max() + 1, float(eps))
+        return cls(replace(space, weights=is_core.astype(float)), labels, reach)
+
+    @classmethod
+    def by_nearest_row(cls, ordering: Ordering, labels: Integers) -> Self:
+        """Join the nearest row, within its cluster's longest core distance or step of the walk."""
+        steps = np.where(labels[ordering.predecessor] == labels, ordering.reachability, 0)
+        reach = np.zeros(labels.max() + 2)  # Noise collects in the spare last entry.
+        for distances in ordering.core_distances, steps:
+            np.maximum.at(reach, labels, np.where(np.isinf(distances), 0, distances))
+        return cls(replace(ordering.space("predict"), weights=None), labels, reach[:-1])
+
+    def predict(self, data: Any, n_jobs: int | None = None) -> Integers:
         """Return a label for each new row."""
-        search = copy(self._search)  # Each caller runs it on threads of its own.
-        search.job = job
-        queries = search.space.outside(data)
+        queries = self._search.space.outside(data)
         labels = np.full(len(queries), -1)
-        for lists in search.neighbour_blocks(1, self._reach.max(), queries):
-            nearest = self._labels[_nearest(lists, search.sites)]
-            is_near = (lists.radii <= self._reach[nearest]) | np.isinf(lists.radii)
-            labels[lists.owners] = np.where(is_near, nearest, -1)
+        with Job(n_jobs) as job:
+            search = self._search.on(job)
+            if self._agreed is None:
+                self._agreed = np.append(_vote(search.sites, self._labels), -1)
+            for lists in search.neighbour_blocks(1, self._reach.max(), queries):
+                nearest = self._agreed[_nearest(lists, search.sites)]
+                is_near = (lists.radii <= self._reach[nearest]) | np.isinf(lists.radii)
+                labels[lists.owners] = np.where(is_near, nearest, -1)
         return labels
 
 
 def _nearest(lists: Neighbours, sites: Sites) -> Integers:
-    """Return each list's site at distance 0, or else its nearest that has weight, or else -1."""
-    count, owner = len(lists.owners), np.repeat(np.arange(len(lists.owners)), lists.lengths)
-    is_apart = lists.distances > 0
-    fits = np.flatnonzero(~is_apart | (sites.units[lists.sites] > 0))
+    """Return each list's row at distance 0, or else its nearest that has weight, or else -1."""
+    count = len(sites.next_row)
+    owners = np.repeat(np.arange(len(lists.owners)), lists.lengths)
     # Ties go to the lowest row, whichever search found them.
-    ranks = sites.rows[lists.sites[fits]] + is_apart[fits] * len(sites.next_row)
-    best = np.full(count, 2 * len(sites.next_row))
-    np.minimum.at(best, owner[fits], ranks)
-    winners = fits[ranks == best[owner[fits]]]
-    nearest = np.full(count, -1)
-    nearest[owner[winners]] = lists.sites[winners]
-    return nearest
-
-
-def _reach_of_clusters(ordering: Ordering, labels: Integers) -> Floats:
-    """Return the largest finite core distance in each cluster, or the longest step within it."""
-    steps = np.where(labels[ordering.predecessor] == labels, ordering.reachability, 0)
-    reach = np.zeros(labels.max() + 2)  # Noise collects in the spare last entry.
-    for distances in ordering.core_distances, steps:
-        np.maximum.at(reach, labels, np.where(np.isinf(distances), 0, distances))
-    return reach[:-1]
+    tiers = np.where(lists.distances == 0, 0, np.where(sites.units[lists.sites] > 0, 1, 2))
+    best = np.full(len(lists.owners), 2 * count)
+    np.minimum.at(best, owners, tiers * count + sites.rows[lists.sites])
+    return np.where(best < 2 * count, best % count, -1)
 
 
 def _vote(sites: Sites, labels: Integers) -> Integers:
-    """Return each site's most common label. The edge of a span can part identical rows."""
-    winners = labels[sites.rows]
+    """Give identical rows their most common label. The edge of a span can part them."""
     if sites.size == len(labels):
-        return winners
+        return labels
     site_of_row, base = sites.of_rows().astype(np.int64), labels.max() + 2
-    is_parted = np.zeros(sites.size, bool)
+    winners, is_parted = labels[sites.rows], np.zeros(sites.size, bool)
     is_parted[site_of_row[winners[site_of_row] != labels]] = True
     voters = is_parted[site_of_row]
     ballots, votes = np.unique(site_of_row[voters] * base + labels[voters] + 1, return_counts=True)
     site, label = np.divmod(ballots[np.argsort(votes, kind="stable")[::-1]], base)
     site, first = np.unique(site, return_index=True)
     winners[site] = label[first] - 1
-    return winners
+    return winners[site_of_row]
