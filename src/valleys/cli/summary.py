@@ -76,14 +76,13 @@ class Summary:
         self.say("Result", f"{counted(count, 'cluster')}, {share}")
 
     def add_clusters(self, clusters: extract.Clusters, as_json: bool) -> None:
-        found = clusters.summary()
-        centres = found["representative"]
-        described = [str(each) for each in getattr(clusters, "subspaces", ())]
+        found = dict(clusters.summary())
+        centres = found.pop("representative", None)  # Subspace clusters have equations instead.
         if as_json:
-            columns = {**found, "representative": self.rows[centres] + 1}
-            columns |= {"centre": self._coordinates(centres)} if self._has_few_columns else {}
-            columns |= {"subspace": np.array(described)} if described else {}
-            self.facts |= {"clusters": _records(columns), "tree": _records(clusters.tree.table())}
+            if centres is not None:
+                found["representative"] = self.rows[centres] + 1
+                found |= {"centre": self._coordinates(centres)} if self._has_few_columns else {}
+            self.facts |= {"clusters": _records(found), "tree": _records(clusters.tree.table())}
             return
         from valleys.plot.terminal import sketch
 
@@ -91,15 +90,13 @@ class Summary:
         self.details.append(sketch(clusters, width=width, colour=True))
         largest = np.argsort(-found["size"], kind="stable")[:SHOWN]
         unit = clusters.ordering.metric.unit
-        listed = extract.Table(cluster=found["label"][largest], size=found["size"][largest])
-        if described:
-            listed["subspace"] = np.array(described)[largest]
-        else:
-            listed[f"extent ({unit})" if unit else "extent"] = found["extent"][largest]
+        titles = {"label": "cluster", "extent": f"extent ({unit})" if unit else "extent"}
+        listed = extract.Table({titles.get(name, name): found[name][largest] for name in found})
+        if centres is not None:
             listed |= self._identify(centres[largest], "densest row")
-        if len(centres) > SHOWN:
+        if len(found["size"]) > SHOWN:
             listed.note = f"These are the {SHOWN} largest. --json lists all."
-        if len(centres):
+        if len(largest):
             self.details.append(printable(repr(listed)))
 
     def add_scores(self, method: str, used: Mapping[str, Any], scores: Floats) -> None:

@@ -145,12 +145,12 @@ class Table:
         raise ValueError(f"There is no column {name!r}. The columns are: {listing(self.names)}.")
 
     def is_numeric(self, column: int) -> bool:
-        if column in self.samples:
+        if self.types[column] == "varchar":
             return column not in self.nominal and cells.mostly_numbers(self.samples[column])
         return self.types[column] in NUMBER_TYPES
 
     def _number_sql(self, column: int, reader: Callable[[str, cells.Mark], str]) -> str:
-        if column not in self.samples:
+        if self.types[column] != "varchar":
             return f"TRY_CAST(c{column} AS DOUBLE)"
         sample = self.samples[column]
         mark = self.decimal or cells.decimal_mark(sample) or self._prevailing_mark

@@ -28,13 +28,16 @@ def read_text(raw: bytes, reading: Reading) -> Table:
     encoding = (
         reading.encoding
         or chardet.detect(raw, max_bytes=len(raw), prefer_superset=True)["encoding"]
+        or "utf-8"
     )
-    if encoding is None:
-        raise ValueError("The file is not a table: it is not text, xlsx, Parquet or .npy.")
     try:
         text = io.TextIOWrapper(io.BytesIO(raw), encoding).read().removeprefix("\ufeff")
-    except (LookupError, UnicodeError) as error:
-        raise ValueError(f"The file is not {encoding} text ({error}). Try --encoding.") from error
+    except LookupError as error:
+        raise ValueError(f"There is no encoding {encoding!r}. Try utf-8 or cp1252.") from error
+    except UnicodeError as error:
+        raise ValueError(
+            f"The file is not a table in xlsx, Parquet, .npy or {encoding} text. Try --encoding."
+        ) from error
 
     table = _read_arff(text, reading) if _ARFF.match(text) else _read_delimited(text, reading)
     if not (reading.encoding or text.isascii() or encoding.lower().startswith("utf")):

@@ -99,6 +99,8 @@ class Ordering:
 
     def space(self, purpose: str) -> Space:
         """The space that was ordered, against which to measure new rows."""
+        if self.metric.name == "callable" and self.metric.function is None:
+            raise ValueError(f"{purpose} needs the metric's function, which a saved file lacks.")
         if self.metric.name != "precomputed":
             return Space(self.require_points(purpose), self.metric, self.weights, self.columns)
         from scipy.sparse import csr_array
