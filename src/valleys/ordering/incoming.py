@@ -32,7 +32,8 @@ def incoming_edges(search: Search, neighbours: Neighbours) -> tuple[list[Records
         found = _scan(neighbours, distances, search.sites.rows, start, stop, borders, out)
         return out[:found].copy()
 
-    block = max(1, _BLOCK_ENTRIES * count // len(neighbours.sites))
+    most = max(1, _BLOCK_ENTRIES * count // len(neighbours.sites))
+    block = search.job.share(count, 1 + most // 4, most)
     return search.job.map(work, count, block), borders
 
 

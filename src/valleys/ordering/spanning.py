@@ -73,7 +73,8 @@ class _Rounds:
         return np.concatenate(long_edges)
 
     def _map(self, work: Callable[[int, int], Any]) -> list[Any]:
-        return self.search.job.map(work, len(self.on_rim), _BLOCK)
+        job, count = self.search.job, len(self.on_rim)
+        return job.map(work, count, job.share(count, _BLOCK // 4, _BLOCK))
 
     def _flatten(self) -> None:
         self._map(lambda start, stop: _flatten(self.forest.component, start, stop))

@@ -1,9 +1,10 @@
 """Running blocks of work on threads, with progress and Ctrl-C."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from numbers import Integral
 from typing import Self, TypeVar
 
@@ -20,7 +21,7 @@ class Job:
         self.threads = count_threads(n_jobs)
         self.progress = progress
         # The pool starts its threads only when it is given work.
-        self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="valleys")
+        self._pool = ThreadPoolExecutor(max(1, self.threads - 1), thread_name_prefix="valleys")
 
     def __reduce__(self) -> tuple[type, tuple[int, bool]]:
         """Threads cannot be pickled, so a search that moves to another process gets new ones."""
@@ -40,14 +41,30 @@ class Job:
         Ctrl-C takes effect between blocks, so size them to run for well under a second.
         """
         starts = range(0, total, block)
-        stops = [min(start + block, total) for start in starts]
-        run = self._pool.map if min(self.threads, len(starts)) > 1 else map
-        results = []
+        waiting, results = deque(starts), {}
+
+        def take_blocks(advance: Callable[[int], object]) -> None:
+            try:
+                for start in _drain(waiting):
+                    stop = min(start + block, total)
+                    results[start] = work(start, stop)
+                    advance(stop - start)
+            finally:
+                waiting.clear()  # An error in one thread, or Ctrl-C, stops the others too.
+
         with self.stage(title, total) as advance:
-            for start, stop, result in zip(starts, stops, run(work, starts, stops), strict=True):
-                results.append(result)
-                advance(stop - start)
-        return results
+            # The caller works too. Waking it after every block would cost more than small blocks.
+            helpers = range(min(self.threads, len(starts)) - 1)
+            futures = [self._pool.submit(take_blocks, advance) for _ in helpers]
+            take_blocks(advance)
+            for future in futures:
+                if not future.cancel():
+                    future.result()
+        return [results[start] for start in starts]
+
+    def share(self, total: int, least: int, most: int) -> int:
+        """A block size within limits that gives each thread a few blocks, to even out their loads."""
+        return most if self.threads == 1 else max(least, min(most, -(-total // (4 * self.threads))))
 
     @contextmanager
     def stage(self, title: str, total: int) -> Iterator[Callable[[int], object]]:
@@ -59,6 +76,13 @@ class Job:
 
         with tqdm(desc=title, total=total, unit_scale=True, unit="", leave=False) as bar:
             yield bar.update
+
+
+def _drain(waiting: deque[int]) -> Iterator[int]:
+    """Take items until none is left. Threads can share a deque, since ``popleft`` is atomic."""
+    with suppress(IndexError):
+        while True:
+            yield waiting.popleft()
 
 
 def count_threads(n_jobs: int | None) -> int:

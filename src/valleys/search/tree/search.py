@@ -60,7 +60,8 @@ class TreeSearch(LocalSearch):
                 return lists
             return lists._replace(distances=self._measure(source, lists, 0, len(lists.owners)))
 
-        block = max(1, self._block // max(WIDTH, length))
+        most = max(1, self._block // max(WIDTH, length))
+        block = self.job.share(len(bounds), 1 + most // 16, most)
         lists = join_neighbours(self.job.map(work, len(bounds) - 1, block, "Neighbours"))
         return lists if source is self.tree else lists._replace(owners=source.rows)
 
@@ -102,7 +103,7 @@ class TreeSearch(LocalSearch):
             return self.job.map(
                 lambda start, stop: self._bridges(summaries, forest, askers[start:stop], tally),
                 len(askers),
-                self._block // 4,
+                self.job.share(len(askers), self._block // 32, self._block // 4),
             )
 
         return find
