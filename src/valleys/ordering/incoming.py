@@ -8,7 +8,7 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.kernel import kernel
 from valleys.runtime.lanes import larger, smaller, where
-from valleys.search.forest import EDGE
+from valleys.search.forest import EDGE, join_edges
 from valleys.search.interface import Neighbours, Search
 
 _BLOCK_ENTRIES = 1 << 17
@@ -30,7 +30,7 @@ def incoming_edges(search: Search, neighbours: Neighbours) -> tuple[list[Records
         distances = search.list_distances(neighbours, start, stop)
         out = np.empty(len(distances), EDGE)
         found = _scan(neighbours, distances, search.sites.rows, start, stop, borders, out)
-        return out[:found].copy()
+        return join_edges([out[:found]])
 
     most = max(1, _BLOCK_ENTRIES * count // len(neighbours.sites))
     block = search.job.share(count, 1 + most // 4, most)

@@ -9,7 +9,7 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Flags, Integers, Records
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.lanes import larger, smaller, where
-from valleys.search.forest import EDGE, Forest, offer_edge
+from valleys.search.forest import EDGE, Forest, join_edges, must_search, offer_edge
 from valleys.search.interface import Neighbours, SpanningSearch
 
 _BLOCK = 1 << 16
@@ -28,7 +28,8 @@ def spanning_edges(
     if uphill is not None:
         np.copyto(parents, uphill, where=(uphill >= 0) & (neighbours.radii < np.inf))
     edges = _Rounds(search, neighbours, radius, parents).run()
-    mirrored = edges.copy()
+    mirrored = np.empty_like(edges)
+    mirrored["cost"] = edges["cost"]
     mirrored["source"], mirrored["target"] = edges["target"], edges["source"]
     return [edges, mirrored]
 
@@ -53,12 +54,14 @@ class _Rounds:
         self.on_rim = lists.radii < np.inf
         # By root: the far end of the edge along which it merges.
         self.exits = np.empty_like(parents)
+        # Edges that earlier searches found. They give the next ones a bound to start from.
+        self.spares: list[Records] = []
         self._flatten()
         self.sizes = np.bincount(parents, minlength=len(parents))
         self.roots = np.flatnonzero((self.sizes > 0) & self.on_rim)
 
     def run(self) -> Records:
-        long_edges, find = [np.empty(0, EDGE)], self.search.edge_finder(self.forest)
+        long_edges, find = [], self.search.edge_finder(self.forest)
         rounds = len(self.roots).bit_length()
         with self.search.job.stage("Spanning tree", rounds) as advance:
             while len(self.roots) > 1:
@@ -66,11 +69,13 @@ class _Rounds:
                 # The largest component would search longest, and its neighbours find it anyway.
                 largest = self.roots[self.sizes[self.roots].argmax()]
                 self.forest.best[largest] = 0
-                edges = self._map(self._list_edges)
-                edges += find(np.concatenate(self._map(self._askers)))
-                long_edges.append(self._merge(np.concatenate(edges), largest))
+                edges = self._map(self._list_edges) + self._spare_edges()
+                found = find(np.concatenate(self._map(self._askers)))
+                self.spares += found
+                edges += found
+                long_edges.append(self._merge(join_edges(edges), largest))
                 advance(rounds - (rounds := len(self.roots).bit_length()))
-        return np.concatenate(long_edges)
+        return join_edges(long_edges)
 
     def _map(self, work: Callable[[int, int], Any]) -> list[Any]:
         job, count = self.search.job, len(self.on_rim)
@@ -83,6 +88,18 @@ class _Rounds:
         out = np.empty(stop - start, EDGE)
         return out[: _offer_lists(self.lists, self.forest, self.on_rim, start, stop, out)]
 
+    def _spare_edges(self) -> list[Records]:
+        spares = join_edges(self.spares)
+
+        def work(start: int, stop: int) -> tuple[Records, Records]:
+            out = np.empty(2 * (stop - start), EDGE)
+            kept, found = _offer_spares(self.forest, spares[start:stop], out)
+            return spares[start : start + kept], out[:found]
+
+        parts = self.search.job.map(work, len(spares), _BLOCK // 2)
+        self.spares = [kept for kept, _ in parts]
+        return [found for _, found in parts]
+
     def _askers(self, start: int, stop: int) -> Integers:
         out = np.empty(stop - start, INDEX)
         return out[: _list_askers(self.forest, start, stop, out)]
@@ -91,7 +108,7 @@ class _Rounds:
         """Merge each component along one cheapest edge. Returns the cheapest ones that are long."""
         forest, roots = self.forest, self.roots
         forest.best[roots], self.exits[roots] = self.radius, -1
-        long_edges = edges[: _choose(forest, edges, self.exits)].copy()
+        long_edges = join_edges([edges[: _choose(forest, edges, self.exits)]])
         forest.best[roots] = 0
         # A component that searched in vain is complete, and nothing will join it.
         roots = roots[(self.exits[roots] >= 0) | (roots == largest)]
@@ -145,13 +162,25 @@ def _offer_lists(
 
 
 @kernel
+def _offer_spares(forest: Forest, spares: Records, out: Records) -> tuple[int, int]:
+    """Offer both ways the edges that still join two components, and move them to the front."""
+    kept = found = 0
+    for number in range(len(spares)):
+        source, target, cost = spares[number].source, spares[number].target, spares[number].cost
+        if forest.component[source] != forest.component[target]:
+            spares[kept].source, spares[kept].target, spares[kept].cost = source, target, cost
+            kept += 1
+            found = offer_edge(forest, source, target, cost, out, found)
+            found = offer_edge(forest, target, source, cost, out, found)
+    return kept, found
+
+
+@kernel
 def _list_askers(forest: Forest, start: int, stop: int, out: Integers) -> int:
-    """List the sites that may have an edge out as cheap as the best that is known."""
     count = 0
     for site in range(start, stop):
-        best = forest.best[forest.component[site]]
         out[count] = site
-        count += (forest.core[site] < best) & (forest.floor[site] <= best)
+        count += must_search(forest, site)
     return count
 
 

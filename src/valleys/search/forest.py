@@ -12,6 +12,12 @@ from valleys.runtime.lanes import larger
 EDGE = np.dtype([("source", INDEX), ("target", INDEX), ("cost", float)])
 
 
+def join_edges(parts: list[Records]) -> Records:
+    """Copy arrays of EDGE into one. As words, since NumPy copies records forty times slower."""
+    words = [part.view(np.int64) for part in parts]
+    return np.concatenate([np.empty(0, np.int64), *words]).view(EDGE)
+
+
 class Forest(NamedTuple):
     """Borůvka's state, by site. An edge costs the largest of its length and its two cores."""
 
@@ -19,6 +25,13 @@ class Forest(NamedTuple):
     core: Floats
     floor: Floats  # No edge out of the component costs less from this site. Searches raise it.
     best: Floats  # By root: the least cost of an edge out that is known. Searches lower it.
+
+
+@inline
+def must_search(forest: Forest, site: int) -> bool:
+    """Whether a site may have an edge out that is as cheap as the best that is known."""
+    best = forest.best[forest.component[site]]
+    return (forest.core[site] < best) & (forest.floor[site] <= best)
 
 
 @inline

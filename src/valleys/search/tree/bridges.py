@@ -20,7 +20,7 @@ from valleys.runtime.lanes import (
     spread,
     where,
 )
-from valleys.search.forest import Forest, offer_edge
+from valleys.search.forest import Forest, must_search, offer_edge
 from valleys.search.tree.build import Tree
 from valleys.search.tree.descent import look_ahead, push_children, to_box, to_point
 from valleys.space.rules import SLACK, Rule, finish, reduce
@@ -168,5 +168,5 @@ def _read_limits(rule: Rule, forest: Forest, packet: Packet) -> tuple[Lanes, Lan
             best = forest.best[packet.components[number]]
             bound = reduce(rule, best) * SLACK
         packet.limits[0, number] = best
-        packet.limits[1, number] = where(forest.core[packet.sites[number]] < best, bound, -1.0)
+        packet.limits[1, number] = where(must_search(forest, packet.sites[number]), bound, -1.0)
     return load(packet.limits, (0, 0)), load(packet.limits, (1, 0))

@@ -5,7 +5,7 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.lanes import WIDTH
-from valleys.search.forest import EDGE, Forest
+from valleys.search.forest import EDGE, Forest, join_edges
 from valleys.search.interface import (
     EdgeFinder,
     EdgesFrom,
@@ -121,7 +121,7 @@ class TreeSearch(LocalSearch):
             parts.append(out[:found])
             tally.add(found)
             if done == len(askers):
-                return np.concatenate(parts)
+                return join_edges(parts)
             askers, room = askers[done:], tally.grow(room)
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
