@@ -11,6 +11,7 @@ import naive
 import plots
 from valleys import extract
 from valleys.extract.clusters import from_labels
+from valleys.extract.spans import from_spans
 
 METHODS = {
     "gradient": extract.gradient,
@@ -116,6 +117,11 @@ def test_heights_of_spans_are_their_highest_inner_bars():
         clusters = extract.gradient(ordering)
         expected = [ordering.plot[a + 1 : b].max(initial=0) for a, b in plots.spans(clusters)]
         assert_array_equal(clusters.tree.height, expected)
+
+
+def test_span_inside_two_that_cross_gives_the_label():
+    clusters = from_spans(plots.of_bars(np.ones(8)), np.array([[0, 6], [2, 8], [3, 5]]), "mine", {})
+    assert_array_equal(clusters.labels, [-1, -1, -1, 0, 0, -1, -1, -1])
 
 
 def test_labels_alone_give_a_flat_tree():

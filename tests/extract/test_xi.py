@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -5,6 +7,7 @@ from sklearn.cluster import cluster_optics_xi
 
 import plots
 from valleys import extract
+from valleys.extract.spans import from_spans
 from valleys.extract.xi import classic_xi
 
 NESTED = (0, 1, 2, 3, 8, 9, 10, 11, 100, 101, 102, 103, 108, 109, 110, 111)
@@ -35,6 +38,8 @@ def assert_equals_scikit_learn(reachability, predecessor, order, rng):
     labels, hierarchy = classic_xi(reachability, predecessor, order, **options)
     assert_array_equal(hierarchy, expected_hierarchy.reshape(-1, 2))
     assert_array_equal(labels, expected_labels)
+    ordering = replace(plots.of_bars(reachability), order=order)
+    assert_array_equal(from_spans(ordering, hierarchy + np.array([0, 1]), "xi", {}).labels, labels)
 
 
 def test_classic_rules_equal_scikit_learns_on_orderings():

@@ -32,7 +32,9 @@ def from_spans(
     parent, innermost = np.empty_like(start), np.empty(count, np.intp)
     _nest(start, stop, parent, innermost)
     if labels is None:
-        leaves = np.setdiff1d(np.arange(len(start)), parent, assume_unique=True)
+        # A span holds no other if all those that start later also stop later.
+        later_stops = np.minimum.accumulate(np.append(stop, count + 1)[::-1])[::-1]
+        leaves = np.flatnonzero(stop < later_stops[1:])
         label = np.full(len(start), -1)
         label[leaves] = label_disjoint(spans[outer_first[leaves]])
         # Spans can cross. A labelled one then keeps all of its rows.
