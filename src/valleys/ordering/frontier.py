@@ -19,6 +19,11 @@ _COUNTS = np.dtype([("size", np.int64), ("visited", np.int64), ("restart", np.in
 
 DONE = -1.0  # The reachability of a site with no rows left. No offer improves on it.
 _LAST = np.iinfo(np.int64).max
+# The key of the first slot after a visit. The next new site is likely to be visited soon, so
+# letting it take that slot saves both a long way down and a long way up.
+_VACANT = -2
+
+_Contender = tuple[int, int, int]  # A key, a row and a slot.
 
 
 class Frontier(NamedTuple):
@@ -40,7 +45,7 @@ def make_frontier(sites: Sites) -> Frontier:
     return Frontier(
         np.full(sites.size, np.inf),
         states,
-        np.empty(sites.size + 2 * _ARITY, _ENTRY),
+        np.zeros(sites.size + 2 * _ARITY, _ENTRY),
         np.zeros(1, _COUNTS),
         sites.next_row,
         sites.of_rows(),
@@ -55,13 +60,16 @@ def improve(frontier: Frontier, site: int, cost: float, source: int) -> None:
     """Lower a site's reachability to a smaller cost."""
     state, counts, heap = frontier.states[site], frontier.counts[0], frontier.heap
     is_new = frontier.reach[site] == math.inf
+    frontier.reach[site], state.source = cost, source
+    # Floats that are not negative compare as their bits do.
+    key, row = bits_of(cost), state.row
+    if is_new & (heap[0].key == _VACANT):
+        _sink(frontier, key, row, site)
+        return
     slot = where(is_new, counts.size, state.slot)
     counts.size += is_new
     # Slots past the end lose every comparison, so that sinking needs no test for them.
     heap[counts.size].key = heap[counts.size + 1].key = heap[counts.size + 2].key = _LAST
-    frontier.reach[site], state.source = cost, source
-    # Floats that are not negative compare as their bits do.
-    key, row = bits_of(cost), state.row
     while slot:
         parent = (slot - 1) // _ARITY
         if not _precedes(key, row, heap[parent].key, heap[parent].row):
@@ -74,30 +82,37 @@ def improve(frontier: Frontier, site: int, cost: float, source: int) -> None:
 @inline
 def visit_next(frontier: Frontier) -> int:
     """Visit the next row, and return its site."""
-    counts = frontier.counts[0]
-    if counts.size:
-        site = frontier.heap[0].site
-    else:
-        while frontier.states[frontier.site_of_row[counts.restart]].row != counts.restart:
-            counts.restart += 1
-        site = frontier.site_of_row[counts.restart]
+    counts, heap = frontier.counts[0], frontier.heap
+    if heap[0].key == _VACANT:
+        counts.size -= 1
+        last = heap[counts.size]
+        key, last.key = last.key, _LAST
+        if counts.size:
+            _sink(frontier, key, last.row, last.site)
+    site = heap[0].site if counts.size else _restart(frontier)
     state, position = frontier.states[site], counts.visited
     frontier.order[position], frontier.sources[position] = state.row, state.source
     frontier.plot[position] = frontier.reach[site]
     counts.visited += 1
     state.left -= 1
-    state.row = frontier.next_row[state.row] if state.left else -1
-    if counts.size:
-        # A site with rows left stays, under its next row. Otherwise the last entry takes its slot.
-        counts.size -= state.left == 0
-        entry = frontier.heap[where(state.left != 0, 0, counts.size)]
-        key, row, moved = entry.key, where(state.left != 0, state.row, entry.row), entry.site
-        frontier.heap[counts.size].key = _LAST
+    if state.left:
+        # A site with rows left stays, under its next row.
+        state.row = frontier.next_row[state.row]
         if counts.size:
-            _sink(frontier, key, row, moved)
-    if not state.left:
-        frontier.reach[site] = DONE
+            _sink(frontier, heap[0].key, state.row, site)
+    else:
+        frontier.reach[site], state.row = DONE, -1
+        heap[0].key = _VACANT if counts.size else _LAST
     return site
+
+
+@inline
+def _restart(frontier: Frontier) -> int:
+    """The site of the lowest unvisited row."""
+    counts = frontier.counts[0]
+    while frontier.states[frontier.site_of_row[counts.restart]].row != counts.restart:
+        counts.restart += 1
+    return frontier.site_of_row[counts.restart]
 
 
 @inline
@@ -106,20 +121,30 @@ def _sink(frontier: Frontier, key: int, row: int, site: int) -> None:
     heap, size, slot = frontier.heap, frontier.counts[0].size, 0
     while _ARITY * slot + 1 < size:
         first = _ARITY * slot + 1
-        child = _earlier(
-            heap, _earlier(heap, first, first + 1), _earlier(heap, first + 2, first + 3)
+        child_key, child_row, child = _earlier(
+            _earlier(_read(heap, first), _read(heap, first + 1)),
+            _earlier(_read(heap, first + 2), _read(heap, first + 3)),
         )
-        if _precedes(key, row, heap[child].key, heap[child].row):
+        if _precedes(key, row, child_key, child_row):
             break
-        _place(frontier, slot, heap[child].key, heap[child].row, heap[child].site)
+        _place(frontier, slot, child_key, child_row, heap[child].site)
         slot = child
     _place(frontier, slot, key, row, site)
 
 
 @inline
-def _earlier(heap: Records, one: int, other: int) -> int:
-    is_first = _precedes(heap[one].key, heap[one].row, heap[other].key, heap[other].row)
-    return where(is_first, one, other)
+def _read(heap: Records, slot: int) -> _Contender:
+    return heap[slot].key, heap[slot].row, slot
+
+
+@inline
+def _earlier(one: _Contender, other: _Contender) -> _Contender:
+    wins = _precedes(one[0], one[1], other[0], other[1])
+    return (
+        where(wins, one[0], other[0]),
+        where(wins, one[1], other[1]),
+        where(wins, one[2], other[2]),
+    )
 
 
 @inline

@@ -93,11 +93,12 @@ def _walk(frontier: Frontier, near: Neighbours, far: FarEdges, rows: Integers, s
         for first in range(near.starts[site], stop, 32):
             # Few offers improve, and collecting those in a mask spares a branch for each.
             mask = 0
-            for offset in range(smaller(32, stop - first)):
-                mask |= (core < frontier.reach[near.sites[first + offset]]) << offset
+            for entry in range(smaller(first + 32, stop) - 1, first - 1, -1):
+                mask = 2 * mask + (core < frontier.reach[near.sites[entry]])
             while mask:
                 target = near.sites[first + lowest_bit(mask)]
                 mask &= mask - 1
+                # The walk jumps about, so a site's edges are fetched as soon as it is reached.
                 prefetch(near.sites, near.starts[target])
                 prefetch(far.targets, far.starts[target])
                 prefetch(far.costs, far.starts[target])
