@@ -16,7 +16,14 @@ from valleys.ordering.value import Ordering
 _SHORTHANDS = {"dbscan": "threshold", "hdbscan": "stable"}
 _SUBSPACE = ("hisc", "hico", "dish")
 _IMPLIED = {"eps": "threshold", "n_clusters": "threshold", "xi": "xi", "spans": "ranges"}
-_PARAMETERS = [*_IMPLIED, "min_samples", "max_eps", "min_cluster_size", "n_neighbors"]
+_PARAMETERS = [
+    *_IMPLIED,
+    "min_samples",
+    "max_eps",
+    "min_cluster_size",
+    "n_neighbors",
+    "approximate",
+]
 
 
 def cluster_file(file: Path, options: Mapping[str, Any]) -> Run:
@@ -64,15 +71,18 @@ def _find_subspaces(
     source: Source, options: Mapping[str, Any], parameters: dict[str, Any]
 ) -> Clusters:
     algorithm = options["algorithm"]
-    find = calls.bind(getattr(valleys, algorithm), parameters, source.points, options)
-    calls.refuse_unused({**parameters, **tables.given(options, ["method"])}, algorithm, find.func)
+    function = getattr(valleys, algorithm)
+    find = calls.bind(function, parameters, source.points, options)
+    calls.refuse_unused({**parameters, **tables.given(options, ["method"])}, algorithm, function)
     return find()
 
 
 def _extract_again(
     saved: Clusters | Ordering, options: Mapping[str, Any], parameters: dict[str, Any]
 ) -> Clusters:
-    tables.refuse_refit(tables.given(options, ["algorithm", "min_samples", "max_eps"]))
+    tables.refuse_refit(
+        tables.given(options, ["algorithm", "min_samples", "max_eps", "approximate"])
+    )
     method = options["method"] or _implied_method(parameters)
     if isinstance(saved, Ordering):
         return _bind_method(method or "auto", parameters, saved.algorithm)(saved)

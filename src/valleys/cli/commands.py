@@ -83,6 +83,7 @@ def cluster(file: Path, **options: Any) -> None:
 @shared.min_samples_option
 @shared.set_option
 @shared.reading_options
+@shared.large_options
 def outliers(file: Path, **options: Any) -> None:
     """Score each row by how much it stands apart.
 

@@ -132,6 +132,11 @@ method_options = stack(
     n_neighbors_option,
     set_option,
 )
+large_options = stack(
+    option("Large data", "--approximate", None, "Give up exactness for speed in many columns.",
+           flag_value=True, default=None),
+    option("Large data", "--scheduler", "ADDRESS", "Run on a Dask cluster, from Parquet or .npy."),
+)
 output_options = stack(
     option("Options", "-o --output", "FILE",
            "Write the rows with their results: .csv, .tsv, .parquet, .xlsx, .geojson, or - for "
@@ -147,4 +152,5 @@ clustering_options = stack(
     point_options,
     method_options,
     reading_options,
+    large_options,
 )

@@ -15,7 +15,9 @@ from valleys.runtime.arrays import Floats
 def score(source: Source, options: Mapping[str, Any]) -> tuple[Floats, dict[str, Any]]:
     """Return a score for each point, and the parameters that were used."""
     method, points = options["method"], source.points
-    parameters = calls.parameters(options, ["min_samples", "n_neighbors"], points.metric)
+    parameters = calls.parameters(
+        options, ["min_samples", "n_neighbors", "approximate"], points.metric
+    )
     ordering = source.saved.ordering if isinstance(source.saved, Clusters) else source.saved
     if ordering is not None:
         if method == "glosh" and not parameters:

@@ -121,7 +121,8 @@ class Summary:
         if output and not aside:
             self.say("Wrote", f"{output}, adding {', '.join(added)}")
         if options.get("save"):
-            self.say("Saved", f"{options['save']}, with a copy of the table")
+            held = "no points or cells" if options["scheduler"] else "a copy of the table"
+            self.say("Saved", f"{options['save']}, with {held}")
         if options.get("plot"):
             self.say("Drew", str(options["plot"]))
         text = "\n\n".join(["\n".join(self.lines), *self.details])

@@ -5,9 +5,11 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import click
 from numpy.typing import NDArray
 
 from valleys.cli import streams
+from valleys.files.chunked import read_chunked
 from valleys.files.output import check_outputs
 from valleys.files.points import Points, find_points
 from valleys.files.read import read_table
@@ -15,6 +17,7 @@ from valleys.files.run import Source, load_source
 from valleys.files.saved import is_saved
 from valleys.files.table import Reading, Table
 from valleys.files.write import check_format, write_table
+from valleys.runtime.scheduler import connect
 
 READING = [field.name for field in fields(Reading) if field.name != "n_jobs"]
 POINTS = ["columns", "metric", "scale", "weight"]
@@ -45,17 +48,24 @@ def check_paths(inputs: Iterable[Path], output: Path | None, *others: Path | Non
 def open_source(file: Path, options: Mapping[str, Any]) -> Source:
     """Read a table and find its points, or read a saved result."""
     streams.announce_compiling()
-    path = streams.rereadable(file)
-    if is_saved(path):
+    if options["scheduler"]:
+        table: Table = read_chunked(file, _reading(options))
+        click.get_current_context().with_resource(connect(options["scheduler"]))
+    elif is_saved(path := streams.rereadable(file)):
         refuse_refit(given(options, READING + POINTS))
-        return load_source(path, Reading(n_jobs=options["n_jobs"]))
-    table = open_table(path, options)
+        return load_source(path, _reading(options))
+    else:
+        table = open_table(path, options)
     choices = given(options, POINTS) | {"columns": column_names(table, options)}
     return Source(table, find_points(table, **choices))
 
 
 def open_table(file: Path, options: Mapping[str, Any]) -> Table:
-    return read_table(streams.rereadable(file), Reading(**given(options, [*READING, "n_jobs"])))
+    return read_table(streams.rereadable(file), _reading(options))
+
+
+def _reading(options: Mapping[str, Any]) -> Reading:
+    return Reading(**given(options, [*READING, "n_jobs"]))
 
 
 def column_names(table: Table, options: Mapping[str, Any]) -> list[str]:

@@ -60,13 +60,17 @@ def find_points(
         metric = metric or "earth"
     metric = (metric or "euclidean").lower()
 
-    values = _read(table, chosen, metric, notes)
-    kept = np.isfinite(values).all(axis=1) | (metric == "precomputed")
+    values = _read(table, chosen)
+    kept = (
+        _find_complete(table, chosen, values, notes)
+        if metric != "precomputed"
+        else np.ones(len(table), bool)
+    )
     weights = None
     if weighed is not None:
-        weights = _read(table, [weighed], metric, notes)[:, 0]
+        weights = table.column(weighed)
         _refuse(table, weighed, weights < 0, "a weight cannot be negative.")
-        kept &= np.isfinite(weights)
+        kept &= _find_complete(table, [weighed], weights[:, None], notes)
     if _ends_in_totals(table, values):
         kept[-1] = False
         notes.append("The last row holds totals, and is no point.")
@@ -93,21 +97,26 @@ def _is_one_space(table: Table, columns: list[int]) -> bool:
     return bool(is_place) or table.types[columns[0]] == "vector"
 
 
-def _read(table: Table, columns: list[int], metric: str, notes: list[str]) -> Any:
-    """Return the numbers, and add notes on the cells that hold none."""
-    if any(table.types[column] == "vector" for column in columns):
-        if len(columns) > 1:
-            raise ValueError("A column of vectors cannot be used together with other columns.")
-        return table.vectors(columns[0])
-    values = table.numbers(columns)
-    if table.array is not None or metric == "precomputed":
-        return values
-    present = dict(zip(columns, np.isfinite(values).sum(axis=0).tolist(), strict=True))
+def _read(table: Table, columns: list[int]) -> Any:
+    """Return the numbers. From a ChunkedTable they are lazy, so results need ``np.asarray``."""
+    if not any(table.types[column] == "vector" for column in columns):
+        return table.numbers(columns)
+    if len(columns) > 1:
+        raise ValueError("A column of vectors cannot be used together with other columns.")
+    return table.vectors(columns[0])
+
+
+def _find_complete(table: Table, columns: list[int], values: Any, notes: list[str]) -> Flags:
+    """Return which rows have all their numbers, and add notes on the cells that hold none."""
+    complete = np.array(np.isfinite(values).all(axis=1))
+    if complete.all() or values.shape[1] != len(columns):
+        return complete
+    counts = np.asarray(np.isfinite(values).sum(axis=0))
+    present = dict(zip(columns, counts.tolist(), strict=True))
     gaps = [
         f"{table.names[at]} ({len(table) - n:,})" for at, n in present.items() if n < len(table)
     ]
-    if gaps:
-        notes.append(f"Values are missing in {listing(gaps, 8)}.")
+    notes.append(f"Values are missing in {listing(gaps, 8)}.")
     for column, finite in present.items():
         count, row, cell = table.strays(column) if finite < len(table) else (0, 0, "")
         if not count:
@@ -120,7 +129,7 @@ def _read(table: Table, columns: list[int], metric: str, notes: list[str]) -> An
         if not finite or count > max(3, finite // 4):
             raise ValueError(f"{found} Mend them, or choose others with --columns.")
         notes.append(found)
-    return values
+    return complete
 
 
 def _refuse(table: Table, column: int, wrong: Flags, reason: str) -> None:
@@ -135,14 +144,14 @@ def _check_degrees(table: Table, columns: list[int], values: Floats, kept: Flags
         raise ValueError("The earth metric needs two columns: give --columns LATITUDE,LONGITUDE.")
     advice = "Are the columns swapped? If they are not degrees, give --metric euclidean."
     for at, (kind, limit) in enumerate([("latitude", 90), ("longitude", 360)]):
-        wrong = kept & (np.abs(values[:, at]) > limit)
+        wrong = kept & np.asarray(np.abs(values[:, at]) > limit)
         column = columns[at % len(columns)]
         _refuse(table, column, wrong, f"no {kind} is beyond {limit} degrees. {advice}")
 
 
 def _placeholders(places: Floats) -> Flags:
     """Find the rows at (0, 0), if they are many and alone there: geocoders write it on failure."""
-    distance = np.maximum(np.abs(places[:, 0]), np.abs(places[:, 1]))
+    distance = np.asarray(np.maximum(np.abs(places[:, 0]), np.abs(places[:, 1])))
     at_zero = distance == 0
     return at_zero & (1 < at_zero.sum() == (distance < 1).sum() < len(places))
 

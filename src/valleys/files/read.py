@@ -25,7 +25,7 @@ def read_table(path: Path, reading: Reading | None = None) -> Table:
     if not start:
         raise ValueError("The file is empty.")
     if start.startswith(b"PAR1"):
-        table = _read_parquet(parquet_files(path), reading)
+        table = parquet_table(parquet_files(path), reading)
     elif start.startswith(b"\x93NUMPY"):
         table = _read_npy(path, reading)
     elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -63,7 +63,7 @@ def array_table(array: NDArray[Any], names: Sequence[str] | None, reading: Readi
     return Table(connection, list(names), array=array)
 
 
-def _read_parquet(files: list[Path], reading: Reading) -> Table:
+def parquet_table(files: list[Path], reading: Reading) -> Table:
     if not files:
         raise ValueError("The folder holds no .parquet file.")
     connection = reading.connect()
@@ -91,7 +91,7 @@ def _read_npy(path: Path, reading: Reading) -> Table:
         )
     # DuckDB knows neither half precision nor the other byte order.
     if not array.dtype.isnative or array.dtype.char in "?eg":
-        array = array.astype(float)
+        array = array.astype(np.float32 if array.dtype.char in "?e" else float)
     return array_table(np.asarray(array).reshape(len(array), -1), None, reading)
 
 

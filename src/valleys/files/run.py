@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from valleys.extract import Clusters
+from valleys.files.chunked import ChunkedTable
 from valleys.files.columns import RESULT_NAMES
 from valleys.files.points import Points
 from valleys.files.read import array_table
@@ -46,6 +47,9 @@ class Run:
 
 def save_run(run: Run, path: Path) -> None:
     table, points = run.table, run.points
+    if isinstance(table, ChunkedTable):  # Too large to copy.
+        table = _row_numbers(len(table), Reading())
+        points = replace(points, columns=[], weight_column=None)
     source = {
         "header": table.header,
         "untyped": sorted(table.untyped),
@@ -78,8 +82,12 @@ def load_source(path: Path, reading: Reading) -> Source:
         table = array_table(ordering.points, ordering.columns, reading)
         points = replace(points, columns=list(range(len(table.names))))
     else:
-        table = array_table(np.arange(1, len(ordering) + 1)[:, None], ["row"], reading)
+        table = _row_numbers(len(ordering), reading)
     return Source(table, points, result)
+
+
+def _row_numbers(rows: int, reading: Reading) -> Table:
+    return array_table(np.arange(1, rows + 1)[:, None], ["row"], reading)
 
 
 def _stored_table(source: dict[str, Any], reading: Reading) -> Table:

@@ -1,6 +1,6 @@
 """Scaling columns, so that none drowns the rest by its unit alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,11 @@ class Scaling:
     divisors: Sequence[float] = ()
 
     def apply(self, values: Floats) -> Floats:
-        return values if self.name == "none" else (values - self.offsets) / self.divisors
+        return (
+            values
+            if self.name == "none"
+            else (values - np.array(self.offsets)) / np.array(self.divisors)
+        )
 
     def undo(self, values: Floats) -> Floats:
         return values if self.name == "none" else values * self.divisors + self.offsets
@@ -35,31 +39,35 @@ def choose_scaling(values: Floats, columns: Sequence[str], rule: str) -> Scaling
     """Fit the rule ``auto``, ``none``, ``standard`` or ``range``."""
     if rule == "none" or (rule == "auto" and names.share_a_unit(columns)):
         return Scaling()
-    if rule == "range":
-        offsets = values.min(axis=0).astype(float)
-        return _scaling(rule, offsets, values.max(axis=0) - offsets)
-    if rule == "auto" and not _drowns(_spreads(values[:: 1 + values.size // JUDGED]), columns):
-        return Scaling()
-    spreads = _spreads(values)
+    if rule == "auto":
+        sample = np.asarray(values[:: 1 + values.size // JUDGED])
+        if not _drowns(_measure(sample, _mean_and_deviation)[1], columns):
+            return Scaling()
+    offsets, spreads = _measure(
+        values, _least_and_range if rule == "range" else _mean_and_deviation
+    )
     if rule == "auto":
         # The axes of one space share a divisor, which keeps its shapes.
         frames = np.array(names.frames(columns))
         spreads = np.array([spreads[frames == frame].max() for frame in frames])
-    return _scaling("standard", values.mean(axis=0, dtype=float), spreads)
+    divisors = np.where(spreads > 0, spreads, 1)
+    return Scaling("standard" if rule == "auto" else rule, offsets.tolist(), divisors.tolist())
 
 
-def _scaling(name: str, offsets: Floats, spreads: Floats) -> Scaling:
-    return Scaling(name, offsets.tolist(), np.where(spreads > 0, spreads, 1).tolist())
+def _measure(values: Floats, statistics: Callable[[Floats], tuple[float, float]]) -> Floats:
+    """Take one column at a time, so that a Dask array gives the same bits as a local one."""
+    return np.array([statistics(np.asarray(column).astype(float)) for column in values.T]).T
 
 
-def _spreads(values: Floats) -> Floats:
-    """Return the standard deviations, with no overflow and with exactly 0 for a constant."""
-    spreads = np.zeros(values.shape[1])
-    for at, column in enumerate(values.T):
-        shifted = np.subtract(column, column[0], dtype=float)
-        if size := np.abs(shifted).max():
-            spreads[at] = size * (shifted / size).std()
-    return spreads
+def _least_and_range(column: Floats) -> tuple[float, float]:
+    return column.min(), np.ptp(column)
+
+
+def _mean_and_deviation(column: Floats) -> tuple[float, float]:
+    """Avoid overflow, and give exactly 0 for a constant."""
+    shifted = column - column[0]
+    size = np.abs(shifted).max() or 1
+    return column[0] + size * (shifted / size).mean(), size * (shifted / size).std()
 
 
 def _drowns(spreads: Floats, columns: Sequence[str]) -> bool:

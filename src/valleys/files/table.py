@@ -180,6 +180,10 @@ class Table:
             values[:, unread] = self._fetch([columns[at] for at in unread], cells.number_sql)
         return values
 
+    def column(self, column: int) -> Floats:
+        """Return one column's numbers, read by this process even where workers read the points."""
+        return Table.numbers(self, [column])[:, 0].astype(float, copy=False)
+
     def _fetch(self, columns: Sequence[int], reader: Callable[[str, cells.Mark], str]) -> Floats:
         chosen = (
             f"coalesce({self._number_sql(column, reader)}, 'nan') AS n{at}"
@@ -197,13 +201,16 @@ class Table:
                 f"The vectors in column {self.names[column]!r} must have one length, but they "
                 f"have from {least or 0} to {most or 0} numbers."
             )
-        self._check_size(most)
         single = self.value(f"first(typeof(c{column}))").startswith("FLOAT")
+        return self.read_vectors(column, most, np.float32 if single else np.float64)
+
+    def read_vectors(self, column: int, width: int, kind: type) -> NDArray[np.floating[Any]]:
+        self._check_size(width, np.dtype(kind).itemsize)
         found = self.connection.sql(
-            f"SELECT coalesce(unnest(list_resize(coalesce(c{column}, []), {most}))"
-            f"::{'FLOAT' if single else 'DOUBLE'}, 'nan') AS flat FROM cells"
+            f"SELECT coalesce(unnest(list_resize(coalesce(c{column}, []), {width}))"
+            f"::{'FLOAT' if kind is np.float32 else 'DOUBLE'}, 'nan') AS flat FROM cells"
         ).fetchnumpy()
-        return np.asarray(found["flat"]).reshape(-1, most)
+        return np.asarray(found["flat"]).reshape(-1, width)
 
     def strays(self, column: int) -> tuple[int, int, str]:
         """Count the cells that are neither a finite number nor a mark for no value.
@@ -218,13 +225,13 @@ class Table:
             {"missing": list(cells.MISSING)},
         ).fetchall()[0]
 
-    def _check_size(self, width: int) -> None:
+    def _check_size(self, width: int, item_bytes: int = 8) -> None:
         # The numbers exist twice while they are fetched.
-        needed, memory = 16 * len(self) * width, psutil.virtual_memory().total
+        needed, memory = 2 * item_bytes * len(self) * width, psutil.virtual_memory().total
         if needed > memory:
             raise ValueError(
                 f"Reading {len(self):,} rows of {width:,} numbers needs {needed / 1e9:,.0f} GB, "
-                f"and this machine has {memory / 1e9:,.0f} GB."
+                f"and this machine has {memory / 1e9:,.0f} GB. Try --scheduler."
             )
 
 

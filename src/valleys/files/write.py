@@ -159,7 +159,7 @@ def _write_geojson(path: Path, output: Output) -> None:
         f"c{at}::VARCHAR" if "time" in table.types[at] else column
         for at, column in enumerate(_typed_columns(output))
     ]
-    latitudes, longitudes = points.values.T
+    latitudes, longitudes = np.asarray(points.values).T
     longitudes = longitudes - 360 * np.round(longitudes / 360)  # Some files count to 360.
     places = zip(longitudes.tolist(), latitudes.tolist(), strict=True)
     with path.open("w", encoding="utf-8") as file:
