@@ -1,5 +1,7 @@
 """How every command behaves: help under headings, and errors in a line or two."""
 
+import atexit
+import gc
 import os
 import warnings
 from collections.abc import Iterator
@@ -28,9 +30,21 @@ class Group(click.Group):
             return super().parse_args(ctx, args or ["--help"])
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _plain_errors(), warnings.catch_warnings():
+        with _plain_errors(), _rare_collections(), warnings.catch_warnings():
             warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)
             return super().invoke(ctx)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Importing Numba makes many objects and no garbage. Searching them took 15% of a short run."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager
