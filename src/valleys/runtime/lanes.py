@@ -63,7 +63,8 @@ def _convert(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> 
     if not isinstance(wanted, LanesType):
         return context.cast(builder, value, kind, wanted)
     if isinstance(kind, LanesType):
-        return value if kind == wanted else builder.fpext(value, context.get_value_type(wanted))
+        resize = builder.fpext if wanted.dtype.bitwidth > kind.dtype.bitwidth else builder.fptrunc
+        return value if kind == wanted else resize(value, context.get_value_type(wanted))
     blank = context.get_value_type(wanted)(ir.Undefined)
     first = builder.insert_element(
         blank, context.cast(builder, value, kind, wanted.dtype), _WORD(0)
@@ -189,6 +190,19 @@ def load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.load(builder.bitcast(address, kind.as_pointer()), align=1, typ=kind)
 
 
+@_instruction(lambda array, index, mask: LanesType(array.dtype))
+def load_some(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """``load_some(array, index, mask)``: ``load``, but other lanes are 0 and are not read."""
+    kind = context.get_value_type(signature.return_type)
+    address = builder.bitcast(_address(context, builder, signature, values, 1), kind.as_pointer())
+    function = cgutils.get_or_insert_function(
+        builder.module,
+        ir.FunctionType(kind, [address.type, _FLAGS, kind]),
+        f"llvm.masked.load.v{WIDTH}{kind.element.intrinsic_name}.p0",
+    )
+    return builder.call(function, [address, _flags(builder, values[2]), kind(None)])
+
+
 @_instruction(lambda array, index, lanes: types.none)
 def store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """``store(array, index, lanes)``: the reverse of ``load``."""
@@ -309,3 +323,63 @@ def lowest_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def bits_of(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """``bits_of(value)``: the bits of a float64, as an integer."""
     return builder.bitcast(values[0], _LONG)
+
+
+@_instruction(lambda left, right, total: total)
+def multiply_add(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """``multiply_add(left, right, total)``: rounded once or twice, so never for a distance."""
+    operands = _operands(context, builder, signature.args, values)
+    return _call(builder, "fmuladd", operands[0].type, *operands)
+
+
+@_instruction(lambda lanes: lanes)
+def fraction(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """``fraction(lanes)``: how far floats lie above a whole number."""
+    return builder.fsub(values[0], _call(builder, "floor", values[0].type, *values))
+
+
+@_instruction(lambda lanes: lanes)
+def to_pattern(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """``to_pattern(lanes)``: the bits of each float32, read as a number."""
+    return builder.sitofp(builder.bitcast(values[0], ir.VectorType(_WORD, WIDTH)), values[0].type)
+
+
+@_instruction(lambda lanes: lanes)
+def from_pattern(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """``from_pattern(lanes)``: the reverse of ``to_pattern``."""
+    return builder.bitcast(builder.fptosi(values[0], ir.VectorType(_WORD, WIDTH)), values[0].type)
+
+
+@_instruction(lambda square: types.none)
+def transpose(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """``transpose(square)``: flip an array of ``WIDTH`` rows of lanes in place."""
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    kind = context.get_value_type(LanesType(signature.args[0].dtype))
+    first = builder.bitcast(data, kind.as_pointer())
+    places = [builder.gep(first, [_WORD(row)]) for row in range(WIDTH)]
+    rows, half = [builder.load(place, align=1, typ=kind) for place in places], WIDTH // 2
+    riffles = [
+        ir.VectorType(_WORD, WIDTH)(
+            [_WORD(start + at // 2 + at % 2 * WIDTH) for at in range(WIDTH)]
+        )
+        for start in (0, half)
+    ]
+    # A riffle turns the bits of an item's row and column by one place, so four swap the two.
+    for _ in range(4):
+        pairs = zip(rows[:half], rows[half:], strict=True)
+        rows = [builder.shuffle_vector(*pair, riffle) for pair in pairs for riffle in riffles]
+    for row, place in zip(rows, places, strict=True):
+        builder.store(row, place, align=1)
+    return context.get_dummy_value()
+
+
+@_instruction(lambda: types.float32[::1])
+def registers(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """``registers()``: room for 16 float32 lanes, held in registers if indexed by short loops."""
+    array, size = context.make_array(signature.return_type)(context, builder), 16 * WIDTH
+    data = cgutils.alloca_once(builder, ir.ArrayType(ir.FloatType(), size))
+    data = builder.bitcast(data, array.data.type)
+    context.populate_array(
+        array, data=data, shape=[_LONG(size)], strides=[_LONG(4)], itemsize=4, meminfo=None
+    )
+    return array._getvalue()

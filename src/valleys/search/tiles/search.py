@@ -1,0 +1,138 @@
+"""Shortlists as a search: their entries are measured until no other site can be a neighbour."""
+
+import math
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.job import Job
+from valleys.search.forest import Forest
+from valleys.search.interface import EdgeFinder, Neighbours, SpanningSearch, Tally, join_neighbours
+from valleys.search.settle import settle
+from valleys.search.tiles.bridges import Bridges
+from valleys.search.tiles.dense import DenseSieve
+from valleys.search.tiles.shortlists import LEAST_KEPT, Shortlists, entries_below, make_shortlists
+from valleys.search.tiles.sieve import Sieve
+from valleys.search.tiles.sparse import SparseSieve
+from valleys.search.tiles.tables import Table
+from valleys.space.embedding import Embedding
+from valleys.space.space import Space
+
+# Longer shortlists are made a block at a time, and are not kept for Borůvka's rounds.
+_MOST_KEPT_ROOM = 384
+
+
+class TileSearch(SpanningSearch):
+    """Quadratic in time and linear in memory. ``sieve`` overrides how the rows are stored."""
+
+    def __init__(
+        self, space: Space, embedding: Embedding, job: Job, sieve: type | None = None
+    ) -> None:
+        self.space, self.embedding, self.job = space, embedding, job
+        sieve = sieve or (SparseSieve if space.is_sparse else DenseSieve)
+        self.sieve: Sieve = sieve(space, embedding, job)
+        self.sites = self.sieve.sites
+        self._mean_weight = space.total_weight / len(space)
+        self._spare: Shortlists | None = None
+
+    def expected_length(self, count: int) -> int:
+        return super().expected_length(math.ceil(count / max(self._mean_weight, 1)))
+
+    def edge_budget(self, count: int) -> int:
+        # Past this, walking all the distances takes hardly longer than listing them.
+        return (1 << 22) + self.sites.size * (128 + 2 * min(self.expected_length(count), 1024))
+
+    def find_neighbours(
+        self, count: int, radius: float, queries: range | Space, lean: bool
+    ) -> Neighbours:
+        sieve, length = self.sieve, self.expected_length(count)
+        tally = Tally(self.edge_budget(count), len(queries) * length if radius == np.inf else 0, 12)
+        # The spare entries settle near ties, and most of Borůvka's questions.
+        room = math.ceil((1.1 * length + 12) / LEAST_KEPT)
+        room = room if radius == np.inf else min(room, _MOST_KEPT_ROOM)
+        if isinstance(queries, range):
+            table, rows = sieve.table, self.sites.rows
+            owners = self.all_sites[queries.start : queries.stop]
+        else:
+            table = sieve.table.like(queries.points)
+            owners = rows = np.arange(len(queries), dtype=INDEX)
+        limits = np.full(len(rows), float(radius))
+
+        def prove(
+            some: Integers, lists: Shortlists, chosen: Integers
+        ) -> tuple[Neighbours, Integers]:
+            found = self._settle(table, rows[some], lists, chosen, count, radius)
+            limits[some] = np.minimum(found.radii, limits[some])
+            is_proven = lists.ceilings[chosen] >= sieve.ceilings(limits[some])
+            found = _take(found._replace(owners=some), np.flatnonzero(is_proven))
+            tally.add(len(found.sites))
+            return found, some[~is_proven]
+
+        def attempt(some: Integers, room: int) -> tuple[Neighbours, Integers]:
+            lists = sieve.shortlist(table, rows[some], sieve.ceilings(limits[some]), room)
+            return prove(some, lists, np.arange(len(some)))
+
+        parts: list[Neighbours] = []
+        if queries == range(self.sites.size) and room <= _MOST_KEPT_ROOM:
+            spare = self._spare = sieve.shortlist_all(sieve.ceilings(limits), room, self.job)
+            outcomes = self.job.map(
+                lambda start, stop: prove(owners[start:stop], spare, owners[start:stop]),
+                len(owners),
+                1024,
+            )
+            parts = [found for found, _ in outcomes]
+            owners, room = np.concatenate([left for _, left in outcomes]), 8 * room
+        found = join_neighbours(parts + sieve.widen(attempt, owners, room, self.job, "Neighbours"))
+        return _take(found, found.owners.argsort())
+
+    def _settle(
+        self,
+        table: Table,
+        rows: Integers,
+        lists: Shortlists,
+        chosen: Integers,
+        count: int,
+        radius: float,
+    ) -> Neighbours:
+        """Measure the entries with the lowest bounds, and then those that can still match them."""
+        starts, sites, bounds = entries_below(lists, chosen, lists.ceilings[chosen])
+        lengths, units = np.diff(starts), self.sites.units
+        chosen, sources = chosen.astype(INDEX), rows.repeat(lengths)
+        distances = np.full(len(sites), np.inf)
+
+        def measure(entries: Integers) -> Neighbours:
+            targets = self.sites.rows[sites[entries]]
+            distances[entries] = table.distances(sources[entries], self.sieve.table, targets)
+            return settle(chosen, starts, sites, distances, units, count, radius)
+
+        cutoffs = settle(chosen, starts, sites, bounds.astype(float), units, count, np.inf).radii
+        is_first = bounds <= cutoffs.repeat(lengths)
+        found = measure(np.flatnonzero(is_first))
+        limits = self.sieve.ceilings(np.minimum(found.radii, radius))
+        return measure(np.flatnonzero(~is_first & (bounds < limits.repeat(lengths))))
+
+    def edge_finder(self, forest: Forest) -> EdgeFinder:
+        # The rounds overwrite the lists with some that hold only for this forest.
+        lists, self._spare = self._spare, None
+        lists = lists or make_shortlists(np.zeros(self.sites.size, np.float32), 32)
+        return Bridges(self.sieve, lists, forest, Tally(self.edge_budget(0) // 4), self.job)
+
+    def edges_from(self, site: int) -> tuple[Integers, Floats]:
+        table, rows = self.sieve.table, self.sites.rows
+        return self.all_sites, table.distances(np.full_like(rows, rows[site]), table, rows)
+
+
+def _take(lists: Neighbours, chosen: Integers) -> Neighbours:
+    """Some of the lists, in the given order."""
+    if np.array_equal(chosen, np.arange(len(lists.owners))):
+        return lists
+    lengths = lists.lengths[chosen]
+    starts = np.r_[0, lengths.cumsum()]
+    entries = (lists.starts[chosen] - starts[:-1]).repeat(lengths) + np.arange(starts[-1])
+    return Neighbours(
+        lists.owners[chosen],
+        lists.radii[chosen],
+        starts,
+        lists.sites[entries],
+        lists.distances[entries],
+    )

@@ -1,0 +1,80 @@
+"""What the search asks of dense and of sparse rows alike."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.job import Job
+from valleys.search.tiles.gauge import Bounds, Gauge
+from valleys.search.tiles.shortlists import NO_FENCE, Fence, Shortlists
+from valleys.search.tiles.tables import Table
+from valleys.space.sites import Sites
+
+Result = TypeVar("Result")
+
+# Of multiplications in lanes, for one block: a tenth of a second or so.
+BLOCK_WORK = 1 << 33
+# An exact distance costs as much as this many bounds.
+_EXACT_COST = 32
+_BLOCK_ENTRIES = 1 << 18
+
+
+class Sieve(ABC):
+    """Fills shortlists by bounding the distance from each query to every site."""
+
+    table: Table
+    sites: Sites
+    gauge: Gauge
+    cost: int  # Of one bound, in multiplications.
+
+    @abstractmethod
+    def shortlist(
+        self, table: Any, rows: Integers, ceilings: Bounds, room: int, fence: Fence = NO_FENCE
+    ) -> Shortlists:
+        """Make the shortlists of some rows. With a fence, the ceilings may come out higher."""
+
+    @abstractmethod
+    def shortlist_all(self, ceilings: Bounds, room: int, job: Job) -> Shortlists:
+        """Make the shortlists of all the sites."""
+
+    def ceilings(self, distances: Floats) -> Bounds:
+        return self.gauge.ceilings(self.table.embedding.rule, distances)
+
+    def block(self, room: int) -> int:
+        """How many queries make a block of work."""
+        work = self.cost * (self.sites.size + _EXACT_COST * room)
+        return max(1, min(256, BLOCK_WORK // work, _BLOCK_ENTRIES // room))
+
+    def widen(
+        self,
+        attempt: Callable[[Integers, int], tuple[Result, Integers]],
+        queries: Integers,
+        room: int,
+        job: Job,
+        title: str = "",
+    ) -> list[Result]:
+        """Run ``attempt(queries, room)``, and again with more room on those that it hands back.
+
+        Each batch is finished before the next, so that masses of ties are found out early.
+        """
+
+        def finish(batch: Integers) -> list[Result]:
+            size = min(block, 32 * -(-len(batch) // (32 * job.threads)))
+            outcomes = job.map(
+                lambda start, stop: attempt(batch[start:stop], room), len(batch), size
+            )
+            results, left = zip(*outcomes, strict=True)
+            return [*results, *self.widen(attempt, np.concatenate(left), 8 * room, job)]
+
+        # A list with room for all the sites never fills.
+        room = min(room, self.sites.size + 1)
+        block, results = self.block(room), []
+        step = 8 * block * job.threads
+        with job.stage(title, len(queries)) as advance:
+            for start in range(0, len(queries), step):
+                results += finish(queries[start : start + step])
+                advance(min(step, len(queries) - start))
+        return results

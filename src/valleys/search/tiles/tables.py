@@ -1,0 +1,227 @@
+"""Exact distances between given pairs of rows, which stay as the user stored them."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Floats, Integers, read_only
+from valleys.runtime.kernel import inline, kernel
+from valleys.runtime.lanes import (
+    WIDTH,
+    Lanes,
+    first_lanes,
+    load,
+    load_some,
+    rows_of_lanes,
+    smaller,
+    spread,
+    store,
+    transpose,
+    where,
+)
+from valleys.space.checks import is_sparse
+from valleys.space.embedding import ANGULAR, SPHERICAL, Embedding, Frames
+from valleys.space.rules import Rule, finish, fold
+
+_BLOCK_CELLS = 1 << 20  # Cells that are held as float64 at once.
+
+
+class Table(ABC):
+    """Rows with their embedding. Distances equal those of ``Embedding.coordinates`` bit for bit."""
+
+    embedding: Embedding
+    blank: Floats  # Of the rows' frames; empty unless the metric is angular.
+
+    def distances(self, rows: Integers, other: "Table", other_rows: Integers) -> Floats:
+        """The distance from each of some rows to its partner in a table of the same kind."""
+        totals = self.reduced(rows, other, other_rows)
+        _finish_all(Rule(*self.embedding.rule), totals)
+        return totals
+
+    def reduced(self, rows: Integers, other: "Table", other_rows: Integers) -> Floats:
+        """The same, not yet finished."""
+        totals = self.fold_pairs(np.stack([rows, other_rows], dtype=INDEX), other)
+        if self.blank.any() or other.blank.any():
+            totals += self.blank[rows] != other.blank[other_rows]
+        return totals
+
+    @abstractmethod
+    def fold_pairs(self, pairs: Integers, other: Any) -> Floats:
+        """Fold the columns of ``pairs[0]`` here and ``pairs[1]`` there, from left to right."""
+
+    @abstractmethod
+    def like(self, points: Any) -> "Table":
+        """A table of the same kind for other rows."""
+
+
+def make_table(points: Any, embedding: Embedding) -> Table:
+    return (SparseTable if is_sparse(points) else DenseTable)(points, embedding)
+
+
+def _linear_map(embedding: Embedding, columns: int) -> tuple[Floats, Floats]:
+    origin, stretch = embedding.origin, embedding.stretch
+    return (
+        np.zeros(columns) if origin is None else origin,
+        np.ones(columns) if stretch is None else stretch,
+    )
+
+
+@kernel
+def _finish_all(rule: Rule, totals: Floats) -> None:
+    for pair in range(len(totals)):
+        totals[pair] = finish(rule, totals[pair])
+
+
+class DenseRows(NamedTuple):
+    """A row's coordinates are ``((row - origin) * stretch - shift) / norm``."""
+
+    points: Any
+    origin: Floats  # By column, and padded for lanes, like ``stretch``.
+    stretch: Floats
+    shift: Floats  # By row, or empty, like ``norm``.
+    norm: Floats
+
+
+class DenseTable(Table):
+    def __init__(self, points: Any, embedding: Embedding) -> None:
+        self.embedding = embedding
+        if is_columnwise(embedding):
+            origin, stretch = _linear_map(embedding, points.shape[1])
+        else:
+            points = embedding.coordinates(points)
+            origin, stretch = np.zeros(points.shape[1]), np.ones(points.shape[1])
+        points = read_only(np.ascontiguousarray(points))
+        shift, norm, self.blank = _frames(points, embedding)
+        self.rows = DenseRows(
+            points, np.pad(origin, (0, WIDTH)), np.pad(stretch, (0, WIDTH)), shift, norm
+        )
+
+    def like(self, points: Any) -> "DenseTable":
+        return DenseTable(points, self.embedding)
+
+    def fold_pairs(self, pairs: Integers, other: "DenseTable") -> Floats:
+        totals = np.empty(pairs.shape[1] + WIDTH)
+        square = rows_of_lanes(WIDTH)
+        _fold_dense(self.embedding.rule, self.rows, other.rows, pairs, square, totals)
+        return totals[:-WIDTH]
+
+
+def is_columnwise(embedding: Embedding) -> bool:
+    """Whether each coordinate comes from one column, given the row's frame."""
+    return embedding.metric.name not in SPHERICAL and np.ndim(embedding.stretch) < 2
+
+
+def _frames(points: Any, embedding: Embedding) -> Frames:
+    if embedding.metric.name not in ANGULAR:
+        return Frames(*np.empty((3, 0)))
+    if embedding.stretch is None:
+        return embedding.frames(points)
+    blocks = np.array_split(points, 1 + points.size // _BLOCK_CELLS)
+    return Frames(*np.hstack([embedding.frames(block * embedding.stretch) for block in blocks]))
+
+
+@inline
+def coordinates_of(rows: DenseRows, row: int, axis: int) -> Lanes:
+    """A row's coordinates from one axis on. The lanes past its end hold anything."""
+    values = load_some(rows.points, (row, axis), first_lanes(rows.points.shape[1] - axis))
+    values = (spread(0.0) + values - load(rows.origin, axis)) * load(rows.stretch, axis)
+    if len(rows.norm):
+        return (values - rows.shift[row]) / rows.norm[row]
+    return values
+
+
+@kernel
+def _fold_dense(
+    rule: Rule, left: DenseRows, right: DenseRows, pairs: Integers, square: Floats, totals: Floats
+) -> None:
+    """A pair's sum must keep its order, so the gaps are turned to give each pair a lane."""
+    count, columns = pairs.shape[1], left.points.shape[1]
+    for first in range(0, count, WIDTH):
+        total = spread(0.0)
+        for axis in range(0, columns, WIDTH):
+            row, own = -1, total
+            for number in range(WIDTH):
+                pair = smaller(first + number, count - 1)
+                if pairs[0, pair] != row:
+                    row = np.int64(pairs[0, pair])
+                    own = coordinates_of(left, row, axis)
+                gaps = own - coordinates_of(right, np.int64(pairs[1, pair]), axis)
+                store(square, (number, 0), gaps)
+            transpose(square)
+            for offset in range(smaller(WIDTH, columns - axis)):
+                total = fold(rule, total, load(square, (offset, 0)))
+        store(totals, first, total)
+
+
+class SparseRows(NamedTuple):
+    """Coordinates in compressed rows. Each row ends with an entry in a column past the last."""
+
+    starts: Integers
+    columns: Integers
+    values: Floats
+    absent: Floats  # By column: the coordinate of a zero.
+
+
+class SparseTable(Table):
+    """A column in which two rows both have zero adds nothing, so leaving it out changes no bit."""
+
+    def __init__(self, points: Any, embedding: Embedding) -> None:
+        from scipy.sparse import csr_array
+
+        self.embedding, matrix = embedding, csr_array(points, dtype=float, copy=True)
+        matrix.eliminate_zeros()
+        origin, stretch = _linear_map(embedding, matrix.shape[1])
+        matrix.data = (matrix.data - origin[matrix.indices]) * stretch[matrix.indices]
+        self.blank = np.empty(0)
+        if embedding.metric.name in ANGULAR:
+            _, norm, self.blank = _sparse_frames(matrix, embedding)
+            matrix.data /= np.repeat(norm, np.diff(matrix.indptr))
+        self.matrix, ends = matrix, matrix.indptr[1:]
+        self.rows = SparseRows(
+            matrix.indptr + np.arange(len(matrix.indptr)),
+            np.insert(matrix.indices.astype(np.int64), ends, matrix.shape[1]),
+            np.insert(matrix.data, ends, 0),
+            -origin * stretch,
+        )
+
+    def like(self, points: Any) -> "SparseTable":
+        return SparseTable(points, self.embedding)
+
+    def fold_pairs(self, pairs: Integers, other: "SparseTable") -> Floats:
+        totals = np.empty(pairs.shape[1])
+        _fold_sparse(self.embedding.rule, self.rows, other.rows, pairs, totals)
+        return totals
+
+
+def _sparse_frames(matrix: Any, embedding: Embedding) -> Frames:
+    """Without centring, a frame depends only on a row's entries, so those are closed up."""
+    frames, lengths = np.empty((3, matrix.shape[0])), np.diff(matrix.indptr)
+    # Rows of like length go together, so that padding at most doubles them.
+    grades = np.frexp(lengths)[1]
+    for grade in np.unique(grades):
+        rows = np.flatnonzero(grades == grade)
+        is_entry = np.arange(lengths[rows].max()) < lengths[rows, None]
+        closed_up = np.zeros(is_entry.shape)
+        closed_up[is_entry] = matrix[rows].data
+        frames[:, rows] = embedding.frames(closed_up)
+    return Frames(*frames)
+
+
+@kernel
+def _fold_sparse(
+    rule: Rule, left: SparseRows, right: SparseRows, pairs: Integers, totals: Floats
+) -> None:
+    for pair in range(len(totals)):
+        here, there = left.starts[pairs[0, pair]], right.starts[pairs[1, pair]]
+        total = 0.0
+        while True:
+            column = smaller(left.columns[here], right.columns[there])
+            if column == len(left.absent):
+                break
+            is_here, is_there = left.columns[here] == column, right.columns[there] == column
+            own = where(is_here, left.values[here], left.absent[column])
+            other = where(is_there, right.values[there], left.absent[column])
+            total = fold(rule, total, own - other)
+            here, there = here + is_here, there + is_there
+        totals[pair] = total
