@@ -8,10 +8,10 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.kernel import kernel
 from valleys.runtime.lanes import larger, smaller, where
-from valleys.search.forest import EDGE, join_edges
+from valleys.search.forest import EDGE
 from valleys.search.interface import Neighbours, Search
 
-_BLOCK_ENTRIES = 1 << 17
+_STEP_ENTRIES = 1 << 15  # Distances that are computed and then used while in the cache.
 
 
 class Borders(NamedTuple):
@@ -25,16 +25,19 @@ def incoming_edges(search: Search, neighbours: Neighbours) -> tuple[list[Records
     """Return the edges that are in their target's list but not their source's, and the borders."""
     count = len(neighbours.radii)
     borders = Borders(np.empty(count), np.empty(count, INDEX))
+    step = max(1, _STEP_ENTRIES * count // len(neighbours.sites))
 
     def work(start: int, stop: int) -> Records:
-        distances = search.list_distances(neighbours, start, stop)
-        out = np.empty(len(distances), EDGE)
-        found = _scan(neighbours, distances, search.sites.rows, start, stop, borders, out)
-        return join_edges([out[:found]])
+        # A large array goes back to the system when it is freed, as many small ones would not.
+        out, found = np.empty(neighbours.starts[stop] - neighbours.starts[start], EDGE), 0
+        for first in range(start, stop, step):
+            last, rows = min(first + step, stop), search.sites.rows
+            distances = search.list_distances(neighbours, first, last)
+            found += _scan(neighbours, distances, rows, first, last, borders, out[found:])
+        out.resize(found, refcheck=False)
+        return out
 
-    most = max(1, _BLOCK_ENTRIES * count // len(neighbours.sites))
-    block = search.job.share(count, 1 + most // 4, most)
-    return search.job.map(work, count, block), borders
+    return search.job.map(work, count, search.job.share(count, step, 256 * step)), borders
 
 
 @kernel

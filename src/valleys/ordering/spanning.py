@@ -57,7 +57,8 @@ class _Rounds:
         # Edges that earlier searches found. They give the next ones a bound to start from.
         self.spares: list[Records] = []
         self._flatten()
-        self.sizes = np.bincount(parents, minlength=len(parents))
+        self.sizes = np.zeros_like(parents)
+        np.add.at(self.sizes, parents, INDEX(1))
         self.roots = np.flatnonzero((self.sizes > 0) & self.on_rim)
 
     def run(self) -> Records:

@@ -57,10 +57,14 @@ class Space:
         return len(self) if self.weights is None else int(self.units.sum()) / UNIT
 
     @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        return column_bounds(self.points)
+
+    @cached_property
     def embedding(self) -> Embedding | None:
         """The metric as a rule on coordinates, if it can be put that way."""
         return (
-            embed(self.metric, *column_bounds(self.points)) if has_embedding(self.metric) else None
+            embed(self.metric, *self.bounds) if has_embedding(self.metric) else None
         )
 
     def take(self, rows: Any) -> "Space":
@@ -81,7 +85,7 @@ class Space:
         queries = Space(points, self.metric, columns=self.columns)
         if self.metric.name in POWERS:
             # Choosing an embedding for both sets at once refuses distances that overflow.
-            bounds = np.stack([*column_bounds(points), *column_bounds(self.points)])
+            bounds = np.stack([*queries.bounds, *self.bounds])
             embed(self.metric, bounds.min(axis=0), bounds.max(axis=0))
         if self.is_precomputed or queries.is_sparse == self.is_sparse:
             return queries

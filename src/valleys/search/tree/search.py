@@ -9,10 +9,10 @@ from valleys.search.forest import EDGE, Forest, join_edges
 from valleys.search.interface import (
     EdgeFinder,
     EdgesFrom,
+    ListWriter,
     LocalSearch,
     Neighbours,
     Tally,
-    join_neighbours,
 )
 from valleys.search.tree import around, bridges, nearest
 from valleys.search.tree.build import Tree, build_tree
@@ -30,8 +30,9 @@ class TreeSearch(LocalSearch):
         sites = find_sites(coordinates, space.units, job)
         if sites.size < len(space):
             coordinates = coordinates.take(sites.rows, axis=0)
-        self.tree = build_tree(coordinates, job)
-        self.sites = sites.take(self.tree.rows)
+        tree = build_tree(coordinates, job)
+        self.sites = sites.take(tree.rows)
+        self.tree = tree._replace(rows=self.sites.rows)
         self._stack_size = self.tree.stack_size()
         self._is_whole = space.weights is None or not (self.sites.units % UNIT).any()
         # Queries in a block: fewer where each is slow, so that threads and Ctrl-C keep up.
@@ -50,20 +51,23 @@ class TreeSearch(LocalSearch):
             source, bounds = self.tree, self.tree.leaf_bounds()
             inner = bounds[slice(*np.searchsorted(bounds, [queries.start + 1, queries.stop]))]
             bounds = np.concatenate([[queries.start], inner, [queries.stop]])
+            owners = self.all_sites[queries.start : queries.stop]
         else:
             source, lean = build_tree(self.embedding.coordinates(queries.points), self.job), False
-            bounds = source.leaf_bounds()
+            bounds, owners = source.leaf_bounds(), source.rows
+        # Ties add a few entries, and untouched room costs nothing.
+        writer = ListWriter(owners, len(owners) * (length + 2), lean)
 
-        def work(start: int, stop: int) -> Neighbours:
+        def work(start: int, stop: int) -> None:
             lists = self._list(count, radius, source, bounds[start : stop + 1], tally)
-            if lean:
-                return lists
-            return lists._replace(distances=self._measure(source, lists, 0, len(lists.owners)))
+            if not lean:
+                lists = lists._replace(distances=self._measure(source, lists, 0, len(lists.owners)))
+            writer.add(bounds[start] - bounds[0], lists)
 
         most = max(1, self._block // max(WIDTH, length))
         block = self.job.share(len(bounds), 1 + most // 16, most)
-        lists = join_neighbours(self.job.map(work, len(bounds) - 1, block, "Neighbours"))
-        return lists if source is self.tree else lists._replace(owners=source.rows)
+        self.job.map(work, len(bounds) - 1, block, "Neighbours")
+        return writer.finish()
 
     def _list(
         self, count: int, radius: float, source: Tree, bounds: Integers, tally: Tally
@@ -82,7 +86,7 @@ class TreeSearch(LocalSearch):
                 self.tree, self.rule, wanted, source.columns, bounds, log, lists
             ):
                 tally.add(int(starts[-1]))
-                return lists._replace(sites=sites[: starts[-1]].copy())
+                return lists
             room = tally.grow(room, reserve=2 * WIDTH * self.sites.size)
 
     def list_distances(self, neighbours: Neighbours, start: int, stop: int) -> Floats:

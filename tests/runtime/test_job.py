@@ -1,0 +1,86 @@
+import _thread
+import multiprocessing
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numba.core import caching
+
+import naive
+import valleys
+from valleys.runtime.job import Job
+from valleys.runtime.kernel import kernel
+
+POINTS = np.random.default_rng(0).normal(size=(30_000, 2))
+
+
+def test_results_come_in_order_from_no_more_threads_than_allowed():
+    for n_jobs in 1, 3:
+        with Job(n_jobs) as job:
+            results = job.map(lambda start, stop: (start, stop, threading.get_ident()), 1000, 7)
+        assert [result[:2] for result in results] == [(n, min(n + 7, 1000)) for n in range(0, 1000, 7)]
+        assert len({result[2] for result in results}) <= n_jobs
+
+
+def test_ctrl_c_stops_all_threads():
+    started = []
+
+    def work(start, stop):
+        started.append(start)
+        if start == 5:
+            _thread.interrupt_main()
+        threading.Event().wait(0.002)
+
+    with pytest.raises(KeyboardInterrupt), Job(2) as job:
+        job.map(work, 5000, 1)
+    assert len(started) < 5000
+
+
+def test_an_error_in_any_thread_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError), Job(2) as job:
+        job.map(lambda start, stop: 1 / (start - 50), 100, 1)
+
+
+def test_two_callers_at_once():
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(valleys.optics, [POINTS, POINTS])
+    naive.assert_same_ordering(first, valleys.optics(POINTS, n_jobs=1))
+    naive.assert_same_ordering(second, first)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forking is safe only on Linux")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_after_a_fork():
+    expected = valleys.optics(POINTS)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        naive.assert_same_ordering(pool.apply(valleys.optics, [POINTS]), expected)
+
+
+def test_progress_goes_to_standard_error(capsys):
+    valleys.optics(POINTS, progress=True)
+    output = capsys.readouterr()
+    assert not output.out
+    assert "Neighbours" in output.err
+
+
+def test_kernels_work_with_no_folder_for_their_cache(monkeypatch):
+    def refuse(locator):
+        raise PermissionError
+
+    def double(value):
+        return 2 * value
+
+    monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
+    double.__module__ = "valleys"
+    assert kernel(double)(21) == 42
+
+
+def test_importing_is_light_and_the_engine_needs_no_scikit_learn():
+    script = (
+        "import sys, valleys; assert 'numba' not in sys.modules;"
+        "valleys.cluster([[0.0], [1.0], [3.0]]); assert 'sklearn' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
