@@ -37,7 +37,9 @@ def test_equals_the_textbook(convert):
 def test_a_memory_map_is_read_in_place(tmp_path):
     matrix = naive.distances(np.random.default_rng(0).normal(size=(50, 2)))
     np.save(tmp_path / "matrix.npy", matrix)
-    ordering = valleys.optics(np.load(tmp_path / "matrix.npy", mmap_mode="r"), 4, metric="precomputed")
+    ordering = valleys.optics(
+        np.load(tmp_path / "matrix.npy", mmap_mode="r"), 4, metric="precomputed"
+    )
     naive.assert_same_ordering(ordering, naive.optics_of_matrix(matrix, 4))
 
 

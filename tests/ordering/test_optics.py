@@ -66,7 +66,9 @@ def test_equals_the_textbook_past_the_budget_of_edges(budget, min_samples, monke
     monkeypatch.setattr(TreeSearch, "edge_budget", lambda search, count: 4 * budget)
     monkeypatch.setattr(engine, "walk_directly", Mock(wraps=engine.walk_directly))
     points = samples.points("islands", np.random.default_rng(0), 400, 3)
-    naive.assert_same_ordering(valleys.optics(points, min_samples), naive.optics(points, min_samples))
+    naive.assert_same_ordering(
+        valleys.optics(points, min_samples), naive.optics(points, min_samples)
+    )
     engine.walk_directly.assert_called_once()
 
 

@@ -21,7 +21,9 @@ def test_results_come_in_order_from_no_more_threads_than_allowed():
     for n_jobs in 1, 3:
         with Job(n_jobs) as job:
             results = job.map(lambda start, stop: (start, stop, threading.get_ident()), 1000, 7)
-        assert [result[:2] for result in results] == [(n, min(n + 7, 1000)) for n in range(0, 1000, 7)]
+        assert [result[:2] for result in results] == [
+            (n, min(n + 7, 1000)) for n in range(0, 1000, 7)
+        ]
         assert len({result[2] for result in results}) <= n_jobs
 
 

@@ -17,7 +17,9 @@ def assert_lists(search, blocks, matrix, count, radius):
         assert_array_equal(block.radii, radii[block.owners])
         for owner, start, stop in zip(block.owners, block.starts, block.starts[1:], strict=False):
             distances, sites = matrix[owner, search.sites.rows], block.sites[start:stop]
-            assert_array_equal(np.sort(sites), np.flatnonzero(distances <= min(radii[owner], radius)))
+            assert_array_equal(
+                np.sort(sites), np.flatnonzero(distances <= min(radii[owner], radius))
+            )
             assert_array_equal(block.distances[start:stop], distances[sites])
 
 

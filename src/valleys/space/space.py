@@ -63,9 +63,7 @@ class Space:
     @cached_property
     def embedding(self) -> Embedding | None:
         """The metric as a rule on coordinates, if it can be put that way."""
-        return (
-            embed(self.metric, *self.bounds) if has_embedding(self.metric) else None
-        )
+        return embed(self.metric, *self.bounds) if has_embedding(self.metric) else None
 
     def take(self, rows: Any) -> "Space":
         """Some of the rows, as queries. Their coordinates come from the whole's embedding."""
