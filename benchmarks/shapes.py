@@ -1,4 +1,4 @@
-"""Generated data. Each function takes the rows and the columns, and always gives the same points."""
+"""Generated data. Each function takes the rows and columns, and always gives the same points."""
 
 import numpy as np
 

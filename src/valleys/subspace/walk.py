@@ -56,7 +56,8 @@ def walk(model: Model, min_samples: int, job: Job, scratch_rows: int = 0) -> Wal
     """Visit all rows from row 0, always taking the least key and among equals the lowest row."""
     count, columns = model.points.shape
     # Sorted by dimension, a tile's rows cost the same, and the search for a core can stop early.
-    rows = np.argsort(model.dimensions, kind="stable")
+    # The shuffle changes no result. In a sorted table, row after row would be the nearest so far.
+    rows = np.lexsort((np.random.default_rng(0).random(count), model.dimensions))
     block = max(1, BLOCK_WORK // (count * columns * (1 + scratch_rows // 4)))
     result = Walk(
         order=np.zeros(count, np.intp),
