@@ -88,6 +88,14 @@ def test_other_thicknesses_are_found(method, jitter):
 
 
 @pytest.mark.parametrize("method", METHODS)
+def test_rounding_to_the_jitter_does_not_split_clusters_into_layers(method):
+    truth = stored("subspace3d")
+    clusters = getattr(valleys, method)((1000 * truth.points).round().astype(int))
+
+    assert adjusted_rand_score(truth.labels, clusters.labels) >= 0.9
+
+
+@pytest.mark.parametrize("method", METHODS)
 def test_more_than_64_columns(method):
     rng = np.random.default_rng(0)
     wide = [{0, 69}, {3, 65, 66}, {68}]

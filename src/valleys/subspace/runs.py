@@ -7,6 +7,7 @@ therefore seeds, from which one flat after another is fitted.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -35,6 +36,12 @@ class Seeds:
     # From points less their mean: orthonormal directions, one in each row, by falling variance.
     directions: Callable[[Floats], Floats]
 
+    @cached_property
+    def step(self) -> float:
+        """The step to which the values are rounded: the least difference within a column."""
+        steps = np.diff(np.sort(self.points, axis=0), axis=0)
+        return steps[steps > 0].min(initial=np.inf)
+
 
 def find_flats(seeds: Seeds, walk: Walk, min_size: int) -> Found:
     """Fit flats by rising dimension. Each takes the rows in its radius that are still free."""
@@ -53,7 +60,7 @@ def find_flats(seeds: Seeds, walk: Walk, min_size: int) -> Found:
             points = seeds.points[free]
             start = _nearest(points, seeds.points[seed], seeds.n_neighbors + 1)
             waiting[free[start]] = waiting[seed] = False
-            if flat := _grow(seeds, level, points, points[start], min_size):
+            if flat := _grow(seeds, level, free, start, min_size):
                 labels[free[flat.distances(points) <= flat.radius]] = len(flats)
                 flats.append(flat)
             else:
@@ -79,8 +86,13 @@ def _nearest(points: Floats, centre: Floats, count: int) -> Integers:
     return np.flatnonzero(squares <= np.partition(squares, last)[last])
 
 
-def _grow(seeds: Seeds, level: int, points: Floats, members: Floats, min_size: int) -> Flat | None:
-    """Refit a flat to the points near it until they stay the same. Return it if it stands out."""
+def _grow(seeds: Seeds, level: int, free: Integers, inside: Integers, min_size: int) -> Flat | None:
+    """Refit a flat to the free rows near it until they stay the same. Return it if it stands out.
+
+    ``inside`` indexes ``free``, and gives the rows of the first fit.
+    """
+    points, thickness = seeds.points[free], seeds.variances[free, level:].sum(axis=1)
+    members = points[inside]
     # Rows that lie exactly in a flat still miss it by their rounding errors.
     rounding = max(1e-12 * np.abs(members).max(), np.finfo(float).tiny)
     for _ in range(REFITS):
@@ -94,10 +106,13 @@ def _grow(seeds: Seeds, level: int, points: Floats, members: Floats, min_size: i
         radius = max(
             median + DEVIATIONS * np.median(np.abs(own - median)),
             np.partition(distances, min_size - 1)[min_size - 1],
+            # In rounded data, this keeps one layer of a cluster from passing for the whole.
+            min(2.5 * seeds.step, 3 * np.sqrt(np.quantile(thickness[inside], 0.25))),
             rounding,
         )
-        before, members = members, points[distances <= radius]
-        if np.array_equal(before, members):
+        before, inside = inside, np.flatnonzero(distances <= radius)
+        members = points[inside]
+        if np.array_equal(before, inside):
             break
     is_crowded = np.count_nonzero(distances <= 2 * radius) > (1 + CROWDING) * len(members)
     # Any L + 1 rows lie in a flat of dimension L, and a few more nearly do.
