@@ -2,6 +2,7 @@
 
 A model's arrays have the rows on their first axis. In its *tiled* form they have the tiles there,
 and a tile's rows on the last axis. No pair's level is below the local dimension of either row.
+LLVM turns ``** 0.5`` on lanes into its exact square root.
 """
 
 from typing import Any, NamedTuple

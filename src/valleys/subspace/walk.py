@@ -57,7 +57,7 @@ def walk(model: Model, min_samples: int, job: Job, scratch_rows: int = 0) -> Wal
     count, columns = model.points.shape
     # Sorted by dimension, a tile's rows cost the same, and the search for a core can stop early.
     # The shuffle changes no result. In a sorted table, row after row would be the nearest so far.
-    rows = np.lexsort((np.random.default_rng(0).random(count), model.dimensions))
+    rows = np.lexsort((np.random.default_rng(0).permutation(len(model.points)), model.dimensions))
     block = max(1, BLOCK_WORK // (count * columns * (1 + scratch_rows // 4)))
     result = Walk(
         order=np.zeros(count, np.intp),
