@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import naive
@@ -29,6 +30,13 @@ def test_extent_reaches_from_the_densest_row_to_the_farthest(metric, scipy_name)
         rows = np.flatnonzero(clusters.labels == label)
         assert (size, row) == (len(rows), rows[ordering.core_distances[rows].argmin()])
         assert_allclose(extent, distances[row, rows].max())
+
+
+def test_sparse_rows_have_the_extents_of_dense_ones():
+    points = np.random.default_rng(0).normal(size=(80, 3)).clip(0)
+    ordering = naive.optics(points, 3)
+    summary = extract.xi(replace(ordering, points=sparse.csr_array(points))).summary()
+    assert_array_equal(summary["extent"], extract.xi(ordering).summary()["extent"])
 
 
 def test_extent_on_the_earth_is_in_metres():

@@ -4,14 +4,13 @@ import numpy as np
 
 from valleys.extract.table import Table
 from valleys.ordering.value import Ordering
-from valleys.runtime.arrays import Floats, Integers, read_only
-from valleys.runtime.job import Job
-from valleys.runtime.kernel import kernel
-from valleys.search.choice import choose_search
-from valleys.space.rules import Rule, finish, fold
+from valleys.runtime.arrays import Floats, Integers
+from valleys.search.tiles.tables import make_table
+from valleys.space.measures import measure_against
 from valleys.space.space import Space
 
-_BLOCK_VALUES = 1 << 18  # Coordinates are made this many at a time, never for all rows at once.
+# Rows are measured in blocks, since all of them at once may not fit in memory twice.
+_BLOCK_ROWS, _BLOCK_VALUES = 1 << 12, 1 << 20
 
 
 def summarise(ordering: Ordering, labels: Integers) -> Table:
@@ -49,29 +48,23 @@ def membership(ordering: Ordering, labels: Integers) -> Floats:
 def _extents(space: Space, rows: Integers, owners: Integers, centres: Integers) -> Floats:
     """Return the distance from each cluster's centre to the farthest of its rows."""
     extents = np.zeros(len(centres))
-    if not space.is_sparse and (embedding := space.embedding):
-        hubs = read_only(embedding.coordinates(space.points[centres]))
-        step = max(1, _BLOCK_VALUES // hubs.shape[1])
-        for block in (slice(start, start + step) for start in range(0, len(rows), step)):
-            points = read_only(embedding.coordinates(space.points[rows[block]]))
-            _stretch(embedding.rule, points, owners[block], hubs, extents)
+    if not len(centres):
         return extents
-    members = np.split(rows[np.argsort(owners)], np.cumsum(np.bincount(owners))[:-1])
-    with Job(1) as job:
+    if space.embedding is None:
+        members = np.split(rows[np.argsort(owners)], np.cumsum(np.bincount(owners))[:-1])
         for label, centre in enumerate(centres):
-            search = choose_search(space.take(np.append(centre, members[label])), job)
-            extents[label] = search.edges_from(int(search.sites.rows.argmin()))[1].max()
+            measure = measure_against(space.points[members[label]], space.metric)
+            extents[label] = measure(space.points[[centre]]).max()
+        return extents
+    hubs = make_table(space.points[centres], space.embedding)
+    step = max(_BLOCK_ROWS, _BLOCK_VALUES // space.points.shape[1])
+    for start in range(0, len(rows), step):
+        table, own = (
+            hubs.like(space.points[rows[start : start + step]]),
+            owners[start : start + step],
+        )
+        np.maximum.at(extents, own, table.distances(np.arange(len(own)), hubs, own))
     return extents
-
-
-@kernel
-def _stretch(rule: Rule, points: Floats, owners: Integers, hubs: Floats, extents: Floats) -> None:
-    """Raise each owner's extent to the distances from its hub to these of its points."""
-    for row in range(len(points)):
-        owner, total = owners[row], 0.0
-        for axis in range(points.shape[1]):
-            total = fold(rule, total, points[row, axis] - hubs[owner, axis])
-        extents[owner] = max(extents[owner], finish(rule, total))
 
 
 def _least(values: Floats | Integers, owners: Integers, count: int) -> Floats:
