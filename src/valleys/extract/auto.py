@@ -1,5 +1,6 @@
 """The default: clusters with no parameter to choose."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ from numpy.typing import ArrayLike
 import valleys
 from valleys.extract.background import find_noise
 from valleys.extract.clusters import Clusters, from_labels
-from valleys.extract.condensed import condense
-from valleys.extract.relief import Relief, read_relief
+from valleys.extract.condensed import Condensed, condense
+from valleys.extract.relief import read_relief
 from valleys.extract.significance import real_valleys
 from valleys.extract.spans import paint
 from valleys.extract.tree import Tree, look_up, nearest_marked, number
@@ -35,7 +36,8 @@ def cluster(
     X : array, data frame or sparse matrix
         One row per point, or their distances if ``metric="precomputed"``.
     min_samples : int, optional
-        By default the number of rows to the power 0.3, but from 4 to 20, times their mean weight.
+        By default 3/4 of the cube root of the number of rows, kept from 4 to 20, times their mean
+        weight.
     sample_weight : array, optional
         The number of copies that each row counts as.
     **options
@@ -53,7 +55,7 @@ def cluster(
     >>> X[100:] += 10
     >>> clusters = valleys.cluster(X)
     >>> np.bincount(clusters.labels), clusters.ordering.min_samples
-    (array([100, 200]), 6)
+    (array([100, 200]), 5)
     """
     if min_samples is None:
         min_samples = choose_min_samples(count_rows(X), sample_weight)
@@ -63,7 +65,7 @@ def cluster(
 def choose_min_samples(n_rows: int, weights: ArrayLike | None = None) -> int:
     """Return the ``min_samples`` that ``cluster`` uses for this many rows."""
     # More neighbours smooth the plot, but blur narrow gaps. Past 20 they cost more than they give.
-    neighbours = min(max(4, n_rows**0.3), 20, n_rows)
+    neighbours = min(max(4, 0.75 * n_rows ** (1 / 3)), 20, n_rows)
     return max(2, round(neighbours * (1 if weights is None else np.mean(weights))))
 
 
@@ -89,60 +91,57 @@ def auto(ordering: Ordering) -> Clusters:
     >>> valleys.extract.auto(valleys.optics(X, min_samples=4))
     <Clusters by auto(): 2 clusters and 1 noise row among 41 rows>
     """
-    tree = condense(ordering)
-    connected = np.isfinite(tree.exits)
-    if not connected.any():
+    condensed = condense(ordering)
+    if np.isinf(condensed.exits).all():
         return from_labels(ordering, np.full(len(ordering), -1), "auto", {})
     relief = read_relief(ordering)
-    kept = real_valleys(tree, relief)
-    kept[0] = not kept.any()
-    parent = look_up(number(kept), look_up(nearest_marked(tree.parent, kept), tree.parent[kept]))
-    is_leaf = np.bincount(parent + 1, minlength=len(parent) + 1)[1:] == 0
-    start, stop = tree.start[kept], tree.stop[kept]
-    labels = _label_rows(ordering, relief, connected, start, stop, is_leaf)
+    tree = _pruned(condensed, real_valleys(condensed, relief))
+    leaves = np.flatnonzero(tree.label >= 0)
+    labels = _basins(condensed, tree, relief.previous)
+    floors = relief.means(relief.bars, tree.start[leaves], tree.stop[leaves])
+    labels[find_noise(relief, labels, floors)] = -1
 
     # The leaves below a node have consecutive labels.
     before = np.cumulative_sum(np.bincount(labels + 1, ordering.weights)[1:], include_initial=True)
-    first, last = np.searchsorted(start[is_leaf], [start, stop])
+    first, last = np.searchsorted(tree.start[leaves], [tree.start, tree.stop])
     return Clusters(
         ordering=ordering,
         labels=labels,
-        tree=Tree(
-            parent=parent,
-            size=before[last] - before[first],
-            start=start,
-            stop=stop,
-            height=tree.height[kept],
-            label=number(is_leaf),
-        ),
-        nodes=look_up(np.flatnonzero(is_leaf), labels),
+        tree=replace(tree, size=before[last] - before[first]),
+        nodes=look_up(leaves, labels),
         method="auto",
     )
 
 
-def _label_rows(
-    ordering: Ordering,
-    relief: Relief,
-    connected: Flags,
-    start: Integers,
-    stop: Integers,
-    is_leaf: Flags,
-) -> Integers:
-    count = len(ordering)
-    entry = start[is_leaf]
-    np.minimum.at(entry, np.searchsorted(entry, start), start)
+def _pruned(tree: Condensed, kept: Flags) -> Tree:
+    """Return the tree of the kept nodes, or else of the root, with its leaves labelled."""
+    kept[0] = not kept.any()
+    parent = look_up(number(kept), look_up(nearest_marked(tree.parent, kept), tree.parent[kept]))
+    return Tree(
+        parent=parent,
+        size=tree.size[kept],
+        start=tree.start[kept],
+        stop=tree.stop[kept],
+        height=tree.height[kept],
+        label=number(~np.isin(np.arange(len(parent)), parent)),
+    )
+
+
+def _basins(condensed: Condensed, tree: Tree, previous: Integers) -> Integers:
+    """Label each row by the leaf that it lies in, or on whose slopes."""
+    ordering, is_leaf = condensed.ordering, tree.label >= 0
+    # From the start of any node, and of the plot, the walk goes down into the next leaf.
+    entry = tree.start[is_leaf]
+    np.minimum.at(entry, np.searchsorted(entry, tree.start), tree.start)
     entry[0] = 0
-    in_order = paint(np.column_stack([entry, stop[is_leaf]]), np.arange(len(entry)), count)
-    in_valley = in_order >= 0
-    _inherit(relief.previous, in_order)
-    in_order = in_order.clip(0)
-    labels = np.empty(count, np.intp)
-    labels[ordering.order] = in_order
-    source = ordering.border_source
-    labels = np.where(connected, labels, -1)
-    labels = np.where(source >= 0, labels[source], labels)
-    labels[ordering.order[find_noise(relief, in_order, in_valley)]] = -1
-    return labels
+    spans = np.column_stack([entry, tree.stop[is_leaf]])
+    by_position = paint(spans, tree.label[is_leaf], len(ordering))
+    _inherit(previous, by_position)
+    labels = np.empty_like(by_position)
+    labels[ordering.order] = by_position
+    labels[np.isinf(condensed.exits)] = -1
+    # A border point went to the valley that was visited first. Give it to the one that is nearest.
+    return np.where(ordering.border_source < 0, labels, labels[ordering.border_source])
 
 
 @kernel

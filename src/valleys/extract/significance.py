@@ -1,47 +1,68 @@
-"""Which valleys of the plot are deeper than chance would make them."""
+"""Which valleys of the plot are deeper than chance would make them. See docs/auto.md."""
 
 import numpy as np
 
 from valleys.extract.condensed import Condensed
 from valleys.extract.relief import Relief
+from valleys.extract.sizes import span_sizes
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.kernel import kernel
 
-# The three constants trace the upper edge of the valleys in 250 samples of one Gaussian or one
-# uniform box, with 50 to 600,000 rows and 1 to 10 columns. docs/auto.md has the formula.
-LARGE_DEPTH = 0.9  # Chance makes valleys of any size this deep, in units of the roughness.
-SMALL_DEPTH = 2.7  # And small ones this much deeper.
-NARROWING = 4.0  # Along a curve one gap cuts the data, so the depths are three times a plane's.
-PLANE = 0.6  # About the narrowness of an even plane. A curve has 0.9, ten columns 0.2.
+# These trace the upper edge of the valleys in 2,000 samples of one Gaussian or one uniform box,
+# with 100 to 100,000 rows and 1 to 10 columns. Depths are in units of the roughness.
+ANY_SIZE = 0.9  # In an even plane, chance makes valleys of any size this deep,
+SMALL_SIZE = 3.0  # and small ones deeper by this many standard errors.
+PLANE = 0.6  # About the narrowness of that plane. A curve has 0.9, and five columns 0.25.
+NARROWING = 4.0  # One gap cuts a curve, so its depths are exp(4 * 0.3), or 3.3, times a plane's.
+
+# A side may borrow this much depth from the others. With 1.7, ripples of the background that lay
+# next to a deep valley became clusters.
+BORROWED = 1.4
 
 
 def real_valleys(tree: Condensed, relief: Relief) -> Flags:
-    """Mark the nodes that come from a split with at least two significant sides."""
-    stands = np.append(True, depth_over_chance(tree, relief) > 1)
+    """Mark the nodes that stand, and that split from another one that does."""
+    stands = np.append(False, _depth(tree, relief) > _chance_depth(tree, relief))
     standing = np.zeros(len(tree), np.intp)
     _count_standing(tree.parent, stands, standing, np.zeros(len(tree), np.bool_))
-    return stands & (standing[tree.parent] > 1) & (tree.parent >= 0)
+    stands[0] = False
+    return stands & (standing[tree.parent] > 1)
 
 
-def depth_over_chance(tree: Condensed, relief: Relief) -> Floats:
-    """Return the mean depth of each node but the root, over the most that chance explains."""
-    min_samples, parent = tree.ordering.min_samples, tree.parent[1:]
-    neighbours = max(2, min_samples / relief.weights.mean())
-    spans = tree.start, tree.stop
-    saddle = np.log(np.maximum(tree.birth[1:], relief.lowest))
-    depth = saddle - relief.means(relief.ground, *spans)[1:]
+def _depth(tree: Condensed, relief: Relief) -> Floats:
+    """Return how far each node but the root lies below the saddle at which it splits off."""
+    start, stop, parent = tree.start[1:], tree.stop[1:], tree.parent[1:]
+    saddle, top = np.log(np.maximum([tree.birth[1:], tree.death[1:]], relief.lowest))
+    # Chance leaves ripples at all heights, so a clear drop to the highest one counts as well.
+    own = saddle - relief.means(relief.bars, start, stop) + (saddle - top) / 2
+    size = _sizes(tree)
+    pooled = np.bincount(parent, own * size)[parent] / np.bincount(parent, size)[parent]
+    return np.minimum(pooled, BORROWED * own)
 
-    # Both yardsticks are read from the parent, as a small valley has too few rows to give them.
-    roughness = relief.means(relief.core - relief.ground, *spans)[parent] + 0.1 / neighbours
+
+def _chance_depth(tree: Condensed, relief: Relief) -> Floats:
+    """Return for each node but the root the greatest depth that an even density would explain."""
+    ordering, parent, size = tree.ordering, tree.parent[1:], _sizes(tree)
+    whole = np.bincount(parent, size)[parent]
+
+    def around_split(values: Floats | Flags) -> Floats:
+        # A small valley has too few rows to give its own yardsticks, so all sides give them.
+        means = relief.means(values, tree.start[1:], tree.stop[1:])
+        return np.bincount(parent, means * size)[parent] / whole
+
+    mean_weight = 1 if ordering.weights is None else ordering.weights.mean()
+    neighbours = max(2, ordering.min_samples / mean_weight)
+    roughness = around_split((relief.core - relief.ground)[ordering.order]) + 0.1 / neighbours
     # The fewer directions the data has, the more often the walk goes on from where it just was.
-    just_left = np.arange(len(relief.previous)) - relief.previous < neighbours
-    narrowness = relief.means(just_left, *spans)[parent]
+    narrowness = around_split(np.arange(len(ordering)) - relief.previous < neighbours)
+    # A mean over n neighbourhoods errs by 1 / sqrt(n), and the worst of m means by sqrt(log m).
+    error = np.sqrt((1 + np.log(whole / size)) * ordering.min_samples / size)
+    return roughness * (ANY_SIZE + SMALL_SIZE * error) * np.exp(NARROWING * (narrowness - PLANE))
 
-    # The mean of n independent rows errs by 1 / sqrt(n), and the worst of m means by sqrt(log m).
-    size = tree.size[1:]
-    luck = np.sqrt((1 + np.log(tree.size[parent] / size)) * min_samples / size)
-    chance = (LARGE_DEPTH + SMALL_DEPTH * luck) * np.exp(NARROWING * (narrowness - PLANE))
-    return depth / (roughness * chance)
+
+def _sizes(tree: Condensed) -> Floats:
+    """Return the size of each node but the root, with its border points."""
+    return span_sizes(tree.ordering.weights, tree.ordering.order, tree.start[1:], tree.stop[1:])
 
 
 @kernel
