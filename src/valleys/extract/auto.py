@@ -94,7 +94,7 @@ def auto(ordering: Ordering) -> Clusters:
     condensed = condense(ordering)
     if np.isinf(condensed.exits).all():
         return from_labels(ordering, np.full(len(ordering), -1), "auto", {})
-    relief = read_relief(ordering)
+    relief = read_relief(condensed)
     tree = _pruned(condensed, real_valleys(condensed, relief))
     leaves = np.flatnonzero(tree.label >= 0)
     labels = _basins(condensed, tree, relief.previous)

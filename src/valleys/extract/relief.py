@@ -4,40 +4,40 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from valleys.extract.condensed import Condensed
 from valleys.extract.sizes import span_sizes
 from valleys.extract.tree import look_up
 from valleys.ordering.value import Ordering
-from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.runtime.arrays import Floats, Integers
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Relief:
-    """The logs of an ordering's heights, all finite.
+    """The logs of an ordering's heights, all finite. None depends on the walk's direction.
 
     Attributes
     ----------
     ordering : Ordering
-    bars : ndarray of float
-        By position, the reachability.
-    previous : ndarray of int
-        By position, the position of the predecessor, or -1.
-    ground : ndarray of float
-        By row, the least height at which it is in a cluster, as a core or a border point. Unlike
-        the reachability, that does not depend on the direction of the walk.
     core : ndarray of float
         By row, the core distance.
+    ground : ndarray of float
+        By row, the least height at which it is a core or a border point.
+    bars : ndarray of float
+        By position, the least height at which the row is in a valley of ``min_samples`` rows.
+    previous : ndarray of int
+        By position, the position of the predecessor, or -1.
     lowest : float
         The height that stands in for 0.
     """
 
     ordering: Ordering
+    core: Floats
+    ground: Floats
     bars: Floats
     previous: Integers
-    ground: Floats
-    core: Floats
     lowest: float
 
-    def means(self, values: Floats | Flags, start: Integers, stop: Integers) -> Floats:
+    def means(self, values: Floats, start: Integers, stop: Integers) -> Floats:
         """Average values, one for each position, over each span of the plot."""
         weights, order = self.ordering.weights, self.ordering.order
         weighted = values if weights is None else values * weights[order]
@@ -45,10 +45,11 @@ class Relief:
         return (before[stop] - before[start]) / span_sizes(weights, order, start, stop)
 
 
-def read_relief(ordering: Ordering) -> Relief:
+def read_relief(tree: Condensed) -> Relief:
     """Take the logs of the heights, with stand-ins for 0 and inf."""
-    order, plot, core = ordering.order, ordering.plot, ordering.core_distances
-    steps = plot[(plot > 0) & (plot < np.inf)]
+    ordering = tree.ordering
+    border, reachability = ordering.border_distances, ordering.reachability
+    steps = reachability[(reachability > 0) & (reachability < np.inf)]
     lowest, highest = (steps.min(), steps.max()) if len(steps) else (1.0, 1.0)
     # Rounding piles rows up on a grid, whose step is then the lowest bar, many times over. Such
     # piles are no denser than that step. Any other pile of copies is a valley of its own.
@@ -59,16 +60,12 @@ def read_relief(ordering: Ordering) -> Relief:
         clipped = heights.clip(lowest, highest)
         return np.log(clipped, out=clipped)
 
-    bars, core = logs(plot), logs(core)
-    if ordering.weights is not None:
-        # Once the first of a row's copies is visited, the others are within its core distance.
-        later = np.minimum(bars, core[order])
-        bars = later + (bars - later) / np.maximum(ordering.weights[order], 1)
+    as_border = np.maximum(border, tree.exits[ordering.border_source])
     return Relief(
         ordering=ordering,
-        bars=bars,
-        previous=look_up(ordering.positions, ordering.predecessor[order]),
-        ground=np.minimum(core, logs(ordering.border_distances)),
-        core=core,
+        core=logs(ordering.core_distances),
+        ground=logs(np.minimum(ordering.core_distances, border)),
+        bars=logs(np.minimum(tree.exits, as_border)[ordering.order]),
+        previous=look_up(ordering.positions, ordering.predecessor[ordering.order]),
         lowest=lowest,
     )

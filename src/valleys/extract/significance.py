@@ -10,10 +10,11 @@ from valleys.runtime.kernel import kernel
 
 # These trace the upper edge of the valleys in 2,000 samples of one Gaussian or one uniform box,
 # with 100 to 100,000 rows and 1 to 10 columns. Depths are in units of the roughness.
-ANY_SIZE = 0.9  # In an even plane, chance makes valleys of any size this deep,
-SMALL_SIZE = 3.0  # and small ones deeper by this many standard errors.
-PLANE = 0.6  # About the narrowness of that plane. A curve has 0.9, and five columns 0.25.
+ANY_SIZE = 0.75  # In an even plane, chance makes valleys of any size this deep,
+SMALL_SIZE = 3.8  # and small ones deeper by this many standard errors.
+PLANE, CURVE = 0.6, 0.9  # About the narrowness of an even plane, and of a curve.
 NARROWING = 4.0  # One gap cuts a curve, so its depths are exp(4 * 0.3), or 3.3, times a plane's.
+CERTAIN = 3.5  # The depth of a clear gap 8 times as wide as the valley's steps. It always counts.
 
 # A side may borrow this much depth from the others. With 1.7, ripples of the background that lay
 # next to a deep valley became clusters.
@@ -34,7 +35,7 @@ def _depth(tree: Condensed, relief: Relief) -> Floats:
     start, stop, parent = tree.start[1:], tree.stop[1:], tree.parent[1:]
     saddle, top = np.log(np.maximum([tree.birth[1:], tree.death[1:]], relief.lowest))
     # Chance leaves ripples at all heights, so a clear drop to the highest one counts as well.
-    own = saddle - relief.means(relief.bars, start, stop) + (saddle - top) / 2
+    own = saddle - relief.means(relief.bars, start, stop) + (saddle - top) * 2 / 3
     size = _sizes(tree)
     pooled = np.bincount(parent, own * size)[parent] / np.bincount(parent, size)[parent]
     return np.minimum(pooled, BORROWED * own)
@@ -45,19 +46,31 @@ def _chance_depth(tree: Condensed, relief: Relief) -> Floats:
     ordering, parent, size = tree.ordering, tree.parent[1:], _sizes(tree)
     whole = np.bincount(parent, size)[parent]
 
-    def around_split(values: Floats | Flags) -> Floats:
+    def around_split(values: Floats) -> Floats:
         # A small valley has too few rows to give its own yardsticks, so all sides give them.
         means = relief.means(values, tree.start[1:], tree.stop[1:])
         return np.bincount(parent, means * size)[parent] / whole
 
     mean_weight = 1 if ordering.weights is None else ordering.weights.mean()
     neighbours = max(2, ordering.min_samples / mean_weight)
-    roughness = around_split((relief.core - relief.ground)[ordering.order]) + 0.1 / neighbours
-    # The fewer directions the data has, the more often the walk goes on from where it just was.
-    narrowness = around_split(np.arange(len(ordering)) - relief.previous < neighbours)
+    roughness = around_split((relief.core - relief.ground)[ordering.order])
+    # With two or three neighbours hardly a row is a border point, however rough the plot is.
+    roughness = np.maximum(roughness, 0.6 / neighbours)
+    narrowness = around_split(_narrow_steps(relief, neighbours))
     # A mean over n neighbourhoods errs by 1 / sqrt(n), and the worst of m means by sqrt(log m).
     error = np.sqrt((1 + np.log(whole / size)) * ordering.min_samples / size)
-    return roughness * (ANY_SIZE + SMALL_SIZE * error) * np.exp(NARROWING * (narrowness - PLANE))
+    in_plane = roughness * (ANY_SIZE + SMALL_SIZE * error)
+    return np.minimum(in_plane * np.exp(NARROWING * (narrowness - PLANE)), CERTAIN)
+
+
+def _narrow_steps(relief: Relief, neighbours: float) -> Floats:
+    """Return 1 where the walk goes on from where it just was, as it does in few dimensions."""
+    previous, plot = relief.previous, relief.ordering.plot
+    steps = (np.arange(len(previous)) - previous < neighbours).astype(float)
+    # In rounded data the walk jumps about among ties. Such steps tell nothing: assume the worst.
+    tied = (plot[1:] < plot[:-1] * (1 + 1e-6)) & (plot[:-1] < plot[1:] * (1 + 1e-6))
+    steps[1:][tied & (previous[1:] != previous[:-1])] = CURVE
+    return steps
 
 
 def _sizes(tree: Condensed) -> Floats:
