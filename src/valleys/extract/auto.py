@@ -1,30 +1,34 @@
 """The default: clusters with no parameter to choose."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 import valleys
 from valleys.extract.background import find_noise
+from valleys.extract.checks import check_ordering
 from valleys.extract.clusters import Clusters, from_labels
 from valleys.extract.condensed import Condensed, condense
-from valleys.extract.relief import read_relief
+from valleys.extract.relief import mean_weight, read_relief, span_sums
 from valleys.extract.significance import real_valleys
 from valleys.extract.spans import paint
 from valleys.extract.tree import Tree, look_up, nearest_marked, number
 from valleys.ordering.value import Ordering
-from valleys.runtime.arrays import Flags, Integers
+from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.kernel import kernel
-from valleys.space.checks import count_rows
+from valleys.space.checks import is_sparse
+from valleys.space.space import check_space
 
 
 def cluster(
     X: Any,
     min_samples: int | None = None,
     *,
-    sample_weight: ArrayLike | None = None,
+    metric: Any = "euclidean",
+    metric_params: Mapping[str, Any] | None = None,
+    sample_weight: Any = None,
     **options: Any,
 ) -> Clusters:
     """Cluster the rows of ``X``, choosing all parameters from the data.
@@ -36,12 +40,10 @@ def cluster(
     X : array, data frame or sparse matrix
         One row per point, or their distances if ``metric="precomputed"``.
     min_samples : int, optional
-        By default 3/4 of the cube root of the number of rows, kept from 4 to 20, times their mean
-        weight.
-    sample_weight : array, optional
-        The number of copies that each row counts as.
-    **options
-        The other options of ``optics``, such as ``metric``, ``max_eps`` and ``n_jobs``.
+        By default 3/4 of the cube root of the number of rows, kept from 4 to 20. It grows in
+        proportion where the rows have weights, or where most of them are repeated.
+    metric, metric_params, sample_weight, **options
+        As for ``optics``, whose other options include ``max_eps``, ``n_jobs`` and ``progress``.
 
     Returns
     -------
@@ -58,15 +60,40 @@ def cluster(
     (array([100, 200]), 5)
     """
     if min_samples is None:
-        min_samples = choose_min_samples(count_rows(X), sample_weight)
-    return auto(valleys.optics(X, min_samples, sample_weight=sample_weight, **options))
+        space = check_space(X, metric, metric_params, sample_weight)
+        min_samples = default_min_samples(space.points, space.weights)
+    options |= {"metric": metric, "metric_params": metric_params, "sample_weight": sample_weight}
+    return auto(valleys.optics(X, min_samples, **options))
 
 
-def choose_min_samples(n_rows: int, weights: ArrayLike | None = None) -> int:
-    """Return the ``min_samples`` that ``cluster`` uses for this many rows."""
+def default_min_samples(points: Any, weights: Floats | None = None) -> int:
+    """Return the ``min_samples`` that ``cluster`` uses for these checked points."""
+    n_rows, copies = points.shape[0], _typical_copies(points)
     # More neighbours smooth the plot, but blur narrow gaps. Past 20 they cost more than they give.
-    neighbours = min(max(4, 0.75 * n_rows ** (1 / 3)), 20, n_rows)
-    return max(2, round(neighbours * (1 if weights is None else np.mean(weights))))
+    neighbours = min(max(4, 0.75 * (n_rows / copies) ** (1 / 3)), 20, n_rows / 3)
+    # Copies say nothing new about the density, but a few piles of them must remain apart.
+    rows = max(neighbours, min(neighbours * copies, n_rows / 20), min(2, n_rows))
+    if weights is None:
+        return round(rows)
+    if rows * weights.mean() <= 0.5:
+        raise ValueError(
+            f"A weight counts copies of its row, and these average only {weights.mean():.3g}. "
+            "Divide sample_weight by its mean."
+        )
+    return min(round(rows * weights.mean()), max(1, int(weights.sum())))
+
+
+def _typical_copies(points: Any) -> float:
+    """Return how often the median distinct row occurs. One huge pile does not sway that."""
+    mix = np.random.default_rng(0).random(points.shape[1]) / points.shape[1]
+    # Equal rows have equal sums, and others hardly ever. Unlike BLAS, einsum adds all rows alike.
+    sums = points @ mix if is_sparse(points) else np.einsum("ij,j->i", points, mix)
+    return float(np.median(np.unique_counts(np.asarray(sums)).counts))
+
+
+def choose_min_samples(n_rows: int, weights: Floats | None = None) -> int:
+    """Return the default ``min_samples`` for this many distinct rows."""
+    return default_min_samples(np.arange(float(n_rows))[:, None], weights)
 
 
 def auto(ordering: Ordering) -> Clusters:
@@ -91,23 +118,25 @@ def auto(ordering: Ordering) -> Clusters:
     >>> valleys.extract.auto(valleys.optics(X, min_samples=4))
     <Clusters by auto(): 2 clusters and 1 noise row among 41 rows>
     """
-    condensed = condense(ordering)
+    check_ordering(ordering)
+    # Chance often leaves a few rows close together, so that a wide gap sets them apart.
+    fewest = min(5, len(ordering) // 3) * mean_weight(ordering)
+    condensed = condense(ordering, max(2, ordering.min_samples, fewest))
     if np.isinf(condensed.exits).all():
         return from_labels(ordering, np.full(len(ordering), -1), "auto", {})
     relief = read_relief(condensed)
     tree = _pruned(condensed, real_valleys(condensed, relief))
     leaves = np.flatnonzero(tree.label >= 0)
     labels = _basins(condensed, tree, relief.previous)
-    floors = relief.means(relief.bars, tree.start[leaves], tree.stop[leaves])
-    labels[find_noise(relief, labels, floors)] = -1
+    labels[find_noise(relief, labels, tree.start[leaves], tree.stop[leaves])] = -1
 
     # The leaves below a node have consecutive labels.
-    before = np.cumulative_sum(np.bincount(labels + 1, ordering.weights)[1:], include_initial=True)
+    sizes = np.bincount(labels + 1, ordering.weights)[1:]
     first, last = np.searchsorted(tree.start[leaves], [tree.start, tree.stop])
     return Clusters(
         ordering=ordering,
         labels=labels,
-        tree=replace(tree, size=before[last] - before[first]),
+        tree=replace(tree, size=span_sums(sizes, first, last)),
         nodes=look_up(leaves, labels),
         method="auto",
     )

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from valleys.extract.relief import Relief
+from valleys.extract.relief import Relief, span_sums
 from valleys.runtime.arrays import Flags, Floats, Integers
 
 BODY = 0.6  # A cluster's body ends this far above its valley's mean: at 1.8 times the distance.
+LEAST_SPREAD = 0.05  # On a lattice the heights have none.
 STEP = 0.05
 CUTS = np.arange(0, 20, STEP)  # In deviations above the body.
 
@@ -16,13 +17,18 @@ GAUSSIAN_TAIL = np.where(CUTS < 2, 1, np.exp(-0.5 - 0.6 * CUTS))
 USUAL_TAIL = np.exp(-1.2 * CUTS)
 
 
-def find_noise(relief: Relief, labels: Integers, floors: Floats) -> Flags:
-    """Mark the rows that lie too far above their clusters, whose valleys are at ``floors``."""
-    weights = (labels >= 0) * (1.0 if relief.ordering.weights is None else relief.ordering.weights)
-    deviations = _deviations(relief.ground, labels.clip(0), floors, weights)
+def find_noise(relief: Relief, labels: Integers, start: Integers, stop: Integers) -> Flags:
+    """Mark the rows that lie too far above their clusters, whose valleys have these spans."""
+    ordering = relief.ordering
+    # A pile of copies has no density to speak of. Weights have shaped the heights already, and if
+    # they counted again, a few heavy rows would make noise of all the others.
+    counted = (labels >= 0) & (ordering.core_distances > 0)
+    if ordering.weights is not None:
+        counted &= ordering.weights > 0
+    floors = span_sums(relief.bars, start, stop) / (stop - start)
+    deviations = _deviations(relief.ground, labels.clip(0), floors, counted)
     bins = (deviations / STEP).clip(0, len(CUTS) - 1).astype(np.intp)
-    beyond = np.bincount(bins, weights, len(CUTS))[::-1].cumsum()[::-1]
-    beyond /= beyond[0]
+    beyond = np.bincount(bins[counted], minlength=len(CUTS))[::-1].cumsum()[::-1] / len(labels)
     surplus = beyond - GAUSSIAN_TAIL
     # A surplus of two standard errors, on a share of a few percent, is a background. It reaches
     # into the clusters' tails, so the cut moves in. Otherwise only the outliers go.
@@ -31,13 +37,15 @@ def find_noise(relief: Relief, labels: Integers, floors: Floats) -> Flags:
     return (bins >= surplus.argmax()) & (surplus.max() > 0)
 
 
-def _deviations(ground: Floats, labels: Integers, floors: Floats, weights: Floats) -> Floats:
+def _deviations(ground: Floats, labels: Integers, floors: Floats, counted: Flags) -> Floats:
     """Return each row's height above the body of its cluster, in units of the bodies' spread."""
-    body = weights * (ground < floors[labels] + BODY)
-    sums, sizes = np.bincount(labels, ground * body), np.bincount(labels, body)
-    levels = np.divide(sums, sizes, out=floors.copy(), where=sizes > 0)
-    # That is the standard deviation, were the heights normal. On a lattice they have no spread.
-    spread = max(1.25 * np.average(np.abs(ground - levels[labels]), weights=body), 0.05)
-    # A pile of copies lies far below everything else, and must not make noise of all around it.
-    levels = np.maximum(levels, sums.sum() / sizes.sum())
+    in_body = counted & (ground < (floors + BODY)[labels])
+    owners, heights = labels[in_body], ground[in_body]
+    sums, sizes = np.bincount(owners, heights, len(floors)), np.bincount(owners, None, len(floors))
+    levels, spread = np.divide(sums, sizes, out=floors.copy(), where=sizes > 0), LEAST_SPREAD
+    if len(owners):
+        # That is the standard deviation, were the heights normal.
+        spread = max(spread, 1.25 * np.abs(heights - levels[owners]).mean())
+        # Noise is also sparse for the data as a whole, which spares what surrounds a sharp peak.
+        levels = np.maximum(levels, heights.mean())
     return (ground - levels[labels]) / spread

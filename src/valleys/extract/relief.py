@@ -1,8 +1,10 @@
 """An ordering as the automatic method reads it: on a log scale, where the unit drops out."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from valleys.extract.condensed import Condensed
 from valleys.extract.sizes import span_sizes
@@ -41,8 +43,7 @@ class Relief:
         """Average values, one for each position, over each span of the plot."""
         weights, order = self.ordering.weights, self.ordering.order
         weighted = values if weights is None else values * weights[order]
-        before = np.cumulative_sum(weighted, include_initial=True)
-        return (before[stop] - before[start]) / span_sizes(weights, order, start, stop)
+        return span_sums(weighted, start, stop) / span_sizes(weights, order, start, stop)
 
 
 def read_relief(tree: Condensed) -> Relief:
@@ -69,3 +70,14 @@ def read_relief(tree: Condensed) -> Relief:
         previous=look_up(ordering.positions, ordering.predecessor[ordering.order]),
         lowest=lowest,
     )
+
+
+def mean_weight(ordering: Ordering) -> float:
+    """Return the weight of the average row."""
+    return 1.0 if ordering.weights is None else float(ordering.weights.mean())
+
+
+def span_sums(values: NDArray[Any], start: Integers, stop: Integers) -> NDArray[Any]:
+    """Add up the values in each span."""
+    before = np.cumulative_sum(values, include_initial=True)
+    return before[stop] - before[start]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from valleys.extract.condensed import Condensed
-from valleys.extract.relief import Relief
+from valleys.extract.relief import Relief, mean_weight
 from valleys.extract.sizes import span_sizes
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.kernel import kernel
@@ -14,7 +14,7 @@ ANY_SIZE = 0.75  # In an even plane, chance makes valleys of any size this deep,
 SMALL_SIZE = 3.8  # and small ones deeper by this many standard errors.
 PLANE, CURVE = 0.6, 0.9  # About the narrowness of an even plane, and of a curve.
 NARROWING = 4.0  # One gap cuts a curve, so its depths are exp(4 * 0.3), or 3.3, times a plane's.
-CERTAIN = 3.5  # The depth of a clear gap 8 times as wide as the valley's steps. It always counts.
+CERTAIN = 3.4  # The depth of a clear gap 8 times as wide as the valley's steps. It always counts.
 
 # A side may borrow this much depth from the others. With 1.7, ripples of the background that lay
 # next to a deep valley became clusters.
@@ -51,15 +51,16 @@ def _chance_depth(tree: Condensed, relief: Relief) -> Floats:
         means = relief.means(values, tree.start[1:], tree.stop[1:])
         return np.bincount(parent, means * size)[parent] / whole
 
-    mean_weight = 1 if ordering.weights is None else ordering.weights.mean()
-    neighbours = max(2, ordering.min_samples / mean_weight)
+    neighbours = max(2, ordering.min_samples / mean_weight(ordering))
     roughness = around_split((relief.core - relief.ground)[ordering.order])
     # With two or three neighbours hardly a row is a border point, however rough the plot is.
     roughness = np.maximum(roughness, 0.6 / neighbours)
     narrowness = around_split(_narrow_steps(relief, neighbours))
     # A mean over n neighbourhoods errs by 1 / sqrt(n), and the worst of m means by sqrt(log m).
     error = np.sqrt((1 + np.log(whole / size)) * ordering.min_samples / size)
-    in_plane = roughness * (ANY_SIZE + SMALL_SIZE * error)
+    # Likewise the widest gap grows with the number of places for one, from about e^5 of them on.
+    places = np.sqrt(np.maximum(1, np.log(whole / ordering.min_samples) / 5))
+    in_plane = roughness * (ANY_SIZE * places + SMALL_SIZE * error)
     return np.minimum(in_plane * np.exp(NARROWING * (narrowness - PLANE)), CERTAIN)
 
 
