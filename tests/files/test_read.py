@@ -130,6 +130,10 @@ def test_one_name_above_decimal_commas_is_one_column(load):
     assert load("depth\n1,5\n2,25\n").numbers([0]).tolist() == [[1.5], [2.25]]
 
 
+def test_a_name_that_ends_in_a_number_is_not_split_at_its_space(load):
+    assert load("name,x\nStop 12,345\nStop 13,678\n").row(0) == ("Stop 12", "345")
+
+
 def test_tabs_without_quoting_keep_their_quotes(load):
     assert load('name\tx\n"Big" Joe\t1\n"open\t2\nc\t3\n').text(0) == ['"Big" Joe', '"open', "c"]
 

@@ -8,7 +8,7 @@ from typing import Any
 import valleys
 from valleys.cli import calls, tables
 from valleys.extract import METHODS, Clusters
-from valleys.extract.auto import choose_min_samples
+from valleys.extract.auto import default_min_samples
 from valleys.files.run import Run, Source
 from valleys.ordering.value import Ordering
 
@@ -58,7 +58,8 @@ def _order_and_extract(
             parameters.setdefault("max_eps", parameters["eps"])
         parameters.setdefault("min_samples", parameters.get("min_cluster_size", 5))
         algorithm, method = "optics", _SHORTHANDS[algorithm]
-    parameters.setdefault("min_samples", choose_min_samples(len(points.values), points.weights))
+    if "min_samples" not in parameters:
+        parameters["min_samples"] = default_min_samples(points.values, points.weights)
 
     order = calls.bind(
         getattr(valleys, algorithm.replace("-", "_")), parameters, source.points, options

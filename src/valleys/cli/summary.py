@@ -160,7 +160,7 @@ _SCALINGS = {
 
 def _call(name: str, parameters: Mapping[str, Any]) -> str:
     settings = (
-        f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}"
+        f"{key}={value:g}" if isinstance(value, float) else f"{key}={value!s}"
         for key, value in parameters.items()
         if np.isscalar(value) and value != np.inf
     )

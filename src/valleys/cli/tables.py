@@ -56,7 +56,8 @@ def open_source(file: Path, options: Mapping[str, Any]) -> Source:
         return load_source(path, _reading(options))
     else:
         table = open_table(path, options)
-    choices = given(options, POINTS) | {"columns": column_names(table, options)}
+    choices = given(options, POINTS)
+    choices["columns"] = column_names(table, options)
     return Source(table, find_points(table, **choices))
 
 

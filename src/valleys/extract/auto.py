@@ -91,11 +91,6 @@ def _typical_copies(points: Any) -> float:
     return float(np.median(np.unique_counts(np.asarray(sums)).counts))
 
 
-def choose_min_samples(n_rows: int, weights: Floats | None = None) -> int:
-    """Return the default ``min_samples`` for this many distinct rows."""
-    return default_min_samples(np.arange(float(n_rows))[:, None], weights)
-
-
 def auto(ordering: Ordering) -> Clusters:
     """Take as clusters the innermost valleys that are deeper than chance would make them.
 

@@ -1,7 +1,7 @@
 """A table whose points are read by the workers of a Dask cluster, each a part."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -61,9 +61,8 @@ def read_chunked(path: Path, reading: Reading) -> ChunkedTable:
     files = {path: len(table)}
     if path.is_dir():
         files = {file: len(parquet_table([file], reading)) for file in parquet_files(path)}
-    return ChunkedTable(
-        table.connection, table.header, decimal=table.decimal, array=table.array, files=files
-    )
+    held = {field.name: getattr(table, field.name) for field in fields(table)}
+    return ChunkedTable(**held, files=files)
 
 
 def _read_part(

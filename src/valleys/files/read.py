@@ -10,12 +10,14 @@ from typing import Any
 
 import duckdb
 import numpy as np
+import psutil
 from numpy.typing import NDArray
 
 from valleys.files.table import Reading, Table, default_name
 
-MAX_TEXT_BYTES = 2 * 10**9
-MAX_WORKBOOK_BYTES = 10**9
+# Reading takes several times a file's unpacked size in memory.
+MAX_TEXT_BYTES = min(2 * 10**9, psutil.virtual_memory().total // 8)
+MAX_WORKBOOK_BYTES = MAX_TEXT_BYTES // 2
 
 
 def read_table(path: Path, reading: Reading | None = None) -> Table:
@@ -76,7 +78,8 @@ def parquet_table(files: list[Path], reading: Reading) -> Table:
     except duckdb.Error as error:
         reason = str(error).splitlines()[0]
         raise ValueError(f"The file cannot be read as Parquet: {reason}") from error
-    return Table(connection, relation.columns, decimal=reading.decimal)
+    notes = [f"Read {len(files):,} Parquet files as one table."] if len(files) > 1 else []
+    return Table(connection, relation.columns, notes, decimal=reading.decimal)
 
 
 def _read_npy(path: Path, reading: Reading) -> Table:
@@ -118,5 +121,5 @@ def _unzipped_size(path: Path) -> int:
 def _check_size(size: int, limit: int, kind: str) -> None:
     if size > limit:
         raise ValueError(
-            f"The {kind} is over the limit of {limit / 1e9:g} GB, unpacked. Convert it to Parquet."
+            f"The {kind} is over the limit of {limit / 1e9:.2g} GB, unpacked. Convert it to Parquet."
         )

@@ -188,7 +188,7 @@ def _check(result: Clusters | Ordering) -> None:
     ordering = result.ordering if isinstance(result, Clusters) else result
     rows = len(ordering.order)
     indices = [(ordering.order, rows), (ordering.predecessor, rows), (ordering.border_source, rows)]
-    by_row = [ordering.reachability, ordering.core_distances, ordering.border_distances]
+    by_row: list[Any] = [ordering.reachability, ordering.core_distances, ordering.border_distances]
     by_row += [ordering.points, ordering.weights, ordering.levels]
     if isinstance(result, Clusters):
         indices += [(result.labels, rows), (result.nodes, len(result.tree))]

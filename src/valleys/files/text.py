@@ -176,7 +176,9 @@ def _choose_separator(text: str) -> str:
             return True, digits, 0
         return False, 0, len(split) * (separator != " ")
 
-    return max(",\t;| ", key=merit)
+    # Under the header "name,x", the space in "Stop 12,345" parts no columns.
+    spaces = "" if lines and "," in lines[0] and " " not in lines[0] else " "
+    return max(f",\t;|{spaces}", key=merit)
 
 
 def _spaces_to_commas(text: str, reading: Reading) -> str:
