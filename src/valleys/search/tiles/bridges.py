@@ -44,6 +44,9 @@ class Bridges:
             chosen = askers[waves == wave]
             chosen = chosen[self._falls_short(chosen, self.lists.ceilings[chosen])]
             edges += self.sieve.widen(self._renew, chosen, self.lists.room, self.job)
+            if wave == 0:
+                rest = askers[waves > 0]
+                self.sieve.expect(rest, self.sieve.ceilings(self._best(rest)), self.job)
         return edges
 
     def _best(self, sites: Integers) -> Floats:

@@ -6,61 +6,32 @@ from typing import NamedTuple
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.lanes import (
     WIDTH,
-    Lanes,
     first_lanes,
-    fraction,
-    from_pattern,
     larger,
+    least,
     load,
-    magnitude,
-    multiply_add,
     registers,
     rows_of_lanes,
     smaller,
     spread,
     store,
-    to_pattern,
     transpose,
     where,
 )
-from valleys.search.tiles.gauge import ROUNDING, Bounds, Gauge
+from valleys.search.tiles.gauge import Bounds, Gauge, make_gauge
+from valleys.search.tiles.rough import Rough, combine, roughen
 from valleys.search.tiles.shortlists import PANEL
-from valleys.search.tiles.tables import DenseRows, coordinates_of
-from valleys.space.rules import Powers, Rule, Squares, fold
+from valleys.search.tiles.tables import DenseRows, DenseTable, coordinates_of
+from valleys.space.rules import Rule, fold
 
+_BLOCK = 32  # Panels that a thread fills at once.
 # The rows of a tile whose sums fit in the processor's vector registers together.
 _STRIP = 8 if get_host_cpu_features().get("avx512f") else 2
-
-
-class RoughSquares(Rule):
-    def fold(self, total: Lanes, gap: Lanes) -> Lanes:
-        return multiply_add(gap, gap, total)
-
-
-class RoughPowers(Rule):
-    """A float's bits are nearly its logarithm. With a cubic's help, both ways are good to 2^-9."""
-
-    def fold(self, total: Lanes, gap: Lanes) -> Lanes:
-        log = multiply_add(to_pattern(magnitude(gap)), 2.0**-23, spread(np.float32(-127)))
-        part = fraction(log)
-        log = multiply_add(part - part * part, 0.4229 - 0.1592 * part, log) * self.power
-        part = fraction(log)
-        log = multiply_add(part * part - part, 0.3045 + 0.0783 * part, log)
-        return total + from_pattern(larger(log + 127, 0) * 2.0**23)
-
-
-def roughen(rule: Rule, gauge: Gauge, columns: int) -> tuple[Rule, Gauge]:
-    """The rule by which tiles are summed, and a gauge that allows for their errors."""
-    shrink = gauge.shrink * (1 - ROUNDING) ** (2 * columns)
-    if isinstance(rule, Powers):
-        rule, shrink = RoughPowers(*rule), shrink * 2.0 ** (-(rule.power + 1) / 512)
-    elif isinstance(rule, Squares):
-        rule = RoughSquares(*rule)
-    return rule, gauge._replace(shrink=shrink)
 
 
 class Panels(NamedTuple):
@@ -68,15 +39,41 @@ class Panels(NamedTuple):
     margins: Bounds  # By row. Padding has -inf, which puts it out of reach.
 
 
-def make_panels(count: int, columns: int) -> Panels:
-    panels = -(-count // PANEL)
-    values = rows_of_lanes(panels * columns).view(np.float32).reshape(panels, columns, PANEL)
-    return Panels(values, np.empty(panels * PANEL, np.float32))
+class Lens(NamedTuple):
+    """The way from rows to rough coordinates, and from those to bounds."""
+
+    rule: Rough
+    gauge: Gauge
+    centre: Floats  # Padded for lanes.
+
+    def pack(self, table: DenseTable, rows: Integers, job: Job | None = None) -> Panels:
+        count, rows = -(-len(rows) // PANEL), rows.astype(INDEX)
+        values = rows_of_lanes(count * table.columns).view(np.float32).reshape(count, -1, PANEL)
+        margins = np.empty(count * PANEL, np.float32)
+
+        def fill(start: int, stop: int) -> None:
+            part = slice(start * PANEL, stop * PANEL)
+            panels = Panels(values[start:stop], margins[part])
+            _fill_panels(*self, table.rows, rows[part], panels, rows_of_lanes(WIDTH))
+
+        if job is None:
+            fill(0, count)
+        else:
+            job.map(fill, count, _BLOCK)
+        return Panels(values, margins)
+
+
+def make_lens(rule: Rule, sample: Floats) -> Lens:
+    """Fit a lens to the coordinates of a few rows. Medians keep outliers from moving it."""
+    centre = np.sort(sample, axis=0)[len(sample) // 2]
+    centred = sample - centre
+    gauge = make_gauge(rule, np.abs(centred).max(axis=1), len(centre))
+    return Lens(*roughen(rule, gauge, centred), np.pad(centre, (0, WIDTH)))
 
 
 @kernel
-def fill_panels(
-    rule: Rule,
+def _fill_panels(
+    rule: Rough,
     gauge: Gauge,
     centre: Floats,
     source: DenseRows,
@@ -103,21 +100,19 @@ def fill_panels(
 
 @inline
 def fill_tile(
-    rule: Rule, shrink: float, queries: Panels, panel: int, sites: Panels, other: int, tile: Bounds
-) -> Lanes:
-    """Bound all pairs of two panels, by query and site. Returns lanes that hold the least bound."""
+    rule: Rough, shrink: float, queries: Panels, panel: int, sites: Panels, other: int, tile: Bounds
+) -> float:
+    """Bound all pairs of two panels, by query and site, and return the least bound."""
     sums, lowest = registers(), spread(np.float32(math.inf))
     for top in range(0, PANEL, _STRIP):
         for first in range(0, _STRIP * PANEL, WIDTH):
             store(sums, first, 0.0)
         for axis in range(sites.values.shape[1]):
             for row in range(_STRIP):
-                # Unsigned indices spare a test for counting from the end.
-                own = queries.values[np.uint64(panel), np.uint64(axis), np.uint64(top + row)]
+                own = queries.values[panel, axis, top + row]
                 for half in range(0, PANEL, WIDTH):
-                    gaps = load(sites.values, (other, axis, half)) - own
-                    place = row * PANEL + half
-                    store(sums, place, fold(rule, load(sums, place), gaps))
+                    theirs, place = load(sites.values, (other, axis, half)), row * PANEL + half
+                    store(sums, place, combine(rule, load(sums, place), theirs, own))
         for row in range(_STRIP):
             margin = queries.margins[panel * PANEL + top + row]
             for half in range(0, PANEL, WIDTH):
@@ -125,4 +120,4 @@ def fill_tile(
                 bounds = load(sums, row * PANEL + half) * shrink - margins
                 store(tile, (top + row, half), bounds)
                 lowest = smaller(lowest, bounds)
-    return lowest
+    return least(lowest)

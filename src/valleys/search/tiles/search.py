@@ -78,7 +78,7 @@ class TileSearch(SpanningSearch):
             outcomes = self.job.map(
                 lambda start, stop: prove(owners[start:stop], spare, owners[start:stop]),
                 len(owners),
-                1024,
+                sieve.block(room, self.job, len(owners), is_sifted=True),
             )
             parts = [found for found, _ in outcomes]
             owners, room = np.concatenate([left for _, left in outcomes]), 8 * room
@@ -95,21 +95,22 @@ class TileSearch(SpanningSearch):
         radius: float,
     ) -> Neighbours:
         """Measure the entries with the lowest bounds, and then those that can still match them."""
+        sieve, units, chosen = self.sieve, self.sites.units, chosen.astype(INDEX)
+
+        def measure(sources: Integers, sites: Integers) -> Floats:
+            return table.distances(sources, sieve.table, self.sites.rows[sites])
+
         starts, sites, bounds = entries_below(lists, chosen, lists.ceilings[chosen])
-        lengths, units = np.diff(starts), self.sites.units
-        chosen, sources = chosen.astype(INDEX), rows.repeat(lengths)
-        distances = np.full(len(sites), np.inf)
+        first = settle(chosen, starts, sites, bounds.astype(float), units, count, np.inf)
+        known = measure(rows.repeat(first.lengths), first.sites)
+        farthest = np.maximum.reduceat(np.append(known, 0), first.starts[:-1])
+        limits = sieve.ceilings(np.where(first.radii < np.inf, farthest, np.inf))
 
-        def measure(entries: Integers) -> Neighbours:
-            targets = self.sites.rows[sites[entries]]
-            distances[entries] = table.distances(sources[entries], self.sieve.table, targets)
-            return settle(chosen, starts, sites, distances, units, count, radius)
-
-        cutoffs = settle(chosen, starts, sites, bounds.astype(float), units, count, np.inf).radii
-        is_first = bounds <= cutoffs.repeat(lengths)
-        found = measure(np.flatnonzero(is_first))
-        limits = self.sieve.ceilings(np.minimum(found.radii, radius))
-        return measure(np.flatnonzero(~is_first & (bounds < limits.repeat(lengths))))
+        starts, sites, bounds = entries_below(lists, chosen, limits)
+        is_new, distances = bounds > first.radii.repeat(np.diff(starts)), np.empty(len(sites))
+        distances[~is_new] = known
+        distances[is_new] = measure(rows.repeat(np.diff(starts))[is_new], sites[is_new])
+        return settle(chosen, starts, sites, distances, units, count, radius)
 
     def edge_finder(self, forest: Forest) -> EdgeFinder:
         # The rounds overwrite the lists with some that hold only for this forest.

@@ -35,6 +35,10 @@ class Fence(NamedTuple):
     of_lists: Integers  # Both are padded, or empty if there is no fence.
     of_sites: Integers
 
+    @property
+    def is_up(self) -> bool:
+        return len(self.of_sites) > 0
+
 
 NO_FENCE = Fence(np.empty(0, INDEX), np.empty(0, INDEX))
 

@@ -9,7 +9,7 @@ import numpy as np
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.search.tiles.gauge import Bounds, Gauge
-from valleys.search.tiles.shortlists import NO_FENCE, Fence, Shortlists
+from valleys.search.tiles.shortlists import NO_FENCE, PANEL, Fence, Shortlists
 from valleys.search.tiles.tables import Table
 from valleys.space.sites import Sites
 
@@ -40,13 +40,18 @@ class Sieve(ABC):
     def shortlist_all(self, ceilings: Bounds, room: int, job: Job) -> Shortlists:
         """Make the shortlists of all the sites."""
 
+    def expect(self, askers: Integers, ceilings: Bounds, job: Job) -> None:  # noqa: B027
+        """A chance to prepare for these sites, which will ask for lists with a fence."""
+
     def ceilings(self, distances: Floats) -> Bounds:
         return self.gauge.ceilings(self.table.embedding.rule, distances)
 
-    def block(self, room: int) -> int:
-        """How many queries make a block of work."""
-        work = self.cost * (self.sites.size + _EXACT_COST * room)
-        return max(1, min(256, BLOCK_WORK // work, _BLOCK_ENTRIES // room))
+    def block(self, room: int, job: Job, total: int, is_sifted: bool = False) -> int:
+        """How many of a total of queries make a block of work."""
+        work = self.cost * (_EXACT_COST * room + (0 if is_sifted else self.sites.size))
+        most = min(BLOCK_WORK // work, _BLOCK_ENTRIES // room)
+        size = job.share(total, min(most, 2 * PANEL), most)
+        return max(1, size if size < PANEL else size - size % PANEL)
 
     def widen(
         self,
@@ -62,7 +67,7 @@ class Sieve(ABC):
         """
 
         def finish(batch: Integers) -> list[Result]:
-            size = min(block, 32 * -(-len(batch) // (32 * job.threads)))
+            size = self.block(room, job, len(batch))
             outcomes = job.map(
                 lambda start, stop: attempt(batch[start:stop], room), len(batch), size
             )
@@ -71,8 +76,7 @@ class Sieve(ABC):
 
         # A list with room for all the sites never fills.
         room = min(room, self.sites.size + 1)
-        block, results = self.block(room), []
-        step = 8 * block * job.threads
+        step, results = 4 * job.threads * self.block(room, job, len(queries)), []
         with job.stage(title, len(queries)) as advance:
             for start in range(0, len(queries), step):
                 results += finish(queries[start : start + step])

@@ -77,7 +77,7 @@ class SparseSieve(Sieve):
         fence: Fence = NO_FENCE,
     ) -> Shortlists:
         # Every site is bounded anyway, so a search for a bridge may as well see far.
-        lists = make_shortlists(ceilings + np.inf if len(fence.of_sites) else ceilings, room)
+        lists = make_shortlists(ceilings + np.inf if fence.is_up else ceilings, room)
         self._fill(table, rows, lists, fence)
         return lists
 
@@ -88,7 +88,7 @@ class SparseSieve(Sieve):
             part = Shortlists(*(field[start:stop] for field in lists))
             self._fill(self.table, self.sites.rows[start:stop], part, NO_FENCE)
 
-        job.map(work, self.sites.size, self.block(room), "Neighbours")
+        job.map(work, self.sites.size, self.block(room, job, self.sites.size), "Neighbours")
         return lists
 
     def _fill(self, table: SparseTable, rows: Integers, lists: Shortlists, fence: Fence) -> None:

@@ -7,11 +7,21 @@ import numpy as np
 
 from valleys.runtime.arrays import Integers
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import WIDTH, greatest, larger, least, load, lowest_bit, smaller, spread
+from valleys.runtime.lanes import (
+    WIDTH,
+    greatest,
+    larger,
+    load,
+    lowest_bit,
+    rows_of_lanes,
+    smaller,
+    spread,
+    where,
+)
 from valleys.search.tiles.gauge import Bounds
-from valleys.search.tiles.panels import Panels, fill_tile
-from valleys.search.tiles.shortlists import PANEL, Fence, Shortlists, note
-from valleys.space.rules import Rule
+from valleys.search.tiles.panels import Lens, Panels, fill_tile
+from valleys.search.tiles.rough import Rough
+from valleys.search.tiles.shortlists import NO_FENCE, PANEL, Fence, Shortlists, note
 
 
 class Plan(NamedTuple):
@@ -20,77 +30,102 @@ class Plan(NamedTuple):
     span: int  # Panels in a cell.
     query_cells: Integers
     site_cells: Integers
-    # By query cell and site cell: no bound between them is lower. The sweep raises these.
+    # By query cell and site cell: no pair between them is nearer. The sweep sharpens these.
     floors: Bounds
     # The queries are the sites: each pair is met once, and goes on the lists of both.
-    is_mirrored: bool
+    is_mirrored: bool = False
+
+
+class Tile(NamedTuple):
+    bounds: Bounds  # By query and site.
+    rows: Integers  # The rows that have hits.
+    hits: Integers  # Their masks: the low half for the query's list, the high for the sites'.
+
+
+def sweep(
+    lens: Lens,
+    queries: Panels,
+    sites: Panels,
+    plan: Plan,
+    lists: Shortlists,
+    fence: Fence = NO_FENCE,
+) -> None:
+    """Fill the lists, of which there is one for each row of the queries' panels."""
+    tile = Tile(rows_of_lanes(PANEL).view(np.float32), *np.empty((2, PANEL), np.int64))
+    _sweep(lens.rule, lens.gauge.shrink, queries, sites, plan, lists, fence, tile)
 
 
 @kernel
-def sweep(
-    rule: Rule,
+def _sweep(
+    rule: Rough,
     shrink: float,
     queries: Panels,
     sites: Panels,
     plan: Plan,
     lists: Shortlists,
     fence: Fence,
-    tile: Bounds,
+    tile: Tile,
 ) -> None:
-    """Fill the lists, of which there is one for each row of the queries' panels."""
     for site_number in range(len(plan.site_cells)):
-        site_cell = plan.site_cells[site_number]
         for query_number in range(len(plan.query_cells)):
-            cell = plan.query_cells[query_number]
-            if plan.is_mirrored & (cell > site_cell):
+            cell, site_cell = plan.query_cells[query_number], plan.site_cells[site_number]
+            both = plan.is_mirrored & (cell != site_cell)
+            ceiling = _highest(lists.ceilings, cell, plan.span)
+            if both:
+                ceiling = larger(ceiling, _highest(lists.ceilings, site_cell, plan.span))
+            if (both & (cell > site_cell)) | (plan.floors[cell, site_cell] >= ceiling):
                 continue
-            known, floor = larger(plan.floors[cell, site_cell], 0.0), math.inf
-            for other in _panels_of(site_cell, plan.span, sites):
-                for panel in _panels_of(cell, plan.span, queries):
-                    both = plan.is_mirrored & (cell != site_cell)
-                    ceiling = larger(
-                        _highest(lists, panel), _highest(lists, other if both else panel)
-                    )
-                    lowest = known
-                    if known < ceiling:
-                        lowest = least(fill_tile(rule, shrink, queries, panel, sites, other, tile))
+            floor = math.inf
+            for other in _panels_of(site_cell, plan.span, len(sites.values)):
+                for panel in _panels_of(cell, plan.span, len(queries.values)):
+                    lowest = fill_tile(rule, shrink, queries, panel, sites, other, tile.bounds)
                     if lowest < ceiling:
                         _sift(tile, panel * PANEL, other * PANEL, both, lists, fence)
-                    floor = smaller(floor, lowest)
+                    floor = smaller(floor, larger(lowest, 0.0))
             plan.floors[cell, site_cell] = floor
+            if both:
+                plan.floors[site_cell, cell] = floor
 
 
 @inline
-def _panels_of(cell: int, span: int, panels: Panels) -> range:
-    return range(cell * span, smaller((cell + 1) * span, len(panels.values)))
+def _panels_of(cell: int, span: int, count: int) -> range:
+    return range(cell * span, smaller((cell + 1) * span, count))
 
 
 @inline
-def _highest(lists: Shortlists, panel: int) -> float:
-    ceilings = spread(np.float32(0))
-    for half in range(0, PANEL, WIDTH):
-        ceilings = larger(ceilings, load(lists.ceilings, panel * PANEL + half))
-    return greatest(ceilings)
+def _highest(ceilings: Bounds, cell: int, span: int) -> float:
+    highest = spread(np.float32(0))
+    for first in range(
+        cell * span * PANEL, smaller((cell + 1) * span * PANEL, len(ceilings)), WIDTH
+    ):
+        highest = larger(highest, load(ceilings, first))
+    return greatest(highest)
 
 
 @inline
 def _sift(
-    tile: Bounds, first_query: int, first_site: int, both: bool, lists: Shortlists, fence: Fence
+    tile: Tile, first_query: int, first_site: int, both: bool, lists: Shortlists, fence: Fence
 ) -> None:
+    """Hits are rare and erratic, so they are gathered and then noted with hardly a branch."""
+    count = 0
     for row in range(PANEL):
         query, hits = first_query + row, 0
         for half in range(0, PANEL, WIDTH):
-            bounds = load(tile, (row, half))
+            bounds = load(tile.bounds, (row, half))
             mask = bounds < lists.ceilings[query]
             if len(fence.of_sites):
                 mask &= load(fence.of_sites, first_site + half) != fence.of_lists[query]
             if both:
                 mask |= (bounds < load(lists.ceilings, first_site + half)) << PANEL
             hits |= mask << half
-        # The upper half of the bits is for the sites' lists. One loop mispredicts less than two.
-        while hits:
-            bit = lowest_bit(hits)
-            hits &= hits - 1
-            site = first_site + bit % PANEL
-            owner = query if bit < PANEL else site
-            note(lists, owner, query + site - owner, tile[row, bit % PANEL])
+        tile.rows[count], tile.hits[count] = row, hits
+        count += hits != 0
+    number = 0
+    while number < count:
+        row, hits = tile.rows[number], tile.hits[number]
+        bit, hits = lowest_bit(hits), hits & (hits - 1)
+        tile.hits[number] = hits
+        number += hits == 0
+        query, site = first_query + row, first_site + (bit & (PANEL - 1))
+        owner = where(bit < PANEL, query, site)
+        note(lists, owner, query + site - owner, tile.bounds[row, site - first_site])

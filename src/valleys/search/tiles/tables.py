@@ -92,6 +92,7 @@ class DenseTable(Table):
             points = embedding.coordinates(points)
             origin, stretch = np.zeros(points.shape[1]), np.ones(points.shape[1])
         points = read_only(np.ascontiguousarray(points))
+        self.columns = points.shape[1]
         shift, norm, self.blank = _frames(points, embedding)
         self.rows = DenseRows(
             points, np.pad(origin, (0, WIDTH)), np.pad(stretch, (0, WIDTH)), shift, norm
