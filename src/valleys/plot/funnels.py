@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from valleys.space.checks import check_count
 from valleys.extract.clusters import Clusters
 from valleys.extract.condensed import Condensed, condense
 from valleys.ordering.value import Ordering
@@ -12,6 +11,7 @@ from valleys.plot.colours import NOISE, PALETTE, cluster_colours
 from valleys.plot.profile import Scale, choose_scale, height_label, number_text
 from valleys.plot.subject import Subject, check_subject
 from valleys.runtime.arrays import Floats, Integers
+from valleys.space.checks import check_count
 
 STEPS = 300  # A funnel's width is measured at this many heights.
 GAPS = 3  # The gaps between the leaves add up to this many times the width of all rows.

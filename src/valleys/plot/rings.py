@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from valleys.space.checks import check_count
 from valleys.extract.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot import style
@@ -16,6 +15,7 @@ from valleys.plot.profile import number_text
 from valleys.plot.scatter import MOST_SHAPES, add_dots, plane_of, prepare_plane
 from valleys.plot.subject import check_subject
 from valleys.runtime.arrays import Floats, Integers
+from valleys.space.checks import check_count
 from valleys.space.metric import Metric
 
 NAMED = 5

@@ -63,7 +63,7 @@ class Job:
         return [results[start] for start in starts]
 
     def share(self, total: int, least: int, most: int) -> int:
-        """A block size within limits that gives each thread a few blocks, to even out their loads."""
+        """A block size within limits that gives each thread a few, to even out their loads."""
         return most if self.threads == 1 else max(least, min(most, -(-total // (4 * self.threads))))
 
     @contextmanager

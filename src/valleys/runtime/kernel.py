@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import overload, register_jitable
 
 from valleys.runtime.indexing import Compiler
@@ -29,6 +30,14 @@ OPTIONS: Any = {
 INLINE_OPTIONS: Any = {**OPTIONS, "forceinline": True}
 
 
+class _QuickCache(FunctionCache):
+    """Loads machine code without first importing all that compiling needs, which takes 0.4 s."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use. It runs without the GIL."""
     # Numba checks only the kernel's own file, so an edited helper would leave stale machine code.
@@ -36,7 +45,7 @@ def kernel(function: Function) -> Function:
     compiled = numba.njit(function, nogil=True, **OPTIONS)
     # With no writable folder for the cache, each process compiles for itself.
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
     return cast(Function, compiled)
 
 

@@ -1,5 +1,6 @@
 """The questions that every search answers, and the values in which it answers them."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -104,8 +105,12 @@ class Search(ABC):
         return (1 << 22) + self.sites.size * (128 + 2 * self.expected_length(count))
 
     def expected_length(self, count: int) -> int:
-        """The length of a list without ties or weights."""
-        return min(count, self.sites.size)
+        """The length of a list without ties, if all rows weigh the same."""
+        return min(math.ceil(count / max(self._mean_weight, 1)), self.sites.size)
+
+    @cached_property
+    def _mean_weight(self) -> float:
+        return self.space.total_weight / len(self.space)
 
     @cached_property
     def all_sites(self) -> Integers:

@@ -11,6 +11,7 @@ from valleys.search.interface import Neighbours
 from valleys.space.space import UNIT
 
 _WEIGHED = np.dtype([("distance", float), ("units", np.int64)])
+_SAMPLE_STRIDE = 32
 
 
 def settle(
@@ -43,9 +44,17 @@ def weighted_radius(sites: Integers, distances: Floats, units: Integers, count: 
 def _weighted_radius(
     sites: Integers, distances: Floats, units: Integers, need: int, scratch: Records
 ) -> float:
-    for entry in range(len(sites)):
-        scratch[entry].distance, scratch[entry].units = distances[entry], units[sites[entry]]
-    return _select(scratch, len(sites), need)
+    # A sample gives an upper bound, and then few distances are left to select from.
+    bound = math.inf
+    for stride in _SAMPLE_STRIDE, 1:
+        length = 0
+        for entry in range(0, len(sites), stride):
+            if distances[entry] < bound:
+                scratch[length].distance = distances[entry]
+                scratch[length].units = units[sites[entry]]
+                length += 1
+        bound = smaller(bound, _select(scratch, length, need))
+    return bound
 
 
 @kernel
@@ -60,15 +69,13 @@ def _settle(
     total = 0
     for owner in range(len(candidates.owners)):
         start, stop = candidates.starts[owner], candidates.starts[owner + 1]
-        for entry in range(start, stop):
-            scratch[entry - start].distance = candidates.distances[entry]
-            scratch[entry - start].units = units[candidates.sites[entry]]
-        found = _select(scratch, stop - start, need)
+        sites, distances = candidates.sites[start:stop], candidates.distances[start:stop]
+        found = _weighted_radius(sites, distances, units, need, scratch)
         kept.radii[owner] = found if found <= radius else math.inf
-        for entry in range(start, stop):
-            distance = candidates.distances[entry]
+        for entry in range(len(sites)):
+            distance = distances[entry]
             if distance <= smaller(found, radius) and distance < math.inf:
-                kept.sites[total], kept.distances[total] = candidates.sites[entry], distance
+                kept.sites[total], kept.distances[total] = sites[entry], distance
                 total += 1
         kept.starts[owner + 1] = total
 

@@ -32,11 +32,7 @@ class TileSearch(SpanningSearch):
         sieve = sieve or (SparseSieve if space.is_sparse else DenseSieve)
         self.sieve: Sieve = sieve(space, embedding, job)
         self.sites = self.sieve.sites
-        self._mean_weight = space.total_weight / len(space)
         self._spare: Shortlists | None = None
-
-    def expected_length(self, count: int) -> int:
-        return super().expected_length(math.ceil(count / max(self._mean_weight, 1)))
 
     def edge_budget(self, count: int) -> int:
         # Past this, walking all the distances takes hardly longer than listing them.
