@@ -39,6 +39,8 @@ class ExtractingClusterer(OrderingClusterer):
                 f"With cluster_method={self.cluster_method!r}, cluster_params cannot hold "
                 f"{unknown[0]!r}. It takes: {', '.join(self._method_parameters()) or 'nothing'}."
             )
+        if self.cluster_method == "ranges" and not self.cluster_params:
+            raise ValueError("cluster_method='ranges' needs cluster_params with 'spans'.")
 
     def _method_parameters(self) -> list[str]:
         if self.cluster_method in ("xi", "dbscan"):
@@ -46,7 +48,7 @@ class ExtractingClusterer(OrderingClusterer):
         return list(signature(METHODS[self.cluster_method]).parameters)[1:]
 
     def _extract(self, X: Any, ordering: Ordering) -> None:
-        vars(self).pop("cluster_hierarchy_", None)
+        self.__dict__.pop("cluster_hierarchy_", None)
         if self.cluster_method == "xi":
             clusters = self._by_xi(ordering)
         elif self.cluster_method == "dbscan":

@@ -5,18 +5,23 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils.validation import check_memory
+from sklearn.utils.validation import check_is_fitted, check_memory
 
 from valleys.estimators.base import MetricEstimator
 from valleys.estimators.extraction import ExtractingClusterer
 from valleys.extract.checks import check_number
 from valleys.extract.threshold import cut
 from valleys.extract.xi import classic_xi
-from valleys.ordering.optics import optics
+from valleys.ordering.optics import order_space
 from valleys.ordering.value import Ordering
+from valleys.outliers.factors import fit_optics_of
 from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.job import Job
+from valleys.search.choice import choose_search
+from valleys.search.interface import Neighbours, Search
 from valleys.space.checks import check_radius, check_share
 from valleys.space.metric import BOOLEAN
+from valleys.space.space import Space, check_space
 
 
 class OPTICS(ExtractingClusterer, MetricEstimator):
@@ -66,6 +71,9 @@ class OPTICS(ExtractingClusterer, MetricEstimator):
         By row.
     cluster_hierarchy_ : ndarray of shape (n_clusters, 2)
         For ``"xi"``, the first and last position of each valley, inner ones first.
+    outlier_scores_ : ndarray of float
+        OPTICS-OF, from the fit's own neighbour lists. Where the fit had none, or ``max_eps`` cut
+        them short, the first use searches again. A precomputed metric has no such attribute.
     clusters_ : Clusters
         The whole result, for ``valleys.plot``, ``valleys.save`` and other extractions.
     n_features_in_ : int
@@ -139,25 +147,53 @@ class OPTICS(ExtractingClusterer, MetricEstimator):
                 DataConversionWarning,
                 stacklevel=2,
             )
-        self._extract(X, self._order(X, sample_weight))
+        order = check_memory(self.memory).cache(_order_and_score, ignore=["n_jobs"])
+        space = self._space(X, sample_weight)
+        ordering, self._scores = order(space, self.min_samples, self.max_eps, self.n_jobs)
+        _warn_if_unreachable(ordering)
+        self._extract(X, ordering)
         return self
 
-    def _order(self, X: Any, sample_weight: Any = None) -> Ordering:
-        ordering = check_memory(self.memory).cache(optics)(
-            X,
-            self.min_samples,
-            self.max_eps,
-            sample_weight,
-            self.n_jobs,
-            metric=self.metric,
-            metric_params=self._metric_params(self.p),
+    @property
+    def outlier_scores_(self) -> Floats:
+        """The scores of ``valleys.outliers.optics_of``, by row."""
+        check_is_fitted(self)
+        ordering = self.clusters_.ordering
+        if self._scores is None:
+            if ordering.points is None:
+                raise AttributeError(
+                    "outlier_scores_ needs the distances, which a fit does not keep. "
+                    "Call valleys.outliers.optics_of(X, min_samples, metric='precomputed')."
+                )
+            with Job(self.n_jobs) as job:
+                search = choose_search(ordering.space("OPTICS-OF"), job)
+                self._scores = fit_optics_of(search, ordering.min_samples)
+        return self._scores
+
+    def _space(self, X: Any, sample_weight: Any = None) -> Space:
+        return check_space(X, self.metric, self._metric_params(self.p), sample_weight)
+
+
+def _order_and_score(
+    space: Space, min_samples: Any, max_eps: float, n_jobs: int | None
+) -> tuple[Ordering, Floats | None]:
+    """Run OPTICS, and OPTICS-OF too if that can read the same neighbour lists."""
+    scores = None
+
+    def score(search: Search, count: int, lists: Neighbours) -> None:
+        nonlocal scores
+        if lists.radii.max() < np.inf:  # Otherwise max_eps has cut some lists short.
+            scores = fit_optics_of(search, count, lists)
+
+    return order_space(space, min_samples, max_eps, Job(n_jobs), score), scores
+
+
+def _warn_if_unreachable(ordering: Ordering) -> None:
+    if ordering.reachability.min() == np.inf:
+        warnings.warn(
+            "All reachability values are inf. Set a larger max_eps, or every row is noise.",
+            stacklevel=3,
         )
-        if ordering.reachability.min() == np.inf:
-            warnings.warn(
-                "All reachability values are inf. Set a larger max_eps, or every row is noise.",
-                stacklevel=3,
-            )
-        return ordering
 
 
 def compute_optics_graph(
@@ -194,16 +230,11 @@ def compute_optics_graph(
     >>> order, reach
     (array([0, 2, 1, 3]), array([inf,  9.,  1.,  1.]))
     """
-    ordering = OPTICS(
-        min_samples=min_samples,
-        max_eps=max_eps,
-        metric=metric,
-        p=p,
-        metric_params=metric_params,
-        algorithm=algorithm,
-        leaf_size=leaf_size,
-        n_jobs=n_jobs,
-    )._order(X)
+    model = OPTICS(
+        metric=metric, p=p, metric_params=metric_params, algorithm=algorithm, leaf_size=leaf_size
+    )
+    ordering = order_space(model._space(X), min_samples, max_eps, Job(n_jobs))
+    _warn_if_unreachable(ordering)
     return ordering.order, ordering.core_distances, ordering.reachability, ordering.predecessor
 
 

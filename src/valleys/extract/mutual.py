@@ -9,9 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from valleys.extract.sizes import is_large, scales_for
+from valleys.extract.tree import number
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
-from valleys.runtime.kernel import inline, kernel
+from valleys.runtime.heap import Heap, make_heap, pop, push
+from valleys.runtime.kernel import kernel
 
 
 class Bars(NamedTuple):
@@ -24,50 +27,40 @@ class Bars(NamedTuple):
 def mutual_plot(ordering: Ordering) -> Bars:
     """Return a plot in which two rows join at the height at which HDBSCAN* joins them."""
     count = len(ordering)
-    plot, waiting = (Bars(np.empty(count), np.empty(count, np.intp)) for _ in range(2))
+    plot, waiting = Bars(np.empty(count), np.empty(count, np.intp)), make_heap(count)
     _defer_borders(ordering.plot, ordering.core_distances[ordering.order], waiting, plot)
     return plot
 
 
+def cut_mutual(ordering: Ordering, height: float, min_cluster_size: float) -> Integers:
+    """Label the groups of rows that join below a height, and call the small ones noise."""
+    plot = mutual_plot(ordering)
+    rows, starts = ordering.order[plot.positions], np.flatnonzero(plot.heights >= height)
+    stops = np.append(starts[1:], len(rows))
+    is_cluster = is_large(scales_for(ordering.weights, rows, min_cluster_size), starts, stops)
+    if min_cluster_size > 1:
+        # A heavy row's copies would join each other only at its core distance.
+        is_cluster &= ordering.core_distances[rows[starts]] < height
+    labels = np.empty(len(rows), np.intp)
+    labels[rows] = np.repeat(number(is_cluster), stops - starts)
+    return labels
+
+
 @kernel
-def _defer_borders(bars: Floats, cores: Floats, waiting: Bars, plot: Bars) -> None:
+def _defer_borders(bars: Floats, cores: Floats, waiting: Heap, plot: Bars) -> None:
     size = done = 0
     for position in range(len(bars) + 1):
         bar = bars[position] if position < len(bars) else np.inf
-        while size and waiting.heights[0] <= bar:
-            plot.heights[done], plot.positions[done] = waiting.heights[0], waiting.positions[0]
+        while size and waiting.keys[0] <= bar:
+            plot.heights[done], plot.positions[done] = waiting.keys[0], waiting.items[0]
             done += 1
             size -= 1
-            _pop(waiting, size)
+            pop(waiting, size)
         if position == len(bars):
             break
         if cores[position] > bar:
-            _place(waiting, size, cores[position], position)
+            push(waiting, size, cores[position], position)
             size += 1
         else:
             plot.heights[done], plot.positions[done] = bar, position
             done += 1
-
-
-@inline
-def _place(heap: Bars, hole: int, height: float, position: int) -> None:
-    """Put a bar into a binary heap, at the hole or above it."""
-    while hole > 0:
-        above = (hole - 1) >> 1
-        if heap.heights[above] <= height:
-            break
-        heap.heights[hole], heap.positions[hole] = heap.heights[above], heap.positions[above]
-        hole = above
-    heap.heights[hole], heap.positions[hole] = height, position
-
-
-@inline
-def _pop(heap: Bars, size: int) -> None:
-    """Remove the lowest bar, leaving ``size``. Sinking the hole all the way saves a branch."""
-    hole = 0
-    while 2 * hole + 1 < size:
-        below = 2 * hole + 1
-        below += heap.heights[below + 1] < heap.heights[below]
-        heap.heights[hole], heap.positions[hole] = heap.heights[below], heap.positions[below]
-        hole = below
-    _place(heap, hole, heap.heights[size], heap.positions[size])

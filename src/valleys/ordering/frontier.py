@@ -80,15 +80,17 @@ def improve(frontier: Frontier, site: int, cost: float, source: int) -> None:
 
 
 @inline
+def least_reach(frontier: Frontier) -> float:
+    """The reachability of the row that would be visited next."""
+    _close_vacancy(frontier)
+    return frontier.reach[frontier.heap[0].site] if frontier.counts[0].size else math.inf
+
+
+@inline
 def visit_next(frontier: Frontier) -> int:
     """Visit the next row, and return its site."""
     counts, heap = frontier.counts[0], frontier.heap
-    if heap[0].key == _VACANT:
-        counts.size -= 1
-        last = heap[counts.size]
-        key, last.key = last.key, _LAST
-        if counts.size:
-            _sink(frontier, key, last.row, last.site)
+    _close_vacancy(frontier)
     site = heap[0].site if counts.size else _restart(frontier)
     state, position = frontier.states[site], counts.visited
     frontier.order[position], frontier.sources[position] = state.row, state.source
@@ -104,6 +106,17 @@ def visit_next(frontier: Frontier) -> int:
         frontier.reach[site], state.row = DONE, -1
         heap[0].key = _VACANT if counts.size else _LAST
     return site
+
+
+@inline
+def _close_vacancy(frontier: Frontier) -> None:
+    counts, heap = frontier.counts[0], frontier.heap
+    if heap[0].key == _VACANT:
+        counts.size -= 1
+        last = heap[counts.size]
+        key, last.key = last.key, _LAST
+        if counts.size:
+            _sink(frontier, key, last.row, last.site)
 
 
 @inline

@@ -1,6 +1,6 @@
 """OPTICS: the textbook walk, over only the edges that it can take."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +11,7 @@ from valleys.ordering.incoming import Borders, incoming_edges
 from valleys.ordering.spanning import spanning_edges
 from valleys.ordering.value import Ordering
 from valleys.ordering.walk import group_edges, walk_directly, walk_graph
-from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 from valleys.runtime.memory import require_memory
@@ -19,12 +19,14 @@ from valleys.search.choice import choose_search
 from valleys.search.interface import LocalSearch, Neighbours, Search, SpanningSearch, TooManyEdges
 from valleys.search.settle import weighted_radius
 from valleys.space.checks import check_radius
-from valleys.space.space import check_space
+from valleys.space.space import Space, check_space
 
 _BYTES_PER_ROW = 160  # At the peak, in two columns with short lists.
 
 # A finished walk, the core distances and the border edges, by site.
 Walked = tuple[Frontier, Floats, Borders]
+# Gets the search, min_samples and the neighbour lists, if the walk stores those.
+Reader = Callable[[Search, int, Neighbours], None]
 
 
 def optics(
@@ -78,30 +80,46 @@ def optics(
     array([1., 2., 1., 2., 1.])
     """
     space = check_space(X, metric, metric_params, sample_weight)
+    return order_space(space, min_samples, max_eps, Job(n_jobs, progress))
+
+
+def order_space(
+    space: Space, min_samples: Any, max_eps: Any, job: Job, reader: Reader | None = None
+) -> Ordering:
+    """Check the parameters, and run OPTICS on checked points. This ends the job."""
     count, radius = space.check_min_samples(min_samples), check_radius("max_eps", max_eps)
     require_memory(len(space) * _BYTES_PER_ROW, f"Ordering {len(space):,} rows")
-    with Job(n_jobs, progress) as job:
-        return order_sites(choose_search(space, job), count, radius)
+    with job:
+        return order_sites(choose_search(space, job), count, radius, reader=reader)
 
 
-def order_sites(search: Search, min_samples: int, max_eps: float) -> Ordering:
-    """Run OPTICS on a search, by the fastest walk whose edges fit in memory."""
-    return assemble(search, _walk(search, min_samples, max_eps), min_samples, max_eps)
+def order_sites(
+    search: Search, count: int, radius: float, alpha: float = 1.0, reader: Reader | None = None
+) -> Ordering:
+    """Run OPTICS on a search, by the fastest walk whose edges fit in memory.
+
+    ``alpha`` multiplies the core distances, for robust single linkage with no radius.
+    """
+    return assemble(search, _walk(search, count, radius, alpha, reader), count, radius)
 
 
-def _walk(search: Search, count: int, radius: float) -> Walked:
-    if isinstance(search, SpanningSearch):
+def _walk(search: Search, count: int, radius: float, alpha: float, reader: Reader | None) -> Walked:
+    if isinstance(search, SpanningSearch) and alpha == 1:
         with suppress(TooManyEdges):
-            return _walk_stored(search, count, radius)
+            return _walk_stored(search, count, radius, reader)
     if isinstance(search, LocalSearch):
         with suppress(TooManyEdges):
-            return _walk_near(search, count, radius)
-    return _walk_all(search, count, radius)
+            return _walk_near(search, count, radius, alpha)
+    return _walk_all(search, count, radius, alpha)
 
 
-def _walk_stored(search: SpanningSearch, count: int, radius: float) -> Walked:
+def _walk_stored(
+    search: SpanningSearch, count: int, radius: float, reader: Reader | None = None
+) -> Walked:
     """Walk the neighbour lists, in both directions, and the long spanning edges."""
     lists = search.neighbours(count, radius, lean=True)
+    if reader:
+        reader(search, count, lists)
     edges, borders = incoming_edges(search, lists)
     edges += spanning_edges(search, lists, radius, uphill=borders.sources)
     far = group_edges(edges, search.sites.size)
@@ -109,14 +127,12 @@ def _walk_stored(search: SpanningSearch, count: int, radius: float) -> Walked:
     return walk_graph(search.sites, lists, far, search.job), lists.radii, borders
 
 
-def _walk_near(search: LocalSearch, count: int, radius: float) -> Walked:
+def _walk_near(search: LocalSearch, count: int, radius: float, alpha: float = 1.0) -> Walked:
     """Walk the same edges, but ask for a site's near ones only when it is visited."""
-    core = np.concatenate(
+    core = alpha * np.concatenate(
         [block.radii for block in search.neighbour_blocks(count, radius, lean=True)]
     )
-    starts = np.zeros(len(core) + 1, np.int64)
-    no_lists = Neighbours(search.all_sites, core, starts, np.empty(0, INDEX), np.empty(0))
-    far = group_edges(spanning_edges(search, no_lists, radius), len(core))
+    far = group_edges(spanning_edges(search, search.no_lists(core), radius), len(core))
     near_edges = search.near_edges(core, radius)
 
     def edges_from(site: int) -> tuple[Integers, Floats]:
@@ -132,14 +148,14 @@ def _walk_near(search: LocalSearch, count: int, radius: float) -> Walked:
     return frontier, core, borders
 
 
-def _walk_all(search: Search, count: int, radius: float) -> Walked:
+def _walk_all(search: Search, count: int, radius: float, alpha: float = 1.0) -> Walked:
     """Walk all edges, as the textbook does."""
     core = np.empty(search.sites.size)
 
     def edges_from(site: int) -> tuple[Integers, Floats]:
         targets, lengths = search.edges_from(site)
         found = weighted_radius(targets, lengths, search.sites.units, count)
-        core[site] = found if found <= radius else np.inf
+        core[site] = alpha * found if found <= radius else np.inf
         return targets, lengths
 
     frontier, borders = walk_directly(search.sites, core, radius, edges_from, search.job)

@@ -7,7 +7,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats, Integers
 from valleys.space.metric import Metric
-from valleys.space.space import Space
+from valleys.space.space import Space, no_distances
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -103,10 +103,7 @@ class Ordering:
             raise ValueError(f"{purpose} needs the metric's function, which a saved file lacks.")
         if self.metric.name != "precomputed":
             return Space(self.require_points(purpose), self.metric, self.weights, self.columns)
-        from scipy.sparse import csr_array
-
-        # New rows bring their own distances, so an empty matrix can stand in.
-        return Space(csr_array((len(self), len(self))), self.metric, self.weights)
+        return Space(no_distances(len(self)), self.metric, self.weights)
 
     def require_points(self, purpose: str) -> Any:
         """Return the points, or say that ``purpose`` cannot do without them."""

@@ -100,6 +100,11 @@ class Search(ABC):
         """The distances in some of the lists of own sites, also where those are lean."""
         return neighbours.distances[neighbours.starts[start] : neighbours.starts[stop]]
 
+    def no_lists(self, radii: Floats) -> Neighbours:
+        """Empty lists for all own sites, with these radii."""
+        starts = np.zeros(len(radii) + 1, np.int64)
+        return Neighbours(self.all_sites, radii, starts, np.empty(0, INDEX), np.empty(0))
+
     def edge_budget(self, count: int) -> int:
         """How many neighbours or edges one answer may hold. It is linear in the sites."""
         return (1 << 22) + self.sites.size * (128 + 2 * self.expected_length(count))

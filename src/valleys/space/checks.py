@@ -1,6 +1,7 @@
 """Turning what a user passes into arrays that the searches can trust. Nothing is written to it."""
 
 import sys
+import warnings
 from numbers import Integral, Real
 from typing import Any
 
@@ -39,18 +40,22 @@ def column_names(data: Any) -> tuple[str, ...] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def check_points(data: Any, allow_nan: bool = False) -> Any:
+def as_floats(data: Any) -> Any:
     """Return rows of float32 or float64: a C-ordered array, or a canonical CSR array."""
     points = _as_table(data)
     # Whole numbers of 16 bits or fewer are exact in float32, at half the memory.
     kind = np.promote_types(points.dtype, np.float32)
     kind = kind if kind == np.float32 else np.dtype(float)
     if is_sparse(points):
-        points = _as_csr(points, kind)
-    else:
-        if points.dtype != kind or not points.flags.c_contiguous:
-            require_memory(points.size * kind.itemsize, "A copy of X as floats")
-        points = np.ascontiguousarray(points, dtype=kind)
+        return _as_csr(points, kind)
+    if points.dtype != kind or not points.flags.c_contiguous:
+        require_memory(points.size * kind.itemsize, "A copy of X as floats")
+    return np.ascontiguousarray(points, dtype=kind)
+
+
+def check_points(data: Any, allow_nan: bool = False) -> Any:
+    """Return the rows ``as_floats``, all of them finite."""
+    points = as_floats(data)
     if found := _find(points, np.isinf if allow_nan else lambda values: ~np.isfinite(values)):
         row, column, value = found
         raise ValueError(
@@ -63,15 +68,23 @@ def check_points(data: Any, allow_nan: bool = False) -> Any:
 def check_distances(data: Any, columns: int | None = None) -> Any:
     """Return a precomputed matrix: square, or with so many columns for rows from outside."""
     matrix = _as_table(data)
-    if columns is None and matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"A precomputed matrix must be square, not of shape {matrix.shape}.")
     if is_sparse(matrix):
         matrix = _as_csr(matrix, np.dtype(float))
-    if found := _find(matrix, lambda values: ~(values >= 0)):
-        row, column, value = found
+    found = _find(matrix, lambda values: ~(values >= 0))
+    # The order and the wording of these three are what scikit-learn's tests expect.
+    if found and np.isnan(found[2]):
         raise ValueError(
-            f"{'NaN' if np.isnan(value) else 'Negative'} values in data passed as a precomputed "
-            f"matrix, first in row {row}, column {column}. A distance is 0 or more."
+            f"np.nan values found in precomputed-{'sparse' if is_sparse(matrix) else 'dense'} "
+            f"distances: there is a NaN in row {found[0]}, column {found[1]}."
+        )
+    if columns is None and matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(
+            f"The precomputed distance matrix must be square, but it has shape {matrix.shape}."
+        )
+    if found:
+        raise ValueError(
+            f"Negative values in data passed as a precomputed matrix, first in row {found[0]}, "
+            f"column {found[1]}. A distance is 0 or more."
         )
     return matrix
 
@@ -82,8 +95,8 @@ def check_places(points: Any, metric: str) -> None:
         raise ValueError(
             f"The {metric} metric takes 2 columns, latitude and longitude, not {points.shape[1]}."
         )
-    # The margin lets through a right angle that was rounded to float32.
-    limits = (90, 360) if metric == "earth" else (np.pi / 2 + 1e-6, 2 * np.pi + 1e-6)
+    # The margin lets through a half turn that was rounded to float32.
+    limits = (90, 360) if metric == "earth" else (np.pi + 1e-6, 2 * np.pi + 1e-6)
     for column, (name, limit) in enumerate(zip(("latitude", "longitude"), limits, strict=True)):
         if (is_beyond := np.abs(points[:, column]) > limit).any():
             row = is_beyond.argmax()
@@ -95,6 +108,12 @@ def check_places(points: Any, metric: str) -> None:
                 f"Row {row} has the {name} {points[row, column]:g}, beyond the {metric} metric's "
                 f"limit of {limit:.4g}. {advice}"
             )
+    # These can be radians, and scikit-learn measures them as places past the pole.
+    if metric == "haversine" and np.abs(points[:, 0]).max() > np.pi / 2 + 1e-6:
+        warnings.warn(
+            "Some latitudes lie beyond a pole. The haversine metric takes radians, latitude first.",
+            stacklevel=2,
+        )
 
 
 def check_weights(sample_weight: Any, rows: int) -> Floats | None:
@@ -128,7 +147,7 @@ def check_count(name: str, value: Any) -> int:
 def check_share(name: str, value: Any, total: float, what: str = "number of samples") -> int:
     """Check a count that ``total`` rows can supply. A float up to 1 is a share of them."""
     if isinstance(value, Real) and not isinstance(value, Integral) and 0 <= float(value) <= 1:
-        value = max(2, int(value * total))
+        value = max(2, int(float(value) * total))
     count = check_count(name, value)
     if count > total:
         alone = " X has only 1 sample." if total == 1 and what.endswith("samples") else ""

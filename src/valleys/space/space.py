@@ -65,9 +65,24 @@ class Space:
         """The metric as a rule on coordinates, if it can be put that way."""
         return embed(self.metric, *self.bounds) if has_embedding(self.metric) else None
 
+    def require_embedding(self, purpose: str) -> Embedding:
+        """Return the embedding of dense rows, or say that ``purpose`` cannot do without one."""
+        if self.embedding is None or self.is_sparse or self.is_chunked:
+            what = "sparse or Dask input" if self.embedding else f"metric={self.metric.name!r}"
+            raise ValueError(
+                f"{purpose} needs the coordinates of dense rows in memory, which {what} does not "
+                "give. Use optics, which takes any input."
+            )
+        return self.embedding
+
     def take(self, rows: Any) -> "Space":
         """Some of the rows, as queries. Their coordinates come from the whole's embedding."""
-        return Space(self.points[rows], self.metric, columns=self.columns)
+        points = self.points[rows].compute() if self.is_chunked else self.points[rows]
+        return Space(points, self.metric, columns=self.columns)
+
+    def as_target(self) -> "Space":
+        """What must be kept to measure new rows against these."""
+        return replace(self, points=no_distances(len(self))) if self.is_precomputed else self
 
     def outside(self, data: Any) -> "Space":
         """Check new rows, to be measured against these."""
@@ -125,6 +140,13 @@ def check_space(
             "Divide the weights and min_samples by a constant."
         )
     return Space(points, settle_metric(metric, metric_params, points), weights, columns)
+
+
+def no_distances(rows: int) -> Any:
+    """A stand-in for a precomputed matrix. New rows bring their own distances."""
+    from scipy.sparse import csr_array
+
+    return csr_array((rows, rows))
 
 
 def column_bounds(points: Any) -> tuple[Floats, Floats]:

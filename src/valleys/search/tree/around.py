@@ -24,7 +24,7 @@ from valleys.space.rules import SLACK, Rule, finish, fold, reduce
 def measure_all(columns: Floats, rule: Rule, site: int, out: Floats) -> None:
     """Compute the distances from one site to all, and to the padding."""
     for position in range(0, len(out) - WIDTH, WIDTH):
-        store(out, position, _to_points(columns, rule, site, position))
+        store(out, position, to_points(columns, rule, site, position))
     for position in range(len(out) - WIDTH):
         out[position] = finish(rule, out[position])
 
@@ -77,7 +77,7 @@ def list_around(
             top += 2
             continue
         for position in range(node.start, node.stop, WIDTH):
-            reduced = _to_points(tree.columns, rule, site, position)
+            reduced = to_points(tree.columns, rule, site, position)
             mask = reduced <= larger(load(by_site, position), by_site[site])
             mask &= first_lanes(node.stop - position)
             while mask:
@@ -90,7 +90,8 @@ def list_around(
 
 
 @inline
-def _to_points(columns: Floats, rule: Rule, site: int, position: int) -> Lanes:
+def to_points(columns: Floats, rule: Rule, site: int, position: int) -> Lanes:
+    """The reduced distances from one site to those from a position on."""
     total = spread(0.0)
     for axis in range(len(columns)):
         total = fold(rule, total, load(columns, (axis, position)) - columns[axis, site])

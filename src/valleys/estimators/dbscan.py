@@ -1,0 +1,174 @@
+"""The replacements for scikit-learn's DBSCAN and dbscan."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClusterMixin
+
+from valleys.estimators.base import MetricEstimator
+from valleys.extract.checks import check_number
+from valleys.extract.predict import Predictor
+from valleys.ordering.dbscan import dbscan_labels
+from valleys.runtime.arrays import Integers
+from valleys.runtime.job import Job
+from valleys.search.choice import choose_search
+from valleys.space.checks import check_count
+from valleys.space.space import check_space
+
+
+class DBSCAN(ClusterMixin, MetricEstimator):
+    """DBSCAN, with scikit-learn's parameters, attributes and labels, in linear memory.
+
+    Parameters
+    ----------
+    eps : float, default=0.5
+        The radius of a neighbourhood.
+    min_samples : int, default=5
+        How many rows within ``eps``, the point itself among them, make it a core point.
+    metric : str or callable, default="euclidean"
+        As for ``valleys.optics``.
+    metric_params : dict, optional
+    algorithm, leaf_size
+        Accepted and without effect: the search is chosen from the data.
+    p : float, optional
+        The power of the Minkowski metric, 2 by default.
+    n_jobs : int, optional
+        The most threads to use. All cores by default.
+
+    Attributes
+    ----------
+    labels_ : ndarray of int
+        Each row's cluster, or -1 for noise. Clusters are numbered by their lowest core row, and a
+        border point takes the lowest number within reach.
+    core_sample_indices_ : ndarray of int
+        The rows that are core points.
+    components_ : ndarray or sparse matrix
+        A copy of those rows.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only where the columns had names.
+
+    Examples
+    --------
+    >>> from valleys import DBSCAN
+    >>> model = DBSCAN(eps=1, min_samples=3).fit([[0], [1], [2], [10], [11], [12], [50]])
+    >>> model.labels_, model.core_sample_indices_
+    (array([ 0,  0,  0,  1,  1,  1, -1]), array([1, 4]))
+    >>> model.predict([[10.5], [30]])
+    array([ 1, -1])
+    """
+
+    def __init__(
+        self,
+        eps: float = 0.5,
+        *,
+        min_samples: int = 5,
+        metric: Any = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.metric = metric
+        self.metric_params = metric_params
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix
+            One row for each point, or a square matrix for ``metric="precomputed"``.
+        y : ignored
+        sample_weight : array-like, optional
+            A row of weight w counts as w copies.
+
+        Returns
+        -------
+        self
+        """
+        eps = float(check_number("eps", self.eps, 0, np.inf, "(]"))
+        count = check_count("min_samples", self.min_samples)
+        space = check_space(X, self.metric, self._metric_params(self.p), sample_weight)
+        with Job(self.n_jobs) as job:
+            self.labels_, is_core = dbscan_labels(choose_search(space, job), eps, count)
+        self._note_columns(X)
+        self.core_sample_indices_ = np.flatnonzero(is_core)
+        self.components_ = (
+            space.points[self.core_sample_indices_]
+            if is_core.any()
+            else np.empty((0, space.points.shape[1]))
+        )
+        self._predictor = Predictor.by_core_points(space.as_target(), self.labels_, is_core, eps)
+        return self
+
+    def predict(self, X: Any) -> Integers:
+        """Give new points the label of the nearest core point within ``eps``, or -1.
+
+        A copy of a fitted row gets that row's label.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix
+            The new points, or for a precomputed metric their distances to all fitted rows.
+
+        Returns
+        -------
+        ndarray of int
+        """
+        self._check_columns(X)
+        return self._predictor.predict(X, self.n_jobs)
+
+
+def dbscan(
+    X: Any,
+    eps: float = 0.5,
+    *,
+    min_samples: int = 5,
+    metric: Any = "minkowski",
+    metric_params: dict[str, Any] | None = None,
+    algorithm: str = "auto",
+    leaf_size: int = 30,
+    p: float | None = 2,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+) -> tuple[Integers, Integers]:
+    """Run DBSCAN, as scikit-learn's function of this name does.
+
+    Parameters
+    ----------
+    X : array-like, data frame or sparse matrix
+    eps, min_samples, metric, metric_params, algorithm, leaf_size, p, sample_weight, n_jobs
+        As for ``DBSCAN``.
+
+    Returns
+    -------
+    core_samples : ndarray of int
+        The rows that are core points.
+    labels : ndarray of int
+        Each row's cluster, or -1 for noise.
+
+    Examples
+    --------
+    >>> import valleys
+    >>> valleys.dbscan([[0], [1], [2], [50]], eps=1, min_samples=3)
+    (array([1]), array([ 0,  0,  0, -1]))
+    """
+    model = DBSCAN(
+        eps,
+        min_samples=min_samples,
+        metric=metric,
+        metric_params=metric_params,
+        algorithm=algorithm,
+        leaf_size=leaf_size,
+        p=p,
+        n_jobs=n_jobs,
+    ).fit(X, sample_weight=sample_weight)
+    return model.core_sample_indices_, model.labels_

@@ -1,0 +1,174 @@
+"""FastOPTICS (Schneider and Vlachos 2013): the walk over links that random projections suggest."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
+
+from valleys.ordering.incoming import incoming_edges
+from valleys.ordering.optics import assemble
+from valleys.ordering.partitions import link_once
+from valleys.ordering.value import Ordering
+from valleys.ordering.walk import FarEdges, walk_graph
+from valleys.runtime.arrays import INDEX, Floats
+from valleys.runtime.job import Job
+from valleys.runtime.memory import require_memory
+from valleys.search.choice import choose_search
+from valleys.search.interface import Neighbours, Search
+from valleys.search.tiles.tables import make_table
+from valleys.space.checks import check_count
+from valleys.space.embedding import Embedding
+from valleys.space.rules import Squares
+from valleys.space.space import UNIT, check_space
+
+# ELKI takes 20. That raises the rank correlation with its results only from 0.95 to 0.96.
+_PROJECTIONS_PER_BIT = 5
+_BYTES_PER_PROJECTION = 120  # For each row, where nearly all links differ.
+_BLOCK_CELLS = 1 << 20
+
+
+def fast_optics(
+    X: Any,
+    min_samples: int | float = 5,
+    *,
+    n_projections: int | None = None,
+    random_state: Any = 0,
+    metric: Any = "euclidean",
+    metric_params: Mapping[str, Any] | None = None,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> Ordering:
+    """Approximate the OPTICS ordering by random projections (Schneider and Vlachos 2013).
+
+    The rows are split at random, again and again, into sets of about ``min_samples``, and the walk
+    takes only links within those sets. A core distance is the mean length of a row's links, so
+    heights do not carry over from ``optics``.
+
+    Parameters
+    ----------
+    X : array-like or data frame
+        One row for each point.
+    n_projections : int, optional
+        How many directions and partitions to draw. By default it grows with the logarithm of the
+        size of ``X``. More are slower, and vary less with the seed.
+    random_state : int, numpy.random.Generator, numpy.random.RandomState or None
+        One seed gives one result, with any number of threads. None draws a new seed.
+    min_samples, metric, metric_params, sample_weight, n_jobs, progress
+        As for ``optics``. The metric must be Euclidean underneath, as are cosine, correlation,
+        Mahalanobis, haversine and earth.
+
+    Returns
+    -------
+    Ordering
+
+    Examples
+    --------
+    >>> import numpy as np, valleys
+    >>> X = np.random.default_rng(0).normal(size=(300, 20))
+    >>> X[100:] += 10
+    >>> np.bincount(valleys.extract.auto(valleys.fast_optics(X, 10)).labels)
+    array([100, 200])
+    """
+    space = check_space(X, metric, metric_params, sample_weight)
+    count, embedding = space.check_min_samples(min_samples), space.require_embedding("fast_optics")
+    if not isinstance(embedding.rule, Squares):
+        raise ValueError(f"fast_optics needs a Euclidean distance, not {space.metric.name}.")
+    if n_projections is None:
+        n_projections = int(_PROJECTIONS_PER_BIT * math.log2(space.points.size + 1))
+    rounds, rng = check_count("n_projections", n_projections), _generator(random_state)
+    require_memory(len(space) * rounds * _BYTES_PER_PROJECTION, f"{rounds:,} projections")
+    with Job(n_jobs, progress) as job:
+        search = choose_search(space, job)
+        # A site stands for its copies, but even a heavy one must find company in its sets.
+        sizes = np.minimum(search.sites.units / UNIT, max(2, count) / 2)
+        links = _find_links(search, _project(search, embedding, rounds, rng), sizes, count, rng)
+        lists = _list_links(search, embedding, links, sizes, count)
+        costs = np.maximum(lists.distances, np.repeat(lists.radii, lists.lengths))
+        far = FarEdges(lists.starts, lists.sites, costs)
+        frontier = walk_graph(search.sites, search.no_lists(lists.radii), far, job)
+        walked = frontier, lists.radii, incoming_edges(search, lists)[1]
+        return assemble(search, walked, count, np.inf, "fast_optics")
+
+
+def _generator(random_state: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"random_state must be a whole number of at least 0, a generator or None, "
+            f"not {random_state!r}."
+        ) from error
+
+
+def _project(search: Search, embedding: Embedding, rounds: int, rng: np.random.Generator) -> Floats:
+    """Project the sites on Gaussian directions."""
+    points, rows = search.space.points, search.sites.rows
+    origin = embedding.coordinates(points[:1])  # An offset would cost digits.
+    directions = rng.standard_normal((rounds, origin.shape[1]))
+    projections = np.empty((rounds, len(rows)))
+
+    def work(start: int, stop: int) -> None:
+        coordinates = embedding.coordinates(points[rows[start:stop]]) - origin
+        projections[:, start:stop] = directions @ coordinates.T
+
+    # BLAS's own threads would escape n_jobs, and their number could change the rounding.
+    with threadpool_limits(1):
+        search.job.map(work, len(rows), 1 + _BLOCK_CELLS // max(directions.shape), "Projecting")
+    return projections
+
+
+def _find_links(
+    search: Search, projections: Floats, sizes: Floats, count: int, rng: np.random.Generator
+) -> csr_array:
+    """Count how often each site is linked to each higher one."""
+    seeds = rng.integers(2**63, size=len(projections))
+    parts = search.job.map(
+        lambda start, _: link_once(projections, sizes, max(2, count), _generator(seeds[start])),
+        len(seeds),
+        1,
+        "Partitioning",
+    )
+    lower, higher = np.concatenate(parts, axis=1)
+    del parts
+    return csr_array((np.ones(len(lower), INDEX), (lower, higher)), shape=(len(sizes),) * 2)
+
+
+def _lengths(search: Search, embedding: Embedding, links: csr_array) -> Floats:
+    table, rows = make_table(search.space.points, embedding), search.sites.rows
+    lower, higher = rows.repeat(np.diff(links.indptr)), rows[links.indices]
+    lengths = np.empty(links.nnz)
+
+    def work(start: int, stop: int) -> None:
+        lengths[start:stop] = table.distances(lower[start:stop], table, higher[start:stop])
+
+    search.job.map(work, links.nnz, 1 + 4 * _BLOCK_CELLS // search.space.points.shape[1], "Links")
+    return lengths
+
+
+def _list_links(
+    search: Search, embedding: Embedding, links: csr_array, sizes: Floats, count: int
+) -> Neighbours:
+    """List each site's links in both directions, and its link to itself, with its core distance."""
+
+    def with_data(data: Any) -> csr_array:
+        return csr_array((data, links.indices, links.indptr), shape=links.shape)
+
+    def weigh(values: Any) -> Floats:
+        return with_data(values) @ sizes + sizes @ with_data(values)
+
+    lengths = np.append(_lengths(search, embedding, links), 0)
+    # A site's own copies are its nearest neighbours, so with enough of them its core distance is 0.
+    lacking = np.clip((count - search.sites.units / UNIT) / max(1, count - 1), 0, 1)
+    total, weight = weigh(links.data * lengths[:-1]), weigh(links.data)
+    core = np.divide(total * lacking, weight, out=np.full(len(sizes), np.inf), where=weight > 0)
+    core[lacking == 0] = 0
+    # Sparse sums would drop a length of 0, so they carry the links' numbers, counted from 1.
+    numbers = with_data(np.arange(1, len(lengths)))
+    own = csr_array((np.full(len(sizes), len(lengths)), (search.all_sites,) * 2))
+    both = numbers + numbers.T + own
+    starts, ends = both.indptr.astype(np.int64), both.indices.astype(INDEX)
+    return Neighbours(search.all_sites, core, starts, ends, lengths[both.data - 1])

@@ -1,0 +1,124 @@
+"""FastOPTICS's random partitions, which link each site to others that are probably near."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.kernel import inline, kernel
+from valleys.runtime.lanes import where
+
+
+class Plan(NamedTuple):
+    """One partition: what it splits, and its random choices."""
+
+    projections: Floats  # By direction and site.
+    sizes: Floats  # What each site adds to the size of a set.
+    limit: int  # A larger set is split.
+    directions: Integers  # The one to use at each depth.
+    pivots: Floats  # In [0, 1), by the position at which a set starts plus its depth.
+
+
+class Scratch(NamedTuple):
+    members: Integers  # Each set is a span of these.
+    upper: Integers
+    stack: Integers  # The stop and the depth of each set that waits. Its start is the last stop.
+
+
+def link_once(projections: Floats, sizes: Floats, limit: int, rng: np.random.Generator) -> Any:
+    """Partition the sites, and return the links as two rows, with the lower site in the first."""
+    count = len(sizes)
+    plan = Plan(projections, sizes, limit, rng.permutation(len(projections)), rng.random(count))
+    room = 4 * count
+    while True:
+        members = np.arange(count, dtype=INDEX)
+        scratch = Scratch(members, np.empty_like(members), np.empty((count, 2), np.int64))
+        links = np.empty((2, room), INDEX)
+        if (found := _partition(plan, scratch, links)) >= 0:
+            return links[:, :found].copy()
+        room *= 2
+
+
+@kernel
+def _partition(plan: Plan, scratch: Scratch, links: Integers) -> int:
+    """Split sets from left to right. Returns the number of links, or -1 if room runs out."""
+    stack, start, top, found = scratch.stack, 0, 0, 0
+    stack[0, 0], stack[0, 1] = len(plan.sizes), 0
+    while top >= 0:
+        stop, depth = stack[top, 0], stack[top, 1]
+        direction = plan.directions[depth % len(plan.directions)]
+        size = 0.0
+        for position in range(start, stop):
+            size += plan.sizes[scratch.members[position]]
+            if size > 2 * plan.limit:
+                break
+        if plan.limit < 3 * size < 5 * plan.limit:
+            if found + stop - start > links.shape[1]:
+                return -1
+            found = _link(plan, scratch, direction, (start, stop), links, found)
+        if size > plan.limit:
+            share = plan.pivots[(start + depth) % len(plan.pivots)]
+            middle = _split(plan, scratch, direction, (start, stop), share)
+            stack[top, 1] = stack[top + 1, 1] = depth + 1
+            stack[top + 1, 0] = middle
+            top += 1
+        else:
+            start, top = stop, top - 1
+    return found
+
+
+@inline
+def _split(
+    plan: Plan, scratch: Scratch, direction: int, span: tuple[int, int], share: float
+) -> int:
+    """Move the sites that project beyond a random member to the end, and return where they start.
+
+    Both parts keep their order, so that the reads of later splits stay in sequence.
+    """
+    (start, stop), members = span, scratch.members
+    pivot = plan.projections[direction, members[start + int(share * (stop - start))]]
+    middle, beyond = start, 0
+    for position in range(start, stop):
+        site = members[position]
+        is_beyond = plan.projections[direction, site] > pivot
+        members[middle] = scratch.upper[beyond] = site
+        middle, beyond = middle + 1 - is_beyond, beyond + is_beyond
+    for offset in range(beyond):
+        members[middle + offset] = scratch.upper[offset]
+    return where(beyond > 0, middle, (start + stop) // 2)
+
+
+@inline
+def _link(
+    plan: Plan, scratch: Scratch, direction: int, span: tuple[int, int], links: Integers, found: int
+) -> int:
+    """Link the member with the median projection to all others."""
+    (start, stop), members = span, scratch.members
+    centre = _median(plan, scratch, direction, span)
+    for position in range(start, stop):
+        site = members[position]
+        links[0, found], links[1, found] = min(site, centre), max(site, centre)
+        found += site != centre
+    return found
+
+
+@inline
+def _median(plan: Plan, scratch: Scratch, direction: int, span: tuple[int, int]) -> int:
+    """Quickselect. Each round keeps only the side of the pivot that holds the median."""
+    items, length = scratch.upper, span[1] - span[0]
+    for item in range(length):
+        items[item] = scratch.members[span[0] + item]
+    rank = length // 2
+    while True:
+        site = items[int(plan.pivots[length - 1] * length)]
+        pivot, below, within = plan.projections[direction, site], 0, 0
+        for item in range(length):
+            below += plan.projections[direction, items[item]] < pivot
+            within += plan.projections[direction, items[item]] <= pivot
+        if below <= rank < within:
+            return site
+        side, kept = -1.0 if rank < below else 1.0, 0
+        for item in range(length):
+            items[kept] = items[item]
+            kept += side * plan.projections[direction, items[item]] > side * pivot
+        rank, length = rank if rank < below else rank - within, kept

@@ -1,0 +1,92 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+import sklearn.cluster
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+import naive
+import samples
+import valleys
+from valleys.search.tree.search import TreeSearch
+
+
+def assert_as_scikit_learn(model, matrix, weights=None):
+    """Its DBSCAN is an exact oracle when it is given the distances."""
+    expected = sklearn.cluster.DBSCAN(
+        model.eps, min_samples=model.min_samples, metric="precomputed"
+    )
+    expected.fit(matrix, sample_weight=weights)
+    assert_array_equal(model.labels_, expected.labels_)
+    assert_array_equal(model.core_sample_indices_, expected.core_sample_indices_)
+
+
+@pytest.mark.parametrize("shape", samples.SHAPES)
+def test_labels_equal_scikit_learns_with_borders_and_numbering(shape):
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        points = samples.points(shape, rng, rng.integers(1, 250), rng.integers(1, 4))
+        weights = None if seed % 2 else rng.integers(9, size=len(points)) / 4 + (seed % 4 == 0)
+        matrix = naive.distances(points)
+        eps = np.quantile(matrix, rng.choice([0.01, 0.03, 0.1, 1]), method="lower") or 0.5
+        model = valleys.DBSCAN(eps, min_samples=int(rng.choice([1, 2, 4, 8, 50])))
+        assert_as_scikit_learn(model.fit(points, sample_weight=weights), matrix, weights)
+        assert_array_equal(model.components_, points[model.core_sample_indices_])
+        assert_array_equal(model.predict(points), model.labels_)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_distances_that_are_not_symmetric_are_followed_from_their_rows(seed):
+    matrix = np.random.default_rng(seed).random((80, 80)) * (1 - np.eye(80))
+    graph = sparse.csr_array(np.where(matrix < 0.1, matrix, 0))
+    model = valleys.DBSCAN(0.025, min_samples=3, metric="precomputed")
+    assert_as_scikit_learn(model.fit(matrix), matrix)
+    assert_as_scikit_learn(model.fit(graph), matrix)
+
+
+def test_lists_that_do_not_fit_at_once_give_the_same_labels(monkeypatch):
+    points = np.random.default_rng(0).normal(size=(1500, 2))
+    monkeypatch.setattr(TreeSearch, "edge_budget", lambda *_: 12_000)
+    assert_as_scikit_learn(
+        valleys.DBSCAN(0.15, min_samples=20).fit(points), naive.distances(points)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "min_samples", "eps"),
+    [("nested2d", 10, 0.15), ("nested2d", 10, 0.6), ("ties2d", 5, 1.5)],
+)
+def test_labels_equal_those_of_r(name, min_samples, eps):
+    expected = samples.reference_table(f"r-dbscan/{name}.dbscan_m{min_samples}_e{eps}.labels.csv")
+    _, labels = valleys.dbscan(samples.reference_input(name), eps, min_samples=min_samples)
+    assert_array_equal(labels, expected["label"])
+
+
+def test_weights_equal_scikit_learns_at_the_edge_of_enough():
+    points = [[0], [1]]
+    for weights, cores in ([5.9, 0.1], [0, 1]), ([6, 0], [0, 1]), ([5, 0], []), ([2, 2], []):
+        assert (
+            valleys.dbscan(points, 1.5, min_samples=6, sample_weight=weights)[0].tolist() == cores
+        )
+
+
+def test_memory_is_linear_when_eps_covers_everything():
+    points = np.random.default_rng(0).random((30_000, 2))
+    valleys.DBSCAN(2).fit(points[:2000])
+    tracemalloc.start()
+    labels = valleys.DBSCAN(2).fit_predict(points)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert not labels.any()
+    assert peak < 1000 * len(points)  # All pairs would take 120,000 bytes a point.
+
+
+def test_predict_takes_the_nearest_core_point_within_eps():
+    model = valleys.DBSCAN(2, min_samples=4).fit(np.c_[[0, 0.5, 1, 2, 3.9, 10, 10.5, 11, 12]])
+    assert_array_equal(model.predict(np.c_[[4, 4.5, 8, 7.9]]), [0, -1, 1, -1])
+
+
+def test_predict_without_any_core_point_is_noise():
+    model = valleys.DBSCAN(min_samples=9).fit([[0], [1]])
+    assert_array_equal(model.predict([[0], [5]]), [-1, -1])
