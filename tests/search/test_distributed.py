@@ -45,3 +45,11 @@ def test_few_columns_equal_one_machine(client, seed, shape):
     points = samples.points(shape, rng, 500, 1 + seed % 3)
     max_eps = np.inf if seed % 4 else naive.distances(points[:2])[0, 1]
     assert_same_as_local(points, rng.choice([2, 5, 10]), max_eps, samples.weights(rng, 500))
+
+
+@pytest.mark.parametrize("shape", ["blobs", "islands", "duplicates", "collinear"])
+def test_many_columns_equal_one_machine(client, shape):
+    rng = np.random.default_rng(len(shape))
+    assert_same_as_local(
+        samples.points(shape, rng, 1200, 20), 5, np.inf, samples.weights(rng, 1200)
+    )

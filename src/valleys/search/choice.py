@@ -2,7 +2,7 @@
 
 from valleys.runtime.job import Job
 from valleys.search.direct import DirectSearch, MatrixSearch
-from valleys.search.distributed.search import DaskSearch
+from valleys.search.distributed.search import RegionSearch, RunSearch
 from valleys.search.interface import Search
 from valleys.search.tiles.search import TileSearch
 from valleys.search.tree.search import TreeSearch
@@ -16,7 +16,8 @@ def choose_search(space: Space, job: Job) -> Search:
     if space.embedding is None:
         return DirectSearch(space, job)
     if space.is_chunked:
-        return DaskSearch(space, space.embedding, job)
+        kind = RunSearch if space.points.shape[1] > 12 else RegionSearch
+        return kind(space, space.embedding, job)
     if space.is_sparse or (len(space) > 1000 and space.points.shape[1] > 12):
         return TileSearch(space, space.embedding, job)
     return TreeSearch(space, space.embedding, job)

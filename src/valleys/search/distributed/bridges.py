@@ -1,19 +1,19 @@
 """A round of Borůvka on the cluster: askers search their own chunk, and then visit the others."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.scheduler import Future, Tasks
-from valleys.search.distributed.chunk import Chunk, Layout
-from valleys.search.forest import EDGE, Forest
+from valleys.search.distributed.chunk import Chunk, Hosts
+from valleys.search.forest import Forest, join_edges
 
 # Where more than this share of all sites would leave home, one in so many goes first, and the
 # edges that those find keep most of the others from having to go.
-_CROWD, _SCOUTING = 0.02, 256
+_CROWD, _SCOUTING = 0.02, 64
 
 
 class Askers(NamedTuple):
@@ -21,10 +21,24 @@ class Askers(NamedTuple):
     component: Integers
     core: Floats
     best: Floats
-    points: Any = None
 
     def take(self, some: Any) -> "Askers":
-        return Askers(*(None if field is None else field[some] for field in self))
+        return Askers(*(field[some] for field in self))
+
+
+class Party(NamedTuple):
+    """The askers that leave one chunk."""
+
+    askers: Askers
+    points: Any
+    hosts: Hosts
+
+
+class Residents(NamedTuple):
+    """The state of the sites of the chunk that is searched."""
+
+    first: int
+    component: Integers
 
 
 class Answer(NamedTuple):
@@ -40,42 +54,44 @@ class Bridges:
         self,
         tasks: Tasks,
         chunks: Sequence[Future],
-        layout: Layout,
-        clearances: Floats,
+        atlases: Sequence[Any],
+        firsts: Integers,
         forest: Forest,
     ) -> None:
-        self.tasks, self.chunks, self.layout, self.forest = tasks, chunks, layout, forest
-        self.home_floor, self.away_floor = forest.floor.copy(), np.maximum(forest.floor, clearances)
+        self.tasks, self.chunks, self.atlases = tasks, chunks, atlases
+        self.firsts, self.forest = firsts.tolist(), forest
         with tasks.running():
-            self.cores = [tasks.submit(np.copy, core) for core in self._by_chunk(forest.core)]
+            self.cores = [
+                tasks.submit(np.copy, core) for core in np.split(forest.core, firsts[1:-1])
+            ]
+            clearances = tasks.gather(
+                [tasks.submit(_clearances, *both) for both in zip(chunks, atlases, strict=True)]
+            )
+        self.home_floor = forest.floor.copy()
+        self.away_floor = np.maximum(forest.floor, np.concatenate(clearances))
 
     def __call__(self, askers: Integers) -> list[Records]:
         with self.tasks.running():
             edges = self._at_home(self._hopeful(askers, self.home_floor))
             leaving = self._hopeful(askers, self.away_floor)
-            if len(leaving) > _CROWD * len(self.away_floor):
+            if len(leaving) > max(_CROWD * len(self.away_floor), _SCOUTING):
                 edges += self._abroad(leaving[::_SCOUTING])
                 leaving = self._hopeful(np.delete(leaving, np.s_[::_SCOUTING]), self.away_floor)
             edges += self._abroad(leaving)
         self.forest.floor[askers] = np.minimum(self.home_floor[askers], self.away_floor[askers])
         return edges
 
-    def _by_chunk(self, values: Any) -> list[Any]:
-        return np.split(values, self.layout.firsts[1:-1])
-
     def _hopeful(self, sites: Integers, floor: Floats) -> Integers:
         best = self.forest.best[self.forest.component[sites]]
         return sites[(self.forest.core[sites] < best) & (floor[sites] <= best)]
 
-    def _groups(self, sites: Integers) -> dict[int, Askers]:
+    def _groups(self, sites: Integers) -> Iterator[tuple[int, Askers]]:
         """Sorted sites, by their chunks."""
         component = self.forest.component[sites]
         askers = Askers(sites, component, self.forest.core[sites], self.forest.best[component])
-        bounds = np.searchsorted(sites, self.layout.firsts)
-        return {
-            number: askers.take(slice(bounds[number], bounds[number + 1]))
-            for number in np.flatnonzero(np.diff(bounds)).tolist()
-        }
+        bounds = np.searchsorted(sites, self.firsts)
+        for at in np.flatnonzero(np.diff(bounds)).tolist():
+            yield at, askers.take(slice(bounds[at], bounds[at + 1]))
 
     def _at_home(self, sites: Integers) -> list[Records]:
         answers = self._ask(_search_at_home, self._groups(sites))
@@ -85,76 +101,84 @@ class Bridges:
 
     def _abroad(self, sites: Integers) -> list[Records]:
         parties = [
-            self.tasks.submit(_plan_visits, self.chunks[number], self.layout, askers)
-            for number, askers in self._groups(sites).items()
+            self.tasks.submit(
+                _plan_visits, self.chunks[at], self.atlases[at], self.firsts[at], askers
+            )
+            for at, askers in self._groups(sites)
         ]
-        plans = self.tasks.gather([self.tasks.submit(list, party) for party in parties])
-        visitors = defaultdict(list)
-        for party, hosts in zip(parties, plans, strict=True):
-            for host in hosts:
-                visitors[host].append(party)
         # A chunk that a site passes over is farther than the best edge that was known then.
         floors = self.forest.best[self.forest.component[sites]]
-        answers = self._ask(_search_abroad, visitors)
+        answers = self._ask(_search_abroad, self._receptions(parties))
         for answer in answers:
             np.minimum.at(floors, np.searchsorted(sites, answer.sites), answer.floors)
         self.away_floor[sites] = np.maximum(self.away_floor[sites], floors)
         return [answer.edges for answer in answers]
 
-    def _ask(self, search: Any, askers_by_chunk: dict[int, Any]) -> list[Answer]:
-        components, firsts = self._by_chunk(self.forest.component), self.layout.firsts.tolist()
-        answers = self.tasks.gather(
-            [
-                self.tasks.submit(
-                    search, self.chunks[at], firsts[at], components[at], self.cores[at], askers
-                )
-                for at, askers in askers_by_chunk.items()
-            ]
-        )
+    def _receptions(self, parties: list[Future]) -> Iterator[tuple[int, list[Future]]]:
+        """Yield each host with its parties, no more at once than would make a chunk."""
+        outlines = self.tasks.gather([self.tasks.submit(_outline, party) for party in parties])
+        room, crowds = np.diff(self.firsts).max(), [0] * len(self.chunks)
+        waiting: dict[int, list[Future]] = defaultdict(list)
+        for party, (size, hosts) in zip(parties, outlines, strict=True):
+            for host in hosts:
+                if crowds[host] + size > room:
+                    yield host, waiting.pop(host)
+                    crowds[host] = 0
+                waiting[host].append(party)
+                crowds[host] += size
+        yield from waiting.items()
+
+    def _ask(self, search: Callable[..., Answer], calls: Iterable[tuple[int, Any]]) -> list[Answer]:
+        futures, component = [], self.forest.component
+        for at, askers in calls:
+            residents = Residents(self.firsts[at], component[self.firsts[at] : self.firsts[at + 1]])
+            futures.append(
+                self.tasks.submit(search, self.chunks[at], residents, self.cores[at], askers)
+            )
+        answers = self.tasks.gather(futures)
         for edges, _, _ in answers:
-            np.minimum.at(self.forest.best, self.forest.component[edges["source"]], edges["cost"])
+            np.minimum.at(self.forest.best, component[edges["source"]], edges["cost"])
         return answers
 
 
-def _search_at_home(
-    chunk: Chunk, first: int, component: Integers, core: Floats, askers: Askers
-) -> Answer:
-    forest, sites = _local_forest(component, core, askers), askers.sites - first
-    edges = _join(chunk.search.edge_finder(forest)(sites))
-    edges["source"] += first
-    edges["target"] += first
+def _clearances(chunk: Chunk, atlas: Any) -> Floats:
+    return chunk.clearances(atlas)
+
+
+def _search_at_home(chunk: Chunk, residents: Residents, core: Floats, askers: Askers) -> Answer:
+    forest, sites = _local_forest(residents.component, core, askers), askers.sites - residents.first
+    edges = join_edges(chunk.search.edge_finder(forest)(sites))
+    edges["source"] += residents.first
+    edges["target"] += residents.first
     return Answer(edges, askers.sites, forest.floor[sites])
 
 
-def _plan_visits(chunk: Chunk, layout: Layout, askers: Askers) -> dict[int, Askers]:
-    points = chunk.points(askers.sites - layout.firsts[chunk.number])
-    askers = askers._replace(points=points)
-    return {
-        host: askers.take(near) for host, near in chunk.hosts(points, askers.best, layout).items()
-    }
+def _plan_visits(chunk: Chunk, atlas: Any, first: int, askers: Askers) -> Party:
+    points = chunk.points(askers.sites - first)
+    return Party(askers, points, chunk.hosts(atlas, points, askers.sites - first, askers.best))
 
 
-def _search_abroad(
-    host: Chunk, first: int, component: Integers, core: Floats, parties: list[dict[int, Askers]]
-) -> Answer:
-    fields = zip(*(party[host.number] for party in parties), strict=True)
-    guests = Askers(*map(np.concatenate, fields))
-    forest = _local_forest(
-        np.append(component, guests.component), np.append(core, guests.core), guests
-    )
-    edges = _join(host.guest_edges(guests.points, forest))
-    edges["source"] = guests.sites[edges["source"] - len(core)]
-    edges["target"] += first
+def _outline(party: Party) -> tuple[int, list[int]]:
+    return len(party.points), list(party.hosts)
+
+
+def _search_abroad(host: Chunk, residents: Residents, core: Floats, parties: list[Party]) -> Answer:
+    arrivals = [party.askers.take(party.hosts[host.number]) for party in parties]
+    guests = Askers(*map(np.concatenate, zip(*arrivals, strict=True)))
+    points = np.concatenate([party.points[party.hosts[host.number]] for party in parties])
+    component = np.append(residents.component, guests.component)
+    forest = _local_forest(component, np.append(core, guests.core), guests)
+    edges = join_edges(host.guest_edges(points, forest))
+    names = np.append(residents.first + np.arange(len(core), dtype=INDEX), guests.sites)
+    edges["source"], edges["target"] = names[edges["source"]], names[edges["target"]]
     return Answer(edges, guests.sites, forest.floor[len(core) :])
 
 
 def _local_forest(component: Integers, core: Floats, askers: Askers) -> Forest:
-    # Components keep their names from the whole. Pages that are never touched cost nothing.
-    best = np.zeros(component.max() + 1)
-    best[askers.component] = askers.best
-    # Arrays that came over the wire may be read-only, for which the kernels would compile anew.
-    return Forest(component.astype(INDEX), core.copy(), core.copy(), best)
-
-
-def _join(edges: list[Records]) -> Records:
-    return np.concatenate([np.empty(0, EDGE), *edges])
+    """Name each component by one of its sites that are here."""
+    # This spans the whole, but pages that are never touched cost nothing.
+    roots, best = np.empty(component.max() + 1, INDEX), np.zeros(len(core))
+    roots[component] = np.arange(len(core), dtype=INDEX)
+    best[roots[askers.component]] = askers.best
+    # An array that came over the wire may be read-only, for which the kernels would compile anew.
+    return Forest(roots[component], core.copy(), core.copy(), best)

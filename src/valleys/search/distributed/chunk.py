@@ -1,22 +1,67 @@
-"""What a worker holds: the points of one cell with their local search, and how they get there."""
+"""What a worker holds: a chunk of the points with its local search, and how the rows get there."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
-from valleys.runtime.job import Job
-from valleys.search.distributed import cells
-from valleys.search.distributed.cells import Box, Cut
 from valleys.search.forest import Forest
-from valleys.search.tree.build import as_columns
-from valleys.search.tree.search import TreeSearch
+from valleys.search.interface import SpanningSearch
 from valleys.space.embedding import Embedding
 from valleys.space.sites import Sites
-from valleys.space.space import Space, column_bounds
+from valleys.space.space import Space
+
+# By the number of another chunk: the positions of those queries that must visit it.
+Hosts = dict[int, Integers]
+
+
+@dataclass(eq=False)
+class Chunk(ABC):
+    """Its search is built again wherever it is needed, and always numbers the sites alike.
+
+    An *atlas* tells a chunk how far away the others are. Each kind of chunk has its own kind.
+    """
+
+    number: int
+    space: Space
+    embedding: Embedding
+    rows: Integers  # Where its points are in the whole.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def __sizeof__(self) -> int:
+        """Dask spills to disk by this figure, which allows for the search."""
+        return 2 * self.space.points.nbytes + 64 * len(self.rows)
+
+    @cached_property
+    def search(self) -> SpanningSearch:
+        return self.make_search()
+
+    def census(self) -> tuple[Integers, Sites]:
+        return self.rows, self.search.sites
+
+    def points(self, sites: Any) -> Any:
+        return self.space.points[self.search.sites.rows[sites]]
+
+    @abstractmethod
+    def make_search(self) -> SpanningSearch: ...
+
+    @abstractmethod
+    def clearances(self, atlas: Any) -> Floats:
+        """For each site, a distance within which no other chunk has a point."""
+
+    @abstractmethod
+    def hosts(self, atlas: Any, points: Any, sites: Integers | None, bounds: Floats) -> Hosts:
+        """The other chunks that may lie within the bounds of some own sites, or outside points."""
+
+    @abstractmethod
+    def guest_edges(self, points: Any, forest: Forest) -> list[Records]:
+        """Ask Borůvka's question from outside points, which follow the own sites in the forest."""
 
 
 class Piece(NamedTuple):
@@ -25,89 +70,38 @@ class Piece(NamedTuple):
     points: Any
     rows: Integers
     weights: Floats | None
+    keys: Any  # By which the chunk sorts its rows, or None.
+
+    def take(self, some: Integers) -> "Piece":
+        fields: list[Any] = [None if field is None else field[some] for field in self]
+        return Piece(*fields)
 
 
-class Census(NamedTuple):
-    """What the client is told about a chunk."""
-
-    rows: Integers
-    sites: Sites  # Their rows are positions in ``rows``.
-    box: Box
-    clearances: Floats
-
-
-class Layout(NamedTuple):
-    """What a chunk is told about the others."""
-
-    firsts: Integers  # Where each chunk's sites start in the numbering of the whole.
-    boxes: Box
-
-
-@dataclass(frozen=True)
-class Division:
-    """The rule by which points go to chunks. Equal points go together, so no site is split."""
+class Division(ABC):
+    """The rule by which points go to chunks. Equal points go together, and no chunk is empty."""
 
     embedding: Embedding
-    cut: Cut | None
+    size: int
 
-    def sort(self, points: Any) -> list[Integers]:
-        """The rows that belong to each chunk."""
-        rows = np.arange(len(points), dtype=INDEX)
-        return cells.sort_into_cells(self.cut, self.embedding.coordinates(points), rows)
+    @abstractmethod
+    def sort(self, points: Any) -> tuple[list[Integers], Any]:
+        """The rows that belong to each chunk, with equal points in order; and all rows' keys."""
+
+    @abstractmethod
+    def make_chunk(self, number: int, space: Space, rows: Integers) -> Chunk: ...
 
     def split(self, block: Any, first: int, weights: Floats | None) -> list[Piece]:
-        return [
-            Piece(block[rows], first + rows, None if weights is None else weights[rows])
-            for rows in self.sort(block)
-        ]
+        members, keys = self.sort(block)
+        whole = Piece(block, np.arange(first, first + len(block), dtype=INDEX), weights, keys)
+        return [whole.take(rows) for rows in members]
 
-    def assemble(self, number: int, walls: Box, pieces: Sequence[Piece]) -> "Chunk":
-        points, rows, weights = (
+    def assemble(self, number: int, pieces: Sequence[Piece]) -> Chunk:
+        fields: list[Any] = [
             None if parts[0] is None else np.concatenate(parts)
             for parts in zip(*pieces, strict=True)
-        )
-        search = TreeSearch(Space(points, self.embedding.metric, weights), self.embedding, Job(1))
-        coordinates = self.embedding.coordinates(points)
-        clearances = cells.clearances(search.rule, coordinates, walls)[search.sites.rows]
-        census = Census(rows, search.sites, Box(*column_bounds(coordinates)), clearances)
-        return Chunk(number, search, census)
-
-
-@dataclass(frozen=True)
-class Chunk:
-    number: int
-    search: TreeSearch
-    census: Census
-
-    def __sizeof__(self) -> int:
-        """Dask goes by this when it decides what to move, and what to spill to disk."""
-        arrays = (self.search.space.points, *self.search.tree, *self.search.sites)
-        return sum(array.nbytes for array in arrays)
-
-    def points(self, sites: Integers) -> Any:
-        return self.search.space.points[self.search.sites.rows[sites]]
-
-    def hosts(self, points: Any, bounds: Floats, layout: Layout) -> dict[int, Integers]:
-        """By other chunk, those of some points from which it may be no farther than their bound."""
-        if not len(points):
-            return {}
-        rule, coordinates = self.search.rule, self.search.embedding.coordinates(points)
-        is_near = (
-            cells.gaps_to(rule, layout.boxes, Box(*column_bounds(coordinates))) <= bounds.max()
-        )
-        is_near[self.number] = False
-        hosts = {}
-        for host in np.flatnonzero(is_near).tolist():
-            box = Box(layout.boxes.low[host], layout.boxes.high[host])
-            hosts[host] = np.flatnonzero(
-                cells.gaps_to(rule, Box(coordinates, coordinates), box) <= bounds
-            )
-        return {host: near for host, near in hosts.items() if len(near)}
-
-    def guest_edges(self, points: Any, forest: Forest) -> list[Records]:
-        """Search from outside points, which follow the own sites in the forest."""
-        host, size = copy(self.search), self.search.sites.size
-        # The guests are in no node of the tree, so they can ask but are never found.
-        guests = as_columns(host.embedding.coordinates(points))
-        host.tree = host.tree._replace(columns=np.hstack([host.tree.columns[:, :size], guests]))
-        return host.edge_finder(forest)(np.arange(size, size + len(points), dtype=INDEX))
+        ]
+        whole = Piece(*fields)
+        if whole.keys is not None:
+            whole = whole.take(whole.keys.argsort(kind="stable"))
+        space = Space(whole.points, self.embedding.metric, whole.weights)
+        return self.make_chunk(number, space, whole.rows)

@@ -1,5 +1,9 @@
 """The client's side of the search on Dask: dealing the points out, and putting answers together."""
 
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from itertools import combinations, pairwise
 from operator import attrgetter
 from typing import Any
 
@@ -8,10 +12,13 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.scheduler import Future, Tasks
-from valleys.search.distributed import cells, lists
+from valleys.search.distributed import lists
+from valleys.search.distributed.boxes import Box
 from valleys.search.distributed.bridges import Bridges
-from valleys.search.distributed.cells import Box
-from valleys.search.distributed.chunk import Census, Chunk, Division, Layout
+from valleys.search.distributed.chunk import Chunk, Division
+from valleys.search.distributed.lists import Question
+from valleys.search.distributed.regions import Region, Regions
+from valleys.search.distributed.runs import MOST_PIVOTS, STRIDE, Runs
 from valleys.search.forest import Forest
 from valleys.search.interface import (
     EdgeFinder,
@@ -25,123 +32,202 @@ from valleys.space.embedding import Embedding
 from valleys.space.sites import Sites
 from valleys.space.space import Space
 
-_CHUNK_ROWS = 400_000
 _SAMPLE_PER_CHUNK = 256  # Evens the chunks to within about a tenth.
+_CHUNKS_IN_MEMORY = 24  # A task holds several copies of two chunks, beside what its worker keeps.
+_FAN_IN = 8  # Answers that are merged at once. More would pile up in the workers' memory.
 
 
 class DaskSearch(SpanningSearch):
     """Sites are numbered chunk by chunk. The client holds a few numbers for each, and no points."""
 
-    def __init__(self, space: Space, embedding: Embedding, job: Job) -> None:
-        self.space, self.job, self.tasks = space, job, Tasks(job)
-        with self.tasks.running():
-            wanted = max(2 * self.tasks.threads, -(-len(space) // _CHUNK_ROWS))
-            sample = _sample(space, wanted * _SAMPLE_PER_CHUNK)
-            coordinates = np.unique(embedding.coordinates(sample), axis=0)
-            self.division = Division(embedding, cells.choose_cuts(coordinates, wanted))
-            everywhere = np.full(coordinates.shape[1], np.inf)
-            self.chunks = self._deal(
-                cells.walls_of_cells(self.division.cut, Box(-everywhere, everywhere))
-            )
-            censuses = self._gather_field("census", self.chunks, "Partitioning")
-        self.sites = _join_sites(censuses, len(space))
-        self.clearances = np.concatenate([census.clearances for census in censuses])
-        self.layout = Layout(
-            np.cumsum([0, *(census.sites.size for census in censuses)]),
-            Box(*map(np.stack, zip(*(census.box for census in censuses), strict=True))),
-        )
+    atlases: list[Any]  # By chunk, as values or as futures.
 
-    def _deal(self, walls: list[Box]) -> list[Future]:
+    def __init__(self, space: Space, embedding: Embedding, job: Job) -> None:
+        self.space, self.embedding, self.job, self.tasks = space, embedding, job, Tasks(job)
+        with self.tasks.running():
+            self.division = self.divide()
+            self.chunks = self._deal()
+            censuses = self.collect(Chunk.census, self.chunks, "Partitioning")
+            self.firsts = np.cumsum([0, *(sites.size for _, sites in censuses)])
+            self.atlases = self.first_atlases()
+        self.sites = _join_sites(censuses, len(space))
+
+    @abstractmethod
+    def divide(self) -> Division: ...
+
+    @abstractmethod
+    def first_atlases(self) -> list[Any]: ...
+
+    def fewest_chunks(self, row_bytes: int) -> int:
+        """How many chunks it takes for a worker to have room for its tasks."""
+        return math.ceil(len(self.space) * row_bytes * _CHUNKS_IN_MEMORY / self.tasks.thread_bytes)
+
+    def collect(
+        self, part: Callable[[Any], Any], futures: Sequence[Future], title: str = ""
+    ) -> list[Any]:
+        """Fetch some part of each result, and leave the rest on the workers."""
+        return self.tasks.gather([self.tasks.submit(part, future) for future in futures], title)
+
+    def _deal(self) -> list[Future]:
         """Move the rows from the user's blocks into our chunks, from worker to worker."""
         from dask import delayed
 
-        points, weights = self.space.points, self.space.weights
-        split = delayed(self.division.split, nout=len(walls))
-        firsts = np.cumsum([0, *points.chunks[0]]).tolist()
+        points, weights, size = self.space.points, self.space.weights, self.division.size
+        division = delayed(self.division, traverse=False)
+        spans = pairwise(np.cumsum([0, *points.chunks[0]]).tolist())
         pieces = [
-            split(block, first, None if weights is None else weights[first:stop])
-            for block, first, stop in zip(
-                points.to_delayed().ravel(), firsts, firsts[1:], strict=False
+            delayed(Division.split)(
+                division, block, first, None if weights is None else weights[first:stop]
             )
+            for block, (first, stop) in zip(points.to_delayed().ravel(), spans, strict=True)
         ]
-        assemble = delayed(self.division.assemble)
+        assemble = delayed(Division.assemble)
         return self.tasks.start(
-            [assemble(at, box, [parts[at] for parts in pieces]) for at, box in enumerate(walls)]
+            [assemble(division, at, [parts[at] for parts in pieces]) for at in range(size)]
         )
-
-    def _gather_field(self, name: str, futures: list[Future], title: str) -> list[Any]:
-        parts = [self.tasks.submit(attrgetter(name), future) for future in futures]
-        return self.tasks.gather(parts, title)
 
     def find_neighbours(
         self, count: int, radius: float, queries: range | Space, lean: bool
     ) -> Neighbours:
-        question = lists.Question(count, radius, self.edge_budget(count))
-        tally = Tally(question.budget, len(queries) * self.expected_length(count))
+        question = Question(count, radius, self.edge_budget(count), self.firsts)
+        expected = len(queries) * self.expected_length(count) if radius == np.inf else 0
+        tally = Tally(question.budget, expected)
         with self.tasks.running():
             owners, groups = self._group(queries)
-            parts = self._gather_field("lists", self._search(question, groups), "Neighbours")
+            parts = self.collect(attrgetter("lists"), self.answer(question, groups), "Neighbours")
         tally.add(sum(len(part.sites) for part in parts))
         return join_neighbours(parts)._replace(owners=owners)
 
     def _group(self, queries: range | Space) -> tuple[Integers, dict[int, Any]]:
         """The queries in the order of their answers, and their points by home chunk.
 
-        None stands for all of a chunk's own sites.
+        None stands for a chunk's own sites, when all the sites ask.
         """
+        if queries == range(self.sites.size):
+            return self.all_sites, dict.fromkeys(range(len(self.chunks)))
         if isinstance(queries, Space):
-            rows = self.division.sort(queries.points)
+            rows, _ = self.division.sort(queries.points)
             groups = {at: queries.points[some] for at, some in enumerate(rows) if len(some)}
             return np.concatenate(rows), groups
-        groups, firsts = {}, self.layout.firsts
-        for at, chunk in enumerate(self.chunks):
-            start, stop = np.clip([queries.start, queries.stop], *firsts[at : at + 2]) - firsts[at]
-            if stop - start == firsts[at + 1] - firsts[at]:
-                groups[at] = None
-            elif start < stop:
-                groups[at] = self.tasks.submit(Chunk.points, chunk, slice(start, stop))
+        groups = {}
+        for at, (first, last) in enumerate(pairwise(self.firsts)):
+            start, stop = np.clip([queries.start, queries.stop], first, last) - first
+            if start < stop:
+                groups[at] = self.tasks.submit(
+                    Chunk.points, self.chunks[at], np.arange(start, stop)
+                )
         return self.all_sites[queries.start : queries.stop], groups
 
-    def _search(self, question: lists.Question, groups: dict[int, Any]) -> list[Future]:
+    def answer(self, question: Question, groups: dict[int, Any]) -> list[Future]:
         """Start the tasks that end in each group's lists."""
-
-        def submit(task: Any, at: int, *arguments: Any) -> Future:
-            return self.tasks.submit(task, self.chunks[at], self.layout, question, *arguments)
-
-        homes = [submit(lists.at_home, at, points) for at, points in groups.items()]
-        visits = [
-            submit(lists.plan_visits, at, points, home)
-            for (at, points), home in zip(groups.items(), homes, strict=True)
-        ]
-        plans = self.tasks.gather([self.tasks.submit(list, each) for each in visits], "Neighbours")
-        return [
-            self.tasks.submit(
-                lists.merge, question, [home, *(submit(lists.abroad, at, each) for at in hosts)]
+        submit, chunks = self.tasks.submit, self.chunks
+        homes, parties, answers = [], [], []
+        for at, points in groups.items():
+            homes.append(submit(lists.at_home, chunks[at], question, points))
+            parties.append(
+                submit(lists.plan_visits, chunks[at], question, self.atlases[at], points, homes[-1])
             )
-            for home, each, hosts in zip(homes, visits, plans, strict=True)
-        ]
+        plans = self.collect(_list_hosts, parties, "Neighbours")
+        for found, party, hosts in zip(homes, parties, plans, strict=True):
+            for start in range(0, max(1, len(hosts)), _FAN_IN):
+                visits = [
+                    submit(lists.abroad, chunks[at], question, party)
+                    for at in hosts[start : start + _FAN_IN]
+                ]
+                found = submit(lists.merge, question, [found, *visits])
+            answers.append(found)
+        return answers
 
     def edge_finder(self, forest: Forest) -> EdgeFinder:
-        return Bridges(self.tasks, self.chunks, self.layout, self.clearances, forest)
+        return Bridges(self.tasks, self.chunks, self.atlases, self.firsts, forest)
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
         # Only the walk without stored edges asks, and it would cross the network at every step.
         raise TooManyEdges
 
 
-def _sample(space: Space, size: int) -> Any:
+class RegionSearch(DaskSearch):
+    """For few columns. The work is about linear in the rows."""
+
+    _MOST_ROWS = 400_000  # Keeps a task to about a second.
+
+    def divide(self) -> Division:
+        rows, columns = self.space.points.shape
+        wanted = max(2 * self.tasks.threads, math.ceil(rows / self._MOST_ROWS))
+        # The neighbour lists outweigh the points.
+        wanted = max(wanted, self.fewest_chunks(8 * columns + 100))
+        return Regions(self.embedding, sample_rows(self.space, wanted * _SAMPLE_PER_CHUNK), wanted)
+
+    def first_atlases(self) -> list[Any]:
+        corners = zip(*self.collect(Region.box, self.chunks), strict=True)
+        return [Box(*map(np.stack, corners))] * len(self.chunks)
+
+
+class RunSearch(DaskSearch):
+    """For many columns. Every pair of chunks is a task."""
+
+    # Short runs keep a task to seconds, but the scheduler must be able to hold all the pairs.
+    _ROWS, _MOST_CHUNKS = 32_000, 400
+
+    def divide(self) -> Division:
+        points = self.space.points
+        wanted = min(math.ceil(len(points) / self._ROWS), self._MOST_CHUNKS)
+        # With some ten pairs for each thread, the last ones leave little idle time.
+        wanted = max(wanted, math.ceil(math.sqrt(20 * self.tasks.threads)))
+        wanted = max(wanted, self.fewest_chunks(points.shape[1] * points.dtype.itemsize))
+        sample = sample_rows(self.space, MOST_PIVOTS + wanted * _SAMPLE_PER_CHUNK)
+        return Runs(self.embedding, sample, wanted)
+
+    def first_atlases(self) -> list[Any]:
+        shapes = [(math.ceil(size / STRIDE), len(self.chunks)) for size in np.diff(self.firsts)]
+        return [self.tasks.submit(np.zeros, shape) for shape in shapes]
+
+    def answer(self, question: Question, groups: dict[int, Any]) -> list[Future]:
+        if any(points is not None for points in groups.values()):
+            return super().answer(question, groups)
+        submit, chunks = self.tasks.submit, self.chunks
+        homes = [submit(lists.at_home, chunk, question, None) for chunk in chunks]
+        radii = [submit(attrgetter("lists.radii"), home) for home in homes]
+        known = [submit(lists.Side, *both) for both in zip(homes, self.atlases, strict=True)]
+        waiting: list[list[Any]] = [[] for _ in chunks]
+        steps = []
+        for one, other in combinations(range(len(chunks)), 2):
+            sides = submit(
+                lists.meet, chunks[one], question, chunks[other], [radii[one], radii[other]]
+            )
+            for side, (at, host) in enumerate([(one, other), (other, one)]):
+                waiting[at].append((host, side, sides))
+                if len(waiting[at]) == _FAN_IN:
+                    known[at], waiting[at] = (
+                        submit(lists.absorb, question, known[at], waiting[at]),
+                        [],
+                    )
+            if self.job.progress:
+                steps.append(submit(len, sides))  # Watching the result itself would keep it alive.
+        known = [submit(lists.absorb, question, *both) for both in zip(known, waiting, strict=True)]
+        self.tasks.watch(steps, "Pairs of chunks")
+        self.atlases = [submit(attrgetter("gaps"), side) for side in known]
+        return [submit(attrgetter("found"), side) for side in known]
+
+
+def sample_rows(space: Space, size: int) -> Any:
+    """Some rows of a chunked space, in random order."""
     rows = np.random.default_rng(0).choice(len(space), min(size, len(space)), replace=False)
-    return space.points[np.sort(rows)].compute()
+    return space.points[np.sort(rows)].compute()[rows.argsort().argsort()]
 
 
-def _join_sites(censuses: list[Census], count: int) -> Sites:
+def _list_hosts(party: lists.Party) -> list[int]:
+    return list(party.hosts)
+
+
+def _join_sites(censuses: list[tuple[Integers, Sites]], count: int) -> Sites:
     next_row = np.full(count, -1, INDEX)
-    for rows, sites, _, _ in censuses:
+    for rows, sites in censuses:
         has_next = sites.next_row >= 0
         next_row[rows[has_next]] = rows[sites.next_row[has_next]]
     return Sites(
-        np.concatenate([census.rows[census.sites.rows] for census in censuses]),
-        np.concatenate([census.sites.copies for census in censuses]),
-        np.concatenate([census.sites.units for census in censuses]),
+        np.concatenate([rows[sites.rows] for rows, sites in censuses]),
+        np.concatenate([sites.copies for _, sites in censuses]),
+        np.concatenate([sites.units for _, sites in censuses]),
         next_row,
     )

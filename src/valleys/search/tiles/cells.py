@@ -6,6 +6,7 @@ sharp when the tiles are computed. Borůvka's rounds then need not repeat the ti
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from valleys.search.tiles.sweep import Plan, sweep
 from valleys.search.tiles.tables import DenseTable
 
 _BLOCK = 1024
+_CELLS_PER_PIVOT = 4
 _SLACK = 2.0**-16  # Far more than exact distances and float32 floors are rounded by.
 
 
@@ -47,8 +49,10 @@ class Cells:
         return np.stack([part.min(axis=0) for part in parts])
 
 
-def arrange(table: DenseTable, rows: Integers, lens: Lens, job: Job) -> tuple[Integers, Cells]:
-    """Group some rows by their nearest pivot. Returns their order, and its cells."""
+def arrange(
+    table: DenseTable, rows: Integers, lens: Lens, job: Job, is_grouped: bool
+) -> tuple[Integers, Cells]:
+    """Group some rows by their nearest pivot, unless they are. Returns their order and cells."""
     power, cells = max(power_of(table.embedding.rule), 1), Cells(len(rows))
 
     def lengths(first: Integers, second: Integers) -> Floats:
@@ -58,15 +62,17 @@ def arrange(table: DenseTable, rows: Integers, lens: Lens, job: Job) -> tuple[In
         with np.errstate(over="ignore"):
             return (reduced * lens.gauge.unit).clip(max=2.0**100) ** (1 / power)
 
-    pivots = rows[drawn(len(rows), math.isqrt(len(rows)))]
-    first, second = np.triu_indices(len(pivots))
-    apart = np.empty((len(pivots), len(pivots)))
-    apart[first, second] = apart[second, first] = lengths(pivots[first], pivots[second])
-    panels = lens.pack(table, pivots)
-    nearest = _joined(job, lambda part: _nearest(lens, lens.pack(table, rows[part]), panels), rows)
-    nearest = nearest[: len(rows)]
-    away = lengths(pivots[nearest], rows)
-    order = _by_group(np.argsort(_tour(apart))[nearest], away)
+    order: Integers = np.arange(len(rows))
+    if is_grouped:
+        step = _CELLS_PER_PIVOT * cells.size
+        pivots, nearest = rows[::step], order // step
+    else:
+        pivots = rows[drawn(len(rows), math.isqrt(len(rows)))]
+        find = partial(_nearest, lens, pivots=lens.pack(table, pivots))
+        nearest = _joined(job, lambda part: find(lens.pack(table, rows[part])), rows)[: len(rows)]
+    apart, away = all_pairs(pivots, lengths), lengths(pivots[nearest], rows)
+    if not is_grouped:
+        order = _by_group(np.argsort(tour(apart))[nearest], away)
 
     # Each cell lies in a ball around the pivot of its first row.
     centres = nearest[order[cells.starts]]
@@ -103,14 +109,22 @@ def _nearest(lens: Lens, queries: Panels, pivots: Panels) -> Integers:
     return lists.sites[np.arange(len(bounds)), bounds.argmin(axis=1)]
 
 
-def _tour(apart: Floats) -> Integers:
+def all_pairs(rows: Integers, measure: Callable[[Integers, Integers], Floats]) -> Floats:
+    """The square matrix of distances among some rows."""
+    first, second = np.triu_indices(len(rows))
+    apart = np.empty((len(rows), len(rows)))
+    apart[first, second] = apart[second, first] = measure(rows[first], rows[second])
+    return apart
+
+
+def tour(apart: Floats) -> Integers:
     """Prim's order, which finishes a cluster before it leaves."""
-    reach, tour = apart[0].copy(), np.zeros(len(apart), np.int64)
+    reach, order = apart[0].copy(), np.zeros(len(apart), np.int64)
     for step in range(1, len(apart)):
-        reach[tour[:step]] = np.inf
-        tour[step] = reach.argmin()
-        np.minimum(reach, apart[tour[step]], out=reach)
-    return tour
+        reach[order[:step]] = np.inf
+        order[step] = reach.argmin()
+        np.minimum(reach, apart[order[step]], out=reach)
+    return order
 
 
 def _by_group(groups: Integers, away: Floats) -> Integers:

@@ -25,7 +25,9 @@ _SAMPLE = 63  # Rows to which the lens is fitted.
 class DenseSieve(Sieve):
     table: DenseTable
 
-    def __init__(self, space: Space, embedding: Embedding, job: Job) -> None:
+    def __init__(
+        self, space: Space, embedding: Embedding, job: Job, is_grouped: bool = False
+    ) -> None:
         self.table = DenseTable(space.points, embedding)
         sites, columns = find_sites(space.points, space.units, job), self.table.columns
         sample = embedding.coordinates(space.points[sites.rows[drawn(sites.size, _SAMPLE)]])
@@ -33,7 +35,7 @@ class DenseSieve(Sieve):
         self.lens = make_lens(embedding.rule, sample[:, :columns])
         self.gauge = self.lens.gauge
         self.cost = (columns + 8) * (16 if isinstance(embedding.rule, Powers) else 1)
-        order, self.cells = arrange(self.table, sites.rows, self.lens, job)
+        order, self.cells = arrange(self.table, sites.rows, self.lens, job, is_grouped)
         self.sites = sites.take(order)
         self.panels = self.lens.pack(self.table, self.sites.rows, job)
         self._site_of_row = np.zeros(len(space), INDEX)

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from valleys.runtime.arrays import Floats
 from valleys.runtime.kernel import kernel
-from valleys.space.rules import Largest, Magnitudes, Rule, reduce
+from valleys.space.rules import Largest, Magnitudes, Rule, finish, reduce
 
 Bounds = NDArray[np.float32]
 
@@ -39,6 +39,12 @@ class Gauge(NamedTuple):
         out = np.empty(len(distances), np.float32)
         _fill_ceilings(Rule(*rule), self.unit, distances, out)
         return out
+
+    def distances(self, rule: Rule, bounds: Bounds) -> Floats:
+        """For each bound, a distance below those of all pairs whose bounds are no lower."""
+        with np.errstate(over="ignore"):
+            reduced = (bounds.astype(float) * (1 - 16 * ROUNDING) - 2.0**-124).clip(0) / self.unit
+        return np.array([finish(rule, each) for each in reduced.tolist()])
 
 
 def power_of(rule: Rule) -> float:

@@ -52,7 +52,7 @@ class TileSearch(SpanningSearch):
         else:
             table = sieve.table.like(queries.points)
             owners = rows = np.arange(len(queries), dtype=INDEX)
-        limits = np.full(len(rows), float(radius))
+        limits = self.first_limits(len(rows), radius)
 
         def prove(
             some: Integers, lists: Shortlists, chosen: Integers
@@ -80,6 +80,10 @@ class TileSearch(SpanningSearch):
             owners, room = np.concatenate([left for _, left in outcomes]), 8 * room
         found = join_neighbours(parts + sieve.widen(attempt, owners, room, self.job, "Neighbours"))
         return _take(found, found.owners.argsort())
+
+    def first_limits(self, size: int, radius: float) -> Floats:
+        """How far each of so many queries must look, before anything is known."""
+        return np.full(size, float(radius))
 
     def _settle(
         self,
