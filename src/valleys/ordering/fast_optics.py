@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from threadpoolctl import threadpool_limits
 
 from valleys.ordering.incoming import incoming_edges
 from valleys.ordering.optics import assemble
-from valleys.ordering.partitions import link_once
+from valleys.ordering.partitions import link_once, project
 from valleys.ordering.value import Ordering
 from valleys.ordering.walk import FarEdges, walk_graph
 from valleys.runtime.arrays import INDEX, Floats
@@ -108,16 +107,14 @@ def _project(search: Search, embedding: Embedding, rounds: int, rng: np.random.G
     """Project the sites on Gaussian directions."""
     points, rows = search.space.points, search.sites.rows
     origin = embedding.coordinates(points[:1])  # An offset would cost digits.
-    directions = rng.standard_normal((rounds, origin.shape[1]))
+    directions = rng.standard_normal((origin.shape[1], rounds))
     projections = np.empty((rounds, len(rows)))
 
     def work(start: int, stop: int) -> None:
         coordinates = embedding.coordinates(points[rows[start:stop]]) - origin
-        projections[:, start:stop] = directions @ coordinates.T
+        projections[:, start:stop] = project(coordinates, directions).T
 
-    # BLAS's own threads would escape n_jobs, and their number could change the rounding.
-    with threadpool_limits(1):
-        search.job.map(work, len(rows), 1 + _BLOCK_CELLS // max(directions.shape), "Projecting")
+    search.job.map(work, len(rows), 1 + _BLOCK_CELLS // 8 // max(directions.shape), "Projecting")
     return projections
 
 

@@ -25,6 +25,13 @@ class Scratch(NamedTuple):
     stack: Integers  # The stop and the depth of each set that waits. Its start is the last stop.
 
 
+def project(coordinates: Floats, directions: Floats) -> Floats:
+    """``coordinates @ directions``. BLAS would round by its number of threads."""
+    products = np.zeros((len(coordinates), directions.shape[1]))
+    _add_products(coordinates, directions, products)
+    return products
+
+
 def link_once(projections: Floats, sizes: Floats, limit: int, rng: np.random.Generator) -> Any:
     """Partition the sites, and return the links as two rows, with the lower site in the first."""
     count = len(sizes)
@@ -37,6 +44,15 @@ def link_once(projections: Floats, sizes: Floats, limit: int, rng: np.random.Gen
         if (found := _partition(plan, scratch, links)) >= 0:
             return links[:, :found].copy()
         room *= 2
+
+
+@kernel
+def _add_products(coordinates: Floats, directions: Floats, products: Floats) -> None:
+    for row in range(len(coordinates)):
+        for axis in range(len(directions)):
+            value = coordinates[row, axis]
+            for direction in range(directions.shape[1]):
+                products[row, direction] += value * directions[axis, direction]
 
 
 @kernel
