@@ -59,8 +59,7 @@ def walk_directly(
     with job.stage("Ordering", sites.size) as advance:
         while site >= 0:
             targets, lengths = edges_from(site)
-            _expand(frontier, borders, sites.rows, site, core[site], radius, targets, lengths)
-            site = _visit_new_site(frontier, sites.rows)
+            site = _step(frontier, borders, sites.rows, site, core[site], radius, targets, lengths)
             advance(1)
     is_core_first = borders.costs >= core
     borders.costs[is_core_first], borders.sources[is_core_first] = np.inf, -1
@@ -120,7 +119,7 @@ def _visit_new_site(frontier: Frontier, rows: Integers) -> int:
 
 
 @kernel
-def _expand(
+def _step(
     frontier: Frontier,
     borders: Borders,
     rows: Integers,
@@ -129,8 +128,8 @@ def _expand(
     radius: float,
     targets: Integers,
     lengths: Floats,
-) -> None:
-    """Offer a site's edges to the frontier, and as border edges to the visited sites too."""
+) -> int:
+    """Offer a site's edges, also as border edges to visited sites, and walk on to a new site."""
     for edge in range(len(targets)):
         target, cost = targets[edge], larger(lengths[edge], core)
         if (cost > radius) | (cost == math.inf):
@@ -140,3 +139,4 @@ def _expand(
         known = borders.costs[target]
         if cost <= known and (cost < known or rows[site] < rows[borders.sources[target]]):
             borders.costs[target], borders.sources[target] = cost, site
+    return _visit_new_site(frontier, rows)
