@@ -4,6 +4,7 @@ from valleys.runtime.job import Job
 from valleys.search.direct import DirectSearch, MatrixSearch
 from valleys.search.distributed.search import RegionSearch, RunSearch
 from valleys.search.interface import Search
+from valleys.search.probe import suits_tree
 from valleys.search.tiles.search import TileSearch
 from valleys.search.tree.search import TreeSearch
 from valleys.space.space import Space
@@ -18,6 +19,6 @@ def choose_search(space: Space, job: Job) -> Search:
     if space.is_chunked:
         kind = RunSearch if space.points.shape[1] > 12 else RegionSearch
         return kind(space, space.embedding, job)
-    if space.is_sparse or (len(space) > 1000 and space.points.shape[1] > 12):
+    if not suits_tree(space, space.embedding):
         return TileSearch(space, space.embedding, job)
     return TreeSearch(space, space.embedding, job)

@@ -13,7 +13,7 @@ from valleys.search.tiles.bridges import Bridges
 from valleys.search.tiles.dense import DenseSieve
 from valleys.search.tiles.shortlists import LEAST_KEPT, Shortlists, entries_below, make_shortlists
 from valleys.search.tiles.sieve import Sieve
-from valleys.search.tiles.sparse import SparseSieve
+from valleys.search.tiles.sparse import SparseSieve, suits_sparse
 from valleys.search.tiles.tables import Table
 from valleys.space.embedding import Embedding
 from valleys.space.space import Space
@@ -29,7 +29,7 @@ class TileSearch(SpanningSearch):
         self, space: Space, embedding: Embedding, job: Job, sieve: type | None = None
     ) -> None:
         self.space, self.embedding, self.job = space, embedding, job
-        sieve = sieve or (SparseSieve if space.is_sparse else DenseSieve)
+        sieve = sieve or (SparseSieve if suits_sparse(space, embedding) else DenseSieve)
         self.sieve: Sieve = sieve(space, embedding, job)
         self.sites = self.sieve.sites
         self._spare: Shortlists | None = None

@@ -8,6 +8,7 @@ from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 from valleys.runtime.lanes import WIDTH, first_lanes, load, lowest_bit, store
+from valleys.search.tiles.cells import drawn
 from valleys.search.tiles.gauge import Bounds, make_gauge
 from valleys.search.tiles.shortlists import (
     NO_FENCE,
@@ -18,7 +19,7 @@ from valleys.search.tiles.shortlists import (
     padded,
 )
 from valleys.search.tiles.sieve import Sieve
-from valleys.search.tiles.tables import SparseTable
+from valleys.search.tiles.tables import SparseTable, is_columnwise
 from valleys.space.embedding import Embedding
 from valleys.space.rules import Largest, Powers, Rule, fold
 from valleys.space.sites import Sites, find_sites
@@ -26,6 +27,7 @@ from valleys.space.space import Space
 
 # Of two rows' norms: more than taking up to 2^31 shared terms back out of them can lose.
 _CANCELLATION = 2.0**-18
+_SAMPLE = 64  # Rows in which the zeros of a dense table are counted.
 
 
 class Lines(NamedTuple):
@@ -95,6 +97,18 @@ class SparseSieve(Sieve):
         queries, totals = _lines(*self._roughen(table, rows)), np.zeros(len(self._columns.norms))
         rule, shrink = table.embedding.rule, self.gauge.shrink
         _scan(rule, shrink, queries, self._columns, self.sites.size, lists, fence, totals)
+
+
+def suits_sparse(space: Space, embedding: Embedding) -> bool:
+    """Whether the rows are sparse, or so nearly all zeros that they are best made so."""
+    if space.is_sparse:
+        return True
+    if embedding.metric.name == "correlation" or not is_columnwise(embedding):
+        return False
+    filled = (space.points[drawn(len(space), _SAMPLE)] != 0).mean(axis=0)
+    # The entries that one bound goes through. Each costs as much as 200 columns of a tile.
+    entries = 4 * filled.sum() if isinstance(embedding.rule, Largest) else np.square(filled).sum()
+    return bool(filled.mean() < 1 / 40 and 200 * (entries + 0.15) < len(filled))
 
 
 def sparse_sites(table: SparseTable, units: Integers, job: Job) -> Sites:
