@@ -121,5 +121,5 @@ def _unzipped_size(path: Path) -> int:
 def _check_size(size: int, limit: int, kind: str) -> None:
     if size > limit:
         raise ValueError(
-            f"The {kind} is over the limit of {limit / 1e9:.2g} GB, unpacked. Convert it to Parquet."
+            f"The {kind} is over the limit of {limit / 1e9:.2g} GB, unpacked. Use Parquet."
         )
