@@ -3,6 +3,7 @@
 import shutil
 import sys
 import tempfile
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import click
@@ -34,6 +35,15 @@ def print_file(path: Path) -> None:
 
 def shows_progress() -> bool:
     return sys.stderr.isatty()
+
+
+def status(title: str) -> AbstractContextManager[object]:
+    """Show on a terminal, until the block ends, a step whose length is not known."""
+    if not shows_progress():
+        return nullcontext()
+    from tqdm import tqdm
+
+    return tqdm(desc=title, bar_format="{desc}...", leave=False)
 
 
 def announce_compiling() -> None:

@@ -62,7 +62,8 @@ def open_source(file: Path, options: Mapping[str, Any]) -> Source:
 
 
 def open_table(file: Path, options: Mapping[str, Any]) -> Table:
-    return read_table(streams.rereadable(file), _reading(options))
+    with streams.status("Reading"):
+        return read_table(streams.rereadable(file), _reading(options))
 
 
 def _reading(options: Mapping[str, Any]) -> Reading:
@@ -97,9 +98,10 @@ def check_output(output: Path | None, table: Table, points: Points) -> None:
 def write_output(
     output: Path | None, table: Table, points: Points, results: Mapping[str, NDArray[Any]]
 ) -> None:
-    if output == streams.DASH:
-        path = streams.scratch_file("output.csv")
+    if output is None:
+        return
+    path = streams.scratch_file("output.csv") if output == streams.DASH else output
+    with streams.status("Writing"):
         write_table(path, table, points, results)
+    if output == streams.DASH:
         streams.print_file(path)
-    elif output:
-        write_table(output, table, points, results)
