@@ -6,9 +6,10 @@ from valleys.extract.relief import Relief, span_sums
 from valleys.runtime.arrays import Flags, Floats, Integers
 
 BODY = 0.6  # A cluster's body ends this far above its valley's mean: at 1.8 times the distance.
-LEAST_SPREAD = 0.05  # On a lattice the heights have none.
+LEAST_SPREAD = 0.1  # On a lattice the heights have none.
+OUTLIER = 8  # A row this many deviations above the body is always noise.
 STEP = 0.05
-CUTS = np.arange(0, 20, STEP)  # In deviations above the body.
+CUTS = np.arange(0, OUTLIER + STEP, STEP)
 
 # The share of a cluster's own rows that lie beyond each cut. The first is the most that a Gaussian
 # in the plane has; below two deviations, a steady slope can have any share. The second is what
@@ -29,12 +30,11 @@ def find_noise(relief: Relief, labels: Integers, start: Integers, stop: Integers
     deviations = _deviations(relief.ground, labels.clip(0), floors, counted)
     bins = (deviations / STEP).clip(0, len(CUTS) - 1).astype(np.intp)
     beyond = np.bincount(bins[counted], minlength=len(CUTS))[::-1].cumsum()[::-1] / len(labels)
-    surplus = beyond - GAUSSIAN_TAIL
-    # A surplus of two standard errors, on a share of a few percent, is a background. It reaches
-    # into the clusters' tails, so the cut moves in. Otherwise only the outliers go.
-    if surplus.max() > 0.3 / np.sqrt(len(labels)):
-        surplus = beyond - USUAL_TAIL
-    return (bins >= surplus.argmax()) & (surplus.max() > 0)
+    # The margin is two standard errors of a share of a few percent.
+    if (beyond - GAUSSIAN_TAIL).max() < 0.3 / np.sqrt(len(labels)):
+        return deviations >= OUTLIER
+    # There is a background. Cut where it begins to outnumber the clusters' own tails.
+    return bins >= (beyond - USUAL_TAIL).argmax()
 
 
 def _deviations(ground: Floats, labels: Integers, floors: Floats, counted: Flags) -> Floats:
