@@ -77,6 +77,11 @@ def mean_weight(ordering: Ordering) -> float:
     return 1.0 if ordering.weights is None else float(ordering.weights.mean())
 
 
+def count_neighbours(ordering: Ordering) -> float:
+    """Return about how many rows lie within a core distance."""
+    return max(2, ordering.min_samples / mean_weight(ordering))
+
+
 def span_sums(values: NDArray[Any], start: Integers, stop: Integers) -> NDArray[Any]:
     """Add up the values in each span."""
     before = np.cumulative_sum(values, include_initial=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from valleys.extract.condensed import Condensed
-from valleys.extract.relief import Relief, mean_weight
+from valleys.extract.relief import Relief, count_neighbours
 from valleys.extract.sizes import span_sizes
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.kernel import kernel
@@ -51,7 +51,7 @@ def _chance_depth(tree: Condensed, relief: Relief) -> Floats:
         means = relief.means(values, tree.start[1:], tree.stop[1:])
         return np.bincount(parent, means * size)[parent] / whole
 
-    neighbours = max(2, ordering.min_samples / mean_weight(ordering))
+    neighbours = count_neighbours(ordering)
     roughness = around_split((relief.core - relief.ground)[ordering.order])
     # With two or three neighbours hardly a row is a border point, however rough the plot is.
     roughness = np.maximum(roughness, 0.6 / neighbours)
