@@ -39,6 +39,7 @@ def optics(
     *,
     metric: Any = "euclidean",
     metric_params: Mapping[str, Any] | None = None,
+    approximate: bool = False,
 ) -> Ordering:
     """Order the rows so that clusters are the valleys of their reachability.
 
@@ -48,7 +49,8 @@ def optics(
     Parameters
     ----------
     X : array-like, data frame or sparse matrix
-        One row for each point, or a square matrix for ``metric="precomputed"``.
+        One row for each point, or a square matrix for ``metric="precomputed"``. A Dask array or
+        data frame is searched on the active client's cluster.
     min_samples : int or float
         How many rows, the point itself among them, make a point's surroundings dense. A float up
         to 1 is a share of the rows.
@@ -65,6 +67,9 @@ def optics(
         degrees and distances in metres; or a function of two rows.
     metric_params : dict, optional
         The metric's parameters, such as ``{"p": 3}`` for ``"minkowski"``.
+    approximate : bool
+        Whether to take the neighbours from an index, which is much faster on many rows of many
+        columns. The result's ``recall`` says how many of the true ones it found.
 
     Returns
     -------
@@ -80,17 +85,22 @@ def optics(
     array([1., 2., 1., 2., 1.])
     """
     space = check_space(X, metric, metric_params, sample_weight)
-    return order_space(space, min_samples, max_eps, Job(n_jobs, progress))
+    return order_space(space, min_samples, max_eps, Job(n_jobs, progress), approximate=approximate)
 
 
 def order_space(
-    space: Space, min_samples: Any, max_eps: Any, job: Job, reader: Reader | None = None
+    space: Space,
+    min_samples: Any,
+    max_eps: Any,
+    job: Job,
+    reader: Reader | None = None,
+    approximate: bool = False,
 ) -> Ordering:
     """Check the parameters, and run OPTICS on checked points. This ends the job."""
     count, radius = space.check_min_samples(min_samples), check_radius("max_eps", max_eps)
     require_memory(len(space) * _BYTES_PER_ROW, f"Ordering {len(space):,} rows")
     with job:
-        return order_sites(choose_search(space, job), count, radius, reader=reader)
+        return order_sites(choose_search(space, job, approximate), count, radius, reader=reader)
 
 
 def order_sites(
@@ -191,6 +201,7 @@ def assemble(
         points=None if space.is_precomputed else space.points,
         columns=space.columns,
         algorithm=algorithm,
+        recall=search.recall,
     )
 
 

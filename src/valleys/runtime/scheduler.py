@@ -41,6 +41,11 @@ def active_client() -> Any:
         ) from None
 
 
+def cluster_threads() -> int:
+    """The threads of all the workers. A cluster that has none yet may start them on demand."""
+    return max(1, sum(active_client().nthreads().values()))
+
+
 class Tasks:
     """The tasks of one search.
 
@@ -52,7 +57,7 @@ class Tasks:
         self.job, self.client = job, active_client()
         self._futures: WeakSet[Future] = WeakSet()
         workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
-        self.threads = max(1, sum(worker["nthreads"] for worker in workers))
+        self.threads = cluster_threads()
         # The least memory that a thread has. A limit of 0 or None means that there is none.
         self.thread_bytes = min(
             ((worker["memory_limit"] or 1 << 40) // worker["nthreads"] for worker in workers),

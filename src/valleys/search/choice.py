@@ -1,24 +1,63 @@
-"""Choosing the search for a space. The choice changes the time and never the result."""
+"""Choosing the search for a space. Among the exact ones, that changes only the time."""
 
+from valleys.runtime.extras import import_extra
 from valleys.runtime.job import Job
 from valleys.search.direct import DirectSearch, MatrixSearch
-from valleys.search.distributed.search import RegionSearch, RunSearch
+from valleys.search.distributed.search import RegionSearch, RunSearch, sample_rows
 from valleys.search.interface import Search
 from valleys.search.probe import suits_tree
 from valleys.search.tiles.search import TileSearch
 from valleys.search.tree.search import TreeSearch
+from valleys.space.embedding import Embedding
+from valleys.space.rules import Squares
 from valleys.space.space import Space
 
+# A sample hides what the tiles' quadratic time comes to, so it judges only past this many columns.
+_FEW_COLUMNS = 12
+_SAMPLE_CELLS = 1 << 20
 
-def choose_search(space: Space, job: Job) -> Search:
+
+def choose_search(space: Space, job: Job, approximate: bool = False) -> Search:
     """Build the search that suits the data. It is valid while the job is."""
+    if approximate:
+        return _choose_approximate(space, job)
     if space.is_precomputed:
         return MatrixSearch(space, job)
     if space.embedding is None:
         return DirectSearch(space, job)
+    if is_linear(space, space.embedding):
+        return (RegionSearch if space.is_chunked else TreeSearch)(space, space.embedding, job)
+    return (RunSearch if space.is_chunked else TileSearch)(space, space.embedding, job)
+
+
+def is_linear(space: Space, embedding: Embedding) -> bool:
+    """Whether the points go into trees, whose time is about linear in the rows."""
+    if not space.is_chunked:
+        return suits_tree(space, embedding)
+    if (columns := space.points.shape[1]) <= _FEW_COLUMNS:
+        return True
+    return suits_tree(
+        Space(sample_rows(space, 1 + _SAMPLE_CELLS // columns), space.metric), embedding
+    )
+
+
+def _choose_approximate(space: Space, job: Job) -> Search:
+    import_extra("faiss", "approximate", "The approximate search")
     if space.is_chunked:
-        kind = RunSearch if space.points.shape[1] > 12 else RegionSearch
-        return kind(space, space.embedding, job)
-    if not suits_tree(space, space.embedding):
-        return TileSearch(space, space.embedding, job)
-    return TreeSearch(space, space.embedding, job)
+        raise ValueError(
+            "The approximate search runs on one machine. Pass X.compute(), or leave it out."
+        )
+    embedding = None if space.is_precomputed or space.is_sparse else space.embedding
+    if embedding is None or not isinstance(embedding.rule, Squares):
+        raise ValueError(
+            "The approximate search takes dense rows under a metric that is Euclidean at heart, "
+            "such as euclidean, cosine or correlation."
+        )
+    if suits_tree(space, embedding):
+        # No index is faster than the tree.
+        search = TreeSearch(space, embedding, job)
+        search.recall = 1.0
+        return search
+    from valleys.search.approximate.search import ApproximateSearch
+
+    return ApproximateSearch(space, embedding, job)

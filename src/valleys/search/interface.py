@@ -51,6 +51,8 @@ class Search(ABC):
     space: Space
     sites: Sites
     job: Job
+    # If the user allowed an approximate search: the share of true neighbours in its last answer.
+    recall: float | None = None
 
     @abstractmethod
     def find_neighbours(

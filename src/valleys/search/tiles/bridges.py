@@ -90,10 +90,15 @@ class Bridges:
     def _measure(self, sources: Integers, targets: Integers) -> Records:
         table, rows = self.sieve.table, self.sieve.sites.rows
         lengths = table.distances(rows[sources], table, rows[targets])
-        out = np.empty(len(sources), EDGE)
-        found = _offer_all(self.forest, sources, targets, lengths, out)
-        self.tally.add(found)
-        return out[:found]
+        edges = offer_edges(self.forest, sources, targets, lengths)
+        self.tally.add(len(edges))
+        return edges
+
+
+def offer_edges(forest: Forest, sources: Integers, targets: Integers, lengths: Floats) -> Records:
+    """Those of some edges between components that are the cheapest yet, or long ones that tie."""
+    out = np.empty(len(sources), EDGE)
+    return out[: _offer_all(forest, sources, targets, lengths, out)]
 
 
 @kernel

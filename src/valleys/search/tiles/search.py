@@ -119,8 +119,12 @@ class TileSearch(SpanningSearch):
         return Bridges(self.sieve, lists, forest, Tally(self.edge_budget(0) // 4), self.job)
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
+        return self.all_sites, self.between(np.full_like(self.all_sites, site), self.all_sites)
+
+    def between(self, sites: Integers, others: Integers) -> Floats:
+        """The distance from each of some sites to its partner."""
         table, rows = self.sieve.table, self.sites.rows
-        return self.all_sites, table.distances(np.full_like(rows, rows[site]), table, rows)
+        return table.distances(rows[sites], table, rows[others])
 
 
 def _take(lists: Neighbours, chosen: Integers) -> Neighbours:

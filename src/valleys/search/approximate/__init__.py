@@ -1,0 +1,1 @@
+"""The approximate search: exact distances along a sparse graph of likely neighbours."""

@@ -1,0 +1,28 @@
+"""How long an exact ordering will take, so that a user can be told before a long wait."""
+
+from valleys.runtime.job import count_threads
+from valleys.runtime.scheduler import cluster_threads
+from valleys.search.choice import is_linear
+from valleys.space.rules import Powers
+from valleys.space.space import Space
+
+# Seconds on one core of an AMD EPYC with AVX-512.
+_ROW_IN_TREE = 1.5e-6
+_CELL_IN_TILES = 1.2e-11  # One column of one pair.
+_CELL_IN_ROWS = 1e-9
+_CALL = 2e-6  # Of a user's own metric, at the least.
+
+
+def exact_seconds(space: Space, n_jobs: int | None = None) -> float:
+    """A rough figure. Where clusters lie far apart, most pairs are skipped and it is too high."""
+    rows, columns = space.points.shape
+    if space.is_precomputed:
+        return space.points.size * 5 * _CELL_IN_ROWS
+    if space.embedding is None:
+        return rows**2 * (_CALL if space.metric.function else columns * _CELL_IN_ROWS)
+    threads = cluster_threads() if space.is_chunked else count_threads(n_jobs)
+    if is_linear(space, space.embedding):
+        return rows * _ROW_IN_TREE * max(1, columns / 3) ** 2 / threads
+    cells = (space.points.nnz / rows if space.is_sparse else columns) + 8
+    slowness = 16 if isinstance(space.embedding.rule, Powers) else 1
+    return rows**2 / 2 * cells * slowness * _CELL_IN_TILES / threads
