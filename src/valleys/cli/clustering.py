@@ -74,6 +74,10 @@ def _find_subspaces(
     algorithm = options["algorithm"]
     function = getattr(valleys, algorithm)
     find = calls.bind(function, parameters, source.points, options)
+    if "ranges" in (options["method"], _implied_method(parameters)):
+        # Of the methods, only this one can read a plot of levels.
+        extract = _bind_method("ranges", parameters, algorithm)
+        return extract(find().ordering)
     calls.refuse_unused({**parameters, **tables.given(options, ["method"])}, algorithm, function)
     return find()
 
@@ -89,7 +93,7 @@ def _extract_again(
         return _bind_method(method or "auto", parameters, saved.algorithm)(saved)
     if not (method or parameters):
         return saved
-    if saved.method in _SUBSPACE:
+    if saved.ordering.levels is not None and method != "ranges":
         tables.refuse_refit([*parameters, "method"])
     if method is None:
         method, parameters = saved.method, _own_parameters(saved) | parameters

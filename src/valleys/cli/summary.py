@@ -61,13 +61,15 @@ class Summary:
             "method": clusters.method,
             "parameters": dict(clusters.parameters),
         }
-        if ordering.levels is None:
-            used = {"min_samples": ordering.min_samples, "max_eps": ordering.max_eps}
-            self.say("Algorithm", _call(ordering.algorithm, used | dict(ordering.metric.params)))
+        used = {"min_samples": ordering.min_samples, "max_eps": ordering.max_eps}
+        used = {**used, **ordering.metric.params} if ordering.levels is None else {}
+        if clusters.method == ordering.algorithm:  # A subspace algorithm is its own method.
+            self.say("Algorithm", _call(clusters.method, clusters.parameters))
+        else:
+            self.say("Algorithm", _call(ordering.algorithm, used))
+            self.say("Method", _call(clusters.method, clusters.parameters))
         if ordering.recall is not None:
             self.say("Search", f"approximate, with a recall of about {ordering.recall:.3f}")
-        topic = "Method" if ordering.levels is None else "Algorithm"
-        self.say(topic, _call(clusters.method, clusters.parameters))
 
     def add_labels(self, labels: Integers) -> None:
         count, noise = len(np.unique(labels[labels >= 0])), int((labels < 0).sum())

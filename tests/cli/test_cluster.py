@@ -1,0 +1,197 @@
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import samples
+import valleys
+from valleys.cli import options, streams
+
+
+def places(stops):
+    return stops[["lat", "lon"]][:121].to_numpy()
+
+
+def test_with_no_option_the_rows_come_back_with_the_librarys_result(run, stops):
+    rows = run.rows("cluster stops.csv")
+    expected = valleys.cluster(places(stops), metric="earth")
+
+    pd.testing.assert_frame_equal(rows[stops.columns], stops)
+    assert_array_equal(rows["cluster"][:121], expected.labels)
+    assert_array_equal(rows["strength"][:121], expected.strength)
+    assert_array_equal(rows["order"][:121], expected.ordering.positions)
+    assert_array_equal(rows["reachability"][:121], expected.ordering.reachability)
+    assert_array_equal(rows["core_distance"][:121], expected.ordering.core_distances)
+    assert rows.iloc[121, 5:].isna().all()
+
+
+def test_the_summary_states_what_was_used(run, stops):
+    text = run("cluster stops.csv").stdout
+    for part in ["122, of which 1", "lat, lon", "earth", "none", "min_samples=4", "3 clusters"]:
+        assert part in text
+
+    facts = run.facts("cluster stops.csv")
+    assert [facts[name] for name in ("n_rows", "n_missing", "n_noise")] == [122, 1, 1]
+    assert (facts["columns"], facts["metric"]) == (["lat", "lon"], "earth")
+    for cluster in facts["clusters"]:
+        assert cluster["size"] == 40
+        assert cluster["centre"] == places(stops)[cluster["representative"] - 1].tolist()
+
+
+def test_unlike_units_are_scaled_unless_the_user_says_no(run, birds):
+    assert run.rows("cluster birds.csv")["cluster"].tolist() == [0] * 60 + [1] * 60
+    unscaled = run.rows("cluster birds.csv --scale none")
+    assert_array_equal(unscaled["reachability"], valleys.cluster(birds).ordering.reachability)
+
+
+def test_a_dash_is_standard_input_and_output(run, stops):
+    result = run("cluster - -o -", input=Path("stops.csv").read_bytes())
+
+    assert pd.read_csv(io.StringIO(result.stdout))["cluster"].max() == 2
+    assert "3 clusters" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "method", "parameters"),
+    [
+        ("--eps 150m", "threshold", {"eps": 150}),
+        ("--eps 2.5km", "threshold", {"eps": 2500}),
+        ("--n-clusters 2", "threshold", {"n_clusters": 2}),
+        ("--xi 0.2 --min-cluster-size 9", "xi", {"xi": 0.2, "min_cluster_size": 9}),
+        ("--ranges 0:40,50:70", "ranges", {"spans": [(0, 40), (50, 70)]}),
+        ("--method maxima --set ratio=0.5", "maxima", {"ratio": 0.5}),
+        ("--method gradient", "gradient", {}),
+        ("--algorithm deliclu --method stable", "stable", {}),
+        ("--algorithm dbscan --eps 30m", "threshold", {"eps": 30}),
+        ("--algorithm hdbscan --set cluster_selection_method=leaf", "stable",
+         {"cluster_selection_method": "leaf"}),
+    ],
+)  # fmt: skip
+def test_each_method_by_option(run, stops, flags, method, parameters):
+    ordering = valleys.optics(
+        places(stops), 6, parameters["eps"] if " dbscan" in flags else np.inf, metric="earth"
+    )
+    expected = valleys.extract.METHODS[method](ordering, **parameters)
+    labels = run.rows(f"cluster stops.csv --min-samples 6 {flags}")["cluster"]
+    assert_array_equal(labels[:121], expected.labels)
+
+
+def test_the_options_offer_every_method():
+    assert set(options.METHODS) == set(valleys.extract.METHODS)
+
+
+def test_fast_optics_repeats_itself(run, birds):
+    line = "cluster birds.csv --algorithm fast-optics"
+    assert run.facts(line)["algorithm"] == "fast_optics"
+    pd.testing.assert_frame_equal(run.rows(line), run.rows(line))
+
+
+@pytest.mark.parametrize("algorithm", ["hisc", "hico", "dish"])
+def test_subspace_algorithms_are_run_saved_and_described(run, algorithm):
+    points = samples.reference_input("subspace3d")
+    pd.DataFrame(points, columns=["x", "y", "z"]).to_csv("in.csv", index=False)
+    expected = getattr(valleys, algorithm)(points)
+
+    rows = run.rows(f"cluster in.csv --algorithm {algorithm} --save run.npz")
+
+    assert_array_equal(rows["cluster"], expected.labels)
+    assert_array_equal(rows["level"], expected.ordering.levels)
+    assert "equations" in run("cluster run.npz").stdout
+    assert "settled" in run.error("cluster run.npz --eps 1")
+    for source in ("run.npz", f"in.csv --algorithm {algorithm}"):
+        assert run.facts(f"cluster {source} --ranges 0:90")["n_noise"] == len(points) - 90
+
+
+def test_weights_and_metrics(run, stops):
+    rows = run.rows("cluster stops.csv --weight visits --metric manhattan --min-samples 9")
+    weights = stops["visits"][:121]
+    expected = valleys.optics(places(stops), 9, sample_weight=weights, metric="manhattan")
+    assert_array_equal(rows["core_distance"][:121], expected.core_distances)
+
+
+def test_a_matrix_of_distances(run):
+    line = np.r_[0:10, 100:110]
+    np.save("distances.npy", np.abs(line[:, None] - line))
+    assert run.facts("cluster distances.npy --metric precomputed --eps 5")["n_clusters"] == 2
+
+
+def test_the_output_can_be_clustered_again(run, birds):
+    run("cluster birds.csv -o once.csv")
+    rows = run.rows("cluster once.csv")
+    assert_array_equal(rows["reachability_2"], rows["reachability"])
+
+
+def test_plot(run, stops):
+    run("cluster stops.csv --plot plot.svg")
+    assert "<svg" in Path("plot.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("cluster nowhere.csv", "nowhere.csv: No such file"),
+        ("cluster empty.csv", "empty"),
+        ("cluster words.csv", "No column holds numbers"),
+        ("cluster stops.csv -c lat,long", "no column 'long'. The columns are: id, name, lat"),
+        ("cluster stops.csv -o stops.csv", "would change the input"),
+        ("cluster stops.csv --save stops.csv", "would change the input"),
+        ("cluster empty.csv -o nowhere/out.csv", "the folder nowhere does not exist"),
+        ("cluster empty.csv -o out.doc", ".xlsx"),
+        ("cluster stops.csv --metric nearness", "cosine"),
+        ("cluster stops.csv --metric euclidean --eps 5km", "has a unit"),
+        ("cluster stops.csv --eps far", "150m"),
+        ("cluster stops.csv --eps 5 --method xi", "eps has no effect"),
+        ("cluster stops.csv --set colour=red", "colour has no effect"),
+        ("cluster stops.csv --eps 2km --max-eps 1km", "max_eps"),
+        ("cluster stops.csv --method threshold", "--eps"),
+        ("cluster stops.csv --algorithm dbscan", "--eps"),
+        ("cluster stops.csv --algorithm dish", "--metric euclidean"),
+        ("cluster stops.csv --min-samples 500", "min_samples"),
+        ("cluster stops.csv --scale range", "distort"),
+        ("cluster stops.csv --colums lat", "--columns"),
+        ("cluster", "FILE"),
+        ("clutter", "cluster"),
+    ],
+)
+def test_an_error_is_one_line_and_leaves_no_file(run, stops, line, message):
+    Path("empty.csv").touch()
+    Path("words.csv").write_text("a,b\nc,d\n")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+
+    assert message in run.error(line)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_cells_cannot_command_the_terminal(run, stops):
+    stops.assign(name="\x1b]0;title\x07").to_csv("stops.csv", index=False)
+    assert "\x1b]" not in run("cluster stops.csv", color=True).stdout
+
+
+def test_a_terminal_gets_progress_and_word_of_compiling(run, stops, monkeypatch):
+    import numba
+
+    from valleys.cli import clustering
+
+    assert run("cluster stops.csv").stderr == ""
+    monkeypatch.setattr(streams, "shows_progress", lambda: True)
+    monkeypatch.setattr(clustering, "default_min_samples", lambda *_: numba.njit(lambda: 5)())
+    shown = run("cluster stops.csv").stderr
+    assert shown.count("Compiling") == 1
+    assert "%|" in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [(["cluster", "--help"], {"numpy"}), (["cluster", "stops.csv"], {"sklearn", "matplotlib"})],
+)
+def test_the_command_loads_only_what_it_needs(stops, arguments, unwanted):
+    script = (
+        f"import sys, valleys.cli; valleys.cli.main({arguments}, standalone_mode=False); "
+        f"sys.exit(len({unwanted} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0

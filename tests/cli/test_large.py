@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+
+from valleys.files import chunked
+
+
+@pytest.fixture(scope="module")
+def address():
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        yield cluster.scheduler_address
+
+
+@pytest.fixture(autouse=True)
+def small_parts(monkeypatch):
+    monkeypatch.setattr(chunked, "PART_NUMBERS", 100)
+
+
+def write_folder(table):
+    Path("parts").mkdir()
+    for part, rows in enumerate([table[:70], table[:0], table[70:]]):
+        rows.to_parquet(f"parts/part.{part}.parquet", index=False)
+
+
+def assert_same_on_dask(run, line, address):
+    local = run.rows(line)
+    pd.testing.assert_frame_equal(
+        run.rows(f"{line} --scheduler {address}"), local, check_exact=True
+    )
+
+
+def test_places_with_weights_and_a_missing_row(run, stops, address):
+    write_folder(stops)
+    assert_same_on_dask(run, "cluster parts --weight visits --save run.npz", address)
+
+    again = run.rows("cluster run.npz --eps 1km")
+    assert again["row"].tolist() == list(range(1, 123))
+    assert again["cluster"].isna().tolist() == [False] * 121 + [True]
+
+
+def test_scaled_columns(run, birds, address):
+    write_folder(birds)
+    assert_same_on_dask(run, "cluster parts", address)
+
+
+def test_vectors_and_npy(run, birds, address):
+    vectors = birds.to_numpy(np.float32)
+    np.save("birds.npy", vectors)
+    pd.DataFrame({"vector": [None, *vectors]}).to_parquet("birds.parquet")
+    assert_same_on_dask(run, "cluster birds.parquet", address)
+    assert_same_on_dask(run, "outliers birds.npy", address)
+
+
+def test_text_cannot_go_to_a_cluster(run, stops, address):
+    assert "Parquet" in run.error(f"cluster stops.csv --scheduler {address}")

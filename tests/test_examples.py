@@ -1,0 +1,22 @@
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("hot_spots.py", r"\d\d+ hot spots among 7,423 points(?s:.*)Within 50 km"),
+        ("topics.py", r"\d\d+ topics among(?s:.*)random variable"),
+        ("odd_rows.py", r"178 rows(?s:.*)Row +122 scores"),
+    ],
+)
+def test_an_example_does_its_job(script, expected, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [script])
+    runpy.run_path(str(EXAMPLES / script), run_name="__main__")
+    assert re.search(expected, capsys.readouterr().out)
