@@ -5,6 +5,7 @@ import pytest
 import sklearn.cluster
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 import naive
 import samples
@@ -30,7 +31,7 @@ def test_labels_equal_scikit_learns_with_borders_and_numbering(shape):
         weights = None if seed % 2 else rng.integers(9, size=len(points)) / 4 + (seed % 4 == 0)
         matrix = naive.distances(points)
         eps = np.quantile(matrix, rng.choice([0.01, 0.03, 0.1, 1]), method="lower") or 0.5
-        model = valleys.DBSCAN(eps, min_samples=int(rng.choice([1, 2, 4, 8, 50])))
+        model = valleys.DBSCAN(eps, min_samples=int(rng.choice([1, 2, 4, 8, 20, 50])))
         assert_as_scikit_learn(model.fit(points, sample_weight=weights), matrix, weights)
         assert_array_equal(model.components_, points[model.core_sample_indices_])
         assert_array_equal(model.predict(points), model.labels_)
@@ -45,11 +46,21 @@ def test_distances_that_are_not_symmetric_are_followed_from_their_rows(seed):
     assert_as_scikit_learn(model.fit(graph), matrix)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "chebyshev", "cosine", "canberra"])
+@pytest.mark.parametrize(("columns", "min_samples"), [(2, 5), (3, 30), (20, 5)])
+def test_every_search_gives_the_labels_of_the_matrix(metric, columns, min_samples):
+    points = samples.points("blobs", np.random.default_rng(0), 1100, columns)
+    matrix = cdist(points, points, metric)
+    eps = np.median(naive.core_distances(matrix, min_samples)) * 1.001
+    model = valleys.DBSCAN(eps, min_samples=min_samples, metric=metric)
+    assert_as_scikit_learn(model.fit(points), matrix)
+
+
 def test_lists_that_do_not_fit_at_once_give_the_same_labels(monkeypatch):
     points = np.random.default_rng(0).normal(size=(1500, 2))
-    monkeypatch.setattr(TreeSearch, "edge_budget", lambda *_: 12_000)
+    monkeypatch.setattr(TreeSearch, "edge_budget", lambda *_: 6000)
     assert_as_scikit_learn(
-        valleys.DBSCAN(0.15, min_samples=20).fit(points), naive.distances(points)
+        valleys.DBSCAN(0.15, min_samples=12).fit(points), naive.distances(points)
     )
 
 
@@ -85,6 +96,16 @@ def test_memory_is_linear_when_eps_covers_everything():
 def test_predict_takes_the_nearest_core_point_within_eps():
     model = valleys.DBSCAN(2, min_samples=4).fit(np.c_[[0, 0.5, 1, 2, 3.9, 10, 10.5, 11, 12]])
     assert_array_equal(model.predict(np.c_[[4, 4.5, 8, 7.9]]), [0, -1, 1, -1])
+
+
+@pytest.mark.parametrize("min_samples", [2, 20])
+def test_an_infinite_eps_joins_all_that_have_a_distance(min_samples):
+    points = np.random.default_rng(0).normal(size=(60, 2))
+    assert not valleys.DBSCAN(np.inf, min_samples=min_samples).fit_predict(points).any()
+    halves = np.arange(60) // 30
+    matrix = np.where(halves[:, None] == halves, naive.distances(points), np.inf)
+    model = valleys.DBSCAN(np.inf, min_samples=min_samples, metric="precomputed")
+    assert_array_equal(model.fit_predict(matrix), halves)
 
 
 def test_predict_without_any_core_point_is_noise():

@@ -10,12 +10,15 @@ from functools import partial
 
 import numpy as np
 
+from valleys.ordering.expansion import expand
 from valleys.ordering.spanning import core_components
 from valleys.runtime.arrays import INDEX, Flags, Integers
 from valleys.runtime.kernel import kernel
 from valleys.runtime.lanes import smaller
-from valleys.search.interface import Neighbours, Search, SpanningSearch, TooManyEdges
-from valleys.space.space import UNIT
+from valleys.search.interface import LocalSearch, Neighbours, Search, SpanningSearch, TooManyEdges
+
+_WIDEST = float(np.finfo(float).max) / 2  # No radius takes in an infinite distance.
+_MOST_LISTED = 16  # Lists and totals take equally long at a min_samples of 10 to 20.
 
 
 def dbscan_labels(search: Search, eps: float, min_samples: int) -> tuple[Integers, Flags]:
@@ -23,7 +26,7 @@ def dbscan_labels(search: Search, eps: float, min_samples: int) -> tuple[Integer
     rows = len(search.space)
     if min_samples > search.space.total_weight:
         return np.full(rows, -1), np.zeros(rows, bool)
-    seeds, is_core = _find_seeds(search, min_samples, eps)
+    seeds, is_core = _find_seeds(search, min_samples, min(eps, _WIDEST))
     is_seed = np.zeros(rows + 1, bool)
     is_seed[seeds] = True
     label_of_seed = np.cumsum(is_seed, dtype=INDEX) - 1
@@ -34,53 +37,44 @@ def dbscan_labels(search: Search, eps: float, min_samples: int) -> tuple[Integer
 
 def _find_seeds(search: Search, count: int, radius: float) -> tuple[Integers, Flags]:
     """By site: the seed, or the number of rows for noise, and whether it is core."""
+    if isinstance(search, LocalSearch) and count > _MOST_LISTED:
+        return _by_totals(search, count, radius)
     if isinstance(search, SpanningSearch):
         with suppress(TooManyEdges):
-            return _by_components(search, count, radius)
-    return _by_expansion(search, count, radius)
+            return _by_lists(search, count, radius)
+    if isinstance(search, LocalSearch):
+        return _by_totals(search, count, radius)
+    return expand(search, count, radius)
 
 
-def _by_components(search: SpanningSearch, count: int, radius: float) -> tuple[Integers, Flags]:
-    """Join the core sites by Borůvka's rounds, so that a wide radius costs nothing."""
-    try:
-        lists = search.neighbours(count, radius, lean=True)
-        blocks = iter([lists])
-    except TooManyEdges:
-        core = [block.radii for block in search.neighbour_blocks(count, radius, lean=True)]
-        lists = search.no_lists(np.concatenate(core))
-        blocks = search.neighbour_blocks(count, radius, lean=True)
-    is_core, noise = lists.radii < np.inf, len(search.space)
-    components = core_components(search, lists, radius)
+def _by_lists(search: SpanningSearch, count: int, radius: float) -> tuple[Integers, Flags]:
+    """Join the core sites in each other's lists, and the rest by Borůvka's rounds."""
+    lists = search.neighbours(count, radius, lean=True)
+    is_core = lists.radii < np.inf
+    core_seeds = _seed_cores(search, lists, is_core, radius, search.all_sites.copy())
+    seeds = core_seeds.copy()
+    search.job.map(partial(_join_borders, lists, core_seeds, seeds), len(seeds), 1 << 16)
+    return seeds, is_core
+
+
+def _by_totals(search: LocalSearch, count: int, radius: float) -> tuple[Integers, Flags]:
+    """Join each core site with the lowest one in reach, and the rest by Borůvka's rounds."""
+    is_core, sites = search.find_cores(count, radius), search.all_sites
+    lowest = search.least_within(np.where(is_core, sites, len(sites)), radius, is_core)
+    parents = np.where(is_core, lowest, sites)
+    seeds = _seed_cores(search, search.no_lists(np.empty(len(sites))), is_core, radius, parents)
+    return np.where(is_core, seeds, search.least_within(seeds, radius, ~is_core)), is_core
+
+
+def _seed_cores(
+    search: SpanningSearch, lists: Neighbours, is_core: Flags, radius: float, parents: Integers
+) -> Integers:
+    # At one cost for all edges, a component stops searching as soon as it has found any.
+    lists = lists._replace(radii=np.where(is_core, radius, np.inf))
+    components, noise = core_components(search, lists, radius, parents), len(search.space)
     lowest = np.full(search.sites.size, noise, INDEX)
     np.minimum.at(lowest, components, np.where(is_core, search.sites.rows, noise))
-    core_seeds = lowest.take(components)
-    seeds = core_seeds.copy()
-    for block in blocks:
-        search.job.map(partial(_join_borders, block, core_seeds, seeds), len(block.owners), 1 << 16)
-    return seeds, is_core
-
-
-def _by_expansion(search: Search, count: int, radius: float) -> tuple[Integers, Flags]:
-    """Expand from each row in turn, as the paper does. Distances need not be symmetric."""
-    sites, noise = search.sites, len(search.space)
-    seeds, is_core = np.full(sites.size, noise, INDEX), np.zeros(sites.size, bool)
-    is_seen = np.zeros(sites.size, bool)
-    radius = min(radius, np.finfo(float).max)
-    with search.job.stage("Expanding", sites.size) as advance:
-        for seed in np.argsort(sites.rows).tolist():
-            waiting = [seed]
-            while waiting:
-                if is_seen[site := waiting.pop()]:
-                    continue
-                targets, lengths = search.edges_from(site)
-                near = targets[lengths <= radius]
-                is_seen[site], is_core[site] = True, sites.units.take(near).sum() >= count * UNIT
-                if is_core[site]:
-                    fresh = near[seeds.take(near) == noise]
-                    seeds[fresh] = sites.rows[seed]
-                    waiting += fresh.tolist()
-                advance(1)
-    return seeds, is_core
+    return lowest.take(components)
 
 
 @kernel
@@ -88,8 +82,7 @@ def _join_borders(
     lists: Neighbours, core_seeds: Integers, seeds: Integers, start: int, stop: int
 ) -> None:
     """Give each site that is not core the lowest seed in its list, which holds all in reach."""
-    for number in range(start, stop):
-        if lists.radii[number] == math.inf:
-            site = lists.owners[number]
-            for entry in range(lists.starts[number], lists.starts[number + 1]):
+    for site in range(start, stop):
+        if lists.radii[site] == math.inf:
+            for entry in range(lists.starts[site], lists.starts[site + 1]):
                 seeds[site] = smaller(seeds[site], core_seeds[lists.sites[entry]])

@@ -34,9 +34,13 @@ def spanning_edges(
     return [edges, mirrored]
 
 
-def core_components(search: SpanningSearch, neighbours: Neighbours, radius: float) -> Integers:
-    """Name each site's component by one of its sites, joining core sites within the radius."""
-    parents = search.all_sites.copy()
+def core_components(
+    search: SpanningSearch, neighbours: Neighbours, radius: float, parents: Integers
+) -> Integers:
+    """Name each site's component by one of its sites, joining core sites within the radius.
+
+    ``parents`` is a forest of sites that are known to be joined, and is overwritten.
+    """
     _join_lists(neighbours, parents)
     _Rounds(search, neighbours, radius, parents).run()
     return parents

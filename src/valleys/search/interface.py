@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
 from valleys.search.forest import EDGE, Forest
@@ -151,6 +151,14 @@ class LocalSearch(SpanningSearch):
 
         Its arrays are valid until its next call.
         """
+
+    @abstractmethod
+    def find_cores(self, count: int, radius: float) -> Flags:
+        """Whether a weight of ``count`` lies within the radius of each site."""
+
+    @abstractmethod
+    def least_within(self, values: Integers, radius: float, asking: Flags) -> Integers:
+        """The least value within the radius of each site that asks, and -1 for the others."""
 
 
 class Tally:

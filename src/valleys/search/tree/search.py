@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.lanes import WIDTH
 from valleys.search.forest import EDGE, Forest, join_edges
@@ -14,7 +14,7 @@ from valleys.search.interface import (
     Neighbours,
     Tally,
 )
-from valleys.search.tree import around, bridges, nearest
+from valleys.search.tree import around, bridges, nearest, within
 from valleys.search.tree.build import Tree, build_tree
 from valleys.space.embedding import Embedding
 from valleys.space.sites import find_sites
@@ -127,6 +127,17 @@ class TreeSearch(LocalSearch):
             if done == len(askers):
                 return join_edges(parts)
             askers, room = askers[done:], tally.grow(room)
+
+    def find_cores(self, count: int, radius: float) -> Flags:
+        weigh = within.Sum(self.sites.units, np.empty(len(self.tree.nodes), np.int64), count * UNIT)
+        nothing = np.zeros_like(self.sites.units)
+        weights = within.total_within(self.tree, self.rule, radius, weigh, nothing, self.job)
+        return weights >= weigh.enough
+
+    def least_within(self, values: Integers, radius: float, asking: Flags) -> Integers:
+        least = within.Least(values, np.empty(len(self.tree.nodes), values.dtype))
+        own = np.where(asking, values, -1)
+        return within.total_within(self.tree, self.rule, radius, least, own, self.job)
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
         distances = np.empty(self.sites.size + WIDTH)
