@@ -26,8 +26,7 @@ _SLACK = 2.0**-16  # Far more than exact distances and float32 floors are rounde
 
 class Cells:
     def __init__(self, count: int) -> None:
-        # Panels in a cell: so many that there are at most 64 floors for each site.
-        self.span = math.ceil(math.sqrt(count) / (8 * PANEL))
+        self.span = _span_for(count)
         self.size, self.count = self.span * PANEL, count
         self.starts = np.arange(0, count, self.size)
         self.floors = np.zeros((len(self.starts), len(self.starts)), np.float32)
@@ -47,6 +46,11 @@ class Cells:
             floors[own[is_new, None] == np.where(is_pure, lowest, -1)] = np.inf
         parts = np.split(floors, is_new.cumsum()[firsts[1:]] - 1)
         return np.stack([part.min(axis=0) for part in parts])
+
+
+def _span_for(count: int) -> int:
+    """The panels in a cell: so many that there are at most 64 floors for each site."""
+    return math.ceil(math.sqrt(count) / (8 * PANEL))
 
 
 def arrange(

@@ -65,7 +65,7 @@ def make_gauge(rule: Rule, sizes: Floats, columns: int) -> Gauge:
         unit=zoom**power,
         # This is t = 2^-12. The rest is for rounding each gap and the bound itself.
         shrink=(1 - 2.0**-12) ** above_one * (1 - ROUNDING) ** (power + 16),
-        sliver=4 * ROUNDING**up_to_one * 2.0 ** (-10 * above_one),
+        sliver=1.1 * (4 * ROUNDING) ** up_to_one * 2.0 ** (-10 * above_one),
         dust=columns * 2.0 ** (-120 * up_to_one),
     )
 

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from valleys.runtime.job import Job
+from valleys.search.choice import choose_search
+from valleys.search.tiles.dense import DenseSieve
+from valleys.search.tiles.sparse import SparseSieve
+from valleys.search.tree.search import TreeSearch
+from valleys.space.space import check_space
+
+
+def cloud(rows, columns):
+    return np.random.default_rng(0).normal(size=(rows, columns))
+
+
+def curve(rows, columns):
+    return np.sin(cloud(rows, 1) * np.linspace(1, 3, columns))
+
+
+@pytest.mark.parametrize(
+    ("make", "metric", "expected"),
+    [
+        (lambda: cloud(5000, 1), "euclidean", TreeSearch),
+        (lambda: cloud(5000, 5), "euclidean", TreeSearch),
+        (lambda: cloud(100, 50), "euclidean", TreeSearch),
+        (lambda: curve(5000, 50), "euclidean", TreeSearch),
+        (lambda: curve(5000, 50) * 2.0**-300, "manhattan", TreeSearch),
+        (lambda: cloud(5000, 16), "euclidean", DenseSieve),
+        (lambda: cloud(5000, 16) * 2.0**300, "chebyshev", DenseSieve),
+        (lambda: cloud(5000, 50), "cosine", DenseSieve),
+        (lambda: curve(500, 784), "euclidean", DenseSieve),
+        (lambda: np.eye(500), "euclidean", SparseSieve),
+        (lambda: np.eye(500), "correlation", DenseSieve),
+        (lambda: sparse.csr_array(cloud(50, 2)), "euclidean", SparseSieve),
+    ],
+)
+def test_the_search_suits_the_shape_of_the_data(make, metric, expected):
+    with Job() as job:
+        search = choose_search(check_space(make(), metric), job)
+    assert type(getattr(search, "sieve", search)) is expected

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+import samples
+from valleys.runtime.job import Job
+from valleys.search.tiles.dense import DenseSieve
+from valleys.search.tiles.rough import Products, RoughSquares
+from valleys.search.tiles.sparse import SparseSieve
+from valleys.space.space import check_space
+
+POWERS = [0.25, 1, 1.5, 2, 3, 7.3, np.inf]
+
+
+def bounds_and_truths(kind, points, power):
+    """All pairs' bounds, and their reduced distances in the same unit."""
+    space = check_space(points, "minkowski", {"p": power})
+    with Job(1) as job:
+        sieve = kind(space, space.embedding, job)
+    rows, count = sieve.sites.rows, sieve.sites.size
+    lists = sieve.shortlist(sieve.table, rows, np.full(count, np.inf, np.float32), count + 1)
+    assert (lists.lengths[:count] == count).all()
+    targets = rows[lists.sites[:count, :count].ravel()]
+    truths = sieve.table.reduced(rows.repeat(count), sieve.table, targets)
+    with np.errstate(over="ignore"):
+        return lists.bounds[:count, :count].ravel(), truths * sieve.gauge.unit
+
+
+@pytest.mark.parametrize("power", POWERS)
+@pytest.mark.parametrize(
+    ("kind", "store"), [(DenseSieve, np.array), (SparseSieve, sparse.csr_array)]
+)
+def test_no_bound_exceeds_its_distance(kind, store, power):
+    for seed, shape in enumerate([*samples.SHAPES] * 2):
+        rng = np.random.default_rng(seed)
+        points = samples.points(shape, rng, 60, rng.choice([1, 3, 40, 700]))
+        # Pairs whose gaps are as small as the rounding to float32.
+        points[::2] = points[1::2] * (1 + rng.normal(size=points[1::2].shape) * 2.0**-23)
+        bounds, truths = bounds_and_truths(
+            kind, store(points * 2.0 ** rng.integers(-60, 60)), power
+        )
+        assert (bounds <= truths).all()
+
+
+@pytest.mark.parametrize("power", POWERS)
+def test_bounds_stay_sharp_beside_an_offset_and_an_outlier(power):
+    points = np.random.default_rng(0).normal(size=(80, 50)) + 1e9
+    points[3] = 1e20
+    bounds, truths = bounds_and_truths(DenseSieve, points, power)
+    assert np.median(bounds[truths > 0] / truths[truths > 0]) > 0.95
+
+
+@pytest.mark.parametrize(("apart", "rule"), [(1, Products), (1e4, RoughSquares)])
+def test_products_give_way_to_differences_in_tight_clusters(apart, rule):
+    rng = np.random.default_rng(0)
+    space = check_space(
+        rng.normal(size=(300, 50)) + apart * rng.normal(size=(3, 50)).repeat(100, 0)
+    )
+    with Job(1) as job:
+        assert type(DenseSieve(space, space.embedding, job).lens.rule) is rule
