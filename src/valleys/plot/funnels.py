@@ -15,7 +15,7 @@ from valleys.space.checks import check_count
 
 STEPS = 300  # A funnel's width is measured at this many heights.
 GAPS = 3  # The gaps between the leaves add up to this many times the width of all rows.
-PURE = 0.9  # A branch is one cluster's if that has this share of its clustered rows.
+PURE = 0.9  # A branch is a cluster's if that has this share of its rows, noise aside; a leaf, half.
 
 
 def dendrogram(
@@ -84,10 +84,10 @@ def dendrogram(
         members = _remaining(tree, weights * (clusters.labels >= 0), scale)
         for node in np.flatnonzero(owners >= 0):
             add_funnel(node, members[node], colours[owners[node]])
-            if node == 0 or owners[tree.parent[node]] != owners[node]:
-                place = (centres[node], min(births[node], scale.height(0.98)))
-                offset = {"xytext": (0, -3), "textcoords": "offset points"}
-                ax.annotate(str(owners[node]), place, ha="center", va="top", **offset, **style.TAG)
+        for label in np.unique(owners[owners >= 0]):
+            tip = min(np.flatnonzero(owners == label), key=deaths.__getitem__)
+            below = {"xytext": (0, -3), "textcoords": "offset points", "ha": "center", "va": "top"}
+            ax.annotate(str(label), (centres[tip], deaths[tip]), **below, **style.TAG)
     return ax
 
 
@@ -140,7 +140,8 @@ def _owners(tree: Condensed, clusters: Clusters) -> Integers:
     width = clusters.n_clusters + 1
     counts = np.bincount(tree.nodes * width + clusters.labels + 1, minlength=len(tree) * width)
     counts = _add_up(tree, counts.reshape(len(tree), width)[:, 1:].astype(float))
-    owners = np.where(counts.max(axis=1) > PURE * counts.sum(axis=1), counts.argmax(axis=1), -1)
+    needed = np.where(np.isin(np.arange(len(tree)), tree.parent), PURE, 0.5)
+    owners = np.where(counts.max(axis=1) > needed * counts.sum(axis=1), counts.argmax(axis=1), -1)
     for node in range(len(tree) - 1, 0, -1):
         if counts[node].any() and owners[node] != owners[tree.parent[node]]:
             owners[tree.parent[node]] = -1

@@ -39,6 +39,7 @@ def hierarchy(result: SubspaceClusters, *, ax: Axes | None = None) -> Axes:
     Cluster 0: 40 rows
     x1 = 5
     """
+    result = getattr(result, "clusters_", result)
     if not isinstance(result, SubspaceClusters):
         raise ValueError(
             "plot.hierarchy takes the clusters of hisc, hico or dish. For others, use "

@@ -51,7 +51,7 @@ class Plane(NamedTuple):
 
 
 def column_names(points: Any, names: Sequence[str] | None) -> list[str]:
-    return [*map(str, names)] if names else [f"Column {at}" for at in range(points.shape[1])]
+    return [*map(str, names)] if names else [f"x{at}" for at in range(points.shape[1])]
 
 
 def flatten(

@@ -13,7 +13,7 @@ from valleys.runtime.arrays import Flags, Floats, Integers
 # Where the highest peak is more than this many times the typical bar, the axis is logarithmic.
 LINEAR_RATIO = 5
 # The share of a level's step that the lengths within it take up.
-LENGTH_SHARE = 0.75
+LENGTH_SHARE = 0.5
 NAMED_WIDTH = 0.02  # The share of the plot that a valley needs for its number, or for a bracket.
 MOST_BRACKETS = 12
 LID_GAP = 0.025  # The share of the axis between a bracket and those within it.
@@ -127,6 +127,8 @@ def brackets(clusters: Clusters, scale: Scale) -> list[tuple[int, int, float]]:
     A lid lies at the height at which its node holds together, or just above the lids within it.
     """
     tree, count = clusters.tree, len(clusters.ordering)
+    if clusters.ordering.levels is not None:
+        return []  # Subspaces nest as a graph, and their rows interleave in the plot.
     widths = (tree.stop - tree.start) / count
     labelled_above = np.append(nearest_marked(tree.parent, tree.label >= 0), -1)[tree.parent] >= 0
     # An outermost cluster needs none, since its colour shows it. Its parts must be large.

@@ -15,8 +15,7 @@ from valleys.plot.profile import number_text
 from valleys.plot.scatter import MOST_SHAPES, add_dots, plane_of, prepare_plane
 from valleys.plot.subject import check_subject
 from valleys.runtime.arrays import Floats, Integers
-from valleys.space.checks import check_count
-from valleys.space.metric import Metric
+from valleys.space.space import check_space
 
 NAMED = 5
 RING_SIZES = (5, 18)  # The diameters for the lowest and the highest score, in points.
@@ -57,11 +56,12 @@ def outliers(
     >>> ax.texts[0].get_text()
     'row 4: 12.5'
     """
-    if isinstance(data, Clusters | Ordering):
+    if isinstance(data, Clusters | Ordering) or hasattr(data, "clusters_"):
         ordering, clusters, colours = check_subject(data)
         plane = plane_of(ordering, columns)
     else:
-        plane, clusters = flatten(np.asarray(data, float), Metric(), None, columns), None
+        space = check_space(data)
+        plane, clusters = flatten(space.points, space.metric, space.columns, columns), None
     count = len(plane.x)
     scores = np.asarray(scores, float)
     if scores.shape != (count,):
@@ -101,5 +101,5 @@ def _add_names(ax: Axes, plane: Plane, rows: Integers, scores: Floats, areas: Fl
             textcoords="offset points",
             ha="left" if inward > 0 else "right",
             va="center",
-            **style.BADGE,
+            **style.badge(),
         )

@@ -118,7 +118,7 @@ def draw_points(ax: Axes | None, subject: Subject, plane: Plane) -> Axes:
     if not inside.all():
         style.add_note(ax, f"Far points outside the frame: {np.count_nonzero(~inside):,}")
     if subject.clusters is not None and subject.clusters.n_clusters <= MOST_NUMBERS:
-        _add_numbers(ax, subject.clusters, plane, box)
+        _add_numbers(ax, subject.clusters.labels, subject.colours, plane, box)
     return ax
 
 
@@ -164,10 +164,11 @@ def _affordable(ordering: Ordering, rows: Integers, plane: Plane, box: Box) -> I
     return rows[np.cumsum(np.hypot(across, up).clip(max=1)) <= EDGE_INK][::-1]
 
 
-def _add_numbers(ax: Axes, clusters: Clusters, plane: Plane, box: Box) -> None:
+def _add_numbers(ax: Axes, labels: Integers, colours: Integers, plane: Plane, box: Box) -> None:
     """Write each label at the member nearest to its cluster's middle, which a ring is not on."""
     stride = len(plane.x) // 50_000 + 1
-    labels, places = clusters.labels[::stride], np.column_stack(plane[:2])[::stride]
+    labels, colours = labels[::stride], colours[::stride]
+    places = np.column_stack(plane[:2])[::stride]
     room = np.ptp(box, axis=1) * [0.04, 0.035 / plane.shape(box)]
     found, sizes = np.unique(labels[labels >= 0], return_counts=True)
     taken = np.empty((0, 2))
@@ -176,4 +177,5 @@ def _add_numbers(ax: Axes, clusters: Clusters, plane: Plane, box: Box) -> None:
         place = members[abs((members - np.median(members, axis=0)) / room).sum(axis=1).argmin()]
         if not (abs(taken - place) < room).all(axis=1).any():
             taken = np.vstack([taken, place])
-            ax.annotate(str(label), tuple(place), (3, 3), textcoords="offset points", **style.BADGE)
+            badge = style.badge(PALETTE[colours[labels == label][0]])
+            ax.annotate(str(label), tuple(place), (4, 4), textcoords="offset points", **badge)

@@ -26,11 +26,12 @@ TAG: dict[str, Any] = {
     "zorder": 6,
     **PLAIN,
 }
-BADGE: dict[str, Any] = {
-    **TAG,
-    "path_effects": [],
-    "bbox": {"boxstyle": "round,pad=0.2", "facecolor": "white", "linewidth": 0, "alpha": 0.9},
-}
+
+
+def badge(edge: str = "none") -> dict[str, Any]:
+    """Return the settings for a word on a small card, which can be read on any colour."""
+    card = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": edge, "lw": 0.7, "alpha": 0.9}
+    return {**TAG, "path_effects": [], "bbox": card}
 
 
 def new_figure(size: tuple[float, float]) -> Figure:

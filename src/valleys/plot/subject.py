@@ -25,7 +25,8 @@ class Subject(NamedTuple):
 
 
 def check_subject(result: Clusters | Ordering) -> Subject:
-    """Take either value. An ordering is drawn in the first cluster's colour."""
+    """Take either value, or a fitted estimator. An ordering is drawn in a single colour."""
+    result = getattr(result, "clusters_", result)
     if isinstance(result, Clusters):
         return Subject(result.ordering, result, row_colours(result))
     if isinstance(result, Ordering):

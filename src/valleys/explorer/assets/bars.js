@@ -7,7 +7,6 @@ import { selectSpan, setThreshold, state, THRESHOLD, watch } from "./state.js";
 
 const STUB = 3; // pixels that even a bar of height zero gets, so that its colour shows
 const NAMED_WIDTH = 14; // pixels that a valley needs for its number
-const DRAG_DIGITS = 4;
 const KEY_STEPS = { ArrowUp: 0.01, ArrowDown: -0.01, PageUp: 0.1, PageDown: -0.1 };
 
 /** Sum up positions start to stop as one bar, as `thin` does in Python. */
@@ -88,7 +87,12 @@ export class Bars extends Chart {
 
   listenToLine() {
     const { line } = this;
-    const moveTo = (share) => setThreshold(this.heightAt(share), DRAG_DIGITS);
+    const moveTo = (share) => {
+      // Keep only as many digits as a pixel can tell apart.
+      const [below, height, above] = [-0.01, 0, 0.01].map((by) => this.heightAt(clamp(share, 0, 1) + by));
+      const digits = Math.ceil(Math.log10(height / (above - below))) + 2;
+      setThreshold(height, clamp(digits, 3, page.threshold.digits));
+    };
     line.addEventListener("pointerdown", (event) => line.setPointerCapture(event.pointerId));
     line.addEventListener("pointermove", (event) => {
       if (line.hasPointerCapture(event.pointerId)) moveTo(this.placeOfEvent(event).y);
@@ -152,7 +156,7 @@ export class Bars extends Chart {
     const size = 4 * devicePixelRatio;
     context.fillStyle = state.theme.ink;
     for (const centre of infinite) {
-      context.fill(new Path2D(`M${centre} 0l${size} ${1.5 * size}h${-2 * size}z`));
+      context.fill(new Path2D(`M${clamp(centre, size, width - size)} 0l${size} ${1.5 * size}h${-2 * size}z`));
     }
   }
 

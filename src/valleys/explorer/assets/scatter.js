@@ -7,7 +7,7 @@ import { Dots, pixelOf } from "./dots.js";
 import { selectWhere, state, watch } from "./state.js";
 
 const TREE_INK = 1.5e6; // pixels of edges that one frame can afford
-const NAMED_CLUSTERS = 40; // the numbers of more would hide the points
+const NAMED_CLUSTERS = 30; // the numbers of more would hide the points
 
 export class Scatter extends Chart {
   constructor(section) {

@@ -2,7 +2,7 @@
 
 import { arrays, page, results, total } from "./data.js";
 import { byId } from "./panel.js";
-import { KEPT, state, THRESHOLD } from "./state.js";
+import { KEPT, state, THRESHOLD, watch } from "./state.js";
 
 /** Quote a cell. An apostrophe keeps a spreadsheet from running it as a formula. */
 function csvText(text) {
@@ -58,4 +58,7 @@ function showCode() {
 export function startTakeaway() {
   byId("download").addEventListener("click", download);
   byId("show-code").addEventListener("click", showCode);
+  watch(["shown"], () => {
+    byId("show-code").disabled = state.method === KEPT && !state.kept.length;
+  });
 }

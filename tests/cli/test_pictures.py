@@ -1,0 +1,86 @@
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import naive
+import samples
+import valleys
+from valleys.cli import main
+from valleys.explorer import rows
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = [f"row {at},{x},{y}" for at, (x, y) in enumerate(samples.reference_input("nested2d"))]
+    Path("in.csv").write_text("\n".join(["name,x,y", *lines[::5]]))
+
+
+def run(line, succeeds=True):
+    result = CliRunner().invoke(main, shlex.split(line))
+    assert (result.exit_code == 0) == succeeds, result.output
+    return result.output
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "options"),
+    [
+        ("out.png", b"\x89PNG", ""),
+        ("out.PDF", b"%PDF", "--kind dendrogram"),
+        ("out.svg", b"<?xml", "--kind outliers"),
+        ("out.svg", b"<?xml", "--kind hierarchy --algorithm dish"),
+    ],
+)
+def test_plot_writes_the_format_that_the_name_says(name, start, options):
+    assert "min_samples" in run(f"plot in.csv -o {name} {options}")
+    assert Path(name).read_bytes().startswith(start)
+
+
+def test_a_saved_result_draws_as_its_table_does():
+    run("cluster in.csv --eps 1 --save run.npz --plot first.png")
+    run("plot run.npz -o second.png")
+
+    assert Path("first.png").read_bytes() == Path("second.png").read_bytes()
+
+
+def test_without_points_there_is_still_the_reachability_plot():
+    valleys.save(naive.optics_of_matrix(naive.distances(np.arange(20)[:, None]), 3), "run.npz")
+
+    run("plot run.npz -o out.svg")
+    run("explore run.npz -o out.html")
+
+    assert "Position in the order" in Path("out.svg").read_text("utf-8")
+    assert "needs the points" in run("plot run.npz --kind points -o other.svg", succeeds=False)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("plot in.csv -o out.doc", "must end in .png"),
+        ("explore in.csv -o in.csv", "must end in .html"),
+        ("plot in.csv -o missing/out.png", "does not exist"),
+        ("plot in.csv --kind levels -o out.png", "Only hisc"),
+        ("explore in.csv --hover age -o out.html", "There is no column 'age'"),
+    ],
+)
+def test_a_refusal_is_one_line_and_writes_nothing(line, message):
+    assert message in run(line, succeeds=False).splitlines()[-1]
+    assert [path.name for path in Path().iterdir()] == ["in.csv"]
+
+
+@pytest.mark.parametrize(
+    ("options", "most_rows", "held"),
+    [
+        ("", 1000, "the cells of name, x, y"),
+        ("--hover name", 10, "the cells of name"),
+        ("--hover none", 1000, "no other cells"),
+        ("", 10, "no other cells"),
+    ],
+)
+def test_explore_says_which_cells_the_page_holds(monkeypatch, options, most_rows, held):
+    monkeypatch.setattr(rows, "MOST_ROWS", most_rows)
+
+    assert run(f"explore in.csv -o out.html {options}").rstrip().endswith(held)
