@@ -98,7 +98,9 @@ class Explorer:
         return self.page.locator(f"#{chart} .ticks.x").inner_html()
 
     def tooltip(self):
-        names, values = (self.page.locator(f"#tooltip {tag}").all_text_contents() for tag in ("dt", "dd"))
+        names, values = (
+            self.page.locator(f"#tooltip {tag}").all_text_contents() for tag in ("dt", "dd")
+        )
         return dict(zip(names, values, strict=True))
 
 
@@ -221,7 +223,7 @@ def test_the_charts_zoom_and_pan_and_a_line_of_the_table_zooms_both(explorer, or
         page.mouse.move(*explorer.place(chart, 0.5, 0.95))
         page.mouse.wheel(0, -400)
         zoomed = explorer.ticks(chart)
-        page.locator(f"#{chart}").get_by_text("Pan").click()
+        page.locator(f"#{chart}").get_by_text("Pan", exact=True).click()
         explorer.drag(explorer.place(chart, 0.5, 0.95), explorer.place(chart, 0.3, 0.95))
         assert len({whole[chart], zoomed, explorer.ticks(chart)}) == 3
         page.locator(f"#{chart}").get_by_text("Reset").click()
@@ -294,7 +296,10 @@ def test_the_page_fits_a_laptop_follows_the_theme_and_shows_the_tree(explorer, o
     page.uncheck("#tree")
     page.click("#theme")
     assert picture() == light
-    assert page.locator("html").evaluate("(all) => [all.scrollWidth, all.scrollHeight]") == [1280, 640]
+    assert page.locator("html").evaluate("(all) => [all.scrollWidth, all.scrollHeight]") == [
+        1280,
+        640,
+    ]
 
 
 def test_it_works_in_a_notebooks_frame(explorer, ordering):

@@ -44,7 +44,9 @@ def texts(ax):
 
 def bars_at(ax, x, y):
     """The colours of the shapes that cover a place."""
-    return [to_hex(bar.get_facecolor()) for bar in ax.patches if bar.get_path().contains_point((x, y))]
+    return [
+        to_hex(bar.get_facecolor()) for bar in ax.patches if bar.get_path().contains_point((x, y))
+    ]
 
 
 @pytest.mark.parametrize("name", FIGURES)
@@ -183,7 +185,9 @@ def test_the_graph_has_an_arrow_to_each_parent_and_the_levels_are_the_bars():
     graph, levels = plot.hierarchy(found), plot.levels(found)
 
     boxes = {box.get_position(): box.get_text() for box in graph.texts if box.get_text()}
-    labels = {at: -1 if "Noise" in text else int(text.split()[1][:-1]) for at, text in boxes.items()}
+    labels = {
+        at: -1 if "Noise" in text else int(text.split()[1][:-1]) for at, text in boxes.items()
+    }
     arrows = [[labels[arrow.xyann], labels[arrow.xy]] for arrow in graph.texts[len(boxes) :]]
     assert arrows == found.edges.tolist()
     for position in range(1, len(found.labels), 19):

@@ -92,7 +92,7 @@ def write_plot(clusters: "Clusters", path: Path, kind: str | None = None) -> Non
     figure = plt.gcf()
     plt.close(figure)
     with whole_file(path) as draft:
-        figure.savefig(draft, dpi=200)
+        figure.savefig(draft)
 
 
 def _check_suffix(path: Path, suffixes: tuple[str, ...]) -> None:

@@ -15,6 +15,7 @@ from valleys.plot.subject import Subject, check_subject
 from valleys.runtime.arrays import Integers
 
 MOST_SHAPES = 5000  # More dots or edges go into an SVG or PDF as an image.
+MOST_SMOOTH = 300_000  # More dots are one pixel each, since blended ones make that image large.
 MOST_NUMBERS = 30
 MOST_EDGES = 20_000
 EDGE_INK = 1000  # All edges together may be this many times as long as the picture is wide.
@@ -87,14 +88,19 @@ def plane_of(ordering: Ordering, columns: Columns | None) -> Plane:
 
 
 def prepare_plane(ax: Axes | None, plane: Plane, box: Box) -> Axes:
-    """Frame the box. A new figure takes its shape."""
+    """Frame the box, widened if it is a mere strip. A new figure takes its shape."""
     (left, right), (bottom, top) = box
-    ax = style.prepare(ax, (6, 0.5 + 5.3 * plane.shape(box)), *plane.names)
-    ax.update_datalim([(left, bottom), (right, top)])
-    ax.margins(0)
-    ax.autoscale_view()
-    ax.set_aspect(plane.aspect or "auto", adjustable="datalim")
-    ax.locator_params(nbins=6)
+    shape, width, height = plane.shape(box), right - left, top - bottom
+    ax = style.prepare(ax, (6, 0.5 + 5.3 * shape), *plane.names)
+    wider = taller = 0.0
+    if plane.aspect:
+        wider = max(plane.aspect * height / shape - width, 0) / 2
+        taller = max(shape * width / plane.aspect - height, 0) / 2
+    ax.set(xlim=(left - wider, right + wider), ylim=(bottom - taller, top + taller))
+    ax.set_aspect(plane.aspect or "auto")
+    ax.locator_params(
+        nbins=7, steps=[1, 2, 3, 6, 10] if width > 180 and plane.period else [1, 2, 5, 10]
+    )
     ax.ticklabel_format(useOffset=False, scilimits=(-5, 8))
     return ax
 
@@ -106,8 +112,9 @@ def add_dots(ax: Axes, plane: Plane, colours: Integers, shrink: float = 1) -> No
     for colour in np.flatnonzero(np.bincount(colours)):
         rows = np.flatnonzero(colours == colour)
         dots = Line2D(plane.x[rows], plane.y[rows], linestyle="", color=PALETTE[colour])
-        dots.set(marker="o", markersize=size, markeredgewidth=0, rasterized=count > MOST_SHAPES)
-        ax.add_artist(dots)  # Unlike `plot`, this leaves the frame as it is.
+        dots.set(markersize=size, markeredgewidth=0, rasterized=count > MOST_SHAPES)
+        dots.set(marker="o" if count <= MOST_SMOOTH else ",")
+        ax.add_line(dots)
 
 
 def draw_points(ax: Axes | None, subject: Subject, plane: Plane) -> Axes:

@@ -13,7 +13,7 @@ from valleys.plot.scatter import draw_points, draw_tree, plane_of
 from valleys.plot.subject import check_subject
 
 WIDTH = 9
-POINTS_WIDTH, BARS_HEIGHT, MARGINS = 3.7, 1.9, 1.4  # In inches, like the width.
+POINTS_WIDTH, BARS_HEIGHT, MARGINS = 3.8, 1.9, 1.4  # In inches, like the width.
 
 
 def overview(
@@ -54,6 +54,7 @@ def overview(
     draw_bars(below, subject)
     plot = "Reachability plot" if subject.ordering.levels is None else "Level plot"
     for part, title in [(left, "Points"), (right, "Spanning tree"), (below, plot)]:
+        part.set_anchor("W")
         part.set_title(title, loc="left", fontsize=10, fontweight="bold", color=style.INK)
     return left, right, below
 

@@ -36,9 +36,9 @@ def sketch(
     >>> import valleys
     >>> ordering = valleys.optics([[0], [1], [2], [10], [11], [12]], min_samples=2)
     >>> print(sketch(valleys.extract.threshold(ordering, eps=2), width=24, height=2))
-    8.8 ┤███      ▇▇▇
-      0 ┤███▂▂▂▂▂▂███▂▂▂▂▂▂
-         0────────1────────
+     9.4 ┤███      ▇▇▇
+    0.72 ┤███▂▂▂▂▂▂███▂▂▂▂▂▂
+          0────────1────────
     """
     ordering, clusters, colours = check_subject(result)
     scale = choose_scale(ordering)

@@ -89,7 +89,9 @@ export class Bars extends Chart {
     const { line } = this;
     const moveTo = (share) => {
       // Keep only as many digits as a pixel can tell apart.
-      const [below, height, above] = [-0.01, 0, 0.01].map((by) => this.heightAt(clamp(share, 0, 1) + by));
+      const [below, height, above] = [-0.01, 0, 0.01].map((by) =>
+        this.heightAt(clamp(share, 0, 1) + by),
+      );
       const digits = Math.ceil(Math.log10(height / (above - below))) + 2;
       setThreshold(height, clamp(digits, 3, page.threshold.digits));
     };
@@ -156,7 +158,9 @@ export class Bars extends Chart {
     const size = 4 * devicePixelRatio;
     context.fillStyle = state.theme.ink;
     for (const centre of infinite) {
-      context.fill(new Path2D(`M${clamp(centre, size, width - size)} 0l${size} ${1.5 * size}h${-2 * size}z`));
+      context.fill(
+        new Path2D(`M${clamp(centre, size, width - size)} 0l${size} ${1.5 * size}h${-2 * size}z`),
+      );
     }
   }
 
