@@ -65,3 +65,10 @@ def test_the_python_code_gives_the_labels_again(method, parameters, more):
     again = eval(extraction_code(method, clusters.parameters)["python"], names)
 
     np.testing.assert_array_equal(again.labels, clusters.labels)
+
+
+def test_too_many_rows_are_refused(monkeypatch):
+    monkeypatch.setattr("valleys.explorer.rows.ROW_LIMIT", 59)
+
+    with pytest.raises(ValueError, match="at most 59 rows"):
+        valleys.explore(naive.optics(POINTS, 4))

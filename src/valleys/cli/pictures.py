@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from valleys.explorer.recipe import Recipe
     from valleys.explorer.rows import Rows
     from valleys.extract import Clusters
-    from valleys.files.run import Run, Source
+    from valleys.files.run import Source
 
 FORMATS = (".png", ".svg", ".pdf")
 KINDS = ["overview", "reachability", "points", "spanning-tree", "dendrogram"]
@@ -40,8 +40,7 @@ def plot(file: Path, output: Path, kind: str | None, **options: Any) -> None:
       valleys plot run.npz --eps 200m --kind reachability -o plot.pdf
     """
     check_plot_path(output)
-    _, run = _cluster(file, output, options)
-    write_plot(run.clusters, output, kind)
+    write_plot(_cluster(_open(file, output, options), options), output, kind)
     streams.echo(printable(f"Drew       {output}"), err=False)
 
 
@@ -65,10 +64,12 @@ def explore(file: Path, output: Path, hover: str | None, **options: Any) -> None
     from valleys.plot.subject import check_subject
 
     _check_suffix(output, (".html", ".htm"))
-    source, run = _cluster(file, output, options)
-    rows, recipe = _rows(run, hover), _recipe(file, source, run, options)
+    source = _open(file, output, options)
+    rows = _rows(source, hover)
+    clusters = _cluster(source, options)
+    recipe = _recipe(file, source, clusters, options)
     title = "Clusters" if file == streams.DASH else file.name
-    assemble(page_content(check_subject(run.clusters), title, rows, recipe)).save(output)
+    assemble(page_content(check_subject(clusters), title, rows, recipe)).save(output)
     held = ", ".join(name for name, _ in rows.cells)
     ending = f"and the cells of {held}" if held else "and no other cells"
     streams.echo(printable(f"Wrote      {output}, which holds the points {ending}"), err=False)
@@ -100,14 +101,18 @@ def _check_suffix(path: Path, suffixes: tuple[str, ...]) -> None:
         raise ValueError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
 
 
-def _cluster(file: Path, output: Path, options: Mapping[str, Any]) -> tuple["Source", "Run"]:
-    """Cluster FILE, and say what was chosen."""
+def _open(file: Path, output: Path, options: Mapping[str, Any]) -> "Source":
     from valleys.cli import tables
+
+    tables.check_paths([file], None, output)
+    return tables.open_source(file, options)
+
+
+def _cluster(source: "Source", options: Mapping[str, Any]) -> "Clusters":
+    """Cluster, and say what was chosen."""
     from valleys.cli.clustering import cluster_source
     from valleys.cli.summary import Summary
 
-    tables.check_paths([file], None, output)
-    source = tables.open_source(file, options)
     run = cluster_source(source, options)
     summary = Summary(run.table, run.points)
     summary.add_run(run.clusters)
@@ -115,45 +120,44 @@ def _cluster(file: Path, output: Path, options: Mapping[str, Any]) -> tuple["Sou
     for note in summary.facts["notes"]:
         summary.say("Note", note)
     streams.echo("\n".join(summary.lines), err=False)
-    return source, run
+    return run.clusters
 
 
-def _rows(run: "Run", hover: str | None) -> "Rows":
+def _rows(source: "Source", hover: str | None) -> "Rows":
     from valleys.cli.tables import column_names
-    from valleys.explorer.rows import MOST_COLUMNS, MOST_ROWS, Rows, shorten
+    from valleys.explorer.rows import MOST_COLUMNS, MOST_ROWS, Rows, check_row_count, shorten
 
-    table = run.table
+    table, points = source.table, source.points
+    check_row_count(len(table))
     if hover is None and len(table) <= MOST_ROWS:
         columns = [at for at, kind in enumerate(table.types) if kind != "vector"]
         # Of a wide table, the columns that are no coordinates say most about a row.
-        columns = sorted(sorted(columns, key=set(run.points.columns).__contains__)[:MOST_COLUMNS])
+        columns = sorted(sorted(columns, key=set(points.columns).__contains__)[:MOST_COLUMNS])
     elif hover in (None, "none"):
         columns = []
     else:
         columns = [table.find(name) for name in column_names(table, {"columns": hover})]
     cells = [(table.names[at], shorten(table.text(at))) for at in columns]
-    return Rows(run.points.kept, cells, first=1)
+    return Rows(points.kept, cells, first=1)
 
 
-def _recipe(file: Path, source: "Source", run: "Run", options: Mapping[str, Any]) -> "Recipe":
+def _recipe(
+    file: Path, source: "Source", clusters: "Clusters", options: Mapping[str, Any]
+) -> "Recipe":
     """Write the command that gives this ordering. Python takes it from there, scaled alike."""
     from valleys.explorer.recipe import Recipe
-    from valleys.extract import Clusters
+    from valleys.ordering.value import Ordering
 
-    words = ["valleys", "cluster", str(file)]
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    command, saved, first = join(["valleys", "cluster", str(file)]), str(file), ""
     if source.saved is None:
-        words += _ordering_options(run.clusters, options)
-    command = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
-    if source.saved is None:
-        lines = [f"# First run: {command} --save run.npz".replace("\n", " ")]
-    else:
-        lines = []
-    load = f"valleys.load({'run.npz' if source.saved is None else str(file)!r})"
-    if source.saved is None or isinstance(source.saved, Clusters):
-        lines += [f"clusters = {load}", "ordering = clusters.ordering"]
-    else:
-        lines += [f"ordering = {load}"]
-    return Recipe("\n".join(lines), command)
+        command, saved = f"{command} {join(_ordering_options(clusters, options))}", "run.npz"
+        first = f"# First run: {' '.join(command.splitlines())} --save {saved}\n"
+    if isinstance(source.saved, Ordering):
+        return Recipe(f"ordering = valleys.load({saved!r})", command)
+    return Recipe(
+        f"{first}clusters = valleys.load({saved!r})\nordering = clusters.ordering", command
+    )
 
 
 def _ordering_options(clusters: "Clusters", options: Mapping[str, Any]) -> list[str]:

@@ -153,8 +153,8 @@ def _add_points(content: Content, ordering: Ordering) -> None:
         "frame": moved(frame),
         "bounds": moved(plane.bounds()),
     }
-    for axis, name in enumerate("xy"):
-        values = (plane[axis][ordering.order] - origin[axis]) / size[axis]
+    for axis, (name, values) in enumerate([("x", plane.x), ("y", plane.y)]):
+        values = (values[ordering.order] - origin[axis]) / size[axis]
         content["arrays"][name] = pack_array(values.clip(-1e30, 1e30), "float32")
     content["arrays"]["predecessorBack"] = _pack_links(ordering, ordering.predecessor)
 

@@ -9,6 +9,7 @@ from valleys.ordering.value import Ordering
 from valleys.plot.plane import column_names
 from valleys.runtime.arrays import Flags
 
+ROW_LIMIT = 5_000_000  # Such a page takes about 100 MB.
 # Unasked, a page takes no more than this of a table.
 MOST_ROWS = 100_000
 MOST_COLUMNS = 20
@@ -21,6 +22,14 @@ class Rows(NamedTuple):
     first: int = 0  # The first row's number: Python counts from 0, and the command from 1.
 
 
+def check_row_count(count: int) -> None:
+    if count > ROW_LIMIT:
+        raise ValueError(
+            f"A page holds at most {ROW_LIMIT:,} rows, and this has {count:,}. Explore a sample, "
+            "or draw a figure, which has no limit."
+        )
+
+
 def shorten(cells: Iterable[Any]) -> list[str]:
     texts = map(str, cells)
     return [text[:MOST_CHARACTERS] + "…" if len(text) > MOST_CHARACTERS else text for text in texts]
@@ -29,6 +38,7 @@ def shorten(cells: Iterable[Any]) -> list[str]:
 def python_rows(ordering: Ordering, rows: Any) -> Rows:
     """Take the user's columns, or else the points' own if the picture's two are not all."""
     count, points = len(ordering), ordering.points
+    check_row_count(count)
     cells = []
     if rows is not None:
         if not (hasattr(rows, "columns") or hasattr(rows, "keys")):

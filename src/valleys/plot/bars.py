@@ -107,11 +107,10 @@ def draw_bars(ax: Axes | None, subject: Subject, log: bool | None = None) -> Axe
 
 def _add_bars(ax: Axes, heights: Floats, colours: Integers, scale: Scale) -> None:
     """Add one shape for each colour, and shape them again whenever the view moves."""
-    shapes = [
-        # The outline keeps a peak visible that is narrower than a pixel.
-        ax.add_artist(PathPatch(Path(np.empty((0, 2))), color=colour, linewidth=0.3))
-        for colour in PALETTE
-    ]
+    # The outline keeps a peak visible that is narrower than a pixel.
+    shapes = [PathPatch(Path(np.empty((0, 2))), color=ink, linewidth=0.3) for ink in PALETTE]
+    for shape in shapes:
+        ax.add_artist(shape)
     (triangles,) = ax.plot(
         [], [], "^", color=style.INK, markersize=4, markeredgewidth=0, clip_on=False, zorder=5
     )

@@ -82,12 +82,14 @@ def dendrogram(
     if clusters is not None and clusters.n_clusters:
         colours, owners = cluster_colours(clusters), _owners(tree, clusters)
         members = _remaining(tree, weights * (clusters.labels >= 0), scale)
-        for node in np.flatnonzero(owners >= 0):
+        for node in np.flatnonzero(owners >= 0).tolist():
             add_funnel(node, members[node], colours[owners[node]])
         for label in np.unique(owners[owners >= 0]):
-            tip = min(np.flatnonzero(owners == label), key=deaths.__getitem__)
-            below = {"xytext": (0, -3), "textcoords": "offset points", "ha": "center", "va": "top"}
-            ax.annotate(str(label), (centres[tip], deaths[tip]), **below, **style.TAG)
+            tip = np.where(owners == label, deaths, np.inf).argmin()
+            place = (centres[tip], deaths[tip])
+            ax.annotate(
+                str(label), place, (0, -9), textcoords="offset points", ha="center", **style.TAG
+            )
     return ax
 
 
@@ -138,8 +140,8 @@ def _remaining(tree: Condensed, weights: Floats, scale: Scale) -> Floats:
 def _owners(tree: Condensed, clusters: Clusters) -> Integers:
     """Return for each node the one cluster that it holds, or -1."""
     width = clusters.n_clusters + 1
-    counts = np.bincount(tree.nodes * width + clusters.labels + 1, minlength=len(tree) * width)
-    counts = _add_up(tree, counts.reshape(len(tree), width)[:, 1:].astype(float))
+    own = np.bincount(tree.nodes * width + clusters.labels + 1, minlength=len(tree) * width)
+    counts = _add_up(tree, own.reshape(len(tree), width)[:, 1:].astype(float))
     needed = np.where(np.isin(np.arange(len(tree)), tree.parent), PURE, 0.5)
     owners = np.where(counts.max(axis=1) > needed * counts.sum(axis=1), counts.argmax(axis=1), -1)
     for node in range(len(tree) - 1, 0, -1):

@@ -96,7 +96,7 @@ def _caption(clusters: SubspaceClusters, label: int) -> str:
     if label == ROOT:
         return f"Noise: {clusters.n_noise:,} rows"
     subspace = clusters.subspaces[label]
-    beside = min(np.count_nonzero(clusters.dimensions == subspace.dimension), MOST_IN_LAYER)
+    beside = min(clusters.dimensions.tolist().count(subspace.dimension), MOST_IN_LAYER)
     lines = [textwrap.shorten(line, 110 // beside, placeholder="…") for line in subspace.equations]
     if len(lines) > 3:
         lines[2:] = [f"and {len(lines) - 2} more"]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from valleys.runtime.arrays import Floats
 from valleys.space.metric import Metric
@@ -12,6 +13,7 @@ Box = tuple[tuple[float, float], tuple[float, float]]
 Columns = Sequence[int | str]
 
 SAMPLE_ROWS = 5000  # Principal components and frames are judged on about this many rows.
+BLOCK_ROWS = 20_000  # Rows are projected in blocks, so that no copy of them all is made.
 STRAY_SHARE = 0.01  # A frame may leave out this share of the rows on each side,
 STRAY_RATIO = 8  # if they would make it this many times as wide.
 UNLIKE_RATIO = 20  # A picture this much wider than high is stretched.
@@ -94,7 +96,7 @@ def _find_columns(columns: Columns, names: list[str]) -> list[int]:
 
 def _column(points: Any, at: int) -> Floats:
     column = points[:, [at]]
-    return np.asarray(column.toarray() if hasattr(column, "toarray") else column, float).ravel()
+    return np.asarray(column.toarray() if sparse.issparse(column) else column, float).ravel()
 
 
 def _map(latitude: Floats, longitude: Floats) -> Plane:
@@ -109,30 +111,29 @@ def _map(latitude: Floats, longitude: Floats) -> Plane:
 def _components(points: Any, metric: Metric) -> Plane:
     """Project by subspace iteration, which needs only products, so sparse rows stay sparse."""
     rows, count = points.shape
-    sample = points[:: rows // SAMPLE_ROWS + 1].astype(float)
-    sample = sample if hasattr(sample, "toarray") else np.asarray(sample)
-    # Columns and rows count as much as they do for the metric.
-    weights = np.ones((count, 1))
-    if metric.name == "seuclidean":
-        weights = 1 / np.sqrt(np.asarray(metric.params["V"], float))[:, None]
-    lengths = np.ones((rows, 1))
-    if metric.name == "cosine":
-        squares = points.astype(float).power(2) if hasattr(points, "power") else points**2.0
-        lengths = np.sqrt(np.asarray(squares.sum(axis=1), float)).reshape(-1, 1)
-        lengths[lengths == 0] = 1
-    sampled_lengths = lengths[:: rows // SAMPLE_ROWS + 1]
-
+    sample = _as_measured(points[:: rows // SAMPLE_ROWS + 1], metric)
     basis = np.random.default_rng(0).normal(size=(count, min(count, 12)))
     for _ in range(6):
-        scores = sample @ (weights * basis) / sampled_lengths
+        scores = sample @ basis
         scores -= scores.mean(axis=0)
-        scores /= abs(scores).max() or 1
-        basis = np.linalg.qr(weights * (sample.T @ (scores / sampled_lengths))).Q
-    scores = sample @ (weights * basis) / sampled_lengths
+        basis = np.linalg.qr(sample.T @ (scores / (abs(scores).max() or 1))).Q
+    scores = sample @ basis
     directions = basis @ np.linalg.svd(scores - scores.mean(axis=0), full_matrices=False).Vh.T
     directions = directions[:, [0, min(1, directions.shape[1] - 1)]]
     # A component's sign is arbitrary, and this one does not mirror a nearly flat cloud.
     directions *= np.sign(directions[abs(directions).argmax(axis=0), [0, 1]])
 
-    x, y = (np.asarray(points @ (weights * directions), float) / lengths).T
+    blocks = (points[start : start + BLOCK_ROWS] for start in range(0, rows, BLOCK_ROWS))
+    x, y = np.concatenate([_as_measured(block, metric) @ directions for block in blocks]).T
     return Plane(x - x.mean(), y - y.mean(), ("First component", "Second component"), 1.0)
+
+
+def _as_measured(rows: Any, metric: Metric) -> Any:
+    """Return rows as floats, in which each row and column counts as it does for the metric."""
+    rows = sparse.csr_array(rows, dtype=float) if sparse.issparse(rows) else np.asarray(rows, float)
+    if metric.name == "seuclidean":
+        return rows * np.asarray(metric.params["V"], float) ** -0.5
+    if metric.name == "cosine":
+        squares = (rows * rows).sum(axis=1)
+        return rows * np.where(squares > 0, squares, 1)[:, None] ** -0.5
+    return rows

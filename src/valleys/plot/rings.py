@@ -15,6 +15,7 @@ from valleys.plot.profile import number_text
 from valleys.plot.scatter import MOST_SHAPES, add_dots, plane_of, prepare_plane
 from valleys.plot.subject import check_subject
 from valleys.runtime.arrays import Floats, Integers
+from valleys.space.checks import check_count
 from valleys.space.space import check_space
 
 NAMED = 5

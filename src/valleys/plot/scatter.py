@@ -11,14 +11,15 @@ from valleys.ordering.value import Ordering
 from valleys.plot import style
 from valleys.plot.colours import NOISE, PALETTE
 from valleys.plot.plane import Box, Columns, Plane, flatten
+from valleys.plot.profile import NAMED_WIDTH
 from valleys.plot.subject import Subject, check_subject
 from valleys.runtime.arrays import Integers
 
 MOST_SHAPES = 5000  # More dots or edges go into an SVG or PDF as an image.
-MOST_SMOOTH = 300_000  # More dots are one pixel each, since blended ones make that image large.
-MOST_NUMBERS = 30
+MOST_SMOOTH = 200_000  # More dots are one pixel each, since blended ones make that image large.
+FEW_CLUSTERS = 12  # Of more, only those are numbered that are large enough for it in the plot.
 MOST_EDGES = 20_000
-EDGE_INK = 1000  # All edges together may be this many times as long as the picture is wide.
+EDGE_INK = 600  # All edges together may be this many times as long as the picture is wide.
 
 
 def points(
@@ -124,7 +125,7 @@ def draw_points(ax: Axes | None, subject: Subject, plane: Plane) -> Axes:
     inside = (left <= plane.x) & (plane.x <= right) & (bottom <= plane.y) & (plane.y <= top)
     if not inside.all():
         style.add_note(ax, f"Far points outside the frame: {np.count_nonzero(~inside):,}")
-    if subject.clusters is not None and subject.clusters.n_clusters <= MOST_NUMBERS:
+    if subject.clusters is not None:
         _add_numbers(ax, subject.clusters.labels, subject.colours, plane, box)
     return ax
 
@@ -148,7 +149,7 @@ def draw_tree(ax: Axes | None, subject: Subject, plane: Plane) -> Axes:
     if plane.period:  # An edge across the date line leaves the map, and does not cross it.
         x = np.unwrap(x, period=plane.period)
     edges = LineCollection(
-        np.stack([x, y], axis=-1),
+        list(np.stack([x, y], axis=-1)),
         colors=to_rgba_array([*PALETTE, style.INK])[inks],
         linewidths=np.clip(4 / len(colours) ** 0.25, 0.25, 1),
         rasterized=len(colours) > MOST_SHAPES,
@@ -178,6 +179,8 @@ def _add_numbers(ax: Axes, labels: Integers, colours: Integers, plane: Plane, bo
     places = np.column_stack(plane[:2])[::stride]
     room = np.ptp(box, axis=1) * [0.04, 0.035 / plane.shape(box)]
     found, sizes = np.unique(labels[labels >= 0], return_counts=True)
+    if len(found) > FEW_CLUSTERS:
+        found, sizes = (each[sizes >= NAMED_WIDTH * len(labels)] for each in (found, sizes))
     taken = np.empty((0, 2))
     for label in found[np.argsort(-sizes, kind="stable")]:
         members = places[labels == label]

@@ -7,7 +7,7 @@ import { Dots, pixelOf } from "./dots.js";
 import { selectWhere, state, watch } from "./state.js";
 
 const TREE_INK = 1.5e6; // pixels of edges that one frame can afford
-const NAMED_CLUSTERS = 30; // the numbers of more would hide the points
+const FEW_CLUSTERS = 12; // of more, only the large and the named are labelled
 
 export class Scatter extends Chart {
   constructor(section) {
@@ -176,7 +176,8 @@ export class Scatter extends Chart {
   paintNames() {
     const { clusters, labels } = state.shown;
     const taken = [];
-    for (const cluster of clusters.length > NAMED_CLUSTERS ? [] : clusters) {
+    for (const cluster of clusters) {
+      if (clusters.length > FEW_CLUSTERS && !cluster.name && cluster.size < 0.02 * total) continue;
       // The densest member lies inside the cluster, whatever its shape.
       let densest = null;
       for (let i = cluster.start; i < cluster.stop; i++) {

@@ -1,0 +1,114 @@
+"""Remake the pictures of the README and the manual: ``python docs/images/make.py``.
+
+The screenshot needs Playwright, and Chromium on the PATH.
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+import valleys
+from valleys import extract, plot
+
+HERE = Path(__file__).resolve().parent
+PLACES = HERE.parents[1] / "examples" / "places.csv"
+INPUTS = HERE.parents[1] / "tests" / "reference" / "inputs"
+
+
+def shrink(path: Path) -> None:
+    """Keep 256 colours, which takes a third of the bytes."""
+    image = Image.open(path).convert("RGB")
+    image.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1).save(path, optimize=True)
+
+
+def save(name: str) -> None:
+    plt.savefig(HERE / f"{name}.png", dpi=170)
+    plt.close()
+    shrink(HERE / f"{name}.png")
+
+
+def places() -> None:
+    X = np.loadtxt(
+        PLACES, delimiter=",", quotechar='"', skiprows=1, usecols=(4, 5), encoding="utf-8"
+    )
+    clusters = valleys.cluster(X, metric="earth")
+    plot.overview(clusters)
+    save("overview")
+    plot.dendrogram(clusters, max_leaves=28)
+    save("dendrogram")
+
+
+def tutorial() -> None:
+    """The data and the steps of tutorial.md."""
+    rng = np.random.default_rng(0)
+    X = np.vstack(
+        [
+            rng.normal((0, 0), 0.15, (150, 2)),
+            rng.normal((1, 0.3), 0.15, (150, 2)),
+            rng.normal((6, 2), 0.8, (300, 2)),
+            rng.uniform((-2, -2), (10, 6), (60, 2)),
+        ]
+    )
+    ordering = valleys.optics(X, min_samples=10)
+    clusters = extract.auto(ordering)
+    plot.overview(clusters)
+    save("tutorial-overview")
+
+    _, rows = plt.subplots(2, 2, figsize=(9, 4.4), layout="constrained", width_ratios=[2, 1])
+    for (left, right), eps in zip(rows, [0.15, 0.6], strict=True):
+        plot.reachability(extract.threshold(ordering, eps), ax=left)
+        plot.points(extract.threshold(ordering, eps), ax=right)
+    save("tutorial-thresholds")
+
+    _, axes = plt.subplots(1, 3, figsize=(9, 2.3), layout="constrained")
+    for ax, min_samples in zip(axes, [2, 10, 100], strict=True):
+        plot.reachability(valleys.optics(X, min_samples), ax=ax, log=True)
+        ax.set_title(f"min_samples={min_samples}", loc="left", fontsize=9)
+    save("tutorial-smoothing")
+
+    plot.outliers(clusters, valleys.outliers.glosh(ordering), top=15)
+    save("outliers")
+
+
+def subspaces() -> None:
+    for method, name in [("hisc", "subspace3d"), ("hico", "oriented3d"), ("dish", "subspace3d")]:
+        X = np.loadtxt(INPUTS / f"{name}.csv", delimiter=",", skiprows=1)
+        clusters = getattr(valleys, method)(X)
+        layout = "abc;ddd;eee" if method == "dish" else "abc;ddd"
+        heights = [2.7, 2.2, 2.7][: layout.count(";") + 1]
+        _, axes = plt.subplot_mosaic(
+            layout, figsize=(9, sum(heights)), height_ratios=heights, layout="constrained"
+        )
+        for key, columns in zip("abc", [(0, 1), (0, 2), (1, 2)], strict=True):
+            plot.points(clusters, ax=axes[key], columns=columns)
+        plot.levels(clusters, ax=axes["d"])
+        if "e" in axes:
+            plot.hierarchy(clusters, ax=axes["e"])
+        save(method)
+
+
+def explorer() -> None:
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        path = Path(folder, "page.html")
+        command = ["valleys", "explore", PLACES, "--eps", "35km", "--hover", "name,state"]
+        subprocess.run([sys.executable, "-m", *command, "-o", path], check=True)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1180, "height": 760}, device_scale_factor=1.5)
+        page.goto(path.as_uri())
+        page.locator("#points .ticks span").first.wait_for()
+        page.hover("#points canvas", position={"x": 613, "y": 113})
+        page.screenshot(path=HERE / "explorer.png")
+    shrink(HERE / "explorer.png")
+
+
+if __name__ == "__main__":
+    plt.switch_backend("agg")
+    for make in places, subspaces, explorer, tutorial:
+        make()
