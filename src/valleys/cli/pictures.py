@@ -176,7 +176,7 @@ def _ordering_options(clusters: "Clusters", options: Mapping[str, Any]) -> list[
         chosen["min_samples"] = ordering.min_samples
         if ordering.max_eps < float("inf"):
             chosen["max_eps"] = ordering.max_eps
-    words = []
+    words = ["--approximate"] if options["approximate"] else []
     for name, value in chosen.items():
         if name == "header":
             words.append("--header" if value else "--no-header")

@@ -94,7 +94,7 @@ def _result(clusters: Clusters, scale: profile.Scale) -> Content:
     return {
         "title": TITLES.get(clusters.method, f"As given ({clusters.method})"),
         **extraction_code(clusters.method, clusters.parameters),
-        "names": [str(subspace) for subspace in getattr(clusters, "subspaces", [])],
+        "notes": [", ".join(flat.equations) for flat in getattr(clusters, "subspaces", [])],
         "brackets": profile.brackets(clusters, scale),
         "arrays": {
             "labels": pack_array(clusters.labels[clusters.ordering.order], "int32"),

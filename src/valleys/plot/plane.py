@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from valleys.runtime.arrays import Floats
 from valleys.space.metric import Metric
@@ -96,7 +95,7 @@ def _find_columns(columns: Columns, names: list[str]) -> list[int]:
 
 def _column(points: Any, at: int) -> Floats:
     column = points[:, [at]]
-    return np.asarray(column.toarray() if sparse.issparse(column) else column, float).ravel()
+    return np.asarray(column.toarray() if hasattr(column, "toarray") else column, float).ravel()
 
 
 def _map(latitude: Floats, longitude: Floats) -> Plane:
@@ -130,7 +129,7 @@ def _components(points: Any, metric: Metric) -> Plane:
 
 def _as_measured(rows: Any, metric: Metric) -> Any:
     """Return rows as floats, in which each row and column counts as it does for the metric."""
-    rows = sparse.csr_array(rows, dtype=float) if sparse.issparse(rows) else np.asarray(rows, float)
+    rows = rows.astype(float) if hasattr(rows, "toarray") else np.asarray(rows, float)
     if metric.name == "seuclidean":
         return rows * np.asarray(metric.params["V"], float) ** -0.5
     if metric.name == "cosine":

@@ -179,10 +179,9 @@ def _add_numbers(ax: Axes, labels: Integers, colours: Integers, plane: Plane, bo
     places = np.column_stack(plane[:2])[::stride]
     room = np.ptp(box, axis=1) * [0.04, 0.035 / plane.shape(box)]
     found, sizes = np.unique(labels[labels >= 0], return_counts=True)
-    if len(found) > FEW_CLUSTERS:
-        found, sizes = (each[sizes >= NAMED_WIDTH * len(labels)] for each in (found, sizes))
+    count = len(found) if len(found) <= FEW_CLUSTERS else np.sum(sizes >= NAMED_WIDTH * len(labels))
     taken = np.empty((0, 2))
-    for label in found[np.argsort(-sizes, kind="stable")]:
+    for label in found[np.argsort(-sizes, kind="stable")[:count]]:
         members = places[labels == label]
         place = members[abs((members - np.median(members, axis=0)) / room).sum(axis=1).argmin()]
         if not (abs(taken - place) < room).all(axis=1).any():

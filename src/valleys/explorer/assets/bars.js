@@ -69,6 +69,10 @@ export class Bars extends Chart {
   zoomTo({ span: { start, stop } }) {
     const margin = Math.max((stop - start) / 4, 2);
     this.x.show(start - margin, stop + margin);
+    const inView = heights.subarray(this.x.low, this.x.high).map(this.warp).filter(Number.isFinite);
+    const low = inView.reduce((a, b) => Math.min(a, b), this.y.bounds[1]);
+    const high = inView.reduce((a, b) => Math.max(a, b), this.y.bounds[0]);
+    if (low < high) this.y.show(low - (high - low) / 3, high + (high - low) / 6);
     this.repaint();
   }
 
@@ -169,7 +173,7 @@ export class Bars extends Chart {
     context.strokeStyle = state.theme.muted;
     for (const [start, stop, height] of state.shown.brackets) {
       const [left, right] = [start, stop].map((position) => this.x.share(position) * this.width);
-      if (right - left < NAMED_WIDTH) continue;
+      if (right - left < NAMED_WIDTH || (left < 0 && right > this.width)) continue;
       const top = Math.round((1 - this.shareOf(height)) * this.height) + 0.5;
       context.stroke(new Path2D(`M${left + 1} ${top + 4}v-4H${right - 1}v4`));
     }

@@ -59,7 +59,7 @@ export class Chart {
   /** Write a cluster's name or number, in CSS pixels, unless it would cover one in `taken`. */
   writeName(cluster, x, y, taken) {
     const { context } = this;
-    const text = cluster.name || String(cluster.label);
+    const text = cluster.name?.replace(/^(.{20}).{2,}/u, "$1…") || String(cluster.label);
     context.font = `11px ${state.theme.font}`;
     const half = context.measureText(text).width / 2 + 3;
     if (

@@ -67,13 +67,13 @@ export function fromSpans(spans) {
   return describe(labels, clusters);
 }
 
-export function fromResult({ labels, starts, stops, colours, names, brackets }) {
+export function fromResult({ labels, starts, stops, colours, notes, brackets }) {
   const clusters = Array.from(starts, (start, label) => ({
     label,
     start,
     stop: stops[label],
     colour: colours[label],
-    name: names[label],
+    note: notes[label],
   }));
   return describe(labels, clusters, brackets);
 }

@@ -49,13 +49,13 @@ function startMethods() {
   });
 }
 
-function tableRow({ label, name, size, colour }) {
+function tableRow({ label, name, note = name, size, colour }) {
   const row = byId("cluster-row").content.firstElementChild.cloneNode(true);
   const [open, remove] = row.querySelectorAll("button");
   row.dataset.label = label;
   row.style.setProperty("--colour", state.theme.colours[colour]);
-  open.textContent = name ? `${label} · ${name}` : label;
-  open.title = name ?? "";
+  open.textContent = note ? `${label} · ${note}` : label;
+  open.title = note ?? "";
   row.cells[1].textContent = formatCount(size);
   row.cells[2].textContent = percent(size);
   row.addEventListener("click", (event) => {

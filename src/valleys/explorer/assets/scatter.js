@@ -134,14 +134,15 @@ export class Scatter extends Chart {
   }
 
   treeImage() {
-    if (this.tree?.theme !== state.theme) {
-      this.tree = { theme: state.theme, image: this.drawTree() };
+    const opacity = state.selection ? 0.25 : 0.7;
+    if (this.tree?.theme !== state.theme || this.tree.opacity !== opacity) {
+      this.tree = { theme: state.theme, opacity, image: this.drawTree(opacity) };
     }
     return this.tree.image;
   }
 
   /** Draw the edges in view that are longer than a dot, or an even sample if they are many. */
-  drawTree() {
+  drawTree(opacity) {
     const { x, y, predecessorBack } = arrays;
     const { spots, width, height, margin, image } = this.dots;
     const across = (i) => this.x.share(x[i]) * width;
@@ -162,7 +163,7 @@ export class Scatter extends Chart {
     context.fillStyle = state.theme.surface;
     context.fillRect(0, 0, image.width, image.height);
     context.translate(margin, margin);
-    Object.assign(context, { strokeStyle: state.theme.muted, globalAlpha: 0.7 });
+    Object.assign(context, { strokeStyle: state.theme.muted, globalAlpha: opacity });
     for (let k = 0; k < edges.length; k += Math.ceil(ink / TREE_INK)) {
       const i = edges[k];
       context.beginPath();
