@@ -103,7 +103,7 @@ def explorer() -> None:
         page = browser.new_page(viewport={"width": 1180, "height": 760}, device_scale_factor=1.5)
         page.goto(path.as_uri())
         page.locator("#points .ticks span").first.wait_for()
-        page.hover("#points canvas", position={"x": 613, "y": 113})
+        page.hover("#points canvas", position={"x": 539, "y": 307})
         page.screenshot(path=HERE / "explorer.png")
     shrink(HERE / "explorer.png")
 

@@ -138,11 +138,13 @@ def test_the_highest_scores_are_ringed():
     points = np.random.default_rng(0).random((50, 2))
     scores = np.append(np.nan, np.arange(49.0))
 
-    rings = plot.outliers(points, scores, top=3).collections[0]
+    ax = plot.outliers(points, scores, top=3, names=[f"${row}$" for row in range(50)])
 
+    rings = ax.collections[0]
+    assert texts(ax)[0] == "$49$"
     assert_array_equal(rings.get_offsets(), points[[49, 48, 47]])
     assert (np.diff(rings.get_sizes()) < 0).all()
-    with pytest.raises(ValueError, match="one number for each of 50 rows"):
+    with pytest.raises(ValueError, match="one entry for each of 50 rows"):
         plot.outliers(points, scores[1:])
 
 

@@ -40,7 +40,15 @@ def plot(file: Path, output: Path, kind: str | None, **options: Any) -> None:
       valleys plot run.npz --eps 200m --kind reachability -o plot.pdf
     """
     check_plot_path(output)
-    write_plot(_cluster(_open(file, output, options), options), output, kind)
+    source = _open(file, output, options)
+    clusters = _cluster(source, options)
+    if kind == "outliers":
+        from valleys.outliers import glosh
+
+        names = source.points.kept.nonzero()[0] + 1  # The file's rows, as the summary counts them.
+        write_plot(clusters, output, kind, scores=glosh(clusters.ordering), names=names)
+    else:
+        write_plot(clusters, output, kind)
     streams.echo(printable(f"Drew       {output}"), err=False)
 
 
@@ -79,17 +87,16 @@ def check_plot_path(path: Path) -> None:
     _check_suffix(path, FORMATS)
 
 
-def write_plot(clusters: "Clusters", path: Path, kind: str | None = None) -> None:
+def write_plot(clusters: "Clusters", path: Path, kind: str | None = None, **more: Any) -> None:
     """Draw one kind of figure: by default the overview, or what there is without the points."""
     import matplotlib.pyplot as plt
 
-    import valleys
+    import valleys.plot
     from valleys.files.output import whole_file
 
     kind = kind or ("reachability" if clusters.ordering.points is None else "overview")
-    scores = [valleys.outliers.glosh(clusters.ordering)] if kind == "outliers" else []
     plt.switch_backend("agg")  # No window, and no search for a toolkit that has one.
-    getattr(valleys.plot, kind.replace("-", "_"))(clusters, *scores)
+    getattr(valleys.plot, kind.replace("-", "_"))(clusters, **more)
     figure = plt.gcf()
     plt.close(figure)
     with whole_file(path) as draft:

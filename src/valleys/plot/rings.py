@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from valleys.extract.clusters import Clusters
 from valleys.ordering.value import Ordering
@@ -29,8 +29,9 @@ def outliers(
     ax: Axes | None = None,
     columns: Columns | None = None,
     top: int | None = None,
+    names: ArrayLike | None = None,
 ) -> Axes:
-    """Ring the points with the highest scores, and name the five highest by their rows.
+    """Ring the points with the highest scores, and name up to five of the highest.
 
     Parameters
     ----------
@@ -44,6 +45,8 @@ def outliers(
         Two columns to draw as they are, by number or name.
     top : int, optional
         The number of rings. By default a twentieth of the rows, and at most 30.
+    names : array-like of shape (rows,), optional
+        What to call each row. By default its number, from 0.
 
     Returns
     -------
@@ -55,7 +58,7 @@ def outliers(
     >>> points = [[0, 0], [0, 1], [1, 0], [1, 1], [9, 9]]
     >>> ax = valleys.plot.outliers(points, [1, 1, 1, 1, 12.5])
     >>> ax.texts[0].get_text()
-    'row 4: 12.5'
+    '4'
     """
     if isinstance(data, Clusters | Ordering) or hasattr(data, "clusters_"):
         ordering, clusters, colours = check_subject(data)
@@ -65,8 +68,10 @@ def outliers(
         plane, clusters = flatten(space.points, space.metric, space.columns, columns), None
     count = len(plane.x)
     scores = np.asarray(scores, float)
-    if scores.shape != (count,):
-        raise ValueError(f"scores needs one number for each of {count:,} rows, not {scores.shape}.")
+    called = np.arange(count) if names is None else np.asarray(names)
+    for argument, shape in [("scores", scores.shape), ("names", called.shape)]:
+        if shape != (count,):
+            raise ValueError(f"{argument} needs one entry for each of {count:,} rows, not {shape}.")
     top = min(count // 20 + 1, 30) if top is None else check_count("top", top)
 
     ax = prepare_plane(ax, plane, plane.bounds())
@@ -75,32 +80,32 @@ def outliers(
     finite = scores[rows][np.isfinite(scores[rows])]
     ends = (finite.min(), finite.max()) if len(finite) else (0, 1)
     areas = np.interp(scores[rows], ends, np.square(RING_SIZES))
-    rings = ax.scatter(plane.x[rows], plane.y[rows], areas, "none", edgecolors=style.INK, zorder=3)
+    rings = ax.scatter(plane.x[rows], plane.y[rows], areas, "none", edgecolors=style.INK, zorder=7)
     rings.set(linewidth=0.8, clip_on=False, rasterized=len(rows) > MOST_SHAPES)
-    ax.scatter(plane.x[rows], plane.y[rows], 4, style.INK, linewidths=0, zorder=3)
+    ax.scatter(plane.x[rows], plane.y[rows], 4, style.INK, linewidths=0, zorder=7)
 
-    _add_names(ax, plane, rows[:NAMED], scores, areas)
+    _add_names(ax, plane, rows[:NAMED], called, areas)
     lowest, highest = (number_text(end, 3) for end in ends)
     style.add_note(ax, f"Rings: the top {len(rows):,} scores, from {lowest} to {highest}")
     return ax
 
 
-def _add_names(ax: Axes, plane: Plane, rows: Integers, scores: Floats, areas: Floats) -> None:
-    """Write each row's number and score beside its ring, unless a higher one's are there."""
+def _add_names(ax: Axes, plane: Plane, rows: Integers, names: NDArray[Any], areas: Floats) -> None:
+    """Write each row's name beside its ring, unless a higher one's is there."""
     (left, right), (bottom, top) = plane.bounds()
     taken: list[tuple[float, float]] = []
     for row, area in zip(rows, areas, strict=False):
         x, y = (plane.x[row] - left) / (right - left), (plane.y[row] - bottom) / (top - bottom)
-        if any(abs(x - across) < 0.5 and abs(y - up) < 0.05 for across, up in taken):
+        if any(abs(x - across) < 0.2 and abs(y - up) < 0.05 for across, up in taken):
             continue
         taken.append((x, y))
         inward = 1 if x < 0.5 else -1
         ax.annotate(
-            f"row {row:,}: {number_text(scores[row], 3)}",
+            str(names[row]),
             (plane.x[row], plane.y[row]),
             (inward * (np.sqrt(area) / 2 + 3), 0),
             textcoords="offset points",
             ha="left" if inward > 0 else "right",
             va="center",
-            **style.badge(),
+            **style.TAG,
         )

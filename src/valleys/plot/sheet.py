@@ -13,7 +13,7 @@ from valleys.plot.scatter import draw_points, draw_tree, plane_of
 from valleys.plot.subject import check_subject
 
 WIDTH = 9
-POINTS_WIDTH, BARS_HEIGHT, MARGINS = 3.8, 1.9, 1.4  # In inches, like the width.
+POINTS_WIDTH, BARS_HEIGHT, MARGINS = 3.8, 1.9, 1.5  # In inches, like the width.
 
 
 def overview(

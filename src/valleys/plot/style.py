@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
@@ -37,7 +38,8 @@ def badge(edge: str = "none") -> dict[str, Any]:
 def new_figure(size: tuple[float, float]) -> Figure:
     import matplotlib.pyplot as plt  # It picks a backend, which callers with their own axes skip.
 
-    return plt.figure(figsize=size, dpi=150, layout="constrained")
+    layout = ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.07)
+    return plt.figure(figsize=size, dpi=150, layout=layout)
 
 
 def prepare(ax: Axes | None, size: tuple[float, float], across: str, up: str) -> Axes:
