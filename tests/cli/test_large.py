@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from distributed import LocalCluster
 
+from valleys.cli import calls
 from valleys.files import chunked
 
 
@@ -60,6 +61,18 @@ def test_vectors_and_npy(run, birds, address):
     pd.DataFrame({"vector": [None, *vectors]}).to_parquet("birds.parquet")
     assert_same_on_dask(run, "cluster birds.parquet", address)
     assert_same_on_dask(run, "outliers birds.npy", address)
+
+
+def test_a_long_exact_run_is_announced_and_an_approximate_one_says_what_it_is(run, monkeypatch):
+    np.save("vectors.npy", np.random.default_rng(0).normal(size=(600, 40)).astype(np.float32))
+    monkeypatch.setattr(calls, "exact_seconds", lambda *_: 1500)
+
+    warning = run("cluster vectors.npy").stderr
+    approximate = run("cluster vectors.npy --approximate")
+
+    assert all(part in warning for part in ("25 minutes", "--approximate", "--scheduler"))
+    assert approximate.stderr == ""
+    assert "recall" in approximate.stdout
 
 
 def test_text_cannot_go_to_a_cluster(run, stops, address):

@@ -145,6 +145,12 @@ def test_rows_that_duckdb_would_lose_or_round_are_kept(load):
     assert table.numbers([1])[-1] == 1.5
 
 
+def test_nordic_names_in_windows_text(load):
+    names = ["Hillerød", "Køge", "Næstved", "Hørsholm", "Rødovre", "Helsingør"]
+    text = delimited([HEADER, *([1, name, 55.5, 12.5] for name in names)], ";")
+    assert load(text.encode("cp1252")).text(1) == names
+
+
 def test_an_accent_far_down_is_read(load):
     table = load("name,x\n" + "a,1\n" * 60_000 + "Müller,2\n")
     assert table.row(60_000)[0] == "Müller"

@@ -1,7 +1,6 @@
 """From options to the arguments of the library's functions. No option is ignored in silence."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -9,6 +8,11 @@ from valleys.cli import streams
 from valleys.cli.options import Metres
 from valleys.cli.tables import flag, given
 from valleys.files.points import Points
+from valleys.search.estimate import exact_seconds
+from valleys.space.rules import Squares
+from valleys.space.space import check_space
+
+LONG_MINUTES = 3
 
 # These come from the table and from options of their own.
 _SUPPLIED = {"X", "ordering", "metric", "metric_params", "sample_weight", "n_jobs", "progress"}
@@ -38,7 +42,7 @@ def bind(
     parameters: dict[str, Any],
     points: Points,
     options: Mapping[str, Any],
-) -> partial[Any]:
+) -> Callable[[], Any]:
     """Prepare a call on the points, with those of the parameters that the function has."""
     arguments = take(function, parameters)
     arguments |= {"n_jobs": options["n_jobs"], "progress": streams.shows_progress()}
@@ -53,7 +57,27 @@ def bind(
         if "sample_weight" not in accepted:
             raise ValueError(f"{function.__name__} takes no --weight.")
         arguments["sample_weight"] = points.weights
-    return partial(function, points.values, **arguments)
+
+    def call() -> Any:
+        if "approximate" in accepted and not arguments.get("approximate"):
+            _announce_a_long_wait(points, arguments)
+        return function(points.values, **arguments)
+
+    return call
+
+
+def _announce_a_long_wait(points: Points, arguments: Mapping[str, Any]) -> None:
+    space = check_space(points.values, points.metric, arguments.get("metric_params"))
+    minutes = exact_seconds(space, arguments["n_jobs"]) / 60
+    if minutes <= LONG_MINUTES:
+        return
+    wait = f"{minutes:.0f} minutes" if minutes < 120 else f"{minutes / 60:,.0f} hours"
+    lines = [f"The exact search will take about {wait}."]
+    if not (space.is_precomputed or space.is_chunked) and (embedding := space.embedding):
+        if isinstance(embedding.rule, Squares):
+            lines.append("--approximate gives nearly the same result far sooner.")
+        lines.append("--scheduler ADDRESS gives the same result on a Dask cluster.")
+    streams.echo("\n".join(lines), err=True)
 
 
 def refuse_unused(parameters: Mapping[str, Any], what: str, function: Callable[..., Any]) -> None:

@@ -17,6 +17,12 @@ from valleys.files.table import Reading, Table, counted, default_name
 MAX_COLUMNS = 20_000
 
 _END = "end of the table"
+# Left to choose among all encodings, chardet took a fifth of European tables for Big5 or the like.
+_GUESSES: dict[str, Any] = {
+    "encoding_era": chardet.EncodingEra.MODERN_WEB,
+    "exclude_encodings": ["big5"],
+    "prefer_superset": True,
+}
 _HEAD_CHARACTERS = 2**20
 _ARFF = re.compile(r"(\s*%.*\n)*+\s*@relation\b", re.IGNORECASE)
 _ARFF_NAME = re.compile(r"""^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S?)""", re.I | re.M)
@@ -27,7 +33,7 @@ csv.field_size_limit(2**31 - 1)  # Split at the wrong separator, a whole line is
 def read_text(raw: bytes, reading: Reading) -> Table:
     encoding = (
         reading.encoding
-        or chardet.detect(raw, max_bytes=len(raw), prefer_superset=True)["encoding"]
+        or chardet.detect(raw, max_bytes=len(raw), **_GUESSES)["encoding"]
         or "utf-8"
     )
     try:
