@@ -47,7 +47,7 @@ def test_distances_that_are_not_symmetric_are_followed_from_their_rows(seed):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "chebyshev", "cosine", "canberra"])
-@pytest.mark.parametrize(("columns", "min_samples"), [(2, 5), (3, 30), (20, 5)])
+@pytest.mark.parametrize(("columns", "min_samples"), [(2, 5), (3, 30), (200, 5)])
 def test_every_search_gives_the_labels_of_the_matrix(metric, columns, min_samples):
     points = samples.points("blobs", np.random.default_rng(0), 1100, columns)
     matrix = cdist(points, points, metric)

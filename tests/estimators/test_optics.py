@@ -192,6 +192,23 @@ def test_a_fitted_model_has_the_scores_of_optics_of(options, data):
     assert_array_equal(model.outlier_scores_, expected)
 
 
+@pytest.mark.parametrize(
+    ("model", "result"),
+    [
+        (valleys.OPTICS(), "outlier_scores_"),
+        (valleys.DBSCAN(21), "labels_"),
+        (valleys.HDBSCAN(20), "labels_"),
+        (valleys.LocalOutlierFactor(), "negative_outlier_factor_"),
+    ],
+)
+def test_the_approximate_search_runs_only_when_named_and_reports_its_recall(model, result):
+    points = samples.points("blobs", np.random.default_rng(0), 1200, 260)
+    exact, rough = (clone(model).set_params(approximate=on).fit(points) for on in (False, True))
+    assert exact.recall_ is None
+    assert 0.9 < rough.recall_ <= 1
+    assert np.isclose(getattr(rough, result), getattr(exact, result), rtol=0.02).mean() > 0.95
+
+
 def test_only_the_estimators_import_scikit_learn():
     code = "import sys, valleys as v; v.outliers, v.deliclu, v.fast_optics; print(*sys.modules)"
     assert b"sklearn" not in subprocess.check_output([sys.executable, "-c", code]).split()

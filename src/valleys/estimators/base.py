@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from valleys.extract.clusters import Clusters
 from valleys.runtime.arrays import Integers
-from valleys.space.checks import check_count
+from valleys.space.checks import check_count, column_names, is_chunked
 from valleys.space.metric import main_name
 
 ALGORITHMS = ("auto", "ball_tree", "brute", "kd_tree")
@@ -24,6 +25,8 @@ class Estimator(BaseEstimator):
     def _note_columns(self, X: Any) -> None:
         """Set ``n_features_in_`` and ``feature_names_in_``, without reading the data."""
         validate_data(self, X, skip_check_array=True)
+        if is_chunked(X) and (names := column_names(X)):  # scikit-learn knows no Dask frames.
+            self.feature_names_in_ = np.array(names, dtype=object)
 
     def _check_columns(self, X: Any) -> None:
         """Refuse new rows before a fit, or with other columns than the fit had."""

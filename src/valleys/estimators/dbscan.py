@@ -34,6 +34,8 @@ class DBSCAN(ClusterMixin, MetricEstimator):
         The power of the Minkowski metric, 2 by default.
     n_jobs : int, optional
         The most threads to use. All cores by default.
+    approximate : bool, default=False
+        As for ``valleys.optics``: find the neighbours by an approximate index.
 
     Attributes
     ----------
@@ -44,6 +46,8 @@ class DBSCAN(ClusterMixin, MetricEstimator):
         The rows that are core points.
     components_ : ndarray or sparse matrix
         A copy of those rows.
+    recall_ : float or None
+        With ``approximate``, the estimated share of the true neighbours that were found.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only where the columns had names.
@@ -69,6 +73,7 @@ class DBSCAN(ClusterMixin, MetricEstimator):
         leaf_size: int = 30,
         p: float | None = None,
         n_jobs: int | None = None,
+        approximate: bool = False,
     ) -> None:
         self.eps = eps
         self.min_samples = min_samples
@@ -78,6 +83,7 @@ class DBSCAN(ClusterMixin, MetricEstimator):
         self.leaf_size = leaf_size
         self.p = p
         self.n_jobs = n_jobs
+        self.approximate = approximate
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Find the clusters.
@@ -98,8 +104,10 @@ class DBSCAN(ClusterMixin, MetricEstimator):
         count = check_count("min_samples", self.min_samples)
         space = check_space(X, self.metric, self._metric_params(self.p), sample_weight)
         with Job(self.n_jobs) as job:
-            self.labels_, is_core = dbscan_labels(choose_search(space, job), eps, count)
+            search = choose_search(space, job, self.approximate)
+            self.labels_, is_core = dbscan_labels(search, eps, count)
         self._note_columns(X)
+        self.recall_ = search.recall
         self.core_sample_indices_ = np.flatnonzero(is_core)
         self.components_ = (
             space.points[self.core_sample_indices_]

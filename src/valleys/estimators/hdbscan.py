@@ -60,6 +60,8 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
     store_centers : {"centroid", "medoid", "both"}, optional
     copy : bool, default=True
         Without effect: the input is never written to.
+    approximate : bool, default=False
+        As for ``valleys.optics``: find the neighbours by an approximate index.
 
     Attributes
     ----------
@@ -73,6 +75,8 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
         As asked for by ``store_centers``.
     clusters_ : Clusters
         The whole result for the finite rows, for ``valleys.plot`` and other extractions.
+    recall_ : float or None
+        With ``approximate``, the estimated share of the true neighbours that were found.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only where the columns had names.
@@ -104,6 +108,7 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
         allow_single_cluster: bool = False,
         store_centers: str | None = None,
         copy: bool = True,
+        approximate: bool = False,
     ) -> None:
         self.min_cluster_size = min_cluster_size
         self.min_samples = min_samples
@@ -119,6 +124,7 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
         self.allow_single_cluster = allow_single_cluster
         self.store_centers = store_centers
         self.copy = copy
+        self.approximate = approximate
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Build the hierarchy, and select its clusters.
@@ -141,7 +147,7 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
         space, gaps = self._check_rows(X, params, sample_weight)
         count = self._min_samples(space)
         with Job(self.n_jobs) as job:
-            search = choose_search(space, job)
+            search = choose_search(space, job, self.approximate)
             ordering = order_mutually(
                 search, count, self.alpha, check_radius("max_distance", ceiling)
             )
@@ -156,6 +162,7 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
         parameters = {"min_cluster_size": self.min_cluster_size, **clusters.parameters}
         self._note_columns(X)
         self.clusters_, self._gaps = replace(clusters, parameters=parameters), gaps
+        self.recall_ = ordering.recall
         self.labels_ = _restore(gaps, clusters.labels, INFINITE, MISSING)
         self.probabilities_ = _restore(gaps, clusters.strength, 0, np.nan)
         self.outlier_scores_ = _restore(gaps, score_exits(tree), 1, np.nan)

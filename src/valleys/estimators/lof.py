@@ -60,6 +60,8 @@ class LocalOutlierFactor(OutlierMixin, MetricEstimator):
         ``fit_predict``.
     n_jobs : int, optional
         The most threads to use. All cores by default.
+    approximate : bool, default=False
+        As for ``valleys.optics``: find the neighbours by an approximate index.
 
     Attributes
     ----------
@@ -71,6 +73,8 @@ class LocalOutlierFactor(OutlierMixin, MetricEstimator):
         ``n_neighbors``, or the number of other rows if that is less.
     effective_metric_ : str or callable
     effective_metric_params_ : dict
+    recall_ : float or None
+        With ``approximate``, the estimated share of the true neighbours that were found.
     n_samples_fit_, n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only where the columns had names.
@@ -96,6 +100,7 @@ class LocalOutlierFactor(OutlierMixin, MetricEstimator):
         contamination: str | float = "auto",
         novelty: bool = False,
         n_jobs: int | None = None,
+        approximate: bool = False,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.algorithm = algorithm
@@ -106,6 +111,7 @@ class LocalOutlierFactor(OutlierMixin, MetricEstimator):
         self.contamination = contamination
         self.novelty = novelty
         self.n_jobs = n_jobs
+        self.approximate = approximate
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Score the rows.
@@ -133,7 +139,8 @@ class LocalOutlierFactor(OutlierMixin, MetricEstimator):
             )
         count = min(count, rows - 1)
         with Job(self.n_jobs) as job:
-            self._densities = fit_lof(choose_search(space, job), count)
+            search = choose_search(space, job, self.approximate)
+            self._densities, self.recall_ = fit_lof(search, count), search.recall
         self._note_columns(X)
         self._search, self._fit_X = KeptSearch(space), space.points
         self.n_neighbors_, self.n_samples_fit_ = count, rows

@@ -60,6 +60,8 @@ class OPTICS(ExtractingClusterer, MetricEstimator):
         Where to cache the ordering, so that fits that differ only in extraction share it.
     n_jobs : int, optional
         The most threads to use. All cores by default.
+    approximate : bool, default=False
+        As for ``valleys.optics``: find the neighbours by an approximate index.
 
     Attributes
     ----------
@@ -76,6 +78,8 @@ class OPTICS(ExtractingClusterer, MetricEstimator):
         them short, the first use searches again. A precomputed metric has no such attribute.
     clusters_ : Clusters
         The whole result, for ``valleys.plot``, ``valleys.save`` and other extractions.
+    recall_ : float or None
+        With ``approximate``, the estimated share of the true neighbours that were found.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only where the columns had names.
@@ -108,6 +112,7 @@ class OPTICS(ExtractingClusterer, MetricEstimator):
         leaf_size: int = 30,
         memory: Any = None,
         n_jobs: int | None = None,
+        approximate: bool = False,
     ) -> None:
         self.min_samples = min_samples
         self.max_eps = max_eps
@@ -124,6 +129,7 @@ class OPTICS(ExtractingClusterer, MetricEstimator):
         self.leaf_size = leaf_size
         self.memory = memory
         self.n_jobs = n_jobs
+        self.approximate = approximate
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Order the rows, and extract clusters.
@@ -149,9 +155,12 @@ class OPTICS(ExtractingClusterer, MetricEstimator):
             )
         order = check_memory(self.memory).cache(_order_and_score, ignore=["n_jobs"])
         space = self._space(X, sample_weight)
-        ordering, self._scores = order(space, self.min_samples, self.max_eps, self.n_jobs)
+        ordering, self._scores = order(
+            space, self.min_samples, self.max_eps, self.approximate, self.n_jobs
+        )
         _warn_if_unreachable(ordering)
         self._extract(X, ordering)
+        self.recall_ = ordering.recall
         return self
 
     @property
@@ -166,7 +175,9 @@ class OPTICS(ExtractingClusterer, MetricEstimator):
                     "Call valleys.outliers.optics_of(X, min_samples, metric='precomputed')."
                 )
             with Job(self.n_jobs) as job:
-                search = choose_search(ordering.space("OPTICS-OF"), job)
+                search = choose_search(
+                    ordering.space("OPTICS-OF"), job, ordering.recall is not None
+                )
                 self._scores = fit_optics_of(search, ordering.min_samples)
         return self._scores
 
@@ -175,7 +186,7 @@ class OPTICS(ExtractingClusterer, MetricEstimator):
 
 
 def _order_and_score(
-    space: Space, min_samples: Any, max_eps: float, n_jobs: int | None
+    space: Space, min_samples: Any, max_eps: float, approximate: bool, n_jobs: int | None
 ) -> tuple[Ordering, Floats | None]:
     """Run OPTICS, and OPTICS-OF too if that can read the same neighbour lists."""
     scores = None
@@ -185,7 +196,7 @@ def _order_and_score(
         if lists.radii.max() < np.inf:  # Otherwise max_eps has cut some lists short.
             scores = fit_optics_of(search, count, lists)
 
-    return order_space(space, min_samples, max_eps, Job(n_jobs), score), scores
+    return order_space(space, min_samples, max_eps, Job(n_jobs), score, approximate), scores
 
 
 def _warn_if_unreachable(ordering: Ordering) -> None:

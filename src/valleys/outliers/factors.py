@@ -31,6 +31,7 @@ def lof(
     sample_weight: Any = None,
     n_jobs: int | None = None,
     progress: bool = False,
+    approximate: bool = False,
 ) -> Floats:
     """Compute the local outlier factor (Breunig, Kriegel, Ng and Sander 2000).
 
@@ -43,7 +44,7 @@ def lof(
         One row for each point, or a square matrix for ``metric="precomputed"``.
     n_neighbors : int
         How many other rows a neighbourhood holds at least.
-    metric, metric_params, sample_weight, n_jobs, progress
+    metric, metric_params, sample_weight, n_jobs, progress, approximate
         As for ``valleys.optics``.
 
     Returns
@@ -65,7 +66,7 @@ def lof(
             f"Got {n_neighbors}."
         )
     with Job(n_jobs, progress) as job:
-        return fit_lof(choose_search(space, job), int(n_neighbors)).scores
+        return fit_lof(choose_search(space, job, approximate), int(n_neighbors)).scores
 
 
 def optics_of(
@@ -77,6 +78,7 @@ def optics_of(
     sample_weight: Any = None,
     n_jobs: int | None = None,
     progress: bool = False,
+    approximate: bool = False,
 ) -> Floats:
     """Compute the outlier factor of OPTICS-OF (Breunig, Kriegel, Ng and Sander 1999).
 
@@ -87,7 +89,7 @@ def optics_of(
     ----------
     X : array-like, data frame or sparse matrix
         One row for each point, or a square matrix for ``metric="precomputed"``.
-    min_samples, metric, metric_params, sample_weight, n_jobs, progress
+    min_samples, metric, metric_params, sample_weight, n_jobs, progress, approximate
         As for ``valleys.optics``.
 
     Returns
@@ -104,7 +106,7 @@ def optics_of(
     space = check_space(X, metric, metric_params, sample_weight)
     count = space.check_min_samples(min_samples)
     with Job(n_jobs, progress) as job:
-        return fit_optics_of(choose_search(space, job), count)
+        return fit_optics_of(choose_search(space, job, approximate), count)
 
 
 def fit_lof(search: Search, n_neighbors: int) -> Densities:
