@@ -65,6 +65,7 @@ def test_a_dash_is_standard_input_and_output(run, stops):
         ("--xi 0.2 --min-cluster-size 9", "xi", {"xi": 0.2, "min_cluster_size": 9}),
         ("--ranges 0:40,50:70", "ranges", {"spans": [(0, 40), (50, 70)]}),
         ("--method maxima --set ratio=0.5", "maxima", {"ratio": 0.5}),
+        ("--min-cluster-size 50", "stable", {"min_cluster_size": 50}),
         ("--method gradient", "gradient", {}),
         ("--algorithm deliclu --method stable", "stable", {}),
         ("--algorithm dbscan --eps 30m", "threshold", {"eps": 30}),

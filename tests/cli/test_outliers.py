@@ -28,5 +28,11 @@ def test_the_far_row_comes_first_from_a_table_and_from_a_saved_run(run, stops, m
         assert run.facts(f"outliers {file} --method {method}")["highest"][0]["row"] == 121
 
 
+def test_a_saved_run_keeps_its_metrics_parameters(run, birds):
+    metric = "--metric minkowski --set p=1"
+    run(f"cluster birds.csv {metric} --save run.npz")
+    assert run.rows("outliers run.npz").equals(run.rows(f"outliers birds.csv {metric}"))
+
+
 def test_a_parameter_of_another_method_is_refused(run, stops):
     assert "min_samples has no effect on lof" in run.error("outliers stops.csv --min-samples 5")

@@ -51,6 +51,8 @@ def bind(
         if "metric" not in accepted:
             raise ValueError(f"{function.__name__} works only with --metric euclidean.")
         arguments["metric"] = points.metric
+    if points.metric_params:
+        arguments["metric_params"] = points.metric_params
     if points.metric == "minkowski" and "p" in parameters:
         arguments["metric_params"] = {"p": parameters.pop("p")}
     if points.weights is not None:

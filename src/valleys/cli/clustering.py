@@ -64,7 +64,7 @@ def _order_and_extract(
     order = calls.bind(
         getattr(valleys, algorithm.replace("-", "_")), parameters, source.points, options
     )
-    extract = _bind_method(method or _implied_method(parameters) or "auto", parameters, algorithm)
+    extract = _bind_method(method or _implied_method(parameters), parameters, algorithm)
     return extract(order())
 
 
@@ -90,12 +90,12 @@ def _extract_again(
     )
     method = options["method"] or _implied_method(parameters)
     if isinstance(saved, Ordering):
-        return _bind_method(method or "auto", parameters, saved.algorithm)(saved)
+        return _bind_method(method, parameters, saved.algorithm)(saved)
     if not (method or parameters):
         return saved
     if saved.ordering.levels is not None and method != "ranges":
         tables.refuse_refit([*parameters, "method"])
-    if method is None:
+    if method is None and saved.method != "auto":
         method, parameters = saved.method, _own_parameters(saved) | parameters
     return _bind_method(method, parameters, saved.ordering.algorithm)(saved.ordering)
 
@@ -109,9 +109,10 @@ def _implied_method(parameters: Mapping[str, Any]) -> str | None:
 
 
 def _bind_method(
-    method: str, parameters: dict[str, Any], algorithm: str
+    method: str | None, parameters: dict[str, Any], algorithm: str
 ) -> Callable[[Ordering], Clusters]:
     """Check the options now, so that a slip does not wait for the ordering."""
+    method = method or ("stable" if "min_cluster_size" in parameters else "auto")
     taken = calls.take(METHODS[method], parameters)
     calls.refuse_unused(parameters, f"{algorithm} with --method {method}", METHODS[method])
     if method == "threshold" and len(taken) != 1:

@@ -1,7 +1,7 @@
 """From a Table to the points to cluster: their columns, rows, weights, scaling and metric."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,6 +40,7 @@ class Points:
     weights: Floats | None = None
     weight_column: int | None = None
     notes: Sequence[str] = ()
+    metric_params: Mapping[str, Any] | None = None
 
     def scaled(self, scaling: Scaling) -> "Points":
         return replace(self, values=scaling.apply(self.values), scaling=scaling)

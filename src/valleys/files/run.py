@@ -74,6 +74,7 @@ def load_source(path: Path, reading: Reading) -> Source:
     ordering = result.ordering if isinstance(result, Clusters) else result
     every = np.ones(len(ordering), bool)
     points = Points(ordering.points, every, [], ordering.metric.name, Scaling(), ordering.weights)
+    points = replace(points, metric_params=ordering.metric.params)
     if source is not None:
         table = _stored_table(source, reading)
         stored = {name: source[name] for name in ("kept", "columns", "weight_column")}
