@@ -1,11 +1,16 @@
 """What a user is told about each cluster and each of its rows."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from valleys.extract.table import Table
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
 from valleys.search.tiles.tables import make_table
+from valleys.space.chunked import map_chunks
+from valleys.space.embedding import Embedding
 from valleys.space.measures import measure_against
 from valleys.space.space import Space
 
@@ -29,7 +34,7 @@ def summarise(ordering: Ordering, labels: Integers) -> Table:
     if ordering.points is None:
         table.note = "Extents need the points, and this ordering has none."
     else:
-        table["extent"] = _extents(ordering.space("summary"), rows, owners, representative)
+        table["extent"] = _extents(ordering.space("summary"), labels, representative)
     return table
 
 
@@ -45,25 +50,30 @@ def membership(ordering: Ordering, labels: Integers) -> Floats:
     return strength
 
 
-def _extents(space: Space, rows: Integers, owners: Integers, centres: Integers) -> Floats:
+def _extents(space: Space, labels: Integers, centres: Integers) -> Floats:
     """Return the distance from each cluster's centre to the farthest of its rows."""
     extents = np.zeros(len(centres))
     if not len(centres):
         return extents
     if space.embedding is None:
-        members = np.split(rows[np.argsort(owners)], np.cumsum(np.bincount(owners))[:-1])
+        members = np.split(np.argsort(labels), np.cumsum(np.bincount(labels + 1)))[1:]
         for label, centre in enumerate(centres):
             measure = measure_against(space.points[members[label]], space.metric)
             extents[label] = measure(space.points[[centre]]).max()
         return extents
-    hubs = make_table(space.points[centres], space.embedding)
-    step = max(_BLOCK_ROWS, _BLOCK_VALUES // space.points.shape[1])
+    farthest = partial(_farthest, space.take(centres).points, space.embedding)
+    if space.is_chunked:
+        return np.max(map_chunks(farthest, space.points, labels), axis=0)
+    return farthest(space.points, labels)
+
+
+def _farthest(centres: Any, embedding: Embedding, points: Any, labels: Integers) -> Floats:
+    hubs, extents = make_table(centres, embedding), np.zeros(centres.shape[0])
+    rows, step = np.flatnonzero(labels >= 0), max(_BLOCK_ROWS, _BLOCK_VALUES // points.shape[1])
     for start in range(0, len(rows), step):
-        table, own = (
-            hubs.like(space.points[rows[start : start + step]]),
-            owners[start : start + step],
-        )
-        np.maximum.at(extents, own, table.distances(np.arange(len(own)), hubs, own))
+        some = rows[start : start + step]
+        distances = hubs.like(points[some]).distances(np.arange(len(some)), hubs, labels[some])
+        np.maximum.at(extents, labels[some], distances)
     return extents
 
 

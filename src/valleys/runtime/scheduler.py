@@ -41,6 +41,21 @@ def active_client() -> Any:
         ) from None
 
 
+def compute(delayed: Sequence[Any]) -> Sequence[Any]:
+    """The results of some delayed calls. Dask itself cancels them on Ctrl-C."""
+    import dask
+
+    with _large_graphs():
+        return dask.compute(*delayed, scheduler=active_client())
+
+
+def _large_graphs() -> Any:
+    """Weights and labels travel inside tasks on purpose, since they are small beside the points."""
+    import dask
+
+    return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"})
+
+
 def cluster_threads() -> int:
     """The threads of all the workers. A cluster that has none yet may start them on demand."""
     return max(1, sum(active_client().nthreads().values()))
@@ -67,11 +82,8 @@ class Tasks:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Surround all submitting and waiting, so that Ctrl-C or an error cancels every task."""
-        import dask
-
         try:
-            # Weights and components travel inside tasks on purpose: they are small beside the data.
-            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
+            with _large_graphs():
                 yield
         except BaseException as error:
             # A worker's refusal of one question leaves the search fit for the next.

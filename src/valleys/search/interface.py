@@ -16,6 +16,8 @@ from valleys.search.forest import EDGE, Forest
 from valleys.space.sites import Sites
 from valleys.space.space import Space
 
+_FETCHED_CELLS = 1 << 23  # Of outside points on a cluster, so many come here at once.
+
 
 class Neighbours(NamedTuple):
     """Neighbour lists. List i is ``sites[starts[i]:starts[i + 1]]``, in no particular order."""
@@ -54,6 +56,11 @@ class Search(ABC):
     # If the user allowed an approximate search: the share of true neighbours in its last answer.
     recall: float | None = None
 
+    @property
+    def is_lost(self) -> bool:
+        """Whether what the search keeps in other processes is gone."""
+        return False
+
     @abstractmethod
     def find_neighbours(
         self, count: int, radius: float, queries: range | Space, lean: bool
@@ -87,6 +94,8 @@ class Search(ABC):
         """Yield ``neighbours`` in as few parts as fit the budget, however many ties there are."""
         total = self.sites.size if queries is None else len(queries)
         start, step = 0, max(1, self.edge_budget(count) // self.expected_length(count))
+        if queries is not None and queries.is_chunked:
+            step = min(step, 1 + _FETCHED_CELLS // queries.points.shape[1])
         while start < total:
             stop = min(start + step, total)
             part = range(start, stop) if queries is None else queries.take(slice(start, stop))

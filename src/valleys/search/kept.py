@@ -21,7 +21,7 @@ class KeptSearch:
 
     def on(self, job: Job) -> Search:
         """Return the search, running on the threads of this job."""
-        if self._search is None:
+        if self._search is None or self._search.is_lost:
             self._search = choose_search(self.space, job)
         search = copy(self._search)
         # A user's own metric may not be safe in threads.

@@ -27,13 +27,6 @@ def is_chunked(data: Any) -> bool:
     return hasattr(data, "to_delayed") and hasattr(data, "ndim")
 
 
-def count_rows(data: Any) -> int:
-    """The number of rows, also where Dask does not know it yet."""
-    if not is_chunked(data):
-        return np.shape(data)[0]
-    return len(data[:].compute_chunk_sizes() if hasattr(data, "chunks") else data)
-
-
 def column_names(data: Any) -> tuple[str, ...] | None:
     """The names of a data frame's columns, if all of them are text."""
     names = tuple(getattr(data, "columns", ()))

@@ -1,12 +1,12 @@
-"""Checking a Dask array or data frame where it lies, one chunk at a time."""
+"""Working on a Dask array or data frame where it lies, one chunk at a time."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.runtime.scheduler import active_client
+from valleys.runtime.scheduler import active_client, compute
 from valleys.space import checks
 from valleys.space.embedding import has_embedding
 from valleys.space.metric import Metric
@@ -35,13 +35,13 @@ def check_chunked_metric(name: str, params: Mapping[str, Any]) -> None:
 
 def check_chunks(data: Any, check: Check) -> Any:
     """Check every chunk. Returns a lazy array of floats whose chunks are whole rows, none empty."""
-    client = active_client()
+    active_client()
     import dask
     import dask.array
 
     blocks = _row_blocks(data)
     examine = dask.delayed(_examine)
-    findings = dask.compute(*(examine(block, check) for block in blocks), scheduler=client)
+    findings = compute([examine(block, check) for block in blocks])
     firsts = np.cumsum([0, *(finding.shape[0] for finding in findings)]).tolist()
     for first, finding in zip(firsts, findings, strict=False):
         if finding.complaint:
@@ -56,6 +56,15 @@ def check_chunks(data: Any, check: Check) -> Any:
             if finding.shape[0]
         ]
     )
+
+
+def map_chunks(function: Callable[..., Any], points: Any, *by_row: Any) -> Sequence[Any]:
+    """Call a function on the workers with each chunk of checked points, and its part of arrays."""
+    import dask
+
+    parts = [np.split(array, np.cumsum(points.chunks[0][:-1])) for array in by_row]
+    calls = map(dask.delayed(function), points.to_delayed().ravel(), *parts)
+    return compute(list(calls))
 
 
 def _row_blocks(data: Any) -> list[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats, Integers
 from valleys.space import checks
-from valleys.space.chunked import check_chunked_metric, check_chunks
+from valleys.space.chunked import check_chunked_metric, check_chunks, map_chunks
 from valleys.space.embedding import POWERS, SPHERICAL, Embedding, embed, has_embedding
 from valleys.space.metric import Metric, main_name, settle_metric
 
@@ -90,7 +90,9 @@ class Space:
         if self.is_precomputed:
             points = checks.check_distances(data, columns)
         else:
-            points = _check_for_metric(data, self.metric.name)
+            check = partial(_check_for_metric, name=self.metric.name)
+            stays_away = self.is_chunked and checks.is_chunked(data)
+            points = check_chunks(data, check) if stays_away else check(data)
             if names and self.columns and names != self.columns:
                 raise ValueError(f"X has the columns {names}, but the fit had {self.columns}.")
         if points.shape[1] != columns:
@@ -155,10 +157,7 @@ def column_bounds(points: Any) -> tuple[Floats, Floats]:
         low, high = points.min(axis=0).toarray(), points.max(axis=0).toarray()
         return low.ravel().astype(float), high.ravel().astype(float)
     if checks.is_chunked(points):
-        corners = points.map_blocks(
-            lambda block: np.stack(column_bounds(block)), chunks=(2, points.shape[1]), dtype=float
-        )
-        return column_bounds(corners.compute())
+        return column_bounds(np.concatenate(map_chunks(column_bounds, points)))
     # NumPy is ten times slower on short rows, so many of them are first laid end to end.
     rows, columns = points.shape
     group = max(1, min(rows, 512 // columns))

@@ -52,6 +52,11 @@ class DaskSearch(SpanningSearch):
             self.atlases = self.first_atlases()
         self.sites = _join_sites(censuses, len(space))
 
+    @property
+    def is_lost(self) -> bool:
+        # Ctrl-C cancels the chunks, and so does closing their client.
+        return any(chunk.cancelled() for chunk in self.chunks)
+
     @abstractmethod
     def divide(self) -> Division: ...
 
