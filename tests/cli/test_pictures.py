@@ -1,3 +1,5 @@
+import json
+import re
 import shlex
 from pathlib import Path
 
@@ -84,3 +86,23 @@ def test_explore_says_which_cells_the_page_holds(monkeypatch, options, most_rows
     monkeypatch.setattr(rows, "MOST_ROWS", most_rows)
 
     assert run(f"explore in.csv -o out.html {options}").rstrip().endswith(held)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--algorithm hdbscan --min-cluster-size 8",
+        "--algorithm fast-optics --method maxima --set random_state=3 --set ratio=0.9",
+        "--algorithm dish --eps 0.2",
+        "--metric minkowski --set p=3 --max-eps 2 --columns y,x --header --ranges 5:40,50:90",
+    ],
+)
+def test_the_pages_command_repeats_the_options_that_matter(options):
+    run(f"explore in.csv {options} -o out.html")
+    content = json.loads(re.search(r'id="data">(.*?)<', Path("out.html").read_text("utf-8"))[1])
+
+    again = f"{content['recipe']['command']} {content['results'][0]['options']}"
+    run(f"{again.removeprefix('valleys ')} -o again.csv")
+    run(f"cluster in.csv {options} -o first.csv")
+
+    assert Path("again.csv").read_text() == Path("first.csv").read_text()

@@ -322,8 +322,17 @@ def test_it_works_in_a_notebooks_frame(explorer, ordering):
         lambda: extract.threshold(naive.optics(POINTS[:99] * 1e-100, 3), eps=np.inf),
         lambda: extract.xi(naive.optics_of_matrix(np.random.default_rng(0).random((30, 30)), 3)),
         lambda: valleys.dish(samples.reference_input("subspace3d")),
+        lambda: valleys.OPTICS(cluster_method="dbscan", eps=0.3).fit(POINTS).clusters_,
     ],
-    ids=["one row", "all equal", "all infinite", "tiny unit", "no points", "subspaces"],
+    ids=[
+        "one row",
+        "all equal",
+        "all infinite",
+        "tiny unit",
+        "no points",
+        "subspaces",
+        "plain cut",
+    ],
 )
 def test_odd_results_open_and_give_their_labels(explorer, make):
     explorer.show(clusters := make())

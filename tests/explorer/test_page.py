@@ -62,7 +62,7 @@ def test_the_python_code_gives_the_labels_again(method, parameters, more):
     names = {"valleys": valleys, "X": POINTS, "clusters": clusters}
 
     exec(python_recipe(check_subject(clusters)).python, names)
-    again = eval(extraction_code(method, clusters.parameters)["python"], names)
+    again = eval(extraction_code(clusters)["python"], names)
 
     np.testing.assert_array_equal(again.labels, clusters.labels)
 

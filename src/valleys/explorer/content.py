@@ -1,7 +1,6 @@
 """All that a page is told. Arrays are by position in the order, in which they compress well."""
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from valleys.explorer import packing
 from valleys.explorer.packing import pack_array
-from valleys.explorer.recipe import Recipe, extraction_code
+from valleys.explorer.recipe import Recipe, extraction_code, is_repeatable
 from valleys.explorer.rows import Rows
 from valleys.extract import METHODS, Clusters
 from valleys.ordering.value import Ordering
@@ -33,10 +32,10 @@ Content = dict[str, Any]
 
 def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Content:
     """Gather the content, as JSON can hold it."""
-    ordering, _, _ = subject
+    ordering = subject.ordering
     unit, label = ordering.metric.unit, profile.height_label(ordering)
     scale = profile.choose_scale(ordering, subject.eps)
-    results = list(_results(subject))
+    results, first = _results(subject, scale)
     content = {
         "texts": {
             "title": title,
@@ -56,13 +55,10 @@ def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Co
         "firstRow": rows.first,
         "cells": packing.deflate(json.dumps(rows.cells).encode()),
         "recipe": recipe._asdict(),
-        # What the page shows first: one of the results, or the cut that it makes itself.
-        "method": 0 if results and subject.eps is None else "threshold",
-        "results": [_result(clusters, scale) for clusters in results],
+        "method": first,
+        "results": results,
         "arrays": {"rows": pack_array(np.flatnonzero(rows.kept)[ordering.order], "int32")},
     }
-    if not results and ordering.levels is not None:
-        content["method"] = "kept"
     _add_heights(content, subject)
     if ordering.points is not None:
         _add_points(content, ordering)
@@ -76,15 +72,23 @@ def _describe(ordering: Ordering) -> str:
     return " · ".join([*facts, ordering.metric.name])
 
 
-def _results(subject: Subject) -> Iterator[Clusters]:
-    """Yield the user's clusters, unless the page can cut them itself, and the other methods'."""
+def _results(subject: Subject, scale: profile.Scale) -> tuple[list[Content], int | str]:
+    """Return the labellings in the menu, and the first to show: an index, or one the page makes."""
     ordering, given, _ = subject
-    if given is not None and subject.eps is None:
-        yield given
+    results, first = [], "threshold" if ordering.levels is None else "kept"
+    repeatable = given is not None and is_repeatable(given)
+    if given is not None and not repeatable:
+        code = {"python": "clusters", "options": "", "title": f"As given ({given.method})"}
+        results.append(_result(given, scale) | code)
+    elif given is not None and subject.eps is None:
+        results.append(_result(given, scale) | extraction_code(given))
+    starts_as_given = bool(results)
     for method in TITLES:
-        if method in METHODS and (given is None or method != given.method):
+        if given is None or not repeatable or method != given.method:
             with suppress(ValueError):  # Not every method can read every kind of ordering.
-                yield METHODS[method](ordering)
+                clusters = METHODS[method](ordering)
+                results.append(_result(clusters, scale) | extraction_code(clusters))
+    return results, 0 if starts_as_given or (results and given is None) else first
 
 
 def _result(clusters: Clusters, scale: profile.Scale) -> Content:
@@ -92,8 +96,7 @@ def _result(clusters: Clusters, scale: profile.Scale) -> Content:
     nodes = np.flatnonzero(tree.label >= 0)
     nodes = nodes[np.argsort(tree.label[nodes])]
     return {
-        "title": TITLES.get(clusters.method, f"As given ({clusters.method})"),
-        **extraction_code(clusters.method, clusters.parameters),
+        "title": TITLES.get(clusters.method, clusters.method.capitalize()),
         "notes": [", ".join(flat.equations) for flat in getattr(clusters, "subspaces", [])],
         "brackets": profile.brackets(clusters, scale),
         "arrays": {

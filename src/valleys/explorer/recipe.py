@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.extract import METHODS
+from valleys.extract import METHODS, Clusters
 from valleys.plot.subject import Subject
 
 
@@ -36,12 +36,17 @@ def python_recipe(subject: Subject) -> Recipe:
     return Recipe(python, f'# In Python: valleys.save({name}, "run.npz")\nvalleys cluster run.npz')
 
 
-def extraction_code(method: str, parameters: Mapping[str, Any]) -> dict[str, str]:
-    """Write one extraction as a Python expression, and as options of the command."""
-    if method not in METHODS:
-        return {"python": "clusters", "options": ""}
-    accepted = signature(METHODS[method]).parameters
-    arguments = _plain({name: parameters[name] for name in parameters if name in accepted})
+def is_repeatable(clusters: Clusters) -> bool:
+    """Whether an extraction method gives these labels. An estimator's follow scikit-learn."""
+    if clusters.method not in METHODS:
+        return False
+    again = METHODS[clusters.method](clusters.ordering, **_arguments(clusters))
+    return np.array_equal(again.labels, clusters.labels)
+
+
+def extraction_code(clusters: Clusters) -> dict[str, str]:
+    """Write the extraction as a Python expression, and as options of the command."""
+    method, arguments = clusters.method, _arguments(clusters)
     options = [f"--method {method}"] + [
         "--ranges " + ",".join(f"{start}:{stop}" for start, stop in value)
         if name == "spans"
@@ -50,6 +55,11 @@ def extraction_code(method: str, parameters: Mapping[str, Any]) -> dict[str, str
     ]
     python = _call(f"valleys.extract.{method}", "ordering", arguments)
     return {"python": python, "options": " ".join(options)}
+
+
+def _arguments(clusters: Clusters) -> dict[str, Any]:
+    accepted = signature(METHODS[clusters.method]).parameters
+    return _plain({name: value for name, value in clusters.parameters.items() if name in accepted})
 
 
 def _plain(arguments: Mapping[str, Any]) -> dict[str, Any]:

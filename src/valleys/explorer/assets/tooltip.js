@@ -41,6 +41,6 @@ export function startTooltip(card) {
     const { offsetWidth, offsetHeight } = card;
     const fits = right + offsetWidth + 16 < innerWidth;
     card.style.left = `${Math.max(fits ? right + 8 : left - offsetWidth - 8, 4)}px`;
-    card.style.top = `${Math.max(Math.min(top, innerHeight - offsetHeight - 8), 4)}px`;
+    card.style.top = `${Math.max(top - offsetHeight, 4)}px`;
   });
 }
