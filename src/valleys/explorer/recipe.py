@@ -40,7 +40,10 @@ def is_repeatable(clusters: Clusters) -> bool:
     """Whether an extraction method gives these labels. An estimator's follow scikit-learn."""
     if clusters.method not in METHODS:
         return False
-    again = METHODS[clusters.method](clusters.ordering, **_arguments(clusters))
+    try:
+        again = METHODS[clusters.method](clusters.ordering, **_arguments(clusters))
+    except ValueError:
+        return False
     return np.array_equal(again.labels, clusters.labels)
 
 

@@ -9,8 +9,8 @@ from valleys.extract.tree import look_up
 from valleys.runtime.arrays import Integers
 
 NOISE = 0
-# Grey for noise, five of Okabe and Ito's colours, and three more. Any two are at least 15 apart in
-# CIELAB under simulated protanopia, deuteranopia and tritanopia; those that follow each other, 30.
+# Grey for noise, five of Okabe and Ito's colours, and three more. Any two are over 14 apart in
+# CIELAB under simulated protanopia, deuteranopia and tritanopia.
 PALETTE = (
     "#c4c8ce",
     "#0072b2",
