@@ -197,6 +197,16 @@ def test_every_kind_of_input_gives_the_same_labels():
         assert_array_equal(clusters.labels, expected.labels)
 
 
+def test_infinite_distances_do_not_pass_for_repeated_rows():
+    points, truth = blobs(np.random.default_rng(0), 200)
+    matrix = np.where(truth[:, None] == truth, naive.distances(points), np.inf)
+
+    clusters = valleys.cluster(matrix, metric="precomputed")
+
+    assert clusters.ordering.min_samples == 6
+    assert_array_equal(clusters.labels, truth)
+
+
 def test_bad_input_gets_the_errors_of_optics():
     with pytest.raises(ValueError, match="NaN, first in row 1"):
         valleys.cluster([[0], [np.nan]])

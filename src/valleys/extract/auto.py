@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-import valleys
 from valleys.extract.background import find_noise
 from valleys.extract.checks import check_ordering
 from valleys.extract.clusters import Clusters, from_labels
@@ -15,6 +14,7 @@ from valleys.extract.relief import mean_weight, read_relief, span_sums
 from valleys.extract.significance import real_valleys
 from valleys.extract.spans import paint
 from valleys.extract.tree import Tree, look_up, nearest_marked, number
+from valleys.ordering.optics import optics
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.kernel import kernel
@@ -63,7 +63,7 @@ def cluster(
         space = check_space(X, metric, metric_params, sample_weight)
         min_samples = default_min_samples(space.points, space.weights)
     options |= {"metric": metric, "metric_params": metric_params, "sample_weight": sample_weight}
-    return auto(valleys.optics(X, min_samples, **options))
+    return auto(optics(X, min_samples, **options))
 
 
 def default_min_samples(points: Any, weights: Floats | None = None) -> int:
@@ -88,7 +88,9 @@ def _typical_copies(points: Any) -> float:
     mix = np.random.default_rng(0).random(points.shape[1]) / points.shape[1]
     # Equal rows have equal sums, and others hardly ever. Unlike BLAS, einsum adds all rows alike.
     sums = points @ mix if is_sparse(points) else np.einsum("ij,j->i", points, mix)
-    return float(np.median(np.unique_counts(np.asarray(sums)).counts))
+    # A precomputed matrix can hold inf. As NaN, such sums all count as distinct.
+    sums = np.asarray(np.where(np.isinf(sums), np.nan, sums))
+    return float(np.median(np.unique_counts(sums).counts))
 
 
 def auto(ordering: Ordering) -> Clusters:

@@ -8,8 +8,8 @@ from valleys.extract.sizes import span_sizes
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.kernel import kernel
 
-# These trace the upper edge of the valleys in 2,000 samples of one Gaussian or one uniform box,
-# with 100 to 100,000 rows and 1 to 10 columns. Depths are in units of the roughness.
+# These were fitted to pass the true splits of labelled sets, and hardly any in 2,000 samples of
+# one Gaussian or one uniform box. Depths are in units of the roughness.
 ANY_SIZE = 0.75  # In an even plane, chance makes valleys of any size this deep,
 SMALL_SIZE = 3.8  # and small ones deeper by this many standard errors.
 PLANE, CURVE = 0.6, 0.9  # About the narrowness of an even plane, and of a curve.
