@@ -8,29 +8,7 @@ Examples
 'Reachability'
 """
 
-from importlib import import_module
-from typing import Any
+import lazy_loader
 
 # The figures load on first use, since the terminal and the explorer do without matplotlib.
-_HOMES = {
-    "reachability": "bars",
-    "levels": "bars",
-    "points": "scatter",
-    "spanning_tree": "scatter",
-    "outliers": "rings",
-    "dendrogram": "funnels",
-    "hierarchy": "graph",
-    "overview": "sheet",
-}
-
-__all__ = [*_HOMES]
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"valleys.plot.{_HOMES[name]}"), name)
-    raise AttributeError(f"module 'valleys.plot' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

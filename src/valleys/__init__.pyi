@@ -1,0 +1,58 @@
+# The public names. Type checkers read this file, and so does the lazy loader.
+from . import extract, outliers, plot
+from .estimators.dbscan import DBSCAN, dbscan
+from .estimators.hdbscan import HDBSCAN
+from .estimators.lof import LocalOutlierFactor
+from .estimators.optics import (
+    OPTICS,
+    cluster_optics_dbscan,
+    cluster_optics_xi,
+    compute_optics_graph,
+)
+from .estimators.subspace import DiSH, HiCO, HiSC
+from .estimators.variants import DeLiClu, FastOPTICS
+from .explorer import explore
+from .extract import Clusters, cluster
+from .files.saved import load, save
+from .ordering.deliclu import deliclu
+from .ordering.fast_optics import fast_optics
+from .ordering.optics import optics
+from .ordering.value import Ordering
+from .subspace.clusters import SubspaceClusters
+from .subspace.description import Subspace
+from .subspace.dish import dish
+from .subspace.hico import hico
+from .subspace.hisc import hisc
+
+__all__ = [
+    "DBSCAN",
+    "HDBSCAN",
+    "OPTICS",
+    "Clusters",
+    "DeLiClu",
+    "DiSH",
+    "FastOPTICS",
+    "HiCO",
+    "HiSC",
+    "LocalOutlierFactor",
+    "Ordering",
+    "Subspace",
+    "SubspaceClusters",
+    "cluster",
+    "cluster_optics_dbscan",
+    "cluster_optics_xi",
+    "compute_optics_graph",
+    "dbscan",
+    "deliclu",
+    "dish",
+    "explore",
+    "extract",
+    "fast_optics",
+    "hico",
+    "hisc",
+    "load",
+    "optics",
+    "outliers",
+    "plot",
+    "save",
+]

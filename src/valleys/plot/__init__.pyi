@@ -1,0 +1,18 @@
+# The public names. Type checkers read this file, and so does the lazy loader.
+from .bars import levels, reachability
+from .funnels import dendrogram
+from .graph import hierarchy
+from .rings import outliers
+from .scatter import points, spanning_tree
+from .sheet import overview
+
+__all__ = [
+    "dendrogram",
+    "hierarchy",
+    "levels",
+    "outliers",
+    "overview",
+    "points",
+    "reachability",
+    "spanning_tree",
+]
