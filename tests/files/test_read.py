@@ -134,6 +134,10 @@ def test_a_name_that_ends_in_a_number_is_not_split_at_its_space(load):
     assert load("name,x\nStop 12,345\nStop 13,678\n").row(0) == ("Stop 12", "345")
 
 
+def test_a_line_within_a_cell_is_no_comment(load):
+    assert load('"a\n# b";1,5;2,5\nc;3,5;4,5\n').text(0) == ["a\n# b", "c"]
+
+
 def test_tabs_without_quoting_keep_their_quotes(load):
     assert load('name\tx\n"Big" Joe\t1\n"open\t2\nc\t3\n').text(0) == ['"Big" Joe', '"open', "c"]
 

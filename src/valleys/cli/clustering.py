@@ -1,8 +1,7 @@
-"""From FILE and the options to clusters: the one way for cluster, plot and explore."""
+"""From a source and the options to clusters: the one way for cluster, plot and explore."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import valleys
@@ -26,12 +25,8 @@ _PARAMETERS = [
 ]
 
 
-def cluster_file(file: Path, options: Mapping[str, Any]) -> Run:
-    """Cluster a table, or extract from a saved result, by ``options.clustering_options``."""
-    return cluster_source(tables.open_source(file, options), options)
-
-
 def cluster_source(source: Source, options: Mapping[str, Any]) -> Run:
+    """Cluster a table, or extract from a saved result, by ``options.clustering_options``."""
     parameters = calls.parameters(options, _PARAMETERS, source.points.metric)
     if source.saved is not None:
         clusters = _extract_again(source.saved, options, parameters)

@@ -145,7 +145,7 @@ output_options = stack(
 )
 # fmt: on
 
-# All that ``valleys.cli.clustering.cluster_file`` takes, for the commands that show its result.
+# All that ``open_source`` and ``cluster_source`` take, for the commands that show its result.
 clustering_options = stack(
     click.argument("file", type=INPUT),
     n_jobs_option,

@@ -16,7 +16,7 @@ PART_NUMBERS = 2**23  # What one task reads: at most 64 MB.
 
 @dataclass(eq=False, kw_only=True)
 class ChunkedTable(Table):
-    """Gives its coordinates as Dask arrays. This process reads at most a column at a time.
+    """Gives its coordinates as Dask arrays. This process reads only a few columns at a time.
 
     Attributes
     ----------

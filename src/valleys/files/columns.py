@@ -40,8 +40,8 @@ def choose_columns(table: Table, weight: int | None) -> tuple[list[int], list[st
         if column not in numeric and any(map(is_number, table.samples.get(column, []))):
             left_out["categories" if column in table.nominal else "mostly words"].append(column)
     kept: list[int] = []
-    for column in numeric:
-        reason = _reason_to_leave(table, column)
+    for column, values in zip(numeric, table.each_column(numeric), strict=True):
+        reason = _reason_to_leave(table, column, values)
         (left_out[reason] if reason else kept).append(column)
     reasons = "; ".join(
         f"{listing([table.names[column] for column in columns])} ({reason})"
@@ -52,12 +52,11 @@ def choose_columns(table: Table, weight: int | None) -> tuple[list[int], list[st
     return kept, [f"Left out {reasons}."] if reasons else []
 
 
-def _reason_to_leave(table: Table, column: int) -> str | None:
+def _reason_to_leave(table: Table, column: int, values: Floats) -> str | None:
     name = table.names[column]
     stem = name.rstrip("0123456789").removesuffix("_")
     if stem in SCORE_NAMES or (stem in RESULT_NAMES and {"cluster", "strength"} <= {*table.names}):
         return "earlier results"
-    values = table.column(column)
     present = values[np.isfinite(values)]
     if 2 * len(present) < len(values):
         return "mostly empty"

@@ -69,7 +69,7 @@ def find_points(
     )
     weights = None
     if weighed is not None:
-        weights = table.column(weighed)
+        [weights] = table.each_column([weighed])
         _refuse(table, weighed, weights < 0, "a weight cannot be negative.")
         kept &= _find_complete(table, [weighed], weights[:, None], notes)
     if _ends_in_totals(table, values):

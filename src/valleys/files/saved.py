@@ -43,10 +43,12 @@ def save(result: Clusters | Ordering, path: str | os.PathLike[str]) -> None:
 
     Examples
     --------
-    >>> import valleys
-    >>> path = getfixture("tmp_path") / "run.npz"
-    >>> valleys.save(valleys.optics([[0], [1], [10], [11]], min_samples=2), path)
-    >>> valleys.extract.threshold(valleys.load(path), eps=2).labels
+    >>> import tempfile, valleys
+    >>> ordering = valleys.optics([[0], [1], [10], [11]], min_samples=2)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     valleys.save(ordering, f"{folder}/run.npz")
+    ...     loaded = valleys.load(f"{folder}/run.npz")
+    >>> valleys.extract.threshold(loaded, eps=2).labels
     array([0, 0, 1, 1])
     """
     if not isinstance(result, Clusters | Ordering):
@@ -73,11 +75,12 @@ def load(path: str | os.PathLike[str]) -> Clusters | Ordering:
 
     Examples
     --------
-    >>> import valleys
-    >>> path = getfixture("tmp_path") / "run.npz"
+    >>> import tempfile, valleys
     >>> ordering = valleys.optics([[0], [1], [10], [11]], min_samples=2)
-    >>> valleys.save(valleys.extract.threshold(ordering, eps=2), path)
-    >>> valleys.load(path).predict([[10.5], [50]])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     valleys.save(valleys.extract.threshold(ordering, eps=2), f"{folder}/run.npz")
+    ...     clusters = valleys.load(f"{folder}/run.npz")
+    >>> clusters.predict([[10.5], [50]])
     array([ 1, -1])
     """
     return read_archive(Path(path), "result")["result"]

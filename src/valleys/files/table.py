@@ -1,6 +1,6 @@
 """The Table value: a user's rows, whatever their format, held by DuckDB."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,7 @@ from valleys.runtime.arrays import Floats
 from valleys.runtime.job import count_threads
 
 SAMPLE_CELLS = 20_000  # What a column holds is judged on about this many cells of the table.
+BATCH_NUMBERS = 2**21
 
 WHOLE_TYPES = frozenset(
     sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")
@@ -180,9 +181,13 @@ class Table:
             values[:, unread] = self._fetch([columns[at] for at in unread], cells.number_sql)
         return values
 
-    def column(self, column: int) -> Floats:
-        """Return one column's numbers, read by this process even where workers read the points."""
-        return Table.numbers(self, [column])[:, 0].astype(float, copy=False)
+    def each_column(self, columns: Sequence[int]) -> Iterator[Floats]:
+        """Yield the columns' numbers, read a few at a time and always by this process."""
+        step = max(1, BATCH_NUMBERS // len(self))
+        for start in range(0, len(columns), step):
+            yield from Table.numbers(self, columns[start : start + step]).T.astype(
+                float, copy=False
+            )
 
     def _fetch(self, columns: Sequence[int], reader: Callable[[str, cells.Mark], str]) -> Floats:
         chosen = (

@@ -139,7 +139,7 @@ def _load_grid(
             escapechar=quote,
             columns={f"c{column}": "VARCHAR" for column in range(width)},
             null_padding=True,
-            parallel=False,
+            parallel='"' not in body,  # Threads cannot pad rows whose cells may span lines.
         ).to_table("grid")
     except duckdb.InvalidInputException as error:
         raise ValueError(_explain(str(error), lines_above)) from error
@@ -169,7 +169,8 @@ def _choose_separator(text: str) -> str:
     General sniffers count only cells, and so split ``52,5;13,4`` at the commas.
     """
     lines = [line.strip(" ") for line in text[: _head_end(text)].split("\n") if line.strip()]
-    lines = ([line for line in lines if not line.startswith("#")] or lines)[:60]
+    # Comments do not count, but a line with a quote may end a cell that began above it.
+    lines = ([line for line in lines if line[0] != "#" or '"' in line] or lines)[:60]
     if lines[1:] and lines[0].isidentifier() and all(map(is_number, lines[1:])):
         return ";"  # One name above numbers is one column, whatever commas they hold.
 
