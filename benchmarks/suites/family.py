@@ -58,17 +58,20 @@ def hdbscan_peers(points: np.ndarray) -> Calls:
 def hdbscan(bench: Bench) -> None:
     bench.table("HDBSCAN")
     for case, points in (*few_columns(bench), *bench.real("text")):
-        bench.compare(
-            case,
-            lambda: valleys.HDBSCAN(10).fit_predict(points),
-            hdbscan_peers(points),
-            # The peers remove tied edges one by one, so their labels are only close.
-            lambda ours, theirs: adjusted_rand_score(ours, theirs) > 0.8,
-        )
+        bench.compare(case, lambda: valleys.HDBSCAN(10).fit(points), hdbscan_peers(points))
+    # The peers remove tied edges one by one, so their labels change with the order of the rows.
+    # With min_samples=2 no heights tie, and the results can be compared.
+    points = shapes.blobs(10_000)
+    bench.compare(
+        "blobs, 10,000 x 2, `min_samples=2`",
+        lambda: valleys.HDBSCAN(10, 2).fit_predict(points),
+        {"scikit-learn": lambda: sklearn.cluster.HDBSCAN(10, 2, copy=True).fit_predict(points)},
+        nearly_same,
+    )
 
 
-def same_noise_and_count(ours: np.ndarray, theirs: np.ndarray) -> bool:
-    return np.array_equal(ours < 0, theirs < 0) and ours.max() + 1 == len(set(theirs) - {-1})
+def nearly_same(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    return adjusted_rand_score(ours, theirs) > 0.99
 
 
 def dbscan(bench: Bench) -> None:
@@ -96,7 +99,7 @@ def dbscan(bench: Bench) -> None:
                 case,
                 lambda: valleys.DBSCAN(eps, min_samples=10).fit_predict(points),
                 {"dbscan": lambda: DBSCAN(points, eps, 10)[0]},
-                same_noise_and_count,
+                nearly_same,  # In 3 columns it misses a few core points that scikit-learn finds.
             )
     bench.table("DBSCAN with an eps that covers all of 1,000,000 blobs")
     points = shapes.blobs(1_000_000)
@@ -152,8 +155,7 @@ def fast_or_exact(bench: Bench) -> None:
     bench.table("FastOPTICS against our exact OPTICS")
     for shape, rows, columns in [
         (shapes.blobs, 100_000, 3),
-        (shapes.uniform, 20_000, 32),
-        (shapes.uniform, 200_000, 32),
+        (shapes.uniform, 100_000, 32),
         (shapes.embeddings, 20_000, 384),
         (shapes.embeddings, 100_000, 384),
     ]:

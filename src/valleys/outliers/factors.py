@@ -124,9 +124,9 @@ def fit_optics_of(search: Search, min_samples: int, lists: Neighbours | None = N
 
 def score_new(search: Search, n_neighbors: int, fitted: Densities, queries: Space) -> Floats:
     """Score outside points by LOF. They do not change the densities of the fitted rows."""
-    around, rows = Neighbourhoods(search, n_neighbors, queries), search.sites.rows
-    reach = around.mean(fitted.radii[rows], 0, reach=True)
-    return _compare(around.mean(fitted.densities[rows], 0), reach)
+    around = Neighbourhoods(search, n_neighbors, queries)
+    reach = around.mean(fitted.radii, 0, reach=True)
+    return _compare(around.mean(fitted.densities, 0), reach)
 
 
 def _fit(around: Neighbourhoods, own_units: int) -> Densities:

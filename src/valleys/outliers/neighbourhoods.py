@@ -19,7 +19,8 @@ _BLOCK_ENTRIES = 1 << 17
 class Mean(NamedTuple):
     """A weighted mean over each neighbourhood, while it is added up."""
 
-    values: Floats  # By site.
+    values: Floats
+    slots: Integers  # Where each site's value is.
     units: Integers
     own_units: int  # The weight that a site leaves out of its own neighbourhood.
     sums: Floats  # By query.
@@ -58,8 +59,13 @@ class Neighbourhoods:
             )
 
     def mean(self, values: Floats, own_units: int, reach: bool = False) -> Floats:
-        """Average the neighbours' values, or for ``reach`` the larger of value and distance."""
-        mean = Mean(values, self.search.sites.units, own_units, *np.zeros((2, len(self.radii))))
+        """Average the neighbours' values, or for ``reach`` the larger of value and distance.
+
+        The values are by site for own queries, and by row for outside ones.
+        """
+        sites = self.search.sites
+        slots = self.search.all_sites if self.queries is None else sites.rows
+        mean = Mean(values, slots, sites.units, own_units, *np.zeros((2, len(self.radii))))
         for lists in self._kept or self._find():
             block = 1 + _BLOCK_ENTRIES * len(lists.owners) // (1 + len(lists.sites))
             self.search.job.map(partial(self._add, mean, reach, lists), len(lists.owners), block)
@@ -135,7 +141,7 @@ def _add_lists(lists: Neighbours, start: int, stop: int, terms: Floats, mean: Me
             site = lists.sites[entry]
             units = mean.units[site]
             units -= where(site == owner, smaller(units, mean.own_units), 0)
-            value = larger(mean.values[site], terms[entry - offset])
+            value = larger(mean.values[mean.slots[site]], terms[entry - offset])
             term = where(units > 0, units * (1 / UNIT) * value, 0.0)
             terms[entry - offset], largest, total = term, larger(largest, term), total + units
         mean.sums[owner] += _sum_in_any_order(terms, first - offset, last - offset, largest)
