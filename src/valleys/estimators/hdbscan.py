@@ -19,7 +19,6 @@ from valleys.ordering.mutual import check_symmetric, order_mutually
 from valleys.outliers.glosh import score_exits
 from valleys.runtime.arrays import Integers
 from valleys.runtime.job import Job
-from valleys.search.choice import choose_search
 from valleys.space.checks import check_count, check_radius, check_weights, column_names, is_sparse
 from valleys.space.gaps import Gaps, find_gaps
 from valleys.space.space import Space, check_space
@@ -143,14 +142,11 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
         """
         self._check_parameters(X)
         params = self._metric_params()
-        ceiling = params.pop("max_distance", 0) if self.metric == "precomputed" else 0
+        is_matrix = self.metric == "precomputed"
+        ceiling = check_radius("max_distance", params.pop("max_distance", 0) if is_matrix else 0)
         space, gaps = self._check_rows(X, params, sample_weight)
-        count = self._min_samples(space)
-        with Job(self.n_jobs) as job:
-            search = choose_search(space, job, self.approximate)
-            ordering = order_mutually(
-                search, count, self.alpha, check_radius("max_distance", ceiling)
-            )
+        count, job = self._min_samples(space), Job(self.n_jobs)
+        ordering = order_mutually(space, count, self.alpha, ceiling, job, self.approximate)
         tree = condense(ordering, self.min_cluster_size)
         clusters = select(
             tree,

@@ -23,6 +23,8 @@ from valleys.space.checks import check_radius, check_share
 from valleys.space.metric import BOOLEAN
 from valleys.space.space import Space, check_space
 
+_MOST_STACKS = 0.1  # As a share of the sites. With more, OPTICS-OF waits until it is asked for.
+
 
 class OPTICS(ExtractingClusterer, MetricEstimator):
     """Exact OPTICS, with scikit-learn's parameters, attributes and labels.
@@ -74,8 +76,8 @@ class OPTICS(ExtractingClusterer, MetricEstimator):
     cluster_hierarchy_ : ndarray of shape (n_clusters, 2)
         For ``"xi"``, the first and last position of each valley, inner ones first.
     outlier_scores_ : ndarray of float
-        OPTICS-OF, from the fit's own neighbour lists. Where the fit had none, or ``max_eps`` cut
-        them short, the first use searches again. A precomputed metric has no such attribute.
+        OPTICS-OF, from the fit's own neighbour lists. Where those do not suffice, as with
+        ``max_eps``, the first use searches again. A precomputed metric has no such attribute.
     clusters_ : Clusters
         The whole result, for ``valleys.plot``, ``valleys.save`` and other extractions.
     recall_ : float or None
@@ -193,7 +195,8 @@ def _order_and_score(
 
     def score(search: Search, count: int, lists: Neighbours) -> None:
         nonlocal scores
-        if lists.radii.max() < np.inf:  # Otherwise max_eps has cut some lists short.
+        # max_eps may have cut lists short, and each stack of copies costs a second search.
+        if lists.radii.max() < np.inf and np.mean(lists.radii == 0) < _MOST_STACKS:
             scores = fit_optics_of(search, count, lists)
 
     return order_space(space, min_samples, max_eps, Job(n_jobs), score, approximate), scores

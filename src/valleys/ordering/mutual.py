@@ -6,22 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from valleys.ordering.optics import order_sites
+from valleys.ordering.optics import order_space
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats
-from valleys.search.interface import Search
+from valleys.runtime.job import Job
 from valleys.space.checks import check_distances, is_sparse
+from valleys.space.space import Space
 
 _TILE = 256  # A tile and its mirror image stay in the cache.
 
 
-def order_mutually(search: Search, min_samples: int, alpha: float, ceiling: float) -> Ordering:
+def order_mutually(
+    space: Space, min_samples: int, alpha: float, ceiling: float, job: Job, approximate: bool
+) -> Ordering:
     """Order the rows for edges that cost the larger of ``distance / alpha`` and both cores.
 
     With a ``ceiling`` above 0, the parts that cannot reach each other join at that height, or at
     the highest finite one if that is more.
     """
-    ordering = order_sites(search, min_samples, np.inf, alpha)
+    ordering = order_space(space, min_samples, np.inf, job, approximate=approximate, alpha=alpha)
     if alpha != 1:
         ordering = _with_heights(ordering, lambda heights: heights / alpha)
     if ceiling:

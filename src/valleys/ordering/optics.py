@@ -95,12 +95,13 @@ def order_space(
     job: Job,
     reader: Reader | None = None,
     approximate: bool = False,
+    alpha: float = 1.0,
 ) -> Ordering:
     """Check the parameters, and run OPTICS on checked points. This ends the job."""
     count, radius = space.check_min_samples(min_samples), check_radius("max_eps", max_eps)
     require_memory(len(space) * _BYTES_PER_ROW, f"Ordering {len(space):,} rows")
     with job:
-        return order_sites(choose_search(space, job, approximate), count, radius, reader=reader)
+        return order_sites(choose_search(space, job, approximate), count, radius, alpha, reader)
 
 
 def order_sites(

@@ -32,7 +32,7 @@ from valleys.space.rules import SLACK, Rule, finish, fold, reduce
 
 _NONE = -1
 _SMALL = -1.0
-_WORK = 1 << 23  # Steps times columns between two looks at Ctrl-C.
+_WORK = 1 << 21  # Steps between two looks at Ctrl-C, times the cube of the columns.
 
 # By node: its box's widest side or _SMALL, its sites with rows left, and its chain of pairs.
 _MARK = np.dtype([("width", float), ("left", INDEX), ("first", INDEX), ("has_visited", np.int64)])

@@ -137,6 +137,10 @@ def _fit(around: Neighbourhoods, own_units: int) -> Densities:
 
 
 def _compare(density_around: Floats, reach: Floats) -> Floats:
-    """Divide by each point's own density. That is infinite only where all points are the same."""
+    """Divide by each point's own density.
+
+    A density is infinite only where all rows with weight are one point. Those score 1, and any
+    other point the largest float.
+    """
     with np.errstate(invalid="ignore", over="ignore"):
-        return np.where(reach > 0, density_around * reach, 1)
+        return np.where(reach > 0, np.minimum(density_around * reach, np.finfo(float).max), 1)

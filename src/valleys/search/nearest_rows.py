@@ -15,13 +15,15 @@ def nearest_rows(search: Search, count: int, queries: Space | None) -> tuple[Flo
     """The distances and numbers of each query's nearest rows, by distance and then by row.
 
     The queries are outside points, or the search's own rows, which then leave themselves out. The
-    search must have no weights. A row that is out of reach is -1.
+    search must have no weights.
     """
     shape = (search.sites.size, count + 1) if queries is None else (len(queries), count)
     distances, rows = np.full(shape, np.inf), np.full(shape, -1)
     for lists in search.neighbour_blocks(shape[1], np.inf, queries):
         work = partial(_sort_lists, lists, search.sites, distances, rows)
         search.job.map(work, len(lists.owners), 1 + (1 << 17) // count)
+    if rows[:, -1].min() < 0:
+        raise ValueError(f"Some rows have fewer than {count} neighbours at a finite distance.")
     if queries is not None:
         return distances, rows
     site_of_row = search.sites.of_rows()
