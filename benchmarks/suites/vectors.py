@@ -83,7 +83,8 @@ def in_own_process(points: str) -> str:
         "print(time.perf_counter() - start, points.data.nbytes)",
     )
     seconds, size = map(float, usage.output.split())
-    return f"{show_seconds(seconds)}; {usage.peak_bytes / 1e6:,.0f} MB for {size / 1e6:,.1f} MB of data"
+    peak = usage.peak_bytes
+    return f"{show_seconds(seconds)}; {peak / 1e6:,.0f} MB for {size / 1e6:,.1f} MB of data"
 
 
 def memory(bench: Bench) -> None:

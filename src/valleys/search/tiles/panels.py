@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
+from numba.core import codegen, config
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
@@ -31,7 +31,7 @@ from valleys.space.rules import Rule, fold
 
 _BLOCK = 32  # Panels that a thread fills at once.
 # The rows of a tile whose sums fit in the processor's vector registers together.
-_STRIP = 8 if get_host_cpu_features().get("avx512f") else 2
+_STRIP = 8 if "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features()) else 2
 
 
 class Panels(NamedTuple):

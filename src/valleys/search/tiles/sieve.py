@@ -48,8 +48,9 @@ class Sieve(ABC):
 
     def block(self, room: int, job: Job, total: int, is_sifted: bool = False) -> int:
         """How many of a total of queries make a block of work."""
-        work = self.cost * (_EXACT_COST * room + (0 if is_sifted else self.sites.size))
-        most = min(BLOCK_WORK // work, _BLOCK_ENTRIES // room)
+        most = min(BLOCK_WORK // (self.cost * _EXACT_COST * room), _BLOCK_ENTRIES // room)
+        if not is_sifted:
+            most = min(most, max(PANEL, BLOCK_WORK // (self.cost * self.sites.size)))
         size = job.share(total, min(most, 2 * PANEL), most)
         return max(1, size if size < PANEL else size - size % PANEL)
 
