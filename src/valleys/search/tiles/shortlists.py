@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.lanes import WIDTH, count_bits, larger, load, pack, store
+from valleys.runtime.memory import require_memory
 from valleys.search.tiles.gauge import Bounds
 
 PANEL = 2 * WIDTH  # Rows are bounded in panels of so many.
@@ -53,6 +54,7 @@ class Entries(NamedTuple):
 
 def make_shortlists(ceilings: Bounds, room: int) -> Shortlists:
     """Empty lists, and after them some that take nothing, to fill the last panel."""
+    require_memory(8 * room * len(ceilings), f"Searching {len(ceilings):,} rows")
     ceilings = padded(ceilings)
     shape, lengths = (len(ceilings), room + -room % WIDTH), np.zeros(len(ceilings), INDEX)
     return Shortlists(np.empty(shape, INDEX), np.empty(shape, np.float32), lengths, ceilings)

@@ -13,6 +13,7 @@ from valleys.runtime.lanes import (
     first_lanes,
     load,
     load_some,
+    prefetch,
     rows_of_lanes,
     smaller,
     spread,
@@ -24,7 +25,7 @@ from valleys.space.checks import is_sparse
 from valleys.space.embedding import ANGULAR, SPHERICAL, Embedding, Frames
 from valleys.space.rules import Rule, finish, fold
 
-_BLOCK_CELLS = 1 << 20  # Cells that are held as float64 at once.
+_BLOCK_CELLS = 1 << 20  # Cells that are converted at once.
 
 
 class Table(ABC):
@@ -118,8 +119,12 @@ def _frames(points: Any, embedding: Embedding) -> Frames:
         return Frames(*np.empty((3, 0)))
     if embedding.stretch is None:
         return embedding.frames(points)
-    blocks = np.array_split(points, 1 + points.size // _BLOCK_CELLS)
-    return Frames(*np.hstack([embedding.frames(block * embedding.stretch) for block in blocks]))
+    stretched = (block * embedding.stretch for block in _blocks(points))
+    return Frames(*np.hstack([embedding.frames(block) for block in stretched]))
+
+
+def _blocks(points: Any) -> list[Any]:
+    return np.array_split(points, min(len(points), 1 + points.size // _BLOCK_CELLS))
 
 
 @inline
@@ -149,6 +154,7 @@ def _fold_dense(
                     own = coordinates_of(left, row, axis)
                 gaps = own - coordinates_of(right, np.int64(pairs[1, pair]), axis)
                 store(square, (number, 0), gaps)
+                prefetch(right.points, (pairs[1, smaller(pair + WIDTH, count - 1)], axis))
             transpose(square)
             for offset in range(smaller(WIDTH, columns - axis)):
                 total = fold(rule, total, load(square, (offset, 0)))
@@ -168,10 +174,7 @@ class SparseTable(Table):
     """A column in which two rows both have zero adds nothing, so leaving it out changes no bit."""
 
     def __init__(self, points: Any, embedding: Embedding) -> None:
-        from scipy.sparse import csr_array
-
-        self.embedding, matrix = embedding, csr_array(points, dtype=float, copy=True)
-        matrix.eliminate_zeros()
+        self.embedding, matrix = embedding, _compressed(points)
         origin, stretch = _linear_map(embedding, matrix.shape[1])
         matrix.data = (matrix.data - origin[matrix.indices]) * stretch[matrix.indices]
         self.blank = np.empty(0)
@@ -193,6 +196,18 @@ class SparseTable(Table):
         totals = np.empty(pairs.shape[1])
         _fold_sparse(self.embedding.rule, self.rows, other.rows, pairs, totals)
         return totals
+
+
+def _compressed(points: Any) -> Any:
+    """A float64 copy in compressed rows, without zeros."""
+    from scipy.sparse import csr_array, vstack
+
+    if not is_sparse(points):
+        # In one piece, a large table would keep Ctrl-C waiting.
+        points = vstack([csr_array(block) for block in _blocks(points)])
+    matrix = csr_array(points, dtype=float, copy=True)
+    matrix.eliminate_zeros()
+    return matrix
 
 
 def _sparse_frames(matrix: Any, embedding: Embedding) -> Frames:
