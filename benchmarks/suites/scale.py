@@ -160,7 +160,7 @@ def outgrow_memory() -> str:
         raise AssertionError("The cluster's result differs from one machine's.")
     return (
         f"{points.nbytes / MEGABYTE:,.0f} MB on two workers of {limit // MEGABYTE} MB: "
-        f"{show_seconds(remote.seconds)}, and {remote.client_bytes / MEGABYTE:,.0f} MB on the client"
+        f"{show_seconds(remote.seconds)}, client {remote.client_bytes / MEGABYTE:,.0f} MB"
     )
 
 
@@ -174,6 +174,7 @@ def compare_approximate(bench: Bench, case: str, make: Callable[[], np.ndarray])
         valleys.cluster(points[:3000], approximate=approximate)
         runs.append(once(lambda: valleys.cluster(points, approximate=approximate)))
     exact, rough = runs
+    automatic = (run.result.labels for run in runs)
     stable = (valleys.extract.stable(run.result.ordering, 25).labels for run in runs)
     bench.row(
         {
@@ -182,7 +183,7 @@ def compare_approximate(bench: Bench, case: str, make: Callable[[], np.ndarray])
             "Approximate": show_seconds(rough.seconds),
             "Times as fast": f"{exact.seconds / rough.seconds:.1f}",
             "Recall": f"{rough.result.ordering.recall:.3f}",
-            "ARI of `cluster`": f"{adjusted_rand_score(exact.result.labels, rough.result.labels):.3f}",
+            "ARI of `cluster`": f"{adjusted_rand_score(*automatic):.3f}",
             "ARI of `stable`": f"{adjusted_rand_score(*stable):.3f}",
         }
     )

@@ -11,9 +11,8 @@ from valleys.runtime.scheduler import Future, Tasks
 from valleys.search.distributed.chunk import Chunk, Hosts
 from valleys.search.forest import Forest, join_edges
 
-# Where more than this share of all sites would leave home, one in so many goes first, and the
-# edges that those find keep most of the others from having to go.
-_CROWD, _SCOUTING = 0.02, 64
+_SCOUTING = 64  # One in so many askers is a scout.
+_CHUNKS_OF_GUESTS = 3  # What one task may receive.
 
 
 class Askers(NamedTuple):
@@ -32,6 +31,17 @@ class Party(NamedTuple):
     askers: Askers
     points: Any
     hosts: Hosts
+
+
+Outline = tuple[int, dict[int, int]]  # A party's size, and how many of it go to each host.
+
+
+class Journey(NamedTuple):
+    """What the client knows of all the parties."""
+
+    sites: Integers
+    parties: list[Future]
+    outlines: list[Outline]
 
 
 class Residents(NamedTuple):
@@ -73,11 +83,13 @@ class Bridges:
     def __call__(self, askers: Integers) -> list[Records]:
         with self.tasks.running():
             edges = self._at_home(self._hopeful(askers, self.home_floor))
-            leaving = self._hopeful(askers, self.away_floor)
-            if len(leaving) > max(_CROWD * len(self.away_floor), _SCOUTING):
-                edges += self._abroad(leaving[::_SCOUTING])
-                leaving = self._hopeful(np.delete(leaving, np.s_[::_SCOUTING]), self.away_floor)
-            edges += self._abroad(leaving)
+            journey = self._plan(askers)
+            # Where there would be more visits than sites, the edges that a few scouts find keep
+            # most of the others from having to go.
+            if sum(sum(visits.values()) for _, visits in journey.outlines) > len(self.away_floor):
+                edges += self._abroad(self._plan(journey.sites[::_SCOUTING]))
+                journey = self._plan(np.delete(journey.sites, np.s_[::_SCOUTING]))
+            edges += self._abroad(journey)
         self.forest.floor[askers] = np.minimum(self.home_floor[askers], self.away_floor[askers])
         return edges
 
@@ -99,28 +111,32 @@ class Bridges:
             self.home_floor[answer.sites] = np.maximum(self.home_floor[answer.sites], answer.floors)
         return [answer.edges for answer in answers]
 
-    def _abroad(self, sites: Integers) -> list[Records]:
+    def _plan(self, askers: Integers) -> Journey:
+        sites, submit = self._hopeful(askers, self.away_floor), self.tasks.submit
         parties = [
-            self.tasks.submit(
-                _plan_visits, self.chunks[at], self.atlases[at], self.firsts[at], askers
-            )
-            for at, askers in self._groups(sites)
+            submit(_plan_visits, self.chunks[at], self.atlases[at], self.firsts[at], group)
+            for at, group in self._groups(sites)
         ]
+        return Journey(
+            sites, parties, self.tasks.gather([submit(_outline, each) for each in parties])
+        )
+
+    def _abroad(self, journey: Journey) -> list[Records]:
+        sites = journey.sites
         # A chunk that a site passes over is farther than the best edge that was known then.
         floors = self.forest.best[self.forest.component[sites]]
-        answers = self._ask(_search_abroad, self._receptions(parties))
+        answers = self._ask(_search_abroad, self._receptions(journey))
         for answer in answers:
             np.minimum.at(floors, np.searchsorted(sites, answer.sites), answer.floors)
         self.away_floor[sites] = np.maximum(self.away_floor[sites], floors)
         return [answer.edges for answer in answers]
 
-    def _receptions(self, parties: list[Future]) -> Iterator[tuple[int, list[Future]]]:
-        """Yield each host with its parties, no more at once than would make a chunk."""
-        outlines = self.tasks.gather([self.tasks.submit(_outline, party) for party in parties])
-        room, crowds = np.diff(self.firsts).max(), [0] * len(self.chunks)
+    def _receptions(self, journey: Journey) -> Iterator[tuple[int, list[Future]]]:
+        """Yield each host with its parties, as many at once as it has room for."""
+        room, crowds = _CHUNKS_OF_GUESTS * np.diff(self.firsts).max(), [0] * len(self.chunks)
         waiting: dict[int, list[Future]] = defaultdict(list)
-        for party, (size, hosts) in zip(parties, outlines, strict=True):
-            for host in hosts:
+        for party, (size, visits) in zip(journey.parties, journey.outlines, strict=True):
+            for host in visits:
                 if crowds[host] + size > room:
                     yield host, waiting.pop(host)
                     crowds[host] = 0
@@ -158,17 +174,20 @@ def _plan_visits(chunk: Chunk, atlas: Any, first: int, askers: Askers) -> Party:
     return Party(askers, points, chunk.hosts(atlas, points, askers.sites - first, askers.best))
 
 
-def _outline(party: Party) -> tuple[int, list[int]]:
-    return len(party.points), list(party.hosts)
+def _outline(party: Party) -> Outline:
+    return len(party.points), {host: len(visit.guests) for host, visit in party.hosts.items()}
 
 
 def _search_abroad(host: Chunk, residents: Residents, core: Floats, parties: list[Party]) -> Answer:
-    arrivals = [party.askers.take(party.hosts[host.number]) for party in parties]
-    guests = Askers(*map(np.concatenate, zip(*arrivals, strict=True)))
-    points = np.concatenate([party.points[party.hosts[host.number]] for party in parties])
+    arrivals = []
+    for party in parties:
+        some, floors = party.hosts[host.number]
+        arrivals.append((party.points[some], floors, *party.askers.take(some)))
+    points, floors, *fields = map(np.concatenate, zip(*arrivals, strict=True))
+    guests = Askers(*fields)
     component = np.append(residents.component, guests.component)
     forest = _local_forest(component, np.append(core, guests.core), guests)
-    edges = join_edges(host.guest_edges(points, forest))
+    edges = join_edges(host.guest_edges(points, floors, forest))
     names = np.append(residents.first + np.arange(len(core), dtype=INDEX), guests.sites)
     edges["source"], edges["target"] = names[edges["source"]], names[edges["target"]]
     return Answer(edges, guests.sites, forest.floor[len(core) :])

@@ -15,8 +15,15 @@ from valleys.space.embedding import Embedding
 from valleys.space.sites import Sites
 from valleys.space.space import Space
 
-# By the number of another chunk: the positions of those queries that must visit it.
-Hosts = dict[int, Integers]
+
+class Visit(NamedTuple):
+    """Those of some queries that must look in one other chunk, their *host*."""
+
+    guests: Integers
+    floors: Floats  # By guest and part of the host: no distance between them is less.
+
+
+Hosts = dict[int, Visit]
 
 
 @dataclass(eq=False)
@@ -60,7 +67,7 @@ class Chunk(ABC):
         """The other chunks that may lie within the bounds of some own sites, or outside points."""
 
     @abstractmethod
-    def guest_edges(self, points: Any, forest: Forest) -> list[Records]:
+    def guest_edges(self, points: Any, floors: Floats, forest: Forest) -> list[Records]:
         """Ask Borůvka's question from outside points, which follow the own sites in the forest."""
 
 

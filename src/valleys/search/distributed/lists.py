@@ -7,7 +7,7 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.search.distributed.chunk import Chunk, Hosts
-from valleys.search.distributed.runs import Meeting
+from valleys.search.distributed.runs import Meeting, count_parts
 from valleys.search.interface import Neighbours, Tally, join_neighbours
 from valleys.search.settle import settle
 from valleys.space.space import Space
@@ -63,7 +63,7 @@ def plan_visits(chunk: Chunk, question: Question, atlas: Any, points: Any, home:
 
 
 def abroad(host: Chunk, question: Question, party: Party) -> Found:
-    guests = party.hosts[host.number]
+    guests = party.hosts[host.number].guests
     lists, units = at_home(
         host, question._replace(radius=party.bounds[guests].max()), party.points[guests]
     )
@@ -75,7 +75,12 @@ def meet(one: Chunk, question: Question, other: Chunk, radii: Sequence[Floats]) 
     search = Meeting(one, other.space)
     lists = search.neighbours_within(question.wanted, question.radius, np.concatenate(radii))
     owners, split, sides = lists.owners.repeat(lists.lengths), search.split, []
-    for own, host, gaps in zip((0, split), (other, one), search.gaps(), strict=True):
+    for own, host, gaps in zip(
+        (0, split),
+        (other, one),
+        search.floors_across(count_parts(len(question.firsts) - 1)),
+        strict=True,
+    ):
         is_across = (
             (owners >= split) & (lists.sites < split)
             if own

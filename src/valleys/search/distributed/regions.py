@@ -10,7 +10,7 @@ from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.search.distributed import boxes
 from valleys.search.distributed.boxes import Box
-from valleys.search.distributed.chunk import Chunk, Division, Hosts
+from valleys.search.distributed.chunk import Chunk, Division, Hosts, Visit
 from valleys.search.forest import Forest
 from valleys.search.tree.build import as_columns
 from valleys.search.tree.search import TreeSearch
@@ -44,12 +44,12 @@ class Region(Chunk):
         hosts: Hosts = {}
         for host in np.flatnonzero(is_near).tolist():
             box = Box(atlas.low[host], atlas.high[host])
-            is_guest = boxes.gaps_to(rule, Box(coordinates, coordinates), box) <= bounds
-            if is_guest.any():
-                hosts[host] = np.flatnonzero(is_guest)
+            gaps = boxes.gaps_to(rule, Box(coordinates, coordinates), box)
+            if len(guests := np.flatnonzero(gaps <= bounds)):
+                hosts[host] = Visit(guests, gaps[guests, None])
         return hosts
 
-    def guest_edges(self, points: Any, forest: Forest) -> list[Records]:
+    def guest_edges(self, points: Any, floors: Floats, forest: Forest) -> list[Records]:
         host: Any = copy(self.search)
         # The guests are in no node of the tree, so they can ask but are never found.
         size, guests = host.sites.size, as_columns(self.embedding.coordinates(points))

@@ -12,7 +12,7 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.job import Job
-from valleys.search.distributed.chunk import Chunk, Division, Hosts
+from valleys.search.distributed.chunk import Chunk, Division, Hosts, Visit
 from valleys.search.forest import Forest
 from valleys.search.interface import Neighbours
 from valleys.search.tiles.cells import all_pairs, tour
@@ -22,7 +22,8 @@ from valleys.search.tiles.tables import make_table
 from valleys.space.embedding import Embedding
 from valleys.space.space import Space
 
-STRIDE = 32  # An atlas has one row for so many sites.
+# An atlas has a row for so many sites, and in each about so many floors: 64 bytes a site in all.
+_STRIDE, _ATLAS_WIDTH = 32, 256
 MOST_PIVOTS = 1024
 
 # This leaves the rows in their order, which therefore no machine's rounding can change.
@@ -30,25 +31,33 @@ _ORDERED: Any = partial(DenseSieve, is_grouped=True)
 
 
 class Run(Chunk):
-    """Its atlas holds floors under the distances from each stride of its sites to each chunk."""
+    """Its atlas holds floors under distances, by own stride, by run and by part of that run."""
 
     def make_search(self) -> TileSearch:
         return TileSearch(self.space, self.embedding, Job(1), _ORDERED)
 
+    def blank_atlas(self, runs: int) -> Floats:
+        atlas = np.zeros((math.ceil(self.search.sites.size / _STRIDE), runs, count_parts(runs)))
+        atlas[:, self.number] = np.inf
+        return atlas
+
     def clearances(self, atlas: Floats) -> Floats:
-        others = np.delete(atlas, self.number, axis=1)
-        return others.min(axis=1, initial=np.inf).repeat(STRIDE)[: self.search.sites.size]
+        return atlas.min(axis=(1, 2)).repeat(_STRIDE)[: self.search.sites.size]
 
     def hosts(self, atlas: Floats, points: Any, sites: Integers | None, bounds: Floats) -> Hosts:
+        if sites is None:
+            # Nothing is known about outside points.
+            atlas, sites = np.zeros((1, atlas.shape[1], 1)), np.zeros(len(points), INDEX)
         hosts: Hosts = {}
+        strides, least = sites // _STRIDE, atlas.min(axis=2)
         for host in set(range(atlas.shape[1])) - {self.number}:
-            gaps = np.zeros(len(bounds)) if sites is None else atlas[sites // STRIDE, host]
-            if (is_guest := gaps <= bounds).any():
-                hosts[host] = np.flatnonzero(is_guest).astype(INDEX)
+            if len(guests := np.flatnonzero(least[strides, host] <= bounds)):
+                hosts[host] = Visit(guests, atlas[strides[guests], host])
         return hosts
 
-    def guest_edges(self, points: Any, forest: Forest) -> list[Records]:
+    def guest_edges(self, points: Any, floors: Floats, forest: Forest) -> list[Records]:
         search = Meeting(self, Space(points, self.space.metric))
+        search.raise_floors(floors)
         return search.edge_finder(forest)(search.all_sites[search.split :])
 
 
@@ -117,14 +126,48 @@ class Meeting(TileSearch):
     def first_limits(self, size: int, radius: float) -> Floats:
         return self._limits.copy()
 
-    def gaps(self) -> list[Floats]:
-        """For each side, by stride, a floor under the distances to the other side."""
-        cells, gaps = self.sieve.cells, []
-        for own, others in [
-            (slice(self.split), cells.floors[self._before :]),
-            (slice(self.split, cells.count), cells.floors[: self._after]),
-        ]:
-            by_cell = self.sieve.gauge.distances(self.embedding.rule, others.min(axis=0))
-            by_site = by_cell.repeat(cells.size)[own]
-            gaps.append(np.minimum.reduceat(by_site, np.arange(0, len(by_site), STRIDE)))
-        return gaps
+    def floors_across(self, parts: int) -> list[Floats]:
+        """For each side, the floors that are known, by its strides and by the other's parts."""
+        cells, sides, answers = (
+            self.sieve.cells,
+            [(0, self.split), (self.split, self.sites.size)],
+            [],
+        )
+        for (start, stop), others in zip(sides, sides[::-1], strict=True):
+            by_part = _least(cells.floors, *_part_spans(*others, parts), cells.size)
+            firsts = np.arange(start, stop, _STRIDE)
+            floors = _least(by_part.T, firsts, np.minimum(firsts + _STRIDE, stop), cells.size)
+            distances = self.sieve.gauge.distances(self.embedding.rule, floors.ravel())
+            answers.append(distances.reshape(floors.shape))
+        return answers
+
+    def raise_floors(self, floors: Floats) -> None:
+        """Take in what is known, by site of the second side and by part of the first."""
+        cells, (starts, _) = self.sieve.cells, _part_spans(0, self.split, floors.shape[1])
+        own, guests = cells.starts[: self._before], cells.starts[self._after :] - self.split
+        if not (len(own) and len(guests)):
+            return
+        # A cell reaches from the part that holds its first site to the one that holds its last.
+        first, last = np.searchsorted(starts, [own, own + cells.size - 1], side="right") - 1
+        distances = _least(np.minimum.reduceat(floors, guests).T, first, last + 1, 1)
+        known = self.sieve.gauge.floors(self.embedding.rule, distances.ravel())
+        across = slice(self._before), slice(self._after, None)
+        cells.floors[across] = np.maximum(cells.floors[across], known.reshape(distances.shape))
+        cells.floors[across[::-1]], cells.is_loose[:] = cells.floors[across].T, False
+
+
+def count_parts(runs: int) -> int:
+    """Into how many parts an atlas cuts each run."""
+    return math.ceil(_ATLAS_WIDTH / runs)
+
+
+def _part_spans(start: int, stop: int, parts: int) -> tuple[Integers, Integers]:
+    """Cut a range into so many parts. In a short range they overlap, so that none is empty."""
+    cuts = start + np.arange(parts + 1) * (stop - start) // parts
+    return cuts[:-1], np.maximum(cuts[1:], cuts[:-1] + 1)
+
+
+def _least(rows: Any, starts: Integers, stops: Integers, size: int) -> Any:
+    """The least values over some spans of items, of which each row stands for ``size``."""
+    spans = zip((starts // size).tolist(), (-(-stops // size)).tolist(), strict=True)
+    return np.stack([rows[start:stop].min(axis=0) for start, stop in spans])

@@ -18,7 +18,7 @@ from valleys.search.distributed.bridges import Bridges
 from valleys.search.distributed.chunk import Chunk, Division
 from valleys.search.distributed.lists import Question
 from valleys.search.distributed.regions import Region, Regions
-from valleys.search.distributed.runs import MOST_PIVOTS, STRIDE, Runs
+from valleys.search.distributed.runs import MOST_PIVOTS, Run, Runs
 from valleys.search.forest import Forest
 from valleys.search.interface import (
     EdgeFinder,
@@ -177,15 +177,14 @@ class RunSearch(DaskSearch):
     def divide(self) -> Division:
         points = self.space.points
         wanted = min(math.ceil(len(points) / self._ROWS), self._MOST_CHUNKS)
-        # With some ten pairs for each thread, the last ones leave little idle time.
-        wanted = max(wanted, math.ceil(math.sqrt(20 * self.tasks.threads)))
+        # With some six pairs for each thread, the last ones leave little idle time.
+        wanted = max(wanted, math.ceil(math.sqrt(12 * self.tasks.threads)))
         wanted = max(wanted, self.fewest_chunks(points.shape[1] * points.dtype.itemsize))
         sample = sample_rows(self.space, MOST_PIVOTS + wanted * _SAMPLE_PER_CHUNK)
         return Runs(self.embedding, sample, wanted)
 
     def first_atlases(self) -> list[Any]:
-        shapes = [(math.ceil(size / STRIDE), len(self.chunks)) for size in np.diff(self.firsts)]
-        return [self.tasks.submit(np.zeros, shape) for shape in shapes]
+        return [self.tasks.submit(Run.blank_atlas, run, len(self.chunks)) for run in self.chunks]
 
     def answer(self, question: Question, groups: dict[int, Any]) -> list[Future]:
         if any(points is not None for points in groups.values()):

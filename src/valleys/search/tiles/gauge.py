@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 
 from valleys.runtime.arrays import Floats
 from valleys.runtime.kernel import kernel
-from valleys.space.rules import Largest, Magnitudes, Rule, finish, reduce
+from valleys.search.tiles.tables import finish_all
+from valleys.space.rules import Largest, Magnitudes, Rule, reduce
 
 Bounds = NDArray[np.float32]
 
@@ -44,7 +45,13 @@ class Gauge(NamedTuple):
         """For each bound, a distance below those of all pairs whose bounds are no lower."""
         with np.errstate(over="ignore"):
             reduced = (bounds.astype(float) * (1 - 16 * ROUNDING) - 2.0**-124).clip(0) / self.unit
-        return np.array([finish(rule, each) for each in reduced.tolist()])
+        finish_all(Rule(*rule), reduced)
+        return reduced
+
+    def floors(self, rule: Rule, distances: Floats) -> Bounds:
+        """For each distance, a number below its own ceiling and those of all longer ones."""
+        ceilings = self.ceilings(rule, distances).clip(max=2.0**100)
+        return (ceilings * (1 - 16 * ROUNDING) - 2.0**-124).clip(0)
 
 
 def power_of(rule: Rule) -> float:

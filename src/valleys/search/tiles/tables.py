@@ -37,7 +37,7 @@ class Table(ABC):
     def distances(self, rows: Integers, other: "Table", other_rows: Integers) -> Floats:
         """The distance from each of some rows to its partner in a table of the same kind."""
         totals = self.reduced(rows, other, other_rows)
-        _finish_all(Rule(*self.embedding.rule), totals)
+        finish_all(Rule(*self.embedding.rule), totals)
         return totals
 
     def reduced(self, rows: Integers, other: "Table", other_rows: Integers) -> Floats:
@@ -69,7 +69,7 @@ def _linear_map(embedding: Embedding, columns: int) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _finish_all(rule: Rule, totals: Floats) -> None:
+def finish_all(rule: Rule, totals: Floats) -> None:
     for pair in range(len(totals)):
         totals[pair] = finish(rule, totals[pair])
 
