@@ -25,20 +25,19 @@ def choose_search(space: Space, job: Job, approximate: bool = False) -> Search:
         return MatrixSearch(space, job)
     if space.embedding is None:
         return DirectSearch(space, job)
-    if is_linear(space, space.embedding):
+    if is_linear(space, space.embedding, job):
         return (RegionSearch if space.is_chunked else TreeSearch)(space, space.embedding, job)
     return (RunSearch if space.is_chunked else TileSearch)(space, space.embedding, job)
 
 
-def is_linear(space: Space, embedding: Embedding) -> bool:
+def is_linear(space: Space, embedding: Embedding, job: Job) -> bool:
     """Whether the points go into trees, whose time is about linear in the rows."""
     if not space.is_chunked:
-        return suits_tree(space, embedding)
+        return suits_tree(space, embedding, job)
     if (columns := space.points.shape[1]) <= _FEW_COLUMNS:
         return True
-    return suits_tree(
-        Space(sample_rows(space, 1 + _SAMPLE_CELLS // columns), space.metric), embedding
-    )
+    sample = Space(sample_rows(space, 1 + _SAMPLE_CELLS // columns), space.metric)
+    return suits_tree(sample, embedding, job)
 
 
 def _choose_approximate(space: Space, job: Job) -> Search:
@@ -53,7 +52,7 @@ def _choose_approximate(space: Space, job: Job) -> Search:
             "The approximate search takes dense rows under a metric that is Euclidean at heart, "
             "such as euclidean, cosine or correlation."
         )
-    if suits_tree(space, embedding):
+    if suits_tree(space, embedding, job):
         # No index is faster than the tree.
         search = TreeSearch(space, embedding, job)
         search.recall = 1.0

@@ -1,6 +1,6 @@
 """How long an exact ordering will take, so that a user can be told before a long wait."""
 
-from valleys.runtime.job import count_threads
+from valleys.runtime.job import Job, count_threads
 from valleys.runtime.scheduler import cluster_threads
 from valleys.search.choice import is_linear
 from valleys.space.rules import Powers
@@ -21,7 +21,7 @@ def exact_seconds(space: Space, n_jobs: int | None = None) -> float:
     if space.embedding is None:
         return rows**2 * (_CALL if space.metric.function else columns * _CELL_IN_ROWS)
     threads = cluster_threads() if space.is_chunked else count_threads(n_jobs)
-    if is_linear(space, space.embedding):
+    if is_linear(space, space.embedding, Job(1)):
         return rows * _ROW_IN_TREE * max(1, columns / 3) ** 2 / threads
     cells = (space.points.nnz / rows if space.is_sparse else columns) + 8
     slowness = 16 if isinstance(space.embedding.rule, Powers) else 1
