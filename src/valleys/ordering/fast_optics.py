@@ -12,7 +12,7 @@ from valleys.ordering.optics import assemble
 from valleys.ordering.partitions import link_once, project
 from valleys.ordering.value import Ordering
 from valleys.ordering.walk import FarEdges, walk_graph
-from valleys.runtime.arrays import INDEX, Floats
+from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
 from valleys.search.choice import choose_search
@@ -27,6 +27,7 @@ from valleys.space.space import UNIT, check_space
 _PROJECTIONS_PER_BIT = 5
 _BYTES_PER_PROJECTION = 120  # For each row, where nearly all links differ.
 _BLOCK_CELLS = 1 << 20
+_BLOCK_SITES = 1 << 14
 
 
 def fast_optics(
@@ -123,13 +124,14 @@ def _find_links(
 ) -> csr_array:
     """Count how often each site is linked to each higher one."""
     seeds = rng.integers(2**63, size=len(projections))
-    parts = search.job.map(
-        lambda start, _: link_once(projections, sizes, max(2, count), _generator(seeds[start])),
-        len(seeds),
-        1,
-        "Partitioning",
-    )
-    lower, higher = np.concatenate(parts, axis=1)
+
+    def work(start: int, stop: int) -> Integers:
+        # The blocks do not depend on the threads, so each can have a generator of its own.
+        own, limit = np.random.default_rng(seeds[start]), max(2, count)
+        return np.hstack([link_once(projections, sizes, limit, own) for _ in range(start, stop)])
+
+    parts = search.job.map(work, len(seeds), 1 + _BLOCK_SITES // len(sizes), "Partitioning")
+    lower, higher = np.hstack(parts)
     del parts
     return csr_array((np.ones(len(lower), INDEX), (lower, higher)), shape=(len(sizes),) * 2)
 

@@ -1,6 +1,6 @@
 """FastOPTICS's random partitions, which link each site to others that are probably near."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,7 @@ def project(coordinates: Floats, directions: Floats) -> Floats:
     return products
 
 
-def link_once(projections: Floats, sizes: Floats, limit: int, rng: np.random.Generator) -> Any:
+def link_once(projections: Floats, sizes: Floats, limit: int, rng: np.random.Generator) -> Integers:
     """Partition the sites, and return the links as two rows, with the lower site in the first."""
     count = len(sizes)
     plan = Plan(projections, sizes, limit, rng.permutation(len(projections)), rng.random(count))
@@ -42,7 +42,7 @@ def link_once(projections: Floats, sizes: Floats, limit: int, rng: np.random.Gen
         scratch = Scratch(members, np.empty_like(members), np.empty((count, 2), np.int64))
         links = np.empty((2, room), INDEX)
         if (found := _partition(plan, scratch, links)) >= 0:
-            return links[:, :found].copy()
+            return links[:, :found]
         room *= 2
 
 
