@@ -32,6 +32,20 @@ class Neighbours(NamedTuple):
     def lengths(self) -> Integers:
         return np.diff(self.starts)
 
+    def entries(self, chosen: Integers) -> Integers:
+        """Where the entries of some of the lists are."""
+        lengths = self.lengths[chosen]
+        offsets = self.starts[chosen] - lengths.cumsum() + lengths
+        return offsets.repeat(lengths) + np.arange(lengths.sum())
+
+    def take(self, chosen: Integers) -> "Neighbours":
+        """Some of the lists, in the given order."""
+        if np.array_equal(chosen, np.arange(len(self.owners))):
+            return self
+        entries, starts = self.entries(chosen), np.r_[0, self.lengths[chosen].cumsum()]
+        owners, radii = self.owners[chosen], self.radii[chosen]
+        return Neighbours(owners, radii, starts, self.sites[entries], self.distances[entries])
+
 
 EdgeFinder = Callable[[Integers], list[Records]]
 EdgesFrom = Callable[[int], tuple[Integers, Floats]]

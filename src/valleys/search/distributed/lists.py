@@ -100,24 +100,32 @@ def meet(one: Chunk, question: Question, other: Chunk, radii: Sequence[Floats]) 
 
 
 def merge(question: Question, parts: Sequence[Found]) -> Found:
-    """Settle a group's lists from different chunks. The first part has one for every query."""
-    size = len(parts[0].lists.owners)
-    lists = join_neighbours([part.lists for part in parts])
-    units = np.concatenate([part.units for part in parts])
-    owners = np.repeat(lists.owners, lists.lengths)
-    entries = np.argsort(owners, kind="stable").astype(INDEX)
-    starts = np.cumulative_sum(np.bincount(owners, minlength=size), include_initial=True)
-    kept = settle(
-        np.arange(size, dtype=INDEX),
-        starts,
-        entries,
-        lists.distances.take(entries),
-        units,
-        question.wanted,
-        question.radius,
-    )
-    Tally(question.budget).add(len(kept.sites))
-    return Found(kept._replace(sites=lists.sites.take(kept.sites)), units.take(kept.sites))
+    """Add to the first part, which has a list for every query, what the others found."""
+    known, news = _in_order(parts[0]), parts[1:]
+    is_touched = np.zeros(len(known.lists.owners), bool)
+    for lists, _ in news:
+        is_touched[lists.owners] = True
+    touched = np.flatnonzero(is_touched)
+    if not len(touched):
+        return known
+    settled = _settle_together(question, touched, [_take(known, touched), *news])
+    Tally(question.budget).add(len(settled.units))
+
+    # Most lists are as they were, and masks move those several times faster than settling does.
+    radii, lengths = known.lists.radii.copy(), known.lists.lengths
+    stays = np.repeat(~is_touched, lengths)
+    radii[touched], lengths[touched] = settled.lists.radii, settled.lists.lengths
+    is_new = np.repeat(is_touched, lengths)
+
+    def splice(old: Any, new: Any) -> Any:
+        both = np.empty(len(is_new), old.dtype)
+        both[~is_new], both[is_new] = old[stays], new
+        return both
+
+    sites, distances = map(splice, known.lists[-2:], settled.lists[-2:])
+    starts = np.cumulative_sum(lengths, include_initial=True)
+    lists = Neighbours(known.lists.owners, radii, starts, sites, distances)
+    return Found(lists, splice(known.units, settled.units))
 
 
 def absorb(
@@ -129,6 +137,28 @@ def absorb(
         atlas[:, host] = sides[side].gaps
     found = merge(question, [known.found, *(sides[side].found for _, side, sides in meetings)])
     return Side(found, atlas)
+
+
+def _in_order(found: Found) -> Found:
+    owners = found.lists.owners
+    return found if (np.diff(owners) > 0).all() else _take(found, owners.argsort())
+
+
+def _take(found: Found, chosen: Integers) -> Found:
+    return Found(found.lists.take(chosen), found.units[found.lists.entries(chosen)])
+
+
+def _settle_together(question: Question, owners: Integers, parts: Sequence[Found]) -> Found:
+    """One list for each of the sorted owners, from their lists in different chunks."""
+    lists = join_neighbours([part.lists for part in parts])
+    units = np.concatenate([part.units for part in parts])
+    by_entry = lists.owners.repeat(lists.lengths)
+    entries = np.argsort(by_entry, kind="stable").astype(INDEX)
+    starts = np.append(np.searchsorted(by_entry[entries], owners), len(entries))
+    # Entries stand in for sites, since the weights are known by entry.
+    candidates = owners.astype(INDEX), starts, entries, lists.distances[entries]
+    kept = settle(*candidates, units, question.wanted, question.radius)
+    return Found(kept._replace(sites=lists.sites[kept.sites]), units[kept.sites])
 
 
 def _join_within(blocks: Iterable[Neighbours], budget: int) -> Neighbours:

@@ -60,7 +60,7 @@ class TileSearch(SpanningSearch):
             found = self._settle(table, rows[some], lists, chosen, count, radius)
             limits[some] = np.minimum(found.radii, limits[some])
             is_proven = lists.ceilings[chosen] >= sieve.ceilings(limits[some])
-            found = _take(found._replace(owners=some), np.flatnonzero(is_proven))
+            found = found._replace(owners=some).take(np.flatnonzero(is_proven))
             tally.add(len(found.sites))
             return found, some[~is_proven]
 
@@ -79,7 +79,7 @@ class TileSearch(SpanningSearch):
             parts = [found for found, _ in outcomes]
             owners, room = np.concatenate([left for _, left in outcomes]), 8 * room
         found = join_neighbours(parts + sieve.widen(attempt, owners, room, self.job, "Neighbours"))
-        return _take(found, found.owners.argsort())
+        return found.take(found.owners.argsort())
 
     def first_limits(self, size: int, radius: float) -> Floats:
         """How far each of so many queries must look, before anything is known."""
@@ -125,19 +125,3 @@ class TileSearch(SpanningSearch):
         """The distance from each of some sites to its partner."""
         table, rows = self.sieve.table, self.sites.rows
         return table.distances(rows[sites], table, rows[others])
-
-
-def _take(lists: Neighbours, chosen: Integers) -> Neighbours:
-    """Some of the lists, in the given order."""
-    if np.array_equal(chosen, np.arange(len(lists.owners))):
-        return lists
-    lengths = lists.lengths[chosen]
-    starts = np.r_[0, lengths.cumsum()]
-    entries = (lists.starts[chosen] - starts[:-1]).repeat(lengths) + np.arange(starts[-1])
-    return Neighbours(
-        lists.owners[chosen],
-        lists.radii[chosen],
-        starts,
-        lists.sites[entries],
-        lists.distances[entries],
-    )
