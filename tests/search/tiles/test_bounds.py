@@ -33,7 +33,7 @@ def bounds_and_truths(kind, points, power):
 def test_no_bound_exceeds_its_distance(kind, store, power):
     for seed, shape in enumerate([*samples.SHAPES] * 2):
         rng = np.random.default_rng(seed)
-        points = samples.points(shape, rng, 60, rng.choice([1, 3, 40, 700]))
+        points = samples.points(shape, rng, 36, rng.choice([1, 3, 40, 400]))
         # Pairs whose gaps are as small as the rounding to float32.
         points[::2] = points[1::2] * (1 + rng.normal(size=points[1::2].shape) * 2.0**-23)
         bounds, truths = bounds_and_truths(

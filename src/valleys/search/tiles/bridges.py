@@ -12,7 +12,7 @@ from valleys.search.tiles.shortlists import Fence, Shortlists, entries_below, pa
 from valleys.search.tiles.sieve import Sieve
 
 _BLOCK = 1 << 12
-_FEW = 256  # So few askers go in one wave, since each wave ends in a partly empty panel.
+_FEW = 256  # So few askers are all scouts, since each look ends in a partly empty panel.
 
 
 class Bridges:
@@ -36,18 +36,18 @@ class Bridges:
         askers = askers[self._falls_short(askers, self.lists.ceilings[askers])]
         # A scout from each component goes first, and then a few more. The edges that they find
         # let the rest skip most of their tiles.
-        waves = np.zeros(len(askers))
-        if len(askers) > _FEW:
-            waves = np.where(np.arange(len(askers)) % 16, 2, 1)
-            waves[np.unique(components[askers], return_index=True)[1]] = 0
-        for wave in range(3):
-            chosen = askers[waves == wave]
-            chosen = chosen[self._falls_short(chosen, self.lists.ceilings[chosen])]
-            edges += self.sieve.widen(self._renew, chosen, self.lists.room, self.job)
-            if wave == 0:
-                rest = askers[waves > 0]
-                self.sieve.expect(rest, self.sieve.ceilings(self._best(rest)), self.job)
+        is_scout = np.full(len(askers), len(askers) <= _FEW)
+        is_scout[np.unique(components[askers], return_index=True)[1]] = True
+        edges += self._look(askers[is_scout])
+        rest = askers[~is_scout]
+        self.sieve.expect(rest, self.sieve.ceilings(self._best(rest)), self.job)
+        edges += self._look(rest[::16])
+        edges += self._look(np.delete(rest, slice(None, None, 16)))
         return edges
+
+    def _look(self, askers: Integers) -> list[Records]:
+        askers = askers[self._falls_short(askers, self.lists.ceilings[askers])]
+        return self.sieve.widen(self._renew, askers, self.lists.room, self.job)
 
     def _best(self, sites: Integers) -> Floats:
         return self.forest.best[self.forest.component[sites]]
@@ -79,9 +79,9 @@ class Bridges:
         sources = askers.repeat(np.diff(starts))
         cores = np.maximum(forest.core[sources], forest.core[targets])
         hopes = np.maximum(bounds, sieve.ceilings(cores))
-        roots, highest = forest.component[sources], np.full(len(forest.core), np.inf, np.float32)
-        np.minimum.at(highest, roots, hopes)
-        is_first = hopes == highest[roots]
+        roots, least = forest.component[sources], np.full(len(forest.core), np.inf, np.float32)
+        np.minimum.at(least, roots, hopes)
+        is_first = hopes == least[roots]
         first = self._measure(sources[is_first], targets[is_first])
         best = forest.best[roots]
         is_open = ~is_first & (cores < best) & (bounds < sieve.ceilings(best))

@@ -15,7 +15,7 @@ from valleys.space.sites import Sites
 
 Result = TypeVar("Result")
 
-# Of multiplications in lanes, for one block: a tenth of a second or so.
+# The multiplications in one block of work: a tenth of a second or so.
 BLOCK_WORK = 1 << 33
 # An exact distance costs as much as this many bounds.
 _EXACT_COST = 32
