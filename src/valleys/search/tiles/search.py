@@ -19,6 +19,7 @@ from valleys.space.space import Space
 
 # Longer shortlists are made a block at a time, and are not kept for Borůvka's rounds.
 _MOST_KEPT_ROOM = 384
+_LEAST_SHARE = 1 << 20  # Columns of exact distances that are worth waking a thread for.
 
 
 class TileSearch(SpanningSearch):
@@ -81,7 +82,13 @@ class TileSearch(SpanningSearch):
         return Bridges(self.sieve, lists, forest, Tally(self.edge_budget(0) // 4), self.job)
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
-        return self.all_sites, self.between(np.full_like(self.all_sites, site), self.all_sites)
+        sites, copies = self.all_sites, np.full_like(self.all_sites, site)
+        parts = self.job.map(
+            lambda start, stop: self.between(copies[start:stop], sites[start:stop]),
+            len(sites),
+            self.job.share(len(sites), 1 + _LEAST_SHARE // self.sieve.cost, len(sites)),
+        )
+        return sites, np.concatenate(parts)
 
     def between(self, sites: Integers, others: Integers) -> Floats:
         """The distance from each of some sites to its partner."""
