@@ -41,7 +41,7 @@ def run(bench: Bench) -> None:
         compare_workers(bench, "blobs", shapes.blobs, (5_000_000, 3), (2,))
         bench.table("Dask, with more data than a worker's memory")
         bench.report("embeddings, 30,000 x 4096 in float64", outgrow_memory)
-    if installed("faiss"):
+    if installed("pynndescent"):
         bench.table("The approximate search")
         for label, points in bench.real("text", "images"):
             compare_approximate(bench, label, lambda: points)

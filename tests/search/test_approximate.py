@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 import naive
 import samples
 import valleys
-from valleys.search.approximate import candidates, islands
+from valleys.search.approximate import islands, search
 
 
 def topics(rows=2000, count=12, spread=0.4, columns=260):
@@ -33,8 +33,16 @@ def assert_edges_are_true(ordering, points, metric="euclidean"):
 
 @pytest.fixture
 def poor_index(monkeypatch):
-    for name in "_LINKS", "_BUILD_BREADTH", "_LEAST_BREADTH":
-        monkeypatch.setattr(candidates, name, 2)
+    """Most of the candidates are replaced by random sites."""
+    find = search.find_candidates
+
+    def spoiled(*arguments):
+        found, rng = find(*arguments), np.random.default_rng(0)
+        is_lost = rng.random(found.sites.shape) < 0.6
+        found.sites[is_lost] = rng.integers(len(found.sites), size=is_lost.sum())
+        return found
+
+    monkeypatch.setattr(search, "find_candidates", spoiled)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
@@ -86,10 +94,23 @@ def test_weights_duplicates_and_a_radius(seed):
     assert_edges_are_true(rough, points)
 
 
-def test_the_result_does_not_depend_on_the_threads():
-    naive.assert_same_ordering(
-        *(valleys.optics(topics(), n_jobs=n, approximate=True) for n in (1, 2))
+def test_a_run_can_be_repeated():
+    naive.assert_same_ordering(*(valleys.optics(topics(), approximate=True) for _ in range(2)))
+
+
+def test_outlier_scores_are_close_to_the_exact_ones():
+    exact, rough = (valleys.outliers.lof(topics(), approximate=on) for on in (False, True))
+    np.testing.assert_allclose(rough, exact, rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("OPTICS", {}), ("HDBSCAN", {}), ("DBSCAN", {"eps": 9})]
+)
+def test_estimators(name, options):
+    exact, rough = (
+        getattr(valleys, name)(approximate=on, **options).fit(topics()) for on in (False, True)
     )
+    assert adjusted_rand_score(exact.labels_, rough.labels_) > 0.95
 
 
 @pytest.mark.parametrize("points", [topics()[:, :2], np.ones((1500, 300)), topics(9)])
@@ -115,9 +136,9 @@ def test_what_the_index_cannot_hold_is_refused(points, metric):
 
 @pytest.mark.parametrize(
     ("module", "extra", "points"),
-    [("faiss", "approximate", np.eye(9)), ("distributed", "dask", da.eye(9))],
+    [("pynndescent", "approximate", np.eye(9)), ("distributed", "dask", da.eye(9))],
 )
 def test_a_missing_extra_is_named_with_its_command(module, extra, points, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ImportError, match=rf'pip install "valleys\[{extra}\]"'):
-        valleys.optics(points, approximate=module == "faiss")
+        valleys.optics(points, approximate=module == "pynndescent")

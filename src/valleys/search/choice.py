@@ -41,7 +41,7 @@ def is_linear(space: Space, embedding: Embedding, job: Job) -> bool:
 
 
 def _choose_approximate(space: Space, job: Job) -> Search:
-    import_extra("faiss", "approximate", "The approximate search")
+    import_extra("pynndescent", "approximate", "The approximate search")
     if space.is_chunked:
         raise ValueError(
             "The approximate search runs on one machine. Pass X.compute(), or leave it out."

@@ -21,8 +21,9 @@ from valleys.search.tiles.search import TileSearch
 from valleys.space.embedding import Embedding
 from valleys.space.space import UNIT, Space
 
-_SPARE = 8  # Candidates beyond a list's length. They mend the index's order, and carry long edges.
-_RECALL_SAMPLE = 400
+_SPARE = 4  # Candidates beyond a list's length. They mend the index's order, and carry long edges.
+_LEAST_WIDTH = 20  # NN-descent finds neighbours through neighbours, and needs enough of them.
+_RECALL_SAMPLE = 256
 _BYTES_PER_CANDIDATE = 64  # At the peak, while the graph is built.
 _BLOCK = 1 << 16
 
@@ -45,8 +46,14 @@ class ApproximateSearch(SpanningSearch):
     ) -> Neighbours:
         if isinstance(queries, Space):
             return self.exact.find_neighbours(count, radius, queries, lean)
+        rows = count * len(self.space) / max(self.space.total_weight, 1)
+        width = max(math.ceil(rows) + _SPARE, _LEAST_WIDTH)
+        # NN-descent compares each site's neighbours with each other, so few sites are no gain.
+        if width**2 >= self.sites.size:
+            self._graph, self._question, self.recall = None, None, 1.0
+            return self.exact.find_neighbours(count, radius, queries, lean)
         if self._question != (count, radius):
-            self._graph, self._question = self._make_graph(count, radius), (count, radius)
+            self._graph, self._question = self._make_graph(width, count, radius), (count, radius)
             self.recall = self._estimate_recall(count, radius)
         owners = self.all_sites[queries.start : queries.stop]
         return join_neighbours(
@@ -87,11 +94,9 @@ class ApproximateSearch(SpanningSearch):
         lists = join_neighbours(list(self.exact.neighbour_blocks(count, radius, queries)))
         return lists._replace(owners=owners[lists.owners])
 
-    def _make_graph(self, count: int, radius: float) -> Any:
+    def _make_graph(self, width: int, count: int, radius: float) -> Any:
         size, self._graph = self.sites.size, None
-        rows = count * len(self.space) / max(self.space.total_weight, 1)
-        width = min(math.ceil(rows) + _SPARE, size)
-        needed = size * (width * _BYTES_PER_CANDIDATE + 2 * self.space.points.shape[1])
+        needed = size * (width * _BYTES_PER_CANDIDATE + 4 * self.space.points.shape[1])
         require_memory(needed, f"A graph of {width:,} neighbours for each of {size:,} points")
         found = find_candidates(cast(DenseSieve, self.exact.sieve), width, self.job)
         pairs = [
