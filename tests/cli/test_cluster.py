@@ -68,18 +68,38 @@ def test_a_dash_is_standard_input_and_output(run, stops):
         ("--min-cluster-size 50", "stable", {"min_cluster_size": 50}),
         ("--method gradient", "gradient", {}),
         ("--algorithm deliclu --method stable", "stable", {}),
-        ("--algorithm dbscan --eps 30m", "threshold", {"eps": 30}),
         ("--algorithm hdbscan --set cluster_selection_method=leaf", "stable",
          {"cluster_selection_method": "leaf"}),
     ],
 )  # fmt: skip
 def test_each_method_by_option(run, stops, flags, method, parameters):
-    ordering = valleys.optics(
-        places(stops), 6, parameters["eps"] if " dbscan" in flags else np.inf, metric="earth"
-    )
+    ordering = valleys.optics(places(stops), 6, metric="earth")
     expected = valleys.extract.METHODS[method](ordering, **parameters)
     labels = run.rows(f"cluster stops.csv --min-samples 6 {flags}")["cluster"]
     assert_array_equal(labels[:121], expected.labels)
+
+
+@pytest.mark.parametrize(
+    ("flags", "estimator"),
+    [
+        ("dbscan --eps 0.06", valleys.DBSCAN(eps=0.06)),
+        ("hdbscan --min-cluster-size 8", valleys.HDBSCAN(min_cluster_size=8)),
+    ],
+)
+def test_dbscan_and_hdbscan_give_their_estimators_labels(run, flags, estimator):
+    points = np.random.default_rng(1).random((400, 2))
+    np.save("points.npy", points)
+    labels = run.rows(f"cluster points.npy --algorithm {flags} --save run.npz")["cluster"]
+
+    assert_array_equal(labels, estimator.fit_predict(points))
+    assert_array_equal(run.rows("predict run.npz points.npy")["cluster"], labels)
+
+
+def test_a_file_on_standard_input_is_not_overwritten(stops):
+    with Path("stops.csv").open() as file:
+        command = [sys.executable, "-m", "valleys", "cluster", "-", "-o", "stops.csv"]
+        ended = subprocess.run(command, stdin=file, capture_output=True, text=True)
+    assert "would change the input" in ended.stderr
 
 
 def test_the_options_offer_every_method():
@@ -140,7 +160,9 @@ def test_plot(run, stops):
         ("cluster words.csv", "No column holds numbers"),
         ("cluster stops.csv -c lat,long", "no column 'long'. The columns are: id, name, lat"),
         ("cluster stops.csv -o stops.csv", "would change the input"),
-        ("cluster stops.csv --save stops.csv", "would change the input"),
+        ("cluster stops.csv --save words.csv", "must end in .npz"),
+        ("cluster stops.csv --sheet first", "--sheet has no effect"),
+        ("cluster arrays.npz", "save it as .npy"),
         ("cluster empty.csv -o nowhere/out.csv", "the folder nowhere does not exist"),
         ("cluster empty.csv -o out.doc", ".xlsx"),
         ("cluster stops.csv --metric nearness", "cosine"),
@@ -161,6 +183,7 @@ def test_plot(run, stops):
 )
 def test_an_error_is_one_line_and_leaves_no_file(run, stops, line, message):
     Path("empty.csv").touch()
+    np.savez("arrays.npz", X=np.eye(2))
     Path("words.csv").write_text("a,b\nc,d\n")
     before = {path: path.read_bytes() for path in Path().iterdir()}
 

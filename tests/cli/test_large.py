@@ -1,3 +1,4 @@
+import socket
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ from distributed import LocalCluster
 
 from valleys.cli import calls
 from valleys.files import chunked
+from valleys.runtime import scheduler
 
 
 @pytest.fixture(scope="module")
@@ -77,3 +79,23 @@ def test_a_long_exact_run_is_announced_and_an_approximate_one_says_what_it_is(ru
 
 def test_text_cannot_go_to_a_cluster(run, stops, address):
     assert "Parquet" in run.error(f"cluster stops.csv --scheduler {address}")
+
+
+def test_a_scheduler_that_does_not_answer_is_named(run, birds, monkeypatch):
+    monkeypatch.setattr(scheduler, "_CONNECT_SECONDS", 0.1)
+    birds.to_parquet("birds.parquet")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        error = run.error(f"cluster birds.parquet --scheduler {address}")
+    assert f"No Dask scheduler answers at {address}" in error
+
+
+def test_approximate_outliers_find_the_far_row(run):
+    vectors = np.random.default_rng(0).normal(size=(600, 40)).astype(np.float32)
+    vectors[17] *= 3
+    np.save("vectors.npy", vectors)
+    facts = run.facts("outliers vectors.npy --approximate")
+
+    assert facts["parameters"]["approximate"]
+    assert facts["highest"][0]["row"] == 18

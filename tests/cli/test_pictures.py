@@ -94,6 +94,7 @@ def test_explore_says_which_cells_the_page_holds(monkeypatch, options, most_rows
         "--algorithm hdbscan --min-cluster-size 8",
         "--algorithm fast-optics --method maxima --set random_state=3 --set ratio=0.9",
         "--algorithm dish --eps 0.2",
+        "--algorithm dbscan --eps 0.3",
         "--metric minkowski --set p=3 --max-eps 2 --columns y,x --header --ranges 5:40,50:90",
     ],
 )
@@ -106,3 +107,14 @@ def test_the_pages_command_repeats_the_options_that_matter(options):
     run(f"cluster in.csv {options} -o first.csv")
 
     assert Path("again.csv").read_text() == Path("first.csv").read_text()
+
+
+def test_the_page_tells_of_no_folder_outside_the_current_one(monkeypatch):
+    table = Path("in.csv").resolve()
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    run(f"explore '{table.as_posix()}' -o out.html")
+
+    page = Path("out.html").read_text("utf-8")
+    assert "valleys cluster in.csv" in page
+    assert table.parent.name not in page

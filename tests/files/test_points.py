@@ -14,7 +14,12 @@ from valleys.files.scaling import choose_scaling
         (["stop_lat", "stop_lon", "route_long_name"], [(0, 1)]),
         (["decimalLatitude", "decimalLongitude"], [(0, 1)]),
         (["Latitude (°N)", "Longitude (°E)", "lat_error"], [(0, 1)]),
-        (["latency", "longest"], []),
+        (["GPSLatitude", "GPSLongitude"], [(0, 1)]),
+        (["INTPTLAT", "INTPTLONG"], [(0, 1)]),
+        (["Lat_N", "Long_E"], [(0, 1)]),
+        (["经度", "纬度"], [(1, 0)]),
+        (["lat", "lon", "lat_err", "lon_err"], [(0, 1)]),
+        (["latency", "longest", "latest", "flat", "salon"], []),
     ],
 )
 def test_places_are_known_by_their_names(header, pairs):
@@ -55,6 +60,46 @@ def test_ids_labels_and_earlier_results_are_left_out_and_named(table_of):
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "cells", "reason"),
+    [
+        ("Sale date", [45301.5, 45388.25, 45302], "dates"),
+        ("when", [20240105, 20231230, 20240105], "dates or codes"),
+        ("mobile", [4915112345678, 4917698765432, 4930123456789], "dates or codes"),
+        ("CUSTOMERID", [17850, 13047, 17850], "ids"),
+        ("code2", [17850, 13047, 17850], "ids"),
+        ("true_label", [0, 1, 0], "labels"),
+        ("y", [0, 1, 0], "labels"),
+        ("mass", ["3.5 kg", "4 kg", "2.5 kg"], "numbers with letters"),
+        ("NO2", [40, 12, 77], None),
+        ("lipid", [40, 12, 77], None),
+        ("depth_m", [1, 2, 3], None),
+        ("sales to date", [5.5, 1200.25, 80], None),
+        ("budget", [20_000_000, 150_000_000, 9_000_000], None),
+    ],
+)
+def test_dates_and_codes_are_told_from_measurements(table_of, name, cells, reason):
+    rows = (f"{at}.5,{at * at}.5,{cell}\n" for at, cell in enumerate(cells))
+    points = find_points(table_of(f"x1,x2,{name}\n{''.join(rows)}"))
+
+    assert points.columns == ([0, 1] if reason else [0, 1, 2])
+    assert points.notes == ([f"Left out {name} ({reason})."] if reason else [])
+
+
+@pytest.mark.parametrize("cell", ['"52.520, -13.405"', "POINT (-13.405 52.520)"])
+def test_other_columns_do_not_stand_in_for_places_in_one_cell(table_of, cell):
+    with pytest.raises(ValueError, match="'where' has two coordinates"):
+        find_points(table_of(f"where,visits\n{cell},3\n{cell},8\n"))
+    assert find_points(table_of(f"where,x,y\n{cell},3,1\n{cell},8,2\n")).columns == [1, 2]
+
+
+def test_vectors_written_as_text_are_a_matrix(table_of):
+    points = find_points(table_of('tokens,embedding\n7,"[0.5, -1, 2e-3]"\n9,\n4,"[1, 2, 3]"\n'))
+
+    assert points.values.tolist() == [[0.5, -1, 0.002], [1, 2, 3]]
+    assert points.kept.tolist() == [True, False, True]
+
+
 def test_an_axis_that_counts_is_no_row_number(table_of):
     assert find_points(table_of("x,y\n1,5\n2,9\n3,4\n")).columns == [0, 1]
 
@@ -76,6 +121,8 @@ def test_a_row_of_units_or_totals_is_no_point(table_of):
     table = table_of("name,x,y\n,m,m\na,1.5,2\nb,2.5,5\nc,1,1\nTotal,5,8\n")
     assert find_points(table).kept.tolist() == [False, True, True, True, False]
     assert find_points(table_of("name,x,y\na,1.5,2\nb,2.5,5\nTotal,3,3\n")).kept.all()
+    table = table_of("name,x,y\na,1.5,2\nb,2.5,5\nMean Street,2,3.5\nAverage,2,3.5\nTotal,6,10.5\n")
+    assert find_points(table).kept.tolist() == [True, True, True, False, False]
 
 
 def test_places_at_zero_are_missing_unless_others_lie_near(table_of):
@@ -105,6 +152,7 @@ def test_columns_are_found_by_loose_name_or_by_number(table_of):
     [
         (["x", "y", "z"], [900, 30, 1], [900, 30, 1]),
         (["Easting", "Northing", "Elevation"], [900, 30, 1], [900, 30, 1]),
+        (["Easting", "Northing", "zone"], [900, 30, 0], [900, 30, 0]),
         (["length_mm", "depth_mm"], [90, 1], [90, 1]),
         (["column1", "column2", "column3"], [90, 80, 1], [90, 80, 1]),
         (["a", "b"], [3, 2], [3, 2]),

@@ -126,8 +126,18 @@ def test_a_first_row_of_whole_numbers_is_a_point(load):
     assert len(load("0,1,2\n5,3,9\n4,4,1\n", header=True)) == 2
 
 
-def test_one_name_above_decimal_commas_is_one_column(load):
-    assert load("depth\n1,5\n2,25\n").numbers([0]).tolist() == [[1.5], [2.25]]
+def test_many_columns_that_pandas_numbered_have_a_header(load):
+    assert len(load(delimited([range(12), [3] * 12, [0] * 12]))) == 2
+
+
+@pytest.mark.parametrize("top", ["depth\n", "Tiefe (m)\n", "0,05\n"])
+def test_one_column_with_decimal_commas_is_not_split(load, top):
+    assert load(f"{top}1,5\n2,25\n").numbers([0])[-2:].tolist() == [[1.5], [2.25]]
+
+
+def test_a_space_may_come_before_a_quote(load):
+    table = load('id, name, x\n1, "Hill, Upper", 0.5\n2, "Hill, Lower", 1.5\n')
+    assert (table.names, table.row(0)[1]) == (["id", "name", "x"], "Hill, Upper")
 
 
 def test_a_name_that_ends_in_a_number_is_not_split_at_its_space(load):
@@ -152,7 +162,10 @@ def test_rows_that_duckdb_would_lose_or_round_are_kept(load):
 def test_nordic_names_in_windows_text(load):
     names = ["Hillerød", "Køge", "Næstved", "Hørsholm", "Rødovre", "Helsingør"]
     text = delimited([HEADER, *([1, name, 55.5, 12.5] for name in names)], ";")
-    assert load(text.encode("cp1252")).text(1) == names
+    table = load(text.encode("cp1252"))
+
+    assert table.text(1) == names
+    assert "If 'Hillerød' looks wrong" in table.notes[0]
 
 
 def test_an_accent_far_down_is_read(load):
@@ -197,6 +210,7 @@ def test_a_comma_that_could_mean_either_is_asked_about(load):
         (gzip.compress(CLEAN.encode())[:-9], "damaged"),
         (NAMED["workbook"][:300], "workbook"),
         (b"PAR1 and no more", "Parquet"),
+        ('[{"x": 1.5, "y": 2}]', "JSON is not read"),
         (b"\x93NUMPY\x01\x00", "array"),
         ("@relation r\n@attribute x real\n@data\n{0 1}\n", "Sparse"),
     ],

@@ -8,8 +8,14 @@ import valleys
 from valleys.cli import calls, tables
 from valleys.extract import METHODS, Clusters
 from valleys.extract.auto import default_min_samples
+from valleys.extract.clusters import from_labels
+from valleys.files.points import Points
 from valleys.files.run import Run, Source
+from valleys.ordering.dbscan import dbscan_labels
 from valleys.ordering.value import Ordering
+from valleys.runtime.job import Job
+from valleys.search.choice import choose_search
+from valleys.space.space import check_space
 
 # DBSCAN and HDBSCAN* are OPTICS with one method, and with scikit-learn's default min_samples.
 _SHORTHANDS = {"dbscan": "threshold", "hdbscan": "stable"}
@@ -34,6 +40,8 @@ def cluster_source(source: Source, options: Mapping[str, Any]) -> Run:
         clusters = _find_subspaces(source, options, parameters)
     else:
         clusters = _order_and_extract(source, options, parameters)
+    if options["algorithm"] == "dbscan":
+        clusters = _label_as_dbscan(clusters, source.points, options["n_jobs"])
     if source.saved is None:
         ordering = replace(clusters.ordering, columns=_column_names(source))
         clusters = replace(clusters, ordering=ordering)
@@ -61,6 +69,16 @@ def _order_and_extract(
     )
     extract = _bind_method(method or _implied_method(parameters), parameters, algorithm)
     return extract(order())
+
+
+def _label_as_dbscan(cut: Clusters, points: Points, n_jobs: int | None) -> Clusters:
+    """A cut has DBSCAN's clusters, but numbers them and shares out their borders otherwise."""
+    ordering = cut.ordering
+    space = check_space(points.values, points.metric, ordering.metric.params, points.weights)
+    with Job(n_jobs) as job:
+        search = choose_search(space, job, ordering.recall is not None)
+        labels, _ = dbscan_labels(search, cut.parameters["eps"], ordering.min_samples)
+    return from_labels(ordering, labels, cut.method, cut.parameters)
 
 
 def _find_subspaces(

@@ -8,7 +8,7 @@ import click
 from valleys.cli import options as shared
 from valleys.cli import pictures
 from valleys.cli.frame import Group
-from valleys.cli.options import INPUT, OUTPUT, option
+from valleys.cli.options import INPUT, option
 
 
 @click.group("valleys", cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
@@ -26,8 +26,10 @@ def main() -> None:
 
 @main.command()
 @shared.output_options
-@option("Options", "--save", "FILE", "Keep the result and the table, as run.npz.", type=OUTPUT)
-@option("Options", "--plot", "FILE", "Draw the result: .png, .svg or .pdf.", type=OUTPUT)
+@option(
+    "Options", "--save", "FILE", "Keep the result and the table, as run.npz.", type=shared.SAVED
+)
+@option("Options", "--plot", "FILE", "Draw the result: .png, .svg or .pdf.", type=shared.FIGURE)
 @shared.clustering_options
 def cluster(file: Path, **options: Any) -> None:
     """Label each row with its cluster, or -1 for noise.
@@ -47,8 +49,6 @@ def cluster(file: Path, **options: Any) -> None:
     from valleys.files.run import save_run
 
     tables.check_paths([file], options["output"], options["save"], options["plot"])
-    if options["plot"]:
-        pictures.check_plot_path(options["plot"])
     source = tables.open_source(file, options)
     tables.check_output(options["output"], source.table, source.points)
     run = cluster_source(source, options)

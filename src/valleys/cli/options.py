@@ -18,6 +18,22 @@ INPUT = click.Path(allow_dash=True, path_type=Path)
 OUTPUT = click.Path(allow_dash=True, readable=False, path_type=Path)
 
 
+class Ending(click.Path):
+    """A file to write, whose name must tell what it will hold."""
+
+    def __init__(self, *suffixes: str) -> None:
+        super().__init__(readable=False, path_type=Path)
+        self.suffixes = suffixes
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if Path(value).suffix.lower() not in self.suffixes:
+            self.fail(f"{value} must end in {' or '.join(self.suffixes)}.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+SAVED, FIGURE, PAGE = Ending(".npz"), Ending(".png", ".svg", ".pdf"), Ending(".html", ".htm")
+
+
 class Metres(NamedTuple):
     """A distance that was typed with a unit, and so suits only the earth metric."""
 

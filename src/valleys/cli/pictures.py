@@ -12,7 +12,7 @@ import click
 from valleys.cli import options as shared
 from valleys.cli import streams
 from valleys.cli.frame import Command, printable
-from valleys.cli.options import OUTPUT, option
+from valleys.cli.options import option
 
 if TYPE_CHECKING:
     from valleys.explorer.recipe import Recipe
@@ -20,13 +20,14 @@ if TYPE_CHECKING:
     from valleys.extract import Clusters
     from valleys.files.run import Source
 
-FORMATS = (".png", ".svg", ".pdf")
 KINDS = ["overview", "reachability", "points", "spanning-tree", "dendrogram"]
 KINDS += ["outliers", "levels", "hierarchy"]
 
 
 @click.command(cls=Command)
-@option("Options", "-o --output", "FILE", "A .png, .svg or .pdf.", type=OUTPUT, required=True)
+@option(
+    "Options", "-o --output", "FILE", "A .png, .svg or .pdf.", type=shared.FIGURE, required=True
+)
 @option("Options", "--kind", "NAME", ", ".join(KINDS) + ".", type=click.Choice(KINDS))
 @shared.clustering_options
 def plot(file: Path, output: Path, kind: str | None, **options: Any) -> None:
@@ -39,7 +40,6 @@ def plot(file: Path, output: Path, kind: str | None, **options: Any) -> None:
       valleys plot stops.csv -o plot.png
       valleys plot run.npz --eps 200m --kind reachability -o plot.pdf
     """
-    check_plot_path(output)
     source = _open(file, output, options)
     clusters = _cluster(source, options)
     if kind == "outliers":
@@ -53,7 +53,7 @@ def plot(file: Path, output: Path, kind: str | None, **options: Any) -> None:
 
 
 @click.command(cls=Command)
-@option("Options", "-o --output", "FILE", "The page, as .html.", type=OUTPUT, required=True)
+@option("Options", "-o --output", "FILE", "The page, as .html.", type=shared.PAGE, required=True)
 @option("Options", "--hover", "A,B", "The columns that the page holds and shows, or none.")
 @shared.clustering_options
 def explore(file: Path, output: Path, hover: str | None, **options: Any) -> None:
@@ -71,7 +71,6 @@ def explore(file: Path, output: Path, hover: str | None, **options: Any) -> None
     from valleys.explorer.page import assemble
     from valleys.plot.subject import check_subject
 
-    _check_suffix(output, (".html", ".htm"))
     source = _open(file, output, options)
     rows = _rows(source, hover)
     clusters = _cluster(source, options)
@@ -81,10 +80,6 @@ def explore(file: Path, output: Path, hover: str | None, **options: Any) -> None
     held = ", ".join(name for name, _ in rows.cells)
     ending = f"and the cells of {held}" if held else "and no other cells"
     streams.echo(printable(f"Wrote      {output}, which holds the points {ending}"), err=False)
-
-
-def check_plot_path(path: Path) -> None:
-    _check_suffix(path, FORMATS)
 
 
 def write_plot(clusters: "Clusters", path: Path, kind: str | None = None, **more: Any) -> None:
@@ -101,11 +96,6 @@ def write_plot(clusters: "Clusters", path: Path, kind: str | None = None, **more
     plt.close(figure)
     with whole_file(path) as draft:
         figure.savefig(draft)
-
-
-def _check_suffix(path: Path, suffixes: tuple[str, ...]) -> None:
-    if path.suffix.lower() not in suffixes:
-        raise ValueError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
 
 
 def _open(file: Path, output: Path, options: Mapping[str, Any]) -> "Source":
@@ -156,15 +146,19 @@ def _recipe(
     from valleys.ordering.value import Ordering
 
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    command, saved, first = join(["valleys", "cluster", str(file)]), str(file), ""
+    # The page is for sharing, so it tells of no folder outside the current one.
+    whole, here = file.parent.resolve() / file.name, Path.cwd()
+    saved = str(whole.relative_to(here)) if whole.is_relative_to(here) else whole.name
+    command, first, given = join(["valleys", "cluster", saved]), "", ""
     if source.saved is None:
         command, saved = f"{command} {join(_ordering_options(clusters, options))}", "run.npz"
-        first = f"# First run: {' '.join(command.splitlines())} --save {saved}\n"
+        if options["algorithm"] == "dbscan":
+            given = f"--algorithm dbscan --eps {clusters.parameters['eps']}"
+        first = f"# First run: {' '.join([*command.splitlines(), *given.split()])} --save {saved}\n"
     if isinstance(source.saved, Ordering):
         return Recipe(f"ordering = valleys.load({saved!r})", command)
-    return Recipe(
-        f"{first}clusters = valleys.load({saved!r})\nordering = clusters.ordering", command
-    )
+    python = f"{first}clusters = valleys.load({saved!r})\nordering = clusters.ordering"
+    return Recipe(python, command, given)
 
 
 def _ordering_options(clusters: "Clusters", options: Mapping[str, Any]) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 DASH = Path("-")
+STDIN = 0
 
 
 def scratch_file(name: str) -> Path:

@@ -34,13 +34,10 @@ def flag(name: str) -> str:
 
 def check_paths(inputs: Iterable[Path], output: Path | None, *others: Path | None) -> None:
     """Find a missing input or an unwritable output before the work starts."""
-    inputs = [path for path in inputs if path != streams.DASH]
-    for path in inputs:
-        path.stat()
-    if streams.DASH in others:
-        raise ValueError("Only --output can go to standard output.")
     output = None if output == streams.DASH else output
-    check_outputs([output, *others], inputs)
+    check_outputs(
+        [output, *others], [streams.STDIN if path == streams.DASH else path for path in inputs]
+    )
     if output:
         check_format(output)
 

@@ -35,7 +35,7 @@ def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Co
     ordering = subject.ordering
     unit, label = ordering.metric.unit, profile.height_label(ordering)
     scale = profile.choose_scale(ordering, subject.eps)
-    results, first = _results(subject, scale)
+    results, first = _results(subject, scale, recipe)
     content = {
         "texts": {
             "title": title,
@@ -54,7 +54,7 @@ def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Co
         "inputRows": len(rows.kept),
         "firstRow": rows.first,
         "cells": packing.deflate(json.dumps(rows.cells).encode()),
-        "recipe": recipe._asdict(),
+        "recipe": {"python": recipe.python, "command": recipe.command},
         "method": first,
         "results": results,
         "arrays": {"rows": pack_array(np.flatnonzero(rows.kept)[ordering.order], "int32")},
@@ -72,13 +72,19 @@ def _describe(ordering: Ordering) -> str:
     return " · ".join([*facts, ordering.metric.name])
 
 
-def _results(subject: Subject, scale: profile.Scale) -> tuple[list[Content], int | str]:
+def _results(
+    subject: Subject, scale: profile.Scale, recipe: Recipe
+) -> tuple[list[Content], int | str]:
     """Return the labellings in the menu, and the first to show: an index, or one the page makes."""
     ordering, given, _ = subject
     results, first = [], "threshold" if ordering.levels is None else "kept"
     repeatable = given is not None and is_repeatable(given)
     if given is not None and not repeatable:
-        code = {"python": "clusters", "options": "", "title": f"As given ({given.method})"}
+        code = {
+            "python": "clusters",
+            "options": recipe.given,
+            "title": f"As given ({given.method})",
+        }
         results.append(_result(given, scale) | code)
     elif given is not None and subject.eps is None:
         results.append(_result(given, scale) | extraction_code(given))

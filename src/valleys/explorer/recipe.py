@@ -16,6 +16,7 @@ class Recipe(NamedTuple):
 
     python: str  # Defines `ordering`, and `clusters` if they come from no extraction method.
     command: str  # Ends in a `valleys cluster` that lacks only that extraction's options.
+    given: str = ""  # The options for the user's clusters, if they come from no extraction method.
 
 
 def python_recipe(subject: Subject) -> Recipe:

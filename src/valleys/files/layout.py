@@ -88,6 +88,8 @@ def _counts_columns(row: Row, numeric: list[int], columns: Sequence[Row]) -> boo
     beneath = [cell.strip() for at in counting for cell in columns[at] if is_number(cell)]
     if years:
         return not all(cell.isdecimal() and 1800 <= int(cell) <= 2200 for cell in beneath)
+    if len(values) >= 10 and values[:2] == [0, 1]:  # As pandas heads a table of pixels or counts.
+        return True
     # Among whole numbers, or with only two columns, such a row is as likely to be a point.
     whole = sum(cell.lstrip("-").isdecimal() for cell in beneath)
     return (len(values) > 2 or values == [0, 1]) and (10 * whole < len(beneath) or not row[0])

@@ -3,13 +3,23 @@
 import re
 from collections.abc import Sequence
 
-_LATITUDE = {"lat", "latitude", "latitud", "latitudine", "breitengrad"}
-_LONGITUDE = {"lon", "lng", "long", "longitude", "longitud", "longitudine", "längengrad"}
+# Each ends a word, since people also write startlat and INTPTLONG.
+_LATITUDE = re.compile(r"(lat(itud(e|ine)?)?|breitengrad|breedtegraad|широта|[纬緯]度|위도)\b")
+_LONGITUDE = re.compile(
+    r"(lng|lon(g(itud(e|ine)?)?)?|l(ä|ae)ngengrad|lengtegraad|долгота|[经經経]度|경도)\b"
+)
+_DEGREES = {"n", "s", "e", "w", "x", "y", "dd", "deg", "degrees", "dec", "decimal"}
+_UNCERTAINTIES = {"err", "error", "sd", "std", "sigma", "acc", "accuracy"}
 
 _ID_ENDINGS = {"id", "idx", "key", "no", "nr", "num", "number", "code", "zip", "postcode"}
-_ID_NAMES = {"", "index", "row", "rownames", "rowid", "unnamed0", "indexlevel0", "fid", "gid"}
-_ID_NAMES |= {"oid", "uid", "objectid", "geonameid", "userid", "zipcode", "plz", "serial"}
-_LABEL_NAMES = {"label", "class", "cluster", "target"}
+_ID_ENDINGS |= {"phone", "telephone", "tel", "fax", "ip", "sku", "ean", "isbn", "fips", "barcode"}
+_ID_NAMES = {"", "index", "rownames", "unnamed0", "indexlevel0", "fid", "gid", "oid", "uid"}
+_ID_NAMES |= {"geoid", "zipcode", "plz", "serial"}
+# Alone or with "id" run on. That ending is no sign by itself: acid, lipid, paid.
+_ID_NOUNS = {"row", "object", "geoname", "record", "user", "customer", "client", "account"}
+_ID_NOUNS |= {"invoice", "product", "item", "patient", "subject", "participant", "station"}
+_LABEL_ENDINGS = {"label", "class", "cluster", "target", "species", "category", "group"}
+_DATES = {"date", "datum", "datetime", "timestamp"}
 
 _AXES = {"x", "y", "z", "easting", "northing", "east", "north"}
 _HEIGHTS = {"altitude", "alt", "elevation", "elev", "height", "depth"}
@@ -30,13 +40,13 @@ def words(name: str) -> list[str]:
 def places(names: Sequence[str]) -> list[tuple[int, int]]:
     """Return the positions of each latitude and longitude whose names differ in nothing else."""
 
-    def having(terms: set[str]) -> list[tuple[int, list[str]]]:
-        # Brackets are left out, since they differ: "Lat (°N)", "Lon (°E)".
-        split = (words(re.sub(r"[(\[].*", "", name)) for name in names)
+    def having(term: re.Pattern[str]) -> list[tuple[int, list[str]]]:
+        # What only names the unit is left out, since it differs: "Lat (°N)", "lon_e".
+        split = (term.subn("", " ".join(words(re.sub(r"[(\[].*", "", name)))) for name in names)
         return [
-            (column, [word for word in each if word not in terms])
-            for column, each in enumerate(split)
-            if terms.intersection(each)
+            (column, [word for word in rest.split() if word not in _DEGREES])
+            for column, (rest, found) in enumerate(split)
+            if found and _UNCERTAINTIES.isdisjoint(rest.split())
         ]
 
     longitudes = having(_LONGITUDE)
@@ -50,15 +60,25 @@ def places(names: Sequence[str]) -> list[tuple[int, int]]:
 
 def is_id(name: str) -> bool:
     """Whether whole numbers under this name would identify rows, and measure nothing."""
-    split = [word for word in words(name) if not word.isdecimal()]
-    if "".join(words(name)) in _ID_NAMES:
+    split = words(name)
+    joined = "".join(split)
+    if joined in _ID_NAMES or joined.removesuffix("id") in _ID_NOUNS:
         return True
-    return bool(split) and (split[-1] in _ID_ENDINGS or split[0] == "id")
+    # A number may follow "id" or "code", but NO2 is a gas.
+    last = split[-2] if split[-1].isdecimal() and split[-2:-1] not in ([], ["no"]) else split[-1]
+    return last in _ID_ENDINGS or split[0] == "id"
 
 
-def is_label(name: str) -> bool:
-    """Whether whole numbers under this name would be known classes."""
-    return "".join(words(name)) in _LABEL_NAMES
+def is_label(name: str, names: Sequence[str]) -> bool:
+    """Whether whole numbers under this name would be known classes, as is y beside x1 and x2."""
+    if name.lower() == "y":
+        return len(names) > 2 and "x" not in map(str.lower, names)
+    return not _LABEL_ENDINGS.isdisjoint(words(name)[-1:])
+
+
+def is_date(name: str) -> bool:
+    split = words(name)
+    return not _DATES.isdisjoint(split[:1] + split[-1:])
 
 
 def is_axis(name: str) -> bool:
@@ -78,7 +98,7 @@ def frames(names: Sequence[str]) -> list[str]:
 
 def share_a_unit(names: Sequence[str]) -> bool:
     """Whether the names show that all columns are in one unit."""
-    units = {_unit(name) for name in names}
+    units = {unit(name) for name in names}
     return (
         len(set(frames(names))) == 1
         or (len(units) == 1 and units != {""})
@@ -92,7 +112,8 @@ def are_numbered(names: Sequence[str]) -> bool:
     return len({re.sub(r"\d+", "", name) for name in names}) == 1
 
 
-def _unit(name: str) -> str:
+def unit(name: str) -> str:
+    """Return the unit that ends the name, as in ``mass (g)`` or ``depth_m``, or nothing."""
     if bracketed := re.search(r"[(\[](.+)[)\]]$", name):
         return bracketed[1].lower()
     split = words(name)

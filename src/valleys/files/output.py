@@ -3,19 +3,22 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path] = ()) -> None:
-    """Refuse now what could not be written later, or would replace an input or another output."""
-    inputs, seen = list(inputs), set()
+def check_outputs(outputs: Iterable[Path | None], inputs: Sequence[Path | int] = ()) -> None:
+    """Refuse now what could not be written later, or would replace an input or another output.
+
+    An input is a file or a folder that must exist, or a file descriptor.
+    """
+    sources, seen = list(map(os.stat, inputs)), set()
     for path in filter(None, outputs):
         target = path.resolve()
-        for source in inputs:
-            if (path.exists() and path.samefile(source)) or source.resolve() in target.parents:
-                raise ValueError(f"Writing {path} would change the input. Choose another name.")
+        places = [place.stat() for place in (target, *target.parents) if place.exists()]
+        if any(os.path.samestat(place, source) for place in places for source in sources):
+            raise ValueError(f"Writing {path} would change the input. Choose another name.")
         if target in seen:
             raise ValueError(f"{path} is given for two outputs.")
         seen.add(target)

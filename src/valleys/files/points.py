@@ -17,6 +17,8 @@ from valleys.runtime.arrays import Flags, Floats
 _SCALED_METRICS = {"euclidean", "l2", "sqeuclidean", "manhattan", "cityblock", "l1", "chebyshev"}
 _SCALED_METRICS |= {"minkowski", "cosine", "correlation"}
 
+_is_total = re.compile(r"\s*((grand |sub)?(total|sum|gesamt)|(average|mean)\W*$)", re.I).match
+
 
 @dataclass(frozen=True)
 class Points:
@@ -72,9 +74,9 @@ def find_points(
         [weights] = table.each_column([weighed])
         _refuse(table, weighed, weights < 0, "a weight cannot be negative.")
         kept &= _find_complete(table, [weighed], weights[:, None], notes)
-    if _ends_in_totals(table, values):
-        kept[-1] = False
-        notes.append("The last row holds totals, and is no point.")
+    if totals := _count_totals(table, values):
+        kept[-totals:] = False
+        notes.append(f"Took {counted(totals, 'row')} at the end for totals or averages.")
     if metric == "earth":
         _check_degrees(table, chosen, values, kept)
         if (placeholders := _placeholders(values)).any():
@@ -157,11 +159,17 @@ def _placeholders(places: Floats) -> Flags:
     return at_zero & (1 < at_zero.sum() == (distance < 1).sum() < len(places))
 
 
-def _ends_in_totals(table: Table, values: Floats) -> bool:
-    """Whether the last row is called a total, and adds up one of the columns."""
-    if table.array is not None or len(table) < 3:
-        return False
-    words = (cell for cell in table.row(len(table) - 1) if cell)
-    if not any(re.match(r"\s*(grand |sub)?(total|sum|gesamt)", word, re.I) for word in words):
-        return False
-    return bool(np.isclose(np.nansum(values[:-1], axis=0), values[-1], rtol=1e-3, atol=0).any())
+def _count_totals(table: Table, values: Floats) -> int:
+    """Count the last rows that are called a total or an average, and are that of some column."""
+    if table.array is not None:
+        return 0
+    start = len(table)
+    while start > max(2, len(table) - 3) and any(
+        map(_is_total, filter(None, table.row(start - 1)))
+    ):
+        start -= 1
+    for first in range(start, len(table)):
+        sums = np.asarray(np.nansum(values[:first], axis=0))
+        if np.isclose([sums, sums / first], np.asarray(values[first]), rtol=1e-3, atol=0).any():
+            return len(table) - first
+    return 0

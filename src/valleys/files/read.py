@@ -19,6 +19,9 @@ from valleys.files.table import Reading, Table, default_name
 MAX_TEXT_BYTES = min(2 * 10**9, psutil.virtual_memory().total // 8)
 MAX_WORKBOOK_BYTES = MAX_TEXT_BYTES // 2
 
+_TEXT_OPTIONS = ("separator", "encoding")
+_LAYOUT_OPTIONS = ("header", "skip_rows")
+
 
 def read_table(path: Path, reading: Reading | None = None) -> Table:
     """Read delimited text, also gzipped; ARFF; xlsx; Parquet, also a folder of it; or .npy."""
@@ -27,17 +30,21 @@ def read_table(path: Path, reading: Reading | None = None) -> Table:
     if not start:
         raise ValueError("The file is empty.")
     if start.startswith(b"PAR1"):
+        _refuse_options(reading, "Parquet", *_TEXT_OPTIONS, *_LAYOUT_OPTIONS, "sheet")
         table = parquet_table(parquet_files(path), reading)
     elif start.startswith(b"\x93NUMPY"):
+        _refuse_options(reading, ".npy", *_TEXT_OPTIONS, *_LAYOUT_OPTIONS, "sheet")
         table = _read_npy(path, reading)
     elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from valleys.files.workbook import read_workbook
 
+        _refuse_options(reading, "a workbook", *_TEXT_OPTIONS)
         _check_size(_unzipped_size(path), MAX_WORKBOOK_BYTES, "workbook")
         table = read_workbook(path, reading)
     else:
         from valleys.files.text import read_text
 
+        _refuse_options(reading, "text", "sheet")
         _check_size(path.stat().st_size, MAX_TEXT_BYTES, "text")
         raw = _gunzip(path) if start.startswith(b"\x1f\x8b") else path.read_bytes()
         table = read_text(raw, reading)
@@ -80,6 +87,12 @@ def parquet_table(files: list[Path], reading: Reading) -> Table:
         raise ValueError(f"The file cannot be read as Parquet: {reason}") from error
     notes = [f"Read {len(files):,} Parquet files as one table."] if len(files) > 1 else []
     return Table(connection, relation.columns, notes, decimal=reading.decimal)
+
+
+def _refuse_options(reading: Reading, kind: str, *names: str) -> None:
+    for name in names:
+        if getattr(reading, name) is not None:
+            raise ValueError(f"The file is {kind}, so --{name.replace('_', '-')} has no effect.")
 
 
 def _read_npy(path: Path, reading: Reading) -> Table:

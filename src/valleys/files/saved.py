@@ -108,6 +108,8 @@ def read_archive(path: Path, *names: str) -> dict[str, Any]:
     with path.open("rb") as file:
         try:
             arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            if "header" not in arrays:
+                raise ValueError("it holds other arrays. To cluster one, save it as .npy.")
             header = json.loads(arrays["header"].item())
             if header["format"] != "valleys":
                 raise ValueError("it is in another format")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -72,7 +73,9 @@ def _mean_and_deviation(column: Floats) -> tuple[float, float]:
 
 def _drowns(spreads: Floats, columns: Sequence[str]) -> bool:
     varying = np.sort(spreads[spreads > 0])
-    if len(varying) < 2:
+    # A constant column, such as the zone beside easting and northing, has no say.
+    columns = list(compress(columns, spreads > 0)) or columns
+    if len(varying) < 2 or names.share_a_unit(columns):
         return False
     if names.are_numbered(columns):
         return bool(varying[-1] > UNLIKE * varying[(len(varying) - 1) // 2])

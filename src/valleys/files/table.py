@@ -1,5 +1,6 @@
 """The Table value: a user's rows, whatever their format, held by DuckDB."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,6 +23,9 @@ WHOLE_TYPES = frozenset(
     sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")
 )
 NUMBER_TYPES = WHOLE_TYPES | {"hugeint", "float", "double", "decimal"}
+
+# As pandas writes embeddings to CSV. Two numbers are more likely a place, and whole ones ids.
+_is_written_vector = re.compile(r"\[(?=.*\.)[-+.\de ]+(,[-+.\de ]+){2,}\]").fullmatch
 
 
 @dataclass(frozen=True)
@@ -95,12 +99,18 @@ class Table:
     @cached_property
     def types(self) -> list[str]:
         """DuckDB's name for each column's type, with ``vector`` for a list of numbers."""
+        kinds = self.connection.sql("FROM cells").types
         return [
             "vector"
-            if kind.id in ("list", "array") and str(kind).lower().partition("[")[0] in NUMBER_TYPES
+            if (kind.id in ("list", "array") and _item_type(kind) in NUMBER_TYPES)
+            or (kind.id == "varchar" and _is_written_vector(self._first_row[column] or ""))
             else kind.id
-            for kind in self.connection.sql("FROM cells").types
+            for column, kind in enumerate(kinds)
         ]
+
+    @cached_property
+    def _first_row(self) -> tuple[Any, ...]:
+        return self.row(0)
 
     @cached_property
     def samples(self) -> dict[int, list[str]]:
@@ -199,21 +209,22 @@ class Table:
 
     def vectors(self, column: int) -> NDArray[np.floating[Any]]:
         """Return a column of vectors as a matrix, with NaN for a missing vector."""
-        length = f"nullif(len(c{column}), 0)"
+        length = f"nullif(len(TRY_CAST(c{column} AS FLOAT[])), 0)"
         least, most = self.value(f"[min({length}), max({length})]")
         if least != most or not most:
             raise ValueError(
                 f"The vectors in column {self.names[column]!r} must have one length, but they "
-                f"have from {least or 0} to {most or 0} numbers."
+                f"have from {least or 0} to {most or 0} numbers. For other columns, give --columns."
             )
         single = self.value(f"first(typeof(c{column}))").startswith("FLOAT")
         return self.read_vectors(column, most, np.float32 if single else np.float64)
 
     def read_vectors(self, column: int, width: int, kind: type) -> NDArray[np.floating[Any]]:
         self._check_size(width, np.dtype(kind).itemsize)
+        vector = f"TRY_CAST(c{column} AS {'FLOAT' if kind is np.float32 else 'DOUBLE'}[])"
         found = self.connection.sql(
-            f"SELECT coalesce(unnest(list_resize(coalesce(c{column}, []), {width}))"
-            f"::{'FLOAT' if kind is np.float32 else 'DOUBLE'}, 'nan') AS flat FROM cells"
+            f"SELECT coalesce(unnest(list_resize(coalesce({vector}, []), {width})), 'nan') AS flat "
+            "FROM cells"
         ).fetchnumpy()
         return np.asarray(found["flat"]).reshape(-1, width)
 
@@ -238,6 +249,10 @@ class Table:
                 f"Reading {len(self):,} rows of {width:,} numbers needs {needed / 1e9:,.0f} GB, "
                 f"and this machine has {memory / 1e9:,.0f} GB. Try --scheduler."
             )
+
+
+def _item_type(kind: object) -> str:
+    return str(kind).lower().partition("[")[0]
 
 
 def default_name(column: int) -> str:

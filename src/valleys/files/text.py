@@ -24,6 +24,7 @@ _GUESSES: dict[str, Any] = {
     "prefer_superset": True,
 }
 _HEAD_CHARACTERS = 2**20
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _ARFF = re.compile(r"(\s*%.*\n)*+\s*@relation\b", re.IGNORECASE)
 _ARFF_NAME = re.compile(r"""^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S?)""", re.I | re.M)
 
@@ -45,19 +46,26 @@ def read_text(raw: bytes, reading: Reading) -> Table:
             f"The file is not a table in xlsx, Parquet, .npy or {encoding} text. Try --encoding."
         ) from error
 
+    if _JSON.match(text):
+        raise ValueError("JSON is not read. Save the table as CSV, xlsx or Parquet.")
     table = _read_arff(text, reading) if _ARFF.match(text) else _read_delimited(text, reading)
-    if not (reading.encoding or text.isascii() or encoding.lower().startswith("utf")):
-        table.notes.append(f"Read the text as {encoding}. If names look wrong, give --encoding.")
+    is_certain = reading.encoding or text.isascii() or encoding.lower().startswith("utf")
+    if not is_certain and (word := re.search(r"[A-Za-z]{0,12}[^\0-\x7f]\w{0,12}", text)):
+        table.notes.append(
+            f"Read the text as {encoding}. If '{word[0]}' looks wrong, give --encoding."
+        )
     return table
 
 
 def _read_delimited(text: str, reading: Reading) -> Table:
     separator = reading.separator or _choose_separator(text)
     if spaced := separator == " ":
-        text, separator = _spaces_to_commas(text, reading), ","
+        text, separator = _spaces_to_commas(text), ","
     lines = io.StringIO(text[: _head_end(text)])
     head, offsets = [], [0]
-    for row in islice(csv.reader(lines, delimiter=separator), HEAD_ROWS):
+    # DuckDB lets a space come before an opening quote, so the same cells are seen here.
+    padded = f'{separator} "' in lines.getvalue()
+    for row in islice(csv.reader(lines, delimiter=separator, skipinitialspace=padded), HEAD_ROWS):
         head.append(row)
         offsets.append(lines.tell())
     layout = find_layout(head, reading)
@@ -171,8 +179,8 @@ def _choose_separator(text: str) -> str:
     lines = [line.strip(" ") for line in text[: _head_end(text)].split("\n") if line.strip()]
     # Comments do not count, but a line with a quote may end a cell that began above it.
     lines = ([line for line in lines if line[0] != "#" or '"' in line] or lines)[:60]
-    if lines[1:] and lines[0].isidentifier() and all(map(is_number, lines[1:])):
-        return ";"  # One name above numbers is one column, whatever commas they hold.
+    if _is_one_column(lines):
+        return ";"
 
     def merit(separator: str) -> tuple[bool, int, int]:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
@@ -188,7 +196,17 @@ def _choose_separator(text: str) -> str:
     return max(f",\t;|{spaces}", key=merit)
 
 
-def _spaces_to_commas(text: str, reading: Reading) -> str:
+def _is_one_column(lines: Sequence[str]) -> bool:
+    """Whether the commas are decimal: below a single name, or as no cell would be like 05."""
+    if not (lines[1:] and all(map(is_number, lines[1:]))):
+        return False
+    if is_number(lines[0]):
+        return any(re.search(r",0\d", line) for line in lines)
+    has_commas = any("," in line for line in lines)
+    return lines[0].isidentifier() or (has_commas and "," not in lines[0])
+
+
+def _spaces_to_commas(text: str) -> str:
     lines = [line.strip() for line in text.replace("\t", " ").split("\n")]
     first = next((at for at, line in enumerate(lines) if line and line[0] != "#"), 0)
     # NumPy and gnuplot write the names of the columns as the last comment.

@@ -33,7 +33,9 @@ def read_workbook(path: Path, reading: Reading) -> Table:
             sheet = _choose_sheet(workbook, reading.sheet)
             several = len(workbook.sheet_names) > 1
     except CalamineError as error:
-        raise ValueError(f"The file cannot be read as a workbook: {error}.") from error
+        raise ValueError(
+            f"The file cannot be read as a workbook: {error}. If it is a zip of tables, unpack it."
+        ) from error
 
     rows = _cells(sheet)
     layout = find_layout([list(map(str, row)) for row in rows[:HEAD_ROWS]], reading)

@@ -118,10 +118,9 @@ def _write_xlsx(path: Path, output: Output) -> None:
 
     numeric = _number_types(output, allow_words=True)
     simple = NUMBER_TYPES | {"boolean", "date", "timestamp", "timestamp_ns", "time"}
-    columns = [
-        f"c{at}" if kind in simple else f"c{at}::VARCHAR"
-        for at, kind in enumerate(output.table.types)
-    ]
+    # By way of its text, a float32 of 0.1 does not become 0.100000001.
+    casts = dict.fromkeys(simple, "") | {"float": "::VARCHAR::DOUBLE"}
+    columns = [f"c{at}{casts.get(kind, '::VARCHAR')}" for at, kind in enumerate(output.table.types)]
     with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent}) as workbook:
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, 0)
