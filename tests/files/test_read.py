@@ -140,8 +140,24 @@ def test_a_space_may_come_before_a_quote(load):
     assert (table.names, table.row(0)[1]) == (["id", "name", "x"], "Hill, Upper")
 
 
-def test_a_name_that_ends_in_a_number_is_not_split_at_its_space(load):
-    assert load("name,x\nStop 12,345\nStop 13,678\n").row(0) == ("Stop 12", "345")
+@pytest.mark.parametrize(
+    ("name", "text", "separator"),
+    [
+        ("name", "Stop 12345", ","),
+        ("street name", "1000 Main St", ","),
+        ("tags", "7|12345|67890|3", ","),
+        ("address", "Main St, 12345, 67890, DE", ";"),
+    ],
+)
+def test_long_numbers_within_text_do_not_decide_the_separator(load, name, text, separator):
+    table = load(
+        delimited([["Made in 2024"], [name, "x"], [text, 3], [text, 5], [text, 4]], separator)
+    )
+    assert (table.names, table.row(0)) == ([name, "x"], (text, "3"))
+
+
+def test_a_unit_after_a_number_is_no_column(load):
+    assert load("mass,length\n3 kg,5 cm\n4 kg,6 cm\n").row(0) == ("3 kg", "5 cm")
 
 
 def test_a_line_within_a_cell_is_no_comment(load):
@@ -210,6 +226,7 @@ def test_a_comma_that_could_mean_either_is_asked_about(load):
         (gzip.compress(CLEAN.encode())[:-9], "damaged"),
         (NAMED["workbook"][:300], "workbook"),
         (b"PAR1 and no more", "Parquet"),
+        ("My survey\n1,5\n2,25\n", "'1,5' may be two cells or one number"),
         ('[{"x": 1.5, "y": 2}]', "JSON is not read"),
         (b"\x93NUMPY\x01\x00", "array"),
         ("@relation r\n@attribute x real\n@data\n{0 1}\n", "Sparse"),

@@ -10,6 +10,7 @@ import pytest
 from valleys.files import write
 from valleys.files.output import check_outputs, whole_file
 from valleys.files.points import find_points
+from valleys.files.read import read_table
 from valleys.files.write import write_table
 
 TEXT = (
@@ -71,6 +72,13 @@ def test_text_stays_text_in_a_workbook(written):
     ]  # fmt: skip
     assert sheet["C2"].data_type == "s"
     assert sheet["C4"].hyperlink is None
+
+
+def test_single_precision_gains_no_digits_in_a_workbook(tmp_path):
+    np.save(tmp_path / "in.npy", np.float32([[0.1], [0.7]]))
+    table = read_table(tmp_path / "in.npy")
+    write_table(tmp_path / "o.xlsx", table, find_points(table), {})
+    assert openpyxl.load_workbook(tmp_path / "o.xlsx").active["A2"].value == 0.1
 
 
 def test_markup_stays_text_in_a_workbook(written):

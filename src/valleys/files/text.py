@@ -12,6 +12,7 @@ import duckdb
 
 from valleys.files.cells import is_number
 from valleys.files.layout import HEAD_ROWS, Layout, Row, find_layout
+from valleys.files.separator import choose_separator
 from valleys.files.table import Reading, Table, counted, default_name
 
 MAX_COLUMNS = 20_000
@@ -58,7 +59,7 @@ def read_text(raw: bytes, reading: Reading) -> Table:
 
 
 def _read_delimited(text: str, reading: Reading) -> Table:
-    separator = reading.separator or _choose_separator(text)
+    separator = reading.separator or choose_separator(text[: _head_end(text)])
     if spaced := separator == " ":
         text, separator = _spaces_to_commas(text), ","
     lines = io.StringIO(text[: _head_end(text)])
@@ -169,41 +170,6 @@ def to_csv(rows: Iterable[Iterable[Any]]) -> str:
     except csv.Error as error:
         raise ValueError(f"The file's quotes do not pair up: {error}.") from error
     return text.getvalue()
-
-
-def _choose_separator(text: str) -> str:
-    """Return the separator that sets numbers apart in most lines, and leaves most digits in them.
-
-    General sniffers count only cells, and so split ``52,5;13,4`` at the commas.
-    """
-    lines = [line.strip(" ") for line in text[: _head_end(text)].split("\n") if line.strip()]
-    # Comments do not count, but a line with a quote may end a cell that began above it.
-    lines = ([line for line in lines if line[0] != "#" or '"' in line] or lines)[:60]
-    if _is_one_column(lines):
-        return ";"
-
-    def merit(separator: str) -> tuple[bool, int, int]:
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-        split = [row for row in rows if len(row) > 1]
-        numbers = ["".join(filter(is_number, row)) for row in split]
-        digits = sum(map(str.isdigit, "".join(numbers)))
-        if 2 * sum(map(bool, numbers)) >= len(rows):
-            return True, digits, 0
-        return False, 0, len(split) * (separator != " ")
-
-    # Under the header "name,x", the space in "Stop 12,345" parts no columns.
-    spaces = "" if lines and "," in lines[0] and " " not in lines[0] else " "
-    return max(f",\t;|{spaces}", key=merit)
-
-
-def _is_one_column(lines: Sequence[str]) -> bool:
-    """Whether the commas are decimal: below a single name, or as no cell would be like 05."""
-    if not (lines[1:] and all(map(is_number, lines[1:]))):
-        return False
-    if is_number(lines[0]):
-        return any(re.search(r",0\d", line) for line in lines)
-    has_commas = any("," in line for line in lines)
-    return lines[0].isidentifier() or (has_commas and "," not in lines[0])
 
 
 def _spaces_to_commas(text: str) -> str:

@@ -1,0 +1,59 @@
+"""Which character parts the cells of a text file.
+
+General sniffers count only cells, and so split ``52,5;13,4`` at the commas. This one looks for
+the numbers.
+"""
+
+import csv
+import re
+from collections.abc import Sequence
+from functools import partial
+from statistics import mode
+
+from valleys.files import names
+from valleys.files.cells import is_number
+
+_JUDGED_LINES = 60
+
+
+def choose_separator(head: str) -> str:
+    """Return the separator that suits the start of a file best."""
+    lines = [line.strip(" ") for line in head.split("\n") if line.strip()]
+    # Comments do not count, but a line with a quote may end a cell that began above it.
+    lines = ([line for line in lines if line[0] != "#" or '"' in line] or lines)[:_JUDGED_LINES]
+    if _is_one_column(lines):
+        return ";"
+    # Under the header "mass,length", the space in "3 kg,5 cm" parts no columns.
+    space = "" if lines and "," in lines[0] and " " not in lines[0] else " "
+    return max(f",\t;|{space}", key=partial(_merit, lines))
+
+
+def _merit(lines: Sequence[str], separator: str) -> tuple[bool, bool, int]:
+    """Rank by numbers set apart in most lines, a header that fits them, and then their digits."""
+    rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    split = [row for row in rows if len(row) > 1]
+    numbers = ["".join(filter(is_number, row)) for row in split]
+    is_mark = separator != " "  # Spaces part the words of names and titles too.
+    if not any(numbers) or 2 * sum(map(bool, numbers)) < len(rows):
+        return False, False, len(split) * is_mark
+    shapes = [(len(row), bool(found)) for row, found in zip(split, numbers, strict=True)]
+    width = mode(length for length, has_numbers in shapes if has_numbers)
+    has_header = is_mark and (width, False) in shapes[: shapes.index((width, True))]
+    return True, has_header, sum(map(str.isdigit, "".join(numbers)))
+
+
+def _is_one_column(lines: Sequence[str]) -> bool:
+    """Whether each line is one number, whatever comma it holds."""
+    if len(lines) < 2 or not all(map(is_number, lines[1:])):
+        return False
+    first, *rest = lines
+    if first.isidentifier() or any(re.fullmatch(r"-?\d+,0\d+", line) for line in lines):
+        return "," not in first or is_number(first)
+    if "," in first or not any("," in line for line in rest):
+        return False
+    if names.unit(first) or not all("," in line for line in rest):
+        return True
+    raise ValueError(
+        f"{rest[0]!r} may be two cells or one number. Give --separator ',' for the first or "
+        "--separator ';' for the second."
+    )
