@@ -1,7 +1,4 @@
-"""Generated points with known clusters, of the kinds that published benchmarks have.
-
-No constant of `valleys.extract.auto` was fitted to these.
-"""
+"""Generated points with known clusters, of the kinds that published benchmarks have."""
 
 from collections.abc import Callable, Sequence
 

@@ -115,6 +115,17 @@ def test_row_order_barely_matters(make):
     assert adjusted_rand_score(labels[rows], shuffled) > 0.99
 
 
+def test_row_order_does_not_decide_splits_that_are_barely_significant():
+    rng = np.random.default_rng(0)
+    counts = set()
+    for gap in np.linspace(2.5, 4.5, 30):
+        points = rng.normal(size=(200, 3)) + gap * np.outer(np.arange(200) % 2, [1, 0, 0])
+        (count,) = {valleys.cluster(rng.permutation(points)).n_clusters for _ in range(4)}
+        counts.add(count)
+
+    assert counts == {1, 2}
+
+
 @pytest.mark.parametrize("size", [100, 10_000])
 def test_one_far_row_is_noise(size):
     points, _ = blobs(np.random.default_rng(0), size)

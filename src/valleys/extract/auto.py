@@ -9,7 +9,8 @@ import numpy as np
 from valleys.extract.background import find_noise
 from valleys.extract.checks import check_ordering
 from valleys.extract.clusters import Clusters, from_labels
-from valleys.extract.condensed import Condensed, condense
+from valleys.extract.condensed import Condensed, condense_plot
+from valleys.extract.mutual import mutual_plot
 from valleys.extract.relief import mean_weight, read_relief, span_sums
 from valleys.extract.significance import real_valleys
 from valleys.extract.spans import paint
@@ -118,13 +119,14 @@ def auto(ordering: Ordering) -> Clusters:
     check_ordering(ordering)
     # Chance often leaves a few rows close together, so that a wide gap sets them apart.
     fewest = min(5, len(ordering) // 3) * mean_weight(ordering)
-    condensed = condense(ordering, max(2, ordering.min_samples, fewest))
+    mutual = mutual_plot(ordering)
+    condensed = condense_plot(ordering, mutual, max(2, ordering.min_samples, fewest))
     if np.isinf(condensed.exits).all():
         return from_labels(ordering, np.full(len(ordering), -1), "auto", {})
-    relief = read_relief(condensed)
+    relief = read_relief(condensed, mutual)
     tree = _pruned(condensed, real_valleys(condensed, relief))
     leaves = np.flatnonzero(tree.label >= 0)
-    labels = _basins(condensed, tree, relief.previous)
+    labels = _basins(condensed, tree)
     labels[find_noise(relief, labels, tree.start[leaves], tree.stop[leaves])] = -1
 
     # The leaves below a node have consecutive labels.
@@ -153,7 +155,7 @@ def _pruned(tree: Condensed, kept: Flags) -> Tree:
     )
 
 
-def _basins(condensed: Condensed, tree: Tree, previous: Integers) -> Integers:
+def _basins(condensed: Condensed, tree: Tree) -> Integers:
     """Label each row by the leaf that it lies in, or on whose slopes."""
     ordering, is_leaf = condensed.ordering, tree.label >= 0
     # From the start of any node, and of the plot, the walk goes down into the next leaf.
@@ -162,7 +164,7 @@ def _basins(condensed: Condensed, tree: Tree, previous: Integers) -> Integers:
     entry[0] = 0
     spans = np.column_stack([entry, tree.stop[is_leaf]])
     by_position = paint(spans, tree.label[is_leaf], len(ordering))
-    _inherit(previous, by_position)
+    _inherit(look_up(ordering.positions, ordering.predecessor[ordering.order]), by_position)
     labels = np.empty_like(by_position)
     labels[ordering.order] = by_position
     labels[np.isinf(condensed.exits)] = -1

@@ -70,7 +70,8 @@ class Condensed:
     def stability(self) -> Floats:
         """Each node's excess of mass: the sum over its rows of their range of ``1 / height``."""
         with np.errstate(divide="ignore", over="ignore"):
-            born, stay = 1 / self.birth, 1 / self.exits
+            # A birth is above 0, but its inverse must also stay finite.
+            born, stay = 1 / self.birth.clip(min=1e-290), 1 / self.exits
         stay -= born[self.nodes]
         if (weights := self.ordering.weights) is not None:
             stay = np.where(weights > 0, stay, 0) * weights
@@ -157,7 +158,12 @@ def condense(ordering: Ordering, min_cluster_size: float | None = None) -> Conde
     """
     check_ordering(ordering)
     min_cluster_size = check_size(min_cluster_size, ordering.min_samples)
-    count, plot = len(ordering), mutual_plot(ordering)
+    return condense_plot(ordering, mutual_plot(ordering), min_cluster_size)
+
+
+def condense_plot(ordering: Ordering, plot: Bars, min_cluster_size: float) -> Condensed:
+    """Do the work of ``condense`` for a caller that has the mutual plot already."""
+    count = len(ordering)
     rows = ordering.order[plot.positions].astype(np.intp, copy=False)
     scales = scales_for(ordering.weights, rows, min_cluster_size)
     room = 2 * min(count, scales.before[-1] // scales.least) + 1

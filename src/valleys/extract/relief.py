@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from valleys.extract.condensed import Condensed
+from valleys.extract.mutual import Bars
 from valleys.extract.sizes import span_sizes
-from valleys.extract.tree import look_up
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
 
@@ -20,23 +20,23 @@ class Relief:
     Attributes
     ----------
     ordering : Ordering
+    mutual : Bars
+        Its plot of mutual reachability, not on a log scale.
     core : ndarray of float
         By row, the core distance.
     ground : ndarray of float
         By row, the least height at which it is a core or a border point.
     bars : ndarray of float
         By position, the least height at which the row is in a valley of ``min_samples`` rows.
-    previous : ndarray of int
-        By position, the position of the predecessor, or -1.
     lowest : float
         The height that stands in for 0.
     """
 
     ordering: Ordering
+    mutual: Bars
     core: Floats
     ground: Floats
     bars: Floats
-    previous: Integers
     lowest: float
 
     def means(self, values: Floats, start: Integers, stop: Integers) -> Floats:
@@ -46,7 +46,7 @@ class Relief:
         return span_sums(weighted, start, stop) / span_sizes(weights, order, start, stop)
 
 
-def read_relief(tree: Condensed) -> Relief:
+def read_relief(tree: Condensed, mutual: Bars) -> Relief:
     """Take the logs of the heights, with stand-ins for 0 and inf."""
     ordering = tree.ordering
     border, reachability = ordering.border_distances, ordering.reachability
@@ -55,7 +55,7 @@ def read_relief(tree: Condensed) -> Relief:
     # Rounding piles rows up on a grid, whose step is then the lowest bar, many times over. Such
     # piles are no denser than that step. Any other pile of copies is a valley of its own.
     if np.count_nonzero(steps - lowest < lowest / 1000) < ordering.min_samples:
-        lowest /= 10
+        lowest = lowest / 10 or lowest  # The least float has no tenth.
 
     def logs(heights: Floats) -> Floats:
         clipped = heights.clip(lowest, highest)
@@ -64,10 +64,10 @@ def read_relief(tree: Condensed) -> Relief:
     as_border = np.maximum(border, tree.exits[ordering.border_source])
     return Relief(
         ordering=ordering,
+        mutual=mutual,
         core=logs(ordering.core_distances),
         ground=logs(np.minimum(ordering.core_distances, border)),
         bars=logs(np.minimum(tree.exits, as_border)[ordering.order]),
-        previous=look_up(ordering.positions, ordering.predecessor[ordering.order]),
         lowest=lowest,
     )
 

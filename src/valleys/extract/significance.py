@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from valleys.extract.condensed import Condensed
+from valleys.extract.condensed import Condensed, condense_plot
 from valleys.extract.relief import Relief, count_neighbours
 from valleys.extract.sizes import span_sizes
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.kernel import kernel
 
-# These were fitted to pass the true splits of labelled sets, and hardly any in 2,000 samples of
-# one Gaussian or one uniform box. Depths are in units of the roughness.
-ANY_SIZE = 0.75  # In an even plane, chance makes valleys of any size this deep,
-SMALL_SIZE = 3.8  # and small ones deeper by this many standard errors.
-PLANE, CURVE = 0.6, 0.9  # About the narrowness of an even plane, and of a curve.
-NARROWING = 4.0  # One gap cuts a curve, so its depths are exp(4 * 0.3), or 3.3, times a plane's.
+# These were fitted to pass the true splits of labelled sets, and hardly any in samples of one
+# Gaussian or one uniform box. Depths are in units of the roughness.
+ANY_SIZE = 1.2  # In an even plane, chance makes valleys of any size this deep,
+SMALL_SIZE = 4.0  # and small ones deeper by this many standard errors.
+PLANE, CURVE = 0.33, 0.6  # About the narrowness of an even plane, and of a curve.
+OFFSET = 0.12  # Depths go as the square of narrowness plus this: one gap cuts a curve.
 CERTAIN = 3.4  # The depth of a clear gap 8 times as wide as the valley's steps. It always counts.
 
 # A side may borrow this much depth from the others. With 1.7, ripples of the background that lay
@@ -55,23 +55,27 @@ def _chance_depth(tree: Condensed, relief: Relief) -> Floats:
     roughness = around_split((relief.core - relief.ground)[ordering.order])
     # With two or three neighbours hardly a row is a border point, however rough the plot is.
     roughness = np.maximum(roughness, 0.6 / neighbours)
-    narrowness = around_split(_narrow_steps(relief, neighbours))
+    narrowness = around_split(_cut_off(relief)[ordering.order])
     # A mean over n neighbourhoods errs by 1 / sqrt(n), and the worst of m means by sqrt(log m).
     error = np.sqrt((1 + np.log(whole / size)) * ordering.min_samples / size)
-    # Likewise the widest gap grows with the number of places for one, from about e^5 of them on.
-    places = np.sqrt(np.maximum(1, np.log(whole / ordering.min_samples) / 5))
-    in_plane = roughness * (ANY_SIZE * places + SMALL_SIZE * error)
-    return np.minimum(in_plane * np.exp(NARROWING * (narrowness - PLANE)), CERTAIN)
+    # Likewise the deepest valley grows with the number of places for one, from e^5 of them on.
+    places = np.sqrt(max(1, np.log(len(ordering) / neighbours) / 5))
+    in_plane = roughness * places * (ANY_SIZE + SMALL_SIZE * error)
+    return np.minimum(in_plane * ((narrowness + OFFSET) / (PLANE + OFFSET)) ** 2, CERTAIN)
 
 
-def _narrow_steps(relief: Relief, neighbours: float) -> Floats:
-    """Return 1 where the walk goes on from where it just was, as it does in few dimensions."""
-    previous, plot = relief.previous, relief.ordering.plot
-    steps = (np.arange(len(previous)) - previous < neighbours).astype(float)
-    # In rounded data the walk jumps about among ties. Such steps tell nothing: assume the worst.
-    tied = (plot[1:] < plot[:-1] * (1 + 1e-6)) & (plot[:-1] < plot[1:] * (1 + 1e-6))
-    steps[1:][tied & (previous[1:] != previous[:-1])] = CURVE
-    return steps
+def _cut_off(relief: Relief) -> Floats:
+    """Return 1 for each row that, at its core distance, is joined to under two neighbourhoods.
+
+    The fewer the dimensions, the more rows are cut off like that: there are fewer ways round a gap.
+    """
+    ordering = relief.ordering
+    coarser = condense_plot(ordering, relief.mutual, 2 * ordering.min_samples)
+    # In rounded data, neighbourhoods tie and join at once. That tells nothing: assume the worst.
+    heights = relief.core.round(6)
+    values, counts = np.unique_counts(heights)
+    is_tied = np.isin(heights, values[counts > 2 + len(ordering) / count_neighbours(ordering) / 2])
+    return np.where(is_tied, CURVE, coarser.exits > ordering.core_distances)
 
 
 def _sizes(tree: Condensed) -> Floats:
