@@ -69,6 +69,7 @@ def test_predict_puts_new_rows_in_the_lowest_flat(method, frame):
     on_line, on_plane, off = clusters.predict([[0.5, 0.6, 0.3], [0.5, 0.1, 0.3], [0.5, 0.1, 0.9]])
 
     assert (clusters.dimensions[on_line], clusters.dimensions[on_plane], off) == (1, 2, -1)
+    assert_array_equal(clusters.predict(frame), clusters.labels)
     with pytest.raises(ValueError, match="columns"):
         clusters.predict(frame[["load", "speed", "heat"]])
 

@@ -72,6 +72,14 @@ def test_the_reported_parameters_give_the_same_result(method):
     assert_array_equal(given.labels, chosen.labels)
 
 
+@pytest.mark.parametrize("third", [{}, {2: 0.7}], ids=["lines", "points"])
+def test_hisc_finds_clusters_whose_nearest_rows_lie_within_the_jitter(third):
+    layout = [(270, {0: 0.2, 1: 0.5} | third), (170, {0: 0.8, 1: 0.3} | third)]
+    truth = planted.along_axes(np.random.default_rng(0), 3, layout, jitter=0.002)
+
+    assert right_levels(valleys.hisc(truth.points), truth) >= 0.88
+
+
 def test_hisc_tolerance_follows_a_given_alpha():
     points = along_axes(3, 0).points
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from valleys.extract.clusters import Clusters, from_labels
+from valleys.extract.predict import Predictor
 from valleys.extract.table import Table
 from valleys.extract.tree import Tree, look_up
 from valleys.ordering.value import Ordering
@@ -99,7 +100,7 @@ class SubspaceClusters(Clusters):
         )
 
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Integers:
-        """Label new rows by the flats alone, without the fitted points.
+        """Label new rows by the flats. A copy of a fitted row gets that row's label.
 
         Parameters
         ----------
@@ -124,7 +125,18 @@ class SubspaceClusters(Clusters):
             return labels
 
         with Job(n_jobs) as job:
-            return np.concatenate(job.map(label_block, len(points), BLOCK))
+            labels = np.concatenate(job.map(label_block, len(points), BLOCK))
+        # DiSH labels by its walk, which can pass over a row that lies in a flat.
+        if self.method == "dish" and self.ordering.points is not None:
+            copies = self._predictor.predict(points, n_jobs)
+            return np.where(copies < 0, labels, copies - 1)
+        return labels
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        """Gives a copy of a fitted row that row's label plus 1, and any other point -1."""
+        reach = np.zeros(self.n_clusters + 1)
+        return Predictor(self.ordering.space("predict"), self.labels + 1, reach)
 
     def _flats(self) -> list[Flat]:
         bases = [basis[:count] for basis, count in zip(self.bases, self.dimensions, strict=True)]
@@ -161,7 +173,8 @@ def assemble(
     for label, flat in enumerate(found.flats):
         bases[label, : len(flat.basis)] = flat.basis
         members = found.labels == label
-        strength[members] = 1 / (1 + (flat.distances(space.points[members]) / flat.radius) ** 2)
+        distances = flat.distances(space.points[members])
+        strength[members] = (flat.radius / np.hypot(flat.radius, distances)) ** 2
     tree = _first_parent_tree(ordering, found)
     return SubspaceClusters(
         ordering=ordering,

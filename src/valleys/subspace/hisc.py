@@ -20,6 +20,8 @@ from valleys.subspace.walk import walk
 NARROW_SHARE = 0.25
 # The walk mends most columns that are wrongly called narrow, and none that is wrongly called wide.
 FALSE_NARROW_COST = 0.2
+# By default a typical neighbourhood is this many times as long as a cluster is thick.
+REACH = 6
 
 
 def hisc(
@@ -116,9 +118,16 @@ def _choose_neighbors(histograms: Histograms, search: Search) -> int:
 
     Many columns call for more too, lest some look narrow by chance.
     """
-    rows = len(search.space)
+    rows, most = len(search.space), min(len(search.space) // 20, 200)
     wanted = max(round(4 * rows * histograms.jitter / histograms.extent), len(histograms.columns))
-    return min(max(5 * repeats(search) - 1, min(wanted, rows // 20, 200)), rows - 1)
+    count = min(max(5 * repeats(search) - 1, min(wanted, most)), rows - 1)
+    sample = search.space.take(histograms.sample)
+    while 2 * count <= most:
+        variances = np.vstack(describe_neighbourhoods(search, count, _variances, sample))
+        if np.median(variances.max(axis=1)) > (REACH * histograms.jitter) ** 2:
+            break
+        count *= 2
+    return count
 
 
 def _choose_alpha(histograms: Histograms, variances: Floats) -> float:
@@ -127,7 +136,8 @@ def _choose_alpha(histograms: Histograms, variances: Floats) -> float:
     values = variances[histograms.sample, histograms.varying].ravel()
     rising = np.argsort(values, kind="stable")
     gains = np.cumsum(np.where(in_spikes[rising], 1, -FALSE_NARROW_COST))
-    alpha = NARROW_SHARE * np.median(variances.max(axis=1))
+    # Where most clusters are points, even the widest column is narrow.
+    alpha = NARROW_SHARE * max(np.median(variances.max(axis=1)), (REACH * histograms.jitter) ** 2)
     if gains.max(initial=0) > 0:
         # Stay clear of the best value, so that no row's fate hangs on a rounding error.
         alpha = min(alpha, 1.01 * values[rising[gains.argmax()]])
