@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 import naive
 import plots
 from valleys import extract
 from valleys.extract.clusters import from_labels
 from valleys.extract.spans import from_spans
+from wellformed import assert_well_formed
 
 METHODS = {
     "gradient": extract.gradient,
@@ -25,26 +26,6 @@ METHODS = {
     "xi": extract.xi,
 }
 every_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
-
-
-def assert_well_formed(clusters):
-    ordering, labels, tree = clusters.ordering, clusters.labels, clusters.tree
-    assert labels.shape == (len(ordering),)
-    assert_array_equal(np.unique(labels[labels >= 0]), np.arange(clusters.n_clusters))
-    assert_array_equal(np.sort(tree.label[tree.label >= 0]), np.arange(clusters.n_clusters))
-    assert (tree.parent < np.arange(len(tree))).all()
-    assert ((tree.start >= 0) & (tree.start < tree.stop) & (tree.stop <= len(ordering))).all()
-    assert (tree.height >= 0).all()
-    child = np.flatnonzero(tree.parent >= 0)
-    for column in -tree.start, tree.stop, tree.size, tree.height:
-        assert (column[child] <= column[tree.parent[child]]).all()
-    assert ((clusters.strength >= 0) & (clusters.strength <= (labels >= 0))).all()
-    assert (clusters.labels_at(0)[labels >= 0] >= 0).all()
-
-    summary, weights = clusters.summary(), plots.weights_of(ordering)
-    assert_array_equal(labels[summary["representative"]], summary["label"])
-    assert_allclose(summary["size"], [weights[labels == k].sum() for k in summary["label"]])
-    assert all(clusters.strength[labels == k].max() == 1 for k in summary["label"])
 
 
 @every_method

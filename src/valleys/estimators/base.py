@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from valleys.extract.clusters import Clusters
 from valleys.runtime.arrays import Integers
-from valleys.space.checks import check_count, column_names, is_chunked
+from valleys.space.checks import check_count, check_mapping, column_names, is_chunked
 from valleys.space.metric import main_name
 
 ALGORITHMS = ("auto", "ball_tree", "brute", "kd_tree")
@@ -49,7 +49,7 @@ class MetricEstimator(Estimator):
         # These two only steer scikit-learn's search. Ours is chosen from the data.
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         check_count("leaf_size", self.leaf_size)
-        params = dict(self.metric_params or {})
+        params = check_mapping("metric_params", self.metric_params)
         if p is not None and "p" in params:
             warnings.warn(
                 "Parameter p is found in metric_params. The corresponding parameter from __init__ "

@@ -14,7 +14,7 @@ from valleys.extract.spans import from_spans
 from valleys.extract.threshold import cut
 from valleys.extract.xi import classic_xi
 from valleys.ordering.value import Ordering
-from valleys.space.checks import check_radius, check_share
+from valleys.space.checks import check_mapping, check_radius, check_share
 
 
 class ExtractingClusterer(OrderingClusterer):
@@ -34,7 +34,8 @@ class ExtractingClusterer(OrderingClusterer):
         eps = 0 if self.eps is None else check_radius("eps", self.eps)
         if self.cluster_method == "dbscan" and eps > check_radius("max_eps", max_eps):
             raise ValueError(f"Specify an epsilon smaller than {max_eps}. Got {self.eps}.")
-        if unknown := sorted(set(self.cluster_params or ()) - set(self._method_parameters())):
+        given = check_mapping("cluster_params", self.cluster_params)
+        if unknown := sorted(set(given) - set(self._method_parameters())):
             raise ValueError(
                 f"With cluster_method={self.cluster_method!r}, cluster_params cannot hold "
                 f"{unknown[0]!r}. It takes: {', '.join(self._method_parameters()) or 'nothing'}."

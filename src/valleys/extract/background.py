@@ -40,8 +40,9 @@ def find_noise(relief: Relief, labels: Integers, start: Integers, stop: Integers
 def _floors(relief: Relief, start: Integers, stop: Integers) -> Floats:
     """Return the log of each valley's harmonic mean, which the background in it hardly raises."""
     spans = np.column_stack([start, stop]).ravel()
-    sums = np.add.reduceat(np.append(np.exp(-relief.bars), 0), spans)[::2]
-    return np.log((stop - start) / sums)
+    middle = (relief.bars.min() + relief.bars.max()) / 2  # Keeps the powers in range.
+    sums = np.add.reduceat(np.append(np.exp(middle - relief.bars), 0), spans)[::2]
+    return middle + np.log((stop - start) / sums)
 
 
 def _is_scattered(relief: Relief, rows: Integers) -> bool:

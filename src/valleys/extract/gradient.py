@@ -6,6 +6,7 @@ from valleys.extract.checks import check_number, check_ordering, check_size
 from valleys.extract.clusters import Clusters
 from valleys.extract.sizes import is_large, scales_for
 from valleys.extract.spans import from_spans
+from valleys.extract.threshold import LARGEST
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.kernel import inline, kernel
@@ -52,7 +53,7 @@ def gradient(
         width = _usual_height(bars) / 4
     width = check_number("width", width, 0, np.inf, "()")
 
-    bars = np.minimum(bars, np.finfo(float).max)
+    bars = np.minimum(bars, LARGEST)
     slopes = np.arctan2(np.diff(bars), width)
     turns = np.diff(slopes, prepend=slopes[:1])
     knees = np.flatnonzero(np.abs(turns) > np.radians(180 - angle))

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from valleys.extract.checks import check_ordering
 from valleys.extract.mutual import mutual_plot
+from valleys.extract.threshold import LARGEST
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.kernel import kernel
@@ -48,7 +49,8 @@ def linkage(ordering: Ordering, *, mutual: bool = False) -> Floats:
     _join(merges, np.arange(len(rows)), rows.astype(np.intp), matrix)
     heights = bars[merges]
     finite = np.append(heights[: heights.searchsorted(np.inf)][-1:], ordering.max_eps)
-    matrix[:, 2] = np.minimum(heights, 2 * finite[finite < np.inf].max(initial=0) or 1)
+    apart = min(2 * float(finite[finite < np.inf].max(initial=0)), LARGEST)
+    matrix[:, 2] = np.minimum(heights, apart or 1)
     return matrix
 
 
@@ -103,7 +105,10 @@ def _argsort(heights: Floats) -> Integers:
 
 def _check_linkage(matrix: ArrayLike) -> tuple[Integers, Floats]:
     """Return each merge's two parts and its height."""
-    merges = np.asarray(matrix, dtype=float)
+    try:
+        merges = np.asarray(matrix, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError("A linkage matrix is a table of numbers, as SciPy returns it.") from error
     if merges.shape[1:] != (4,):
         raise ValueError(f"A linkage matrix has 4 columns, but this has the shape {merges.shape}.")
     count, parts, heights = len(merges) + 1, merges[:, :2], merges[:, 2]

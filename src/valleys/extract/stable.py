@@ -104,7 +104,8 @@ def select(
     }
     clusters = tree.clusters(selected, "stable", parameters, noise)
     if selected[0]:
-        height = np.append(tree.exits[clusters.labels == 0].max(), tree.height[1:])
+        top = max(tree.exits[clusters.labels == 0].max(), tree.height[1:].max(initial=0))
+        height = np.append(top, tree.height[1:])
         clusters = replace(clusters, tree=replace(clusters.tree, height=height))
     return replace(clusters, probabilities=_probabilities(tree, selected, clusters.labels))
 

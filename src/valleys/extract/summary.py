@@ -33,6 +33,8 @@ def summarise(ordering: Ordering, labels: Integers) -> Table:
     )
     if ordering.points is None:
         table.note = "Extents need the points, and this ordering has none."
+    elif ordering.metric.name == "callable" and ordering.metric.function is None:
+        table.note = "Extents need the metric's function, which a saved file lacks."
     else:
         table["extent"] = _extents(ordering.space("summary"), labels, representative)
     return table

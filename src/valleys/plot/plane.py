@@ -61,6 +61,8 @@ def flatten(
     """Lay out places as a map, two columns as they are, and more by their principal components."""
     count = points.shape[1]
     names = column_names(points, names)
+    if metric.name == "nan_euclidean":
+        points = _without_gaps(points, metric.params.get("missing_values", np.nan))
     if columns is not None:
         across, up = _find_columns(columns, names)
         return Plane(_column(points, across), _column(points, up), (names[across], names[up]), None)
@@ -76,6 +78,12 @@ def flatten(
     is_alike = width < UNLIKE_RATIO * height and height < UNLIKE_RATIO * width
     is_scaled = metric.name in ("seuclidean", "mahalanobis")
     return plane if is_alike and not is_scaled else plane._replace(aspect=None)
+
+
+def _without_gaps(points: Any, missing: float) -> Floats:
+    """Draw a missing value at the mean of its column."""
+    table = np.ma.masked_array(points, np.isnan(points) | (points == missing), dtype=float)
+    return np.where(table.mask, table.mean(axis=0).filled(0), points)
 
 
 def _pad(low: float, high: float) -> tuple[float, float]:
@@ -133,6 +141,7 @@ def _as_measured(rows: Any, metric: Metric) -> Any:
     if metric.name == "seuclidean":
         return rows * np.asarray(metric.params["V"], float) ** -0.5
     if metric.name == "cosine":
+        rows = rows / max(abs(rows).max(), 1e-300)  # Keeps the squares in range.
         squares = (rows * rows).sum(axis=1)
         return rows * np.where(squares > 0, squares, 1)[:, None] ** -0.5
     return rows

@@ -84,9 +84,10 @@ def choose_scale(ordering: Ordering, eps: float | None = None, log: bool | None 
         return Scale(0.0, max(int(ordering.levels.max()), 0) + 1.0, False)
     heights = ordering.reachability
     heights = heights[np.isfinite(heights) & (heights > 0)]
-    marks = [eps] if eps is not None and 0 < eps < np.inf else []
     if not len(heights):
-        heights = np.array(marks or [1.0])
+        heights = np.array([eps if eps and 1e-100 < eps < 1e100 else 1.0])
+    # A line that is absurdly far from the bars, as eps=1e300 is, stays off the axis.
+    marks = [eps] if eps and eps / 1e12 < heights.max() and heights.min() / 1e12 < eps else []
     floor, typical = np.quantile(heights, [0.01, 0.5])
     # Near-duplicates would add a dozen empty decades.
     floor = float(min([max(floor, typical / 1000), *marks]))

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,6 +12,7 @@ from valleys.runtime.arrays import MAX_ROWS, Floats
 from valleys.runtime.memory import require_memory
 
 _CHECK_BLOCK = 1 << 22  # Cells that are examined at once, so that a memory map stays on disk.
+_SQUARABLE = 1e120  # Leaves room to sum and to multiply the squares.
 
 
 class NoNumber(ValueError, TypeError):
@@ -157,6 +159,23 @@ def check_radius(name: str, value: Any) -> float:
     return float(value)
 
 
+def check_mapping(name: str, value: Any) -> dict[str, Any]:
+    """Check a parameter that holds others by name, such as ``metric_params``."""
+    if not isinstance(value, Mapping | None):
+        raise ValueError(f"{name} must be a dict, not {value!r}.")
+    return dict(value or {})
+
+
+def check_squares(points: Any) -> None:
+    """Refuse dense rows whose squared differences would overflow or vanish. NaN is passed over."""
+    low, high = (bound.reduce(points, dtype=float) for bound in (np.fmin, np.fmax))
+    if (np.fmax(-low, high) > _SQUARABLE).any() or 0 < np.fmax.reduce(high - low) < 1 / _SQUARABLE:
+        raise ValueError(
+            f"The values of X must be below {_SQUARABLE:g} and differ by more than "
+            f"{1 / _SQUARABLE:g}, or their squares cannot be computed. Rescale X."
+        )
+
+
 def check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
         advice = " Reshape your data: X.reshape(-1, 1) makes one column." if len(shape) == 1 else ""
@@ -199,6 +218,8 @@ def _as_numbers(array: Any, name: str) -> Any:
     # Frames with mixed or nullable columns arrive as objects.
     try:
         return array.astype(float)
+    except OverflowError as error:
+        raise ValueError(f"{name} has a whole number that is too large for a float.") from error
     except (TypeError, ValueError) as error:
         cells = np.ndenumerate(np.atleast_1d(array).astype(object))
         index, cell = next((index, cell) for index, cell in cells if not _is_number(cell))

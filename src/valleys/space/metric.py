@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from valleys.runtime.arrays import Floats
+from valleys.space.checks import check_mapping, check_squares
 
 BOOLEAN = ("dice", "jaccard", "matching", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 _WEIGHTED = ("braycurtis", "canberra", "chebyshev", "correlation", "cosine", "euclidean", "hamming")
@@ -57,7 +58,8 @@ class Metric:
 
 def settle_metric(metric: Any, params: Mapping[str, Any] | None, points: Any) -> Metric:
     """Check a metric and its parameters against the points, and estimate those that are missing."""
-    params = {key: value for key, value in (params or {}).items() if value is not None}
+    given = check_mapping("metric_params", params)
+    params = {key: value for key, value in given.items() if value is not None}
     name = main_name(metric)
     if name == "callable":
         return Metric(name, params, metric)
@@ -72,6 +74,8 @@ def settle_metric(metric: Any, params: Mapping[str, Any] | None, points: Any) ->
         params[key] = _check_array(key, params[key], shape)
     if name == "minkowski":
         return _settle_minkowski(params, raise_weights=metric == "wminkowski")
+    if name == "nan_euclidean":
+        check_squares(points)
     if name == "seuclidean" and "V" not in params:
         params["V"] = _centred(points).var(axis=0, ddof=min(1, len(points) - 1))
     if name == "mahalanobis" and "VI" not in params:
@@ -113,6 +117,7 @@ def _settle_minkowski(params: dict[str, Any], raise_weights: bool) -> Metric:
 
 
 def _centred(points: Any) -> Floats:
+    check_squares(points)
     return np.subtract(points, points.min(axis=0), dtype=float)
 
 

@@ -10,12 +10,9 @@ from valleys.extract.checks import check_number, check_size
 from valleys.runtime.arrays import Floats, read_only
 from valleys.runtime.memory import require_memory
 from valleys.search.interface import Search
-from valleys.space.checks import check_count
+from valleys.space.checks import check_count, check_squares
 from valleys.space.space import Space, check_space
 from valleys.subspace.neighbourhoods import repeats
-
-# Variances are squares of the data's unit, and are summed. Within these bounds none is lost.
-LEAST_RANGE, GREATEST_VALUE = 1e-120, 1e120
 
 
 def check_table(X: Any) -> Space:
@@ -24,11 +21,7 @@ def check_table(X: Any) -> Space:
     points = dense_points(space)
     if len(points) < 2:
         raise ValueError("X has 1 sample, and a subspace needs at least 2 rows.")
-    if np.abs(points).max() > GREATEST_VALUE or 0 < np.ptp(points, axis=0).max() < LEAST_RANGE:
-        raise ValueError(
-            f"The values of X must be below {GREATEST_VALUE:g} and differ by more than "
-            f"{LEAST_RANGE:g}, or their variances cannot be computed. Rescale X."
-        )
+    check_squares(points)
     return replace(space, points=points)
 
 
