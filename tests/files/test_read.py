@@ -184,6 +184,19 @@ def test_nordic_names_in_windows_text(load):
     assert "If 'Hillerød' looks wrong" in table.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", ["München", "São Paulo", "A Coruña", "Tromsø", "Genève", "Leeds"]),
+        ("cp1250", ["Łódź", "Kraków", "Gdańsk", "Wrocław", "Białystok", "Poznań"]),
+        ("cp1251", ["Москва", "Казань", "Пермь", "Воронеж", "Тюмень", "Иркутск"]),
+    ],
+)
+def test_a_few_names_settle_the_windows_code_page(load, encoding, names):
+    text = delimited([HEADER, *([1, name, 55.5, 12.5] for name in names)], ";")
+    assert load(text.encode(encoding)).text(1) == names
+
+
 def test_an_accent_far_down_is_read(load):
     table = load("name,x\n" + "a,1\n" * 60_000 + "Müller,2\n")
     assert table.row(60_000)[0] == "Müller"

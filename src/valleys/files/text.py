@@ -24,6 +24,9 @@ _GUESSES: dict[str, Any] = {
     "exclude_encodings": ["big5"],
     "prefer_superset": True,
 }
+# Names from several Western languages fit no one language's statistics. Unweighted, over a third of
+# such tables were taken for Central European.
+_PRIORS: dict[str | None, float] = {"Windows-1252": 1.5}
 _HEAD_CHARACTERS = 2**20
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _ARFF = re.compile(r"(\s*%.*\n)*+\s*@relation\b", re.IGNORECASE)
@@ -32,12 +35,14 @@ _ARFF_NAME = re.compile(r"""^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S
 csv.field_size_limit(2**31 - 1)  # Split at the wrong separator, a whole line is one cell.
 
 
+def _likeliest_encoding(raw: bytes) -> str:
+    guesses = chardet.detect_all(raw, ignore_threshold=True, max_bytes=len(raw), **_GUESSES)
+    best = max(guesses, key=lambda guess: guess["confidence"] * _PRIORS.get(guess["encoding"], 1))
+    return best["encoding"] or "utf-8"
+
+
 def read_text(raw: bytes, reading: Reading) -> Table:
-    encoding = (
-        reading.encoding
-        or chardet.detect(raw, max_bytes=len(raw), **_GUESSES)["encoding"]
-        or "utf-8"
-    )
+    encoding = reading.encoding or _likeliest_encoding(raw)
     try:
         text = io.TextIOWrapper(io.BytesIO(raw), encoding).read().removeprefix("\ufeff")
     except LookupError as error:
