@@ -45,9 +45,10 @@ def run(bench: Bench) -> None:
         bench.table("The approximate search")
         for label, points in bench.real("text", "images"):
             compare_approximate(bench, label, lambda: points)
-        compare_approximate(
-            bench, "embeddings, 200,000 x 384", partial(shapes.embeddings, 200_000 // SHRINK)
-        )
+        for rows in 200_000 // SHRINK, 300_000 // SHRINK:
+            compare_approximate(
+                bench, f"embeddings, {rows:,} x 384", partial(shapes.embeddings, rows)
+            )
         bench.table("The approximate search alone")
         bench.report("embeddings, 1,000,000 x 384", approximate_million)
 
@@ -145,7 +146,7 @@ def compare_workers(
                     "Time": show_seconds(remote.seconds),
                     "Two local threads": show_seconds(local.seconds),
                     "Times as long": f"{remote.seconds / local.seconds:.2f}",
-                    "Worker time a pair": f"{2e9 * workers * remote.seconds / rows**2:.2g} ns",
+                    "Worker time a row": f"{1e6 * workers * remote.seconds / rows:.3g} µs",
                     "Traffic": f"{remote.traffic / points.nbytes:.1f} x the data",
                     "Client memory": f"{remote.client_bytes / rows:,.0f} bytes a row",
                 }

@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 import naive
 import samples
 import valleys
-from valleys.search.approximate import islands, search
+from valleys.search.approximate import bridges, search
 
 
 def topics(rows=2000, count=12, spread=0.4, columns=260):
@@ -76,7 +76,7 @@ def test_the_recall_is_close_to_that_of_all_rows(poor_index):
 
 @pytest.mark.parametrize("count", [2, 100])
 def test_separate_clusters_meet_at_about_their_true_heights(count, monkeypatch):
-    monkeypatch.setattr(islands, "_SCOUTS", 1)
+    monkeypatch.setattr(bridges, "_SAMPLE", 400)
     points = topics(count=count, spread=0.1)
     points[0] = 50  # It lists rows of several clusters, but must not be the way between them.
     exact, rough = (np.sort(valleys.optics(points, approximate=on).plot) for on in (False, True))

@@ -12,7 +12,9 @@ from valleys.runtime.job import Job
 from valleys.search.tiles.dense import DenseSieve
 from valleys.search.tiles.gauge import Bounds
 
-_BLOCK = 1 << 10
+_BLOCK = 1 << 8
+# A little below the library's defaults, at a cost of about 0.1% of the neighbours.
+_EFFORT = {"n_trees": 8, "delta": 0.01}
 # Numba's plainest threading layer ends the process if two threads enter it at once.
 _ONE_AT_A_TIME = Lock()
 
@@ -31,7 +33,7 @@ def find_candidates(sieve: DenseSieve, width: int, job: Job) -> Candidates:
         # The caller makes up for short rows, and measures the recall.
         warnings.filterwarnings("ignore", "Failed to correctly find n_neighbors")
         index = NNDescent(
-            _coordinates(sieve, job), n_neighbors=width, random_state=0, n_jobs=threads
+            _coordinates(sieve, job), n_neighbors=width, **_EFFORT, random_state=0, n_jobs=threads
         )
     sites, lengths = index.neighbor_graph
     is_gap, own = sites < 0, np.arange(len(sites), dtype=INDEX)[:, None]

@@ -1,37 +1,34 @@
 """Edges that join the parts into which a graph of nearest neighbours falls.
 
 An *island* is a set of sites that all lead to each other and to no site outside. Every other site
-leads to an island, so joining the islands joins everything. Joining them to each other directly
-also keeps a stray point between two clusters from setting the height at which they meet.
+leads to an island, so joining the islands joins everything.
 """
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.arrays import INDEX, Integers
 from valleys.search.forest import Forest, join_edges
 from valleys.search.tiles.search import TileSearch
-
-_SCOUTS = 128  # Sites that search exactly in each round, beside one from each island.
 
 
 def join_islands(exact: TileSearch, candidates: Integers) -> Integers:
     """Return pairs of sites, as two rows, with which the candidates' graph is connected."""
     labels, is_ashore = _find_islands(candidates)
     pairs: list[Integers] = [np.empty((2, 0), INDEX)]
-    ashore, rng = np.flatnonzero(is_ashore), np.random.default_rng(0)
+    ashore = np.flatnonzero(is_ashore)
     while len(firsts := np.unique(labels[ashore], return_index=True)[1]) > 1:
         roots = np.zeros(labels.max() + 1, INDEX)
-        roots[labels[ashore[firsts]]] = ashore[firsts]
-        scouts = np.union1d(ashore[firsts], rng.choice(ashore, _SCOUTS)).astype(INDEX)
+        # One site from each island searches exactly. Borůvka's rounds will improve on its edge.
+        scouts = np.sort(ashore[firsts]).astype(INDEX)
+        roots[labels[scouts]] = scouts
         # With these cores an edge costs its length, and cannot end at sea.
         core = np.where(is_ashore, 0, np.inf)
         forest = Forest(roots[labels], core, core.copy(), np.full(len(core), np.inf))
         edges = join_edges(exact.edge_finder(forest)(scouts))
-        edges = edges[edges["cost"].argsort(kind="stable")]
         edges = edges[np.unique(labels[edges["source"]], return_index=True)[1]]
-        pairs.append(_shorten(exact, candidates, edges["source"], edges["target"], edges["cost"]))
+        pairs.append(np.stack([edges["source"], edges["target"]]))
         links = coo_array((np.ones(len(edges)), labels[pairs[-1]]), shape=(len(roots),) * 2)
         labels = connected_components(links, directed=False)[1][labels]
     return np.hstack(pairs)
@@ -47,23 +44,3 @@ def _find_islands(candidates: Integers) -> tuple[Integers, Integers]:
     is_closed = np.ones(count, bool)
     is_closed[labels[(labels[candidates] != labels[:, None]).any(axis=1)]] = False
     return labels, is_closed[labels]
-
-
-def _shorten(
-    exact: TileSearch, candidates: Integers, sources: Integers, targets: Integers, lengths: Floats
-) -> Integers:
-    """Move the ends of some edges from neighbour to neighbour for as long as that shortens them."""
-    ends, lengths = np.stack([sources, targets]), lengths.copy()
-    moving = np.arange(len(lengths))
-    while len(moving):
-        before = lengths[moving]
-        for end, other in (ends, ends[::-1]):
-            steps = candidates[end[moving]]
-            trials = exact.between(other[moving].repeat(steps.shape[1]), steps.ravel()).reshape(
-                steps.shape
-            )
-            is_shorter = trials.min(axis=1) < lengths[moving]
-            end[moving[is_shorter]] = steps[is_shorter, trials[is_shorter].argmin(axis=1)]
-            lengths[moving[is_shorter]] = trials[is_shorter].min(axis=1)
-        moving = moving[lengths[moving] < before]
-    return ends

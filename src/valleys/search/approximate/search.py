@@ -6,15 +6,15 @@ from typing import Any, cast
 import numpy as np
 from scipy.sparse import coo_array
 
-from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
+from valleys.search.approximate.bridges import Bridges
 from valleys.search.approximate.candidates import Candidates, find_candidates
 from valleys.search.approximate.islands import join_islands
 from valleys.search.forest import Forest
 from valleys.search.interface import EdgeFinder, Neighbours, SpanningSearch, join_neighbours
 from valleys.search.settle import settle
-from valleys.search.tiles.bridges import offer_edges
 from valleys.search.tiles.cells import drawn
 from valleys.search.tiles.dense import DenseSieve
 from valleys.search.tiles.search import TileSearch
@@ -67,19 +67,7 @@ class ApproximateSearch(SpanningSearch):
     def edge_finder(self, forest: Forest) -> EdgeFinder:
         if self._graph is None:
             return self.exact.edge_finder(forest)
-        graph = self._graph.tocoo(copy=False)
-        edges = [
-            graph.row.astype(INDEX, copy=False),
-            graph.col.astype(INDEX, copy=False),
-            graph.data,
-        ]
-
-        def find(askers: Integers) -> list[Records]:
-            is_open = forest.component[edges[0]] != forest.component[edges[1]]
-            edges[:] = [field[is_open] for field in edges]
-            return [offer_edges(forest, *edges)]
-
-        return find
+        return Bridges(self.exact, self._graph, self._candidates, forest)
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
         return self.exact.edges_from(site)
@@ -99,6 +87,7 @@ class ApproximateSearch(SpanningSearch):
         needed = size * (width * _BYTES_PER_CANDIDATE + 4 * self.space.points.shape[1])
         require_memory(needed, f"A graph of {width:,} neighbours for each of {size:,} points")
         found = find_candidates(cast(DenseSieve, self.exact.sieve), width, self.job)
+        self._candidates = found.sites
         pairs = [
             (self.all_sites[:, None], found.sites),
             tuple(join_islands(self.exact, found.sites)),

@@ -1,0 +1,110 @@
+"""The edges between components: the graph's own, and a search for shorter ones across gaps.
+
+Where two clusters come closest, neither end need be among the other's neighbours. An exact search
+among a sample shows roughly where that is, and stepping from neighbour to neighbour closes in.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Integers, Records
+from valleys.search.forest import Forest, join_edges
+from valleys.search.tiles.bridges import offer_edges
+from valleys.search.tiles.cells import drawn
+from valleys.search.tiles.dense import DenseSieve
+from valleys.search.tiles.search import TileSearch
+
+_SAMPLE = 8192
+# The sample searches in teams, each of which may find another cluster to be the nearest.
+_TEAMS = 10
+_HUBS = 8  # The neighbours through which a step goes. More than these found no shorter edges.
+_BLOCK = 128
+
+
+class Bridges:
+    def __init__(self, exact: TileSearch, graph: Any, candidates: Integers, forest: Forest) -> None:
+        self.exact, self.graph, self.candidates, self.forest = exact, graph, candidates, forest
+        entries = graph.tocoo(copy=False)
+        self.edges = [*(ends.astype(INDEX, copy=False) for ends in entries.coords), entries.data]
+        self.reach = exact.between(exact.all_sites, candidates[:, -1])
+        sample = drawn(exact.sites.size, _SAMPLE)
+        space = exact.space.take(exact.sites.rows[sample])
+        coarse = TileSearch(space, exact.embedding, exact.job, DenseSieve)
+        self.sample = sample[coarse.sites.rows].astype(INDEX)
+        core = forest.core[self.sample]
+        self.coarse = Forest(np.empty(len(core), INDEX), core, core.copy(), np.empty(len(core)))
+        self.search_sample = coarse.edge_finder(self.coarse)
+
+    def __call__(self, askers: Integers) -> list[Records]:
+        forest, component = self.forest, self.forest.component
+        is_open = component[self.edges[0]] != component[self.edges[1]]
+        self.edges = [field[is_open] for field in self.edges]
+        known = offer_edges(forest, *self.edges)
+        # A component lies behind a gap if its best edge is beyond the candidates of many sites.
+        short = askers[self.reach[askers] < forest.best[component[askers]]]
+        is_apart = (
+            np.bincount(component[short], minlength=len(component)) >= self.candidates.shape[1]
+        )
+        if not is_apart.any():
+            return [known]
+        seeds = _cheapest(known[is_apart[component[known["source"]]]], forest)
+        seeds = join_edges([seeds, self._cross_sample(is_apart)])
+        self.exact.job.map(lambda start, stop: self._shorten(seeds[start:stop]), len(seeds), _BLOCK)
+        sources, targets = seeds["source"], seeds["target"]
+        lengths = self.exact.between(sources, targets)
+        # The walk takes an edge within a core distance only from the lists, which are settled.
+        is_long = lengths > np.maximum(forest.core[sources], forest.core[targets])
+        return [known, offer_edges(forest, sources[is_long], targets[is_long], lengths[is_long])]
+
+    def _cross_sample(self, is_apart: Any) -> Records:
+        """The cheapest edges within the sample that lead out of some components."""
+        coarse, roots = self.coarse, self.forest.component[self.sample]
+        _, firsts, numbers = np.unique(roots, return_index=True, return_inverse=True)
+        coarse.component[:] = firsts[numbers]
+        askers, parts = np.flatnonzero(is_apart[roots] & (coarse.core < np.inf)).astype(INDEX), []
+        for team in range(_TEAMS):
+            coarse.best[:] = np.inf
+            edges = join_edges(self.search_sample(askers[team::_TEAMS]))
+            parts.append(_cheapest(edges, coarse))
+        edges = join_edges(parts)
+        edges["source"], edges["target"] = (
+            self.sample[edges["source"]],
+            self.sample[edges["target"]],
+        )
+        return edges
+
+    def _shorten(self, edges: Records) -> None:
+        """Move each end of some edges in turn, for as long as that makes them cheaper."""
+        moving = np.arange(len(edges))
+        while len(moving):
+            some = edges[moving]
+            self._step(some, "source", "target")
+            self._step(some, "target", "source")
+            is_better = some["cost"] < edges["cost"][moving]
+            edges[moving], moving = some, moving[is_better]
+
+    def _step(self, edges: Records, end: str, other: str) -> None:
+        """Move one end to the best site within two hops of it in its component.
+
+        The second hop goes both ways along the graph, since few lists hold a site on the fringe.
+        """
+        forest, hubs = self.forest, self.candidates[edges[end], :_HUBS]
+        around = self.graph[hubs.ravel()]
+        numbers = np.arange(len(edges)).repeat(np.diff(around.indptr[:: hubs.shape[1]]))
+        keys = np.sort(numbers * len(forest.core) + around.indices)
+        numbers, sites = np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(forest.core))
+        is_inside = forest.component[sites] == forest.component[edges[end]][numbers]
+        numbers, sites = numbers[is_inside], sites[is_inside]
+        partners = edges[other][numbers]
+        cores = np.maximum(forest.core[sites], forest.core[partners])
+        costs, before = np.maximum(self.exact.between(partners, sites), cores), edges["cost"].copy()
+        np.minimum.at(edges["cost"], numbers, costs)
+        is_best = (costs == edges["cost"][numbers]) & (costs < before[numbers])
+        edges[end][numbers[is_best]] = sites[is_best]
+
+
+def _cheapest(edges: Records, forest: Forest) -> Records:
+    """One cheapest edge out of each component that has any."""
+    edges = edges[edges["cost"].argsort(kind="stable")]
+    return edges[np.unique(forest.component[edges["source"]], return_index=True)[1]]
