@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from valleys.ordering.assembly import assemble
 from valleys.ordering.incoming import Borders, incoming_edges
-from valleys.ordering.optics import assemble
 from valleys.ordering.pair_ranking import rank_pairs
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import INDEX, Floats

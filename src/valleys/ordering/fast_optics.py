@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from valleys.ordering.assembly import assemble
 from valleys.ordering.incoming import incoming_edges
-from valleys.ordering.optics import assemble
 from valleys.ordering.partitions import link_once, project
 from valleys.ordering.value import Ordering
 from valleys.ordering.walk import FarEdges, walk_graph

@@ -107,7 +107,8 @@ def _nearest(lens: Lens, queries: Panels, pivots: Panels) -> Integers:
     lists = make_shortlists(np.full(len(queries.margins), np.inf, np.float32), PANEL)
     lists.sites[:, 0] = 0  # For the padding.
     floors = np.zeros((len(queries.values), len(pivots.values)), np.float32)
-    sweep(lens, queries, pivots, Plan(1, *map(np.arange, floors.shape), floors), lists)
+    plan = Plan(1, np.arange(len(queries.values)), np.arange(len(pivots.values)), floors)
+    sweep(lens, queries, pivots, plan, lists)
     # Ties can empty a list, but its first slot still names a pivot.
     bounds = np.where(np.arange(PANEL) < lists.lengths[:, None], lists.bounds, np.inf)
     return lists.sites[np.arange(len(bounds)), bounds.argmin(axis=1)]

@@ -86,7 +86,7 @@ def _fill_panels(
         norms = spread(np.float32(0))
         for axis in range(0, columns, WIDTH):
             for number in range(WIDTH):
-                row = np.int64(rows[smaller(first + number, len(rows) - 1)])
+                row = rows[smaller(first + number, len(rows) - 1)]
                 values = (coordinates_of(source, row, axis) - load(centre, axis)) * gauge.zoom
                 store(square, (number, 0), larger(smaller(values, gauge.clip), -gauge.clip))
             transpose(square)

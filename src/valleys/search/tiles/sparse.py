@@ -87,7 +87,7 @@ class SparseSieve(Sieve):
         lists = make_shortlists(ceilings, room)
 
         def work(start: int, stop: int) -> None:
-            part = Shortlists(*(field[start:stop] for field in lists))
+            part = Shortlists._make(field[start:stop] for field in lists)
             self._fill(self.table, self.sites.rows[start:stop], part, NO_FENCE)
 
         job.map(work, self.sites.size, self.block(room, job, self.sites.size), "Neighbours")

@@ -111,7 +111,8 @@ class DenseTable(Table):
 
 def is_columnwise(embedding: Embedding) -> bool:
     """Whether each coordinate comes from one column, given the row's frame."""
-    return embedding.metric.name not in SPHERICAL and np.ndim(embedding.stretch) < 2
+    is_mixed = embedding.stretch is not None and embedding.stretch.ndim == 2
+    return not is_mixed and embedding.metric.name not in SPHERICAL
 
 
 def _frames(points: Any, embedding: Embedding) -> Frames:
@@ -150,9 +151,9 @@ def _fold_dense(
             for number in range(WIDTH):
                 pair = smaller(first + number, count - 1)
                 if pairs[0, pair] != row:
-                    row = np.int64(pairs[0, pair])
+                    row = pairs[0, pair]
                     own = coordinates_of(left, row, axis)
-                gaps = own - coordinates_of(right, np.int64(pairs[1, pair]), axis)
+                gaps = own - coordinates_of(right, pairs[1, pair], axis)
                 store(square, (number, 0), gaps)
                 prefetch(right.points, (pairs[1, smaller(pair + WIDTH, count - 1)], axis))
             transpose(square)

@@ -1,0 +1,161 @@
+"""Teaching Numba the type of ``lanes``: its operators, and the way to define its instructions."""
+
+import operator
+from collections.abc import Callable
+from inspect import Parameter, Signature
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 16
+
+WORD, LONG = ir.IntType(32), ir.IntType(64)
+FLAGS = ir.VectorType(ir.IntType(1), WIDTH)
+
+
+class LanesType(types.Type):
+    def __init__(self, dtype: types.Number) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(LanesType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: LanesType) -> None:
+        element = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, WIDTH))
+
+
+def common_type(*kinds: Any) -> Any:
+    """The type in which an operation works: that of its first lanes, else a 64-bit scalar."""
+    scalar = types.float64 if any(map(is_float, kinds)) else types.int64
+    return next((kind for kind in kinds if isinstance(kind, LanesType)), scalar)
+
+
+def is_float(kind: Any) -> bool:
+    return isinstance(getattr(kind, "dtype", kind), types.Float)
+
+
+def convert(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> Any:
+    """Cast a value, copying a scalar into every lane where lanes are wanted."""
+    if not isinstance(wanted, LanesType):
+        return context.cast(builder, value, kind, wanted)
+    if isinstance(kind, LanesType):
+        resize = builder.fpext if wanted.dtype.bitwidth > kind.dtype.bitwidth else builder.fptrunc
+        return value if kind == wanted else resize(value, context.get_value_type(wanted))
+    blank = context.get_value_type(wanted)(ir.Undefined)
+    first = builder.insert_element(blank, context.cast(builder, value, kind, wanted.dtype), WORD(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(WORD, WIDTH)(None))
+
+
+def operands_of(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
+    pairs = zip(values, kinds, strict=True)
+    return [convert(context, builder, value, kind, common_type(*kinds)) for value, kind in pairs]
+
+
+def call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    """Call one of LLVM's intrinsics, whose name ends with the type of its first argument."""
+    kind = values[0].type
+    is_vector = isinstance(kind, ir.VectorType)
+    suffix = f"v{WIDTH}{kind.element.intrinsic_name}" if is_vector else kind.intrinsic_name
+    signature = ir.FunctionType(result, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
+    return builder.call(function, values)
+
+
+def compare(builder: Any, symbol: str, kind: Any, left: Any, right: Any) -> Any:
+    return (builder.fcmp_ordered if is_float(kind) else builder.icmp_signed)(symbol, left, right)
+
+
+def to_flags(builder: Any, mask: Any) -> Any:
+    return builder.bitcast(builder.trunc(mask, ir.IntType(WIDTH)), FLAGS)
+
+
+def address_of(context: Any, builder: Any, signature: Any, values: Any, span: int) -> Any:
+    """Point at ``array[index]``, the first two arguments. Bounds checks cover ``span`` items."""
+    array_kind, index_kind = signature.args[:2]
+    array = context.make_array(array_kind)(context, builder, values[0])
+    pairs = [(values[1], index_kind)]
+    if isinstance(index_kind, types.BaseTuple):
+        pairs = list(zip(cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True))
+    index = [context.cast(builder, value, kind, types.intp) for value, kind in pairs]
+    if span and context.enable_boundscheck:
+        for probe in index, [*index[:-1], builder.add(index[-1], index[-1].type(span - 1))]:
+            cgutils.get_item_pointer(context, builder, array_kind, array, probe, boundscheck=True)
+    return cgutils.get_item_pointer(context, builder, array_kind, array, index)
+
+
+def _define_operator(function: Callable[..., Any], emit: Callable[..., Any], result: Any) -> None:
+    @type_callable(function)
+    def infer(_: Any) -> Any:
+        def typer(left: Any, right: Any) -> Any:
+            kind = common_type(left, right)
+            return (result or kind) if isinstance(kind, LanesType) else None
+
+        return typer
+
+    @lower_builtin(function, LanesType, LanesType)
+    @lower_builtin(function, LanesType, types.Number)
+    @lower_builtin(function, types.Number, LanesType)
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        operands = operands_of(context, builder, signature.args, values)
+        return emit(builder, common_type(*signature.args), *operands)
+
+
+def _arithmetic(on_floats: str, on_integers: str) -> Callable[..., Any]:
+    def emit(builder: Any, kind: Any, left: Any, right: Any) -> Any:
+        return getattr(builder, on_floats if is_float(kind) else on_integers)(left, right)
+
+    return emit
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    def emit(builder: Any, kind: Any, left: Any, right: Any) -> Any:
+        flags = compare(builder, symbol, kind, left, right)
+        return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), LONG)
+
+    return emit
+
+
+def _power(builder: Any, _: Any, base: Any, exponent: Any) -> Any:
+    return call(builder, "pow", base.type, base, exponent)
+
+
+for _function, _emit in {
+    operator.add: _arithmetic("fadd", "add"),
+    operator.sub: _arithmetic("fsub", "sub"),
+    operator.mul: _arithmetic("fmul", "mul"),
+    operator.truediv: _arithmetic("fdiv", "sdiv"),
+    operator.and_: _arithmetic("and_", "and_"),
+    operator.pow: _power,
+}.items():
+    _define_operator(_function, _emit, None)
+for _function, _emit in {
+    operator.lt: _comparison("<"),
+    operator.le: _comparison("<="),
+    operator.gt: _comparison(">"),
+    operator.ge: _comparison(">="),
+    operator.eq: _comparison("=="),
+    operator.ne: _comparison("!="),
+}.items():
+    _define_operator(_function, _emit, types.int64)
+
+
+def instruction(infer: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Make a kernel's built-in from the code that emits it. ``infer`` gives its result's type."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def typer(_: Any, *kinds: Any) -> Any:
+            return infer(*kinds)(*kinds), emit
+
+        # Numba binds the arguments by this signature, which starts with its typing context.
+        context = Parameter("context", Parameter.POSITIONAL_ONLY)
+        parameters = [context, *Signature.from_callable(infer).parameters.values()]
+        vars(typer).update(__signature__=Signature(parameters))
+        typer.__name__, typer.__doc__ = emit.__name__, emit.__doc__
+        return intrinsic(typer)
+
+    return define
