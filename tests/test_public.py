@@ -315,6 +315,22 @@ def test_results_can_be_explored(dice):
     assert valleys.explore(dice.pick(clusters, clusters.ordering)).html.endswith("</html>\n")
 
 
+def test_rows_with_missing_values_are_drawn_at_the_mean_of_the_column():
+    X = [[0, 0], [1, np.nan], [2, 4], [9, 8]]
+    ordering = valleys.optics(X, 2, metric="nan_euclidean")
+
+    ax = plot.points(ordering, ax=Figure().subplots())
+
+    assert [1, 4] in np.vstack([dots.get_xydata() for dots in ax.lines]).tolist()
+
+
+@pytest.mark.parametrize("metric", ["mahalanobis", "nan_euclidean", "seuclidean"])
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_squares_that_would_vanish_or_overflow_are_refused(metric, unit):
+    with pytest.raises(ValueError, match="Rescale X"):
+        valleys.optics(unit * np.eye(5), metric=metric)
+
+
 @pytest.mark.parametrize("name", OF_POINTS)
 def test_what_is_no_table_is_refused(name):
     for X in WRONG_TABLES:

@@ -148,6 +148,16 @@ def test_repeated_rows_and_weights_give_the_same_clusters():
     assert_allclose(weighted.tree.size[weighted.tree.is_leaf], 1500, rtol=0.01)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_skewed_weights_make_no_clusters_of_their_own(seed):
+    rng = np.random.default_rng(seed)
+    points, truth = blobs(rng, 600)
+
+    clusters = valleys.cluster(points, sample_weight=rng.lognormal(5, 1.3, len(points)))
+
+    assert adjusted_rand_score(truth, clusters.labels) > 0.95
+
+
 def test_weights_that_are_shares_are_refused():
     points, _ = blobs(np.random.default_rng(0))
 

@@ -83,3 +83,11 @@ def test_a_saved_result_says_the_same(method, frame, tmp_path):
     assert repr(loaded.subspaces) == repr(clusters.subspaces)
     assert_array_equal(loaded.ordering.levels, clusters.ordering.levels)
     assert_array_equal(loaded.predict(frame), clusters.predict(frame))
+
+
+def test_an_exact_equation_has_no_terms_that_come_from_rounding():
+    x, y, z = np.random.default_rng(0).normal(5, 1, (3, 200))
+
+    (subspace,) = valleys.hico(np.c_[x, y, z, 0.5 * x + 0.25 * y]).subspaces
+
+    assert subspace.equations == ("x3 = 0.5*x0 + 0.25*x1 + 0",)

@@ -11,7 +11,7 @@ from valleys.extract.checks import check_ordering
 from valleys.extract.clusters import Clusters, from_labels
 from valleys.extract.condensed import Condensed, condense_plot
 from valleys.extract.mutual import mutual_plot
-from valleys.extract.relief import mean_weight, read_relief, span_sums
+from valleys.extract.relief import read_relief, span_sums, typical_weight
 from valleys.extract.significance import real_valleys
 from valleys.extract.spans import paint
 from valleys.extract.tree import Tree, look_up, nearest_marked, number
@@ -69,19 +69,20 @@ def cluster(
 
 def default_min_samples(points: Any, weights: Floats | None = None) -> int:
     """Return the ``min_samples`` that ``cluster`` uses for these checked points."""
-    n_rows, copies = points.shape[0], _typical_copies(points)
+    weight, copies = typical_weight(weights), _typical_copies(points)
+    n_rows = points.shape[0] if weights is None else min(len(weights), weights.sum() / weight)
     # More neighbours smooth the plot, but blur narrow gaps. Past 20 they cost more than they give.
     neighbours = min(max(4, 0.75 * (n_rows / copies) ** (1 / 3)), 20, n_rows / 3)
     # Copies say nothing new about the density, but a few piles of them must remain apart.
     rows = max(neighbours, min(neighbours * copies, n_rows / 20), min(2, n_rows))
     if weights is None:
         return round(rows)
-    if rows * weights.mean() <= 0.5:
+    if rows * weight <= 0.5:
         raise ValueError(
             f"A weight counts copies of its row, and these average only {weights.mean():.3g}. "
             "Divide sample_weight by its mean."
         )
-    return min(round(rows * weights.mean()), max(1, int(weights.sum())))
+    return min(round(rows * weight), max(1, int(weights.sum())))
 
 
 def _typical_copies(points: Any) -> float:
@@ -118,7 +119,7 @@ def auto(ordering: Ordering) -> Clusters:
     """
     check_ordering(ordering)
     # Chance often leaves a few rows close together, so that a wide gap sets them apart.
-    fewest = min(5, len(ordering) // 3) * mean_weight(ordering)
+    fewest = min(5, len(ordering) // 3) * typical_weight(ordering.weights)
     mutual = mutual_plot(ordering)
     condensed = condense_plot(ordering, mutual, max(2, ordering.min_samples, fewest))
     if np.isinf(condensed.exits).all():

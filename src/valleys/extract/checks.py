@@ -10,8 +10,10 @@ from valleys.ordering.value import Ordering
 def check_ordering(ordering: Ordering, allow_levels: bool = False) -> None:
     """Refuse anything but an ordering whose plot is one of distances."""
     if not isinstance(ordering, Ordering):
+        advice = " Pass its .ordering." if hasattr(ordering, "ordering") else ""
         raise TypeError(
             f"Expected an Ordering, as from valleys.optics(X), not {type(ordering).__name__}."
+            + advice
         )
     if ordering.levels is not None and not allow_levels:
         raise ValueError(

@@ -1,6 +1,5 @@
 """The Clusters value, which every extraction method returns."""
 
-import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -108,8 +107,8 @@ class Clusters:
         >>> clusters.labels_at(0), clusters.labels_at(1)
         (array([0, 0, 0, 0, 0, 0]), array([0, 0, 0, 1, 1, 1]))
         """
-        depth = operator.index(depth)
-        check_number("depth", depth, 0, np.inf, "[)")
+        if check_number("depth", depth, 0, np.inf, "[)") % 1:
+            raise ValueError(f"depth must be a whole number, not {depth!r}.")
         depths = self.tree.depth
         chosen = (depths == depth) | (self.tree.is_leaf & (depths < depth))
         labels = look_up(number(chosen), nearest_marked(self.tree.parent, chosen))

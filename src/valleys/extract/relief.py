@@ -12,6 +12,8 @@ from valleys.extract.sizes import span_sizes
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
 
+GIANTS = 4  # So many of the heaviest rows do not sway the typical weight.
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Relief:
@@ -72,14 +74,21 @@ def read_relief(tree: Condensed, mutual: Bars) -> Relief:
     )
 
 
-def mean_weight(ordering: Ordering) -> float:
-    """Return the weight of the average row."""
-    return 1.0 if ordering.weights is None else float(ordering.weights.mean())
+def typical_weight(weights: Floats | None) -> float:
+    """Return the weight that one independent row stands for (Kish's effective sample size).
+
+    Uneven weights make a neighbourhood as noisy as one of fewer rows.
+    """
+    if weights is None:
+        return 1.0
+    rank = -1 - min(GIANTS, len(weights) // 20)
+    usual = weights.clip(max=np.partition(weights, rank)[rank])
+    return float(np.average(usual, weights=usual) if usual.any() else weights.mean())
 
 
 def count_neighbours(ordering: Ordering) -> float:
     """Return about how many rows lie within a core distance."""
-    return max(2, ordering.min_samples / mean_weight(ordering))
+    return max(2, ordering.min_samples / typical_weight(ordering.weights))
 
 
 def span_sums(values: NDArray[Any], start: Integers, stop: Integers) -> NDArray[Any]:

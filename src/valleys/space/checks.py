@@ -62,6 +62,11 @@ def check_points(data: Any, allow_nan: bool = False) -> Any:
 
 def check_distances(data: Any, columns: int | None = None) -> Any:
     """Return a precomputed matrix: square, or with so many columns for rows from outside."""
+    if getattr(data, "ndim", 2) == 1:
+        raise ValueError(
+            "A precomputed matrix must have 2 axes. Reshape your data: "
+            "scipy.spatial.distance.squareform makes one from the result of pdist."
+        )
     matrix = _as_table(data)
     if is_sparse(matrix):
         matrix = _as_csr(matrix, np.dtype(float))
@@ -223,10 +228,11 @@ def _as_numbers(array: Any, name: str) -> Any:
     except (TypeError, ValueError) as error:
         cells = np.ndenumerate(np.atleast_1d(array).astype(object))
         index, cell = next((index, cell) for index, cell in cells if not _is_number(cell))
+        place = ", column ".join(map(str, index))
         if isinstance(cell, str | bytes):
-            raise ValueError(f"{name} has text in row {index[0]}: {cell!r}.") from error
+            raise ValueError(f"{name} has text in row {place}: {cell!r}.") from error
         raise NoNumber(
-            f"{name} has a missing value or no number in row {index[0]}: {cell!r} ({error})."
+            f"{name} has a missing value or no number in row {place}: {cell!r} ({error})."
         ) from error
 
 

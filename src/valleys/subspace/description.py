@@ -7,6 +7,8 @@ import numpy as np
 
 from valleys.runtime.arrays import Flags, Floats
 
+ROUNDING = 1e-13  # A term this much smaller than the others is an error of rounding.
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Subspace:
@@ -76,12 +78,15 @@ class Subspace:
         free = self._free
         coefficients = np.eye(len(free))[~free]
         coefficients[:, free] -= np.linalg.solve(self.basis[:, free], self.basis[:, ~free]).T
+        coefficients[np.abs(coefficients) < ROUNDING] = 0
         return coefficients
 
     @property
     def constants(self) -> Floats:
         """The right sides of the flat's equations."""
-        return self.coefficients @ self.centre
+        constants = self.coefficients @ self.centre
+        is_real = np.abs(constants) > ROUNDING * (np.abs(self.coefficients) @ np.abs(self.centre))
+        return np.where(is_real, constants, 0)
 
     @property
     def equations(self) -> tuple[str, ...]:
