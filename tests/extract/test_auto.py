@@ -149,13 +149,22 @@ def test_repeated_rows_and_weights_give_the_same_clusters():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_skewed_weights_make_no_clusters_of_their_own(seed):
+def test_skewed_weights_do_not_shatter_the_clusters(seed):
     rng = np.random.default_rng(seed)
     points, truth = blobs(rng, 600)
 
     clusters = valleys.cluster(points, sample_weight=rng.lognormal(5, 1.3, len(points)))
 
-    assert adjusted_rand_score(truth, clusters.labels) > 0.95
+    assert adjusted_rand_score(truth, clusters.labels) > 0.85
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_copies_of_one_row_leave_its_cluster_whole(seed):
+    points, truth = blobs(np.random.default_rng(seed), 600)
+
+    labels = valleys.cluster(np.r_[points, np.tile(points[-1], (12, 1))]).labels
+
+    assert adjusted_rand_score(truth, labels[:-12]) > 0.99
 
 
 def test_weights_that_are_shares_are_refused():

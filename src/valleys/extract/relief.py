@@ -30,8 +30,8 @@ class Relief:
         By row, the least height at which it is a core or a border point.
     bars : ndarray of float
         By position, the least height at which the row is in a valley of ``min_samples`` rows.
-    lowest : float
-        The height that stands in for 0.
+    death : ndarray of float
+        By node, the height at which it splits or vanishes. This alone can be inf.
     """
 
     ordering: Ordering
@@ -39,7 +39,7 @@ class Relief:
     core: Floats
     ground: Floats
     bars: Floats
-    lowest: float
+    death: Floats
 
     def means(self, values: Floats, start: Integers, stop: Integers) -> Floats:
         """Average values, one for each position, over each span of the plot."""
@@ -53,14 +53,12 @@ def read_relief(tree: Condensed, mutual: Bars) -> Relief:
     ordering = tree.ordering
     border, reachability = ordering.border_distances, ordering.reachability
     steps = reachability[(reachability > 0) & (reachability < np.inf)]
-    lowest, highest = (steps.min(), steps.max()) if len(steps) else (1.0, 1.0)
-    # Rounding piles rows up on a grid, whose step is then the lowest bar, many times over. Such
-    # piles are no denser than that step. Any other pile of copies is a valley of its own.
-    if np.count_nonzero(steps - lowest < lowest / 1000) < ordering.min_samples:
-        lowest = lowest / 10 or lowest  # The least float has no tenth.
+    steps = steps if len(steps) else np.ones(1)
+    piles, highest = np.minimum(_pile_height(ordering, steps), tree.birth), steps.max()
 
     def logs(heights: Floats) -> Floats:
-        clipped = heights.clip(lowest, highest)
+        clipped, is_pile = heights.clip(max=highest), heights == 0
+        clipped[is_pile] = piles[tree.nodes[is_pile]]
         return np.log(clipped, out=clipped)
 
     as_border = np.maximum(border, tree.exits[ordering.border_source])
@@ -69,9 +67,22 @@ def read_relief(tree: Condensed, mutual: Bars) -> Relief:
         mutual=mutual,
         core=logs(ordering.core_distances),
         ground=logs(np.minimum(ordering.core_distances, border)),
-        bars=logs(np.minimum(tree.exits, as_border)[ordering.order]),
-        lowest=lowest,
+        bars=logs(np.minimum(tree.exits, as_border))[ordering.order],
+        death=np.log(np.where(tree.death > 0, tree.death, piles)),
     )
+
+
+def _pile_height(ordering: Ordering, steps: Floats) -> float:
+    """Return the height that stands in for the 0 of a pile of copies."""
+    lowest = steps.min()
+    # Rounding piles rows up on a grid, whose step is then the lowest bar, many times over. Such
+    # piles are no denser than that step.
+    if np.count_nonzero(steps - lowest < lowest / 1000) >= ordering.min_samples:
+        return lowest
+    # A few piles are as dense as the usual row: valleys where they lie apart, but not in a cluster.
+    if 0 < np.count_nonzero(ordering.core_distances == 0) < len(steps):
+        return float(np.median(steps))
+    return lowest / 10 or lowest  # The least float has no tenth.
 
 
 def typical_weight(weights: Floats | None) -> float:

@@ -33,7 +33,7 @@ def real_valleys(tree: Condensed, relief: Relief) -> Flags:
 def _depth(tree: Condensed, relief: Relief) -> Floats:
     """Return how far each node but the root lies below the saddle at which it splits off."""
     start, stop, parent = tree.start[1:], tree.stop[1:], tree.parent[1:]
-    saddle, top = np.log(np.maximum([tree.birth[1:], tree.death[1:]], relief.lowest))
+    saddle, top = relief.death[parent], relief.death[1:]
     # Chance leaves ripples at all heights, so a clear drop to the highest one counts as well.
     own = saddle - relief.means(relief.bars, start, stop) + (saddle - top) * 2 / 3
     size = _sizes(tree)
