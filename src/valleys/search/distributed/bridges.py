@@ -31,9 +31,14 @@ class Party(NamedTuple):
     askers: Askers
     points: Any
     hosts: Hosts
+    floors: Floats
 
 
-Outline = tuple[int, dict[int, int]]  # A party's size, and how many of it go to each host.
+class Outline(NamedTuple):
+    """What the client is told of a party."""
+
+    floors: Floats  # By asker, for the chunks that it passes over.
+    visits: dict[int, int]  # How many go to each host.
 
 
 class Journey(NamedTuple):
@@ -123,8 +128,7 @@ class Bridges:
 
     def _abroad(self, journey: Journey) -> list[Records]:
         sites = journey.sites
-        # A chunk that a site passes over is farther than the best edge that was known then.
-        floors = self.forest.best[self.forest.component[sites]]
+        floors = np.concatenate([np.empty(0), *(outline.floors for outline in journey.outlines)])
         answers = self._ask(_search_abroad, self._receptions(journey))
         for answer in answers:
             np.minimum.at(floors, np.searchsorted(sites, answer.sites), answer.floors)
@@ -135,13 +139,13 @@ class Bridges:
         """Yield each host with its parties, as many at once as it has room for."""
         room, crowds = _CHUNKS_OF_GUESTS * np.diff(self.firsts).max(), [0] * len(self.chunks)
         waiting: dict[int, list[Future]] = defaultdict(list)
-        for party, (size, visits) in zip(journey.parties, journey.outlines, strict=True):
+        for party, (floors, visits) in zip(journey.parties, journey.outlines, strict=True):
             for host in visits:
-                if crowds[host] + size > room:
+                if crowds[host] + len(floors) > room:
                     yield host, waiting.pop(host)
                     crowds[host] = 0
                 waiting[host].append(party)
-                crowds[host] += size
+                crowds[host] += len(floors)
         yield from waiting.items()
 
     def _ask(self, search: Callable[..., Answer], calls: Iterable[tuple[int, Any]]) -> list[Answer]:
@@ -163,7 +167,7 @@ def _clearances(chunk: Chunk, atlas: Any) -> Floats:
 
 def _search_at_home(chunk: Chunk, residents: Residents, core: Floats, askers: Askers) -> Answer:
     forest, sites = _local_forest(residents.component, core, askers), askers.sites - residents.first
-    edges = join_edges(chunk.search.edge_finder(forest)(sites))
+    edges = join_edges(chunk.own_edges(sites, forest))
     edges["source"] += residents.first
     edges["target"] += residents.first
     return Answer(edges, askers.sites, forest.floor[sites])
@@ -171,11 +175,12 @@ def _search_at_home(chunk: Chunk, residents: Residents, core: Floats, askers: As
 
 def _plan_visits(chunk: Chunk, atlas: Any, first: int, askers: Askers) -> Party:
     points = chunk.points(askers.sites - first)
-    return Party(askers, points, chunk.hosts(atlas, points, askers.sites - first, askers.best))
+    hosts = chunk.hosts(atlas, points, askers.sites - first, askers.best)
+    return Party(askers, points, hosts, chunk.beyond(atlas, askers.sites - first, askers.best))
 
 
 def _outline(party: Party) -> Outline:
-    return len(party.points), {host: len(visit.guests) for host, visit in party.hosts.items()}
+    return Outline(party.floors, {host: len(visit.guests) for host, visit in party.hosts.items()})
 
 
 def _search_abroad(host: Chunk, residents: Residents, core: Floats, parties: list[Party]) -> Answer:

@@ -55,6 +55,14 @@ class Chunk(ABC):
     def points(self, sites: Any) -> Any:
         return self.space.points[self.search.sites.rows[sites]]
 
+    def beyond(self, atlas: Any, sites: Integers, bounds: Floats) -> Floats:
+        """For some own sites, a floor for the chunks that are not among their ``hosts``."""
+        return bounds
+
+    def own_edges(self, askers: Integers, forest: Forest) -> list[Records]:
+        """Ask Borůvka's question from own sites, and raise their floors."""
+        return self.search.edge_finder(forest)(askers)
+
     @abstractmethod
     def make_search(self) -> SpanningSearch: ...
 

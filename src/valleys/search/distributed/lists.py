@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.search.distributed.chunk import Chunk, Hosts
 from valleys.search.distributed.runs import Meeting, count_parts
+from valleys.search.forest import EDGE, join_edges
 from valleys.search.interface import Neighbours, Tally, join_neighbours
 from valleys.search.settle import settle
 from valleys.space.space import Space
@@ -41,6 +42,7 @@ class Side(NamedTuple):
 
     found: Found
     gaps: Floats
+    shortcuts: Records = np.empty(0, EDGE)  # With their lengths as costs.
 
 
 def at_home(chunk: Chunk, question: Question, points: Any) -> Found:
@@ -74,29 +76,26 @@ def meet(one: Chunk, question: Question, other: Chunk, radii: Sequence[Floats]) 
     """Search two runs from each other in one pass, given their sites' radii at home."""
     search = Meeting(one, other.space)
     lists = search.neighbours_within(question.wanted, question.radius, np.concatenate(radii))
-    owners, split, sides = lists.owners.repeat(lists.lengths), search.split, []
-    for own, host, gaps in zip(
-        (0, split),
-        (other, one),
-        search.floors_across(count_parts(len(question.firsts) - 1)),
-        strict=True,
-    ):
-        is_across = (
-            (owners >= split) & (lists.sites < split)
-            if own
-            else (owners < split) & (lists.sites >= split)
-        )
-        sites, count = lists.sites[is_across], int(is_across.sum())
+    owners, split, firsts = lists.owners.repeat(lists.lengths), search.split, question.firsts
+    names = np.r_[
+        firsts[one.number] : firsts[one.number + 1], firsts[other.number] : firsts[other.number + 1]
+    ].astype(INDEX)
+    shortcuts = search.shortcuts()
+    shortcuts["source"], shortcuts["target"] = (
+        names[shortcuts["source"]],
+        names[shortcuts["target"]],
+    )
+
+    def found_by(is_second: bool) -> Found:
+        is_across = ((owners >= split) == is_second) & ((lists.sites >= split) != is_second)
+        sites, own = lists.sites[is_across], owners[is_across] - split * is_second
         # Merging needs no more than an owner for each entry, so each makes a list of its own.
-        entries = Neighbours(
-            owners[is_across] - own,
-            np.empty(count),
-            np.arange(count + 1),
-            sites + INDEX(question.firsts[host.number] - (split - own)),
-            lists.distances[is_across],
-        )
-        sides.append(Side(Found(entries, search.sites.units[sites]), gaps))
-    return sides
+        radii, starts = np.empty(len(own)), np.arange(len(own) + 1)
+        entries = Neighbours(own, radii, starts, names[sites], lists.distances[is_across])
+        return Found(entries, search.sites.units[sites])
+
+    gaps = search.floors_across(count_parts(len(firsts) - 1))
+    return [Side(found_by(False), gaps[0], shortcuts), Side(found_by(True), gaps[1])]
 
 
 def merge(question: Question, parts: Sequence[Found]) -> Found:
@@ -136,7 +135,8 @@ def absorb(
     for host, side, sides in meetings:
         atlas[:, host] = sides[side].gaps
     found = merge(question, [known.found, *(sides[side].found for _, side, sides in meetings)])
-    return Side(found, atlas)
+    shortcuts = [known.shortcuts, *(sides[side].shortcuts for _, side, sides in meetings)]
+    return Side(found, atlas, join_edges(shortcuts))
 
 
 def _in_order(found: Found) -> Found:

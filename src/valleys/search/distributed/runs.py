@@ -13,8 +13,8 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.search.distributed.chunk import Chunk, Division, Hosts, Visit
-from valleys.search.forest import Forest
-from valleys.search.interface import Neighbours
+from valleys.search.forest import EDGE, Forest
+from valleys.search.interface import Neighbours, SpanningSearch
 from valleys.search.tiles.cells import all_pairs, tour
 from valleys.search.tiles.dense import DenseSieve
 from valleys.search.tiles.search import TileSearch
@@ -25,6 +25,7 @@ from valleys.space.space import Space
 # An atlas has a row for so many sites, and in each about so many floors: 64 bytes a site in all.
 _STRIDE, _ATLAS_WIDTH = 32, 256
 MOST_PIVOTS = 1024
+_CELLS_PER_SHORTCUT = 8
 
 # This leaves the rows in their order, which therefore no machine's rounding can change.
 _ORDERED: Any = partial(DenseSieve, is_grouped=True)
@@ -55,10 +56,28 @@ class Run(Chunk):
                 hosts[host] = Visit(guests, atlas[strides[guests], host])
         return hosts
 
+    def beyond(self, atlas: Floats, sites: Integers, bounds: Floats) -> Floats:
+        floors = np.full(len(sites), np.inf)
+        for least in atlas.min(axis=2).T:
+            gaps = least[sites // _STRIDE]
+            np.minimum(floors, gaps, out=floors, where=gaps > bounds)
+        return floors
+
     def guest_edges(self, points: Any, floors: Floats, forest: Forest) -> list[Records]:
         search = Meeting(self, Space(points, self.space.metric))
         search.raise_floors(floors)
-        return search.edge_finder(forest)(search.all_sites[search.split :])
+        return _ask(search, search.all_sites[search.split :], forest)
+
+    def own_edges(self, askers: Integers, forest: Forest) -> list[Records]:
+        return _ask(self.search, askers, forest)
+
+
+def _ask(search: SpanningSearch, askers: Integers, forest: Forest) -> list[Records]:
+    """The tiles remember in their shortlists, which end with the task. Floors go to the client."""
+    bridges: Any = search.edge_finder(forest)
+    edges = bridges(askers)
+    forest.floor[askers] = np.maximum(forest.floor[askers], bridges.floors(askers))
+    return edges
 
 
 class Runs(Division):
@@ -140,6 +159,32 @@ class Meeting(TileSearch):
             distances = self.sieve.gauge.distances(self.embedding.rule, floors.ravel())
             answers.append(distances.reshape(floors.shape))
         return answers
+
+    def shortcuts(self) -> Records:
+        """Some short edges across, with their lengths, from the tiles with the least floors."""
+        cells, size = self.sieve.cells, self.sieve.cells.size
+        across = cells.floors[: self._before, self._after : cells.count // size]
+        if not across.size:
+            return np.empty(0, EDGE)
+        own = np.r_[np.arange(len(across)), across.argmin(axis=0)]
+        other = np.r_[across.argmin(axis=1), np.arange(across.shape[1])]
+        # Of successive cells, which are alike, only the one with the least floor is measured.
+        floors = across[own, other]
+        groups = np.array_split(np.arange(len(own)), math.ceil(len(own) / _CELLS_PER_SHORTCUT))
+        chosen = [group[floors[group].argmin()] for group in groups]
+        here, there = np.divmod(np.arange(size * size), size)
+        sources, targets = (
+            own[chosen, None] * size + here,
+            (other[chosen, None] + self._after) * size + there,
+        )
+        lengths = self.between(sources.ravel(), targets.ravel()).reshape(sources.shape)
+        best, edges = (np.arange(len(chosen)), lengths.argmin(axis=1)), np.empty(len(chosen), EDGE)
+        edges["source"], edges["target"], edges["cost"] = (
+            sources[best],
+            targets[best],
+            lengths[best],
+        )
+        return edges
 
     def raise_floors(self, floors: Floats) -> None:
         """Take in what is known, by site of the second side and by part of the first."""

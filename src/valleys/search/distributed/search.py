@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.scheduler import Future, Tasks
 from valleys.search.distributed import lists
@@ -19,7 +19,7 @@ from valleys.search.distributed.chunk import Chunk, Division
 from valleys.search.distributed.lists import Question
 from valleys.search.distributed.regions import Region, Regions
 from valleys.search.distributed.runs import MOST_PIVOTS, Run, Runs
-from valleys.search.forest import Forest
+from valleys.search.forest import Forest, join_edges
 from valleys.search.interface import (
     EdgeFinder,
     Neighbours,
@@ -28,6 +28,7 @@ from valleys.search.interface import (
     TooManyEdges,
     join_neighbours,
 )
+from valleys.search.tiles.bridges import offer_edges
 from valleys.space.embedding import Embedding
 from valleys.space.sites import Sites
 from valleys.space.space import Space
@@ -173,6 +174,7 @@ class RunSearch(DaskSearch):
 
     # Short runs keep a task to seconds, but the scheduler must be able to hold all the pairs.
     _ROWS, _MOST_CHUNKS = 32_000, 400
+    _shortcuts: Sequence[Future] = ()
 
     def divide(self) -> Division:
         points = self.space.points
@@ -185,6 +187,20 @@ class RunSearch(DaskSearch):
 
     def first_atlases(self) -> list[Any]:
         return [self.tasks.submit(Run.blank_atlas, run, len(self.chunks)) for run in self.chunks]
+
+    def edge_finder(self, forest: Forest) -> EdgeFinder:
+        """Start each round from the shortcuts. The nearer its bounds, the fewer sites travel."""
+        find = super().edge_finder(forest)
+        with self.tasks.running():
+            edges = join_edges(self.tasks.gather(self._shortcuts))
+        ends, lengths = np.stack([edges["source"], edges["target"]]), edges["cost"]
+
+        def find_from_shortcuts(askers: Integers) -> list[Records]:
+            is_open = np.not_equal(*forest.component[ends])
+            both_ways = ends[:, is_open].ravel(), ends[::-1, is_open].ravel()
+            return [offer_edges(forest, *both_ways, np.tile(lengths[is_open], 2)), *find(askers)]
+
+        return find_from_shortcuts
 
     def answer(self, question: Question, groups: dict[int, Any]) -> list[Future]:
         if any(points is not None for points in groups.values()):
@@ -210,6 +226,7 @@ class RunSearch(DaskSearch):
                 steps.append(submit(len, sides))  # Watching the result itself would keep it alive.
         known = [submit(lists.absorb, question, *both) for both in zip(known, waiting, strict=True)]
         self.tasks.watch(steps, "Pairs of chunks")
+        self._shortcuts = [submit(attrgetter("shortcuts"), side) for side in known]
         self.atlases = [submit(attrgetter("gaps"), side) for side in known]
         return [submit(attrgetter("found"), side) for side in known]
 

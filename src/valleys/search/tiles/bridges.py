@@ -45,6 +45,13 @@ class Bridges:
         edges += self._look(np.delete(rest, slice(None, None, 16)))
         return edges
 
+    def floors(self, askers: Integers) -> Floats:
+        """After a call, a length that no edge out of the component is below, for each asker."""
+        least = self.lists.ceilings[askers]
+        starts, _, bounds = entries_below(self.lists, askers, least, self.fence)
+        np.minimum.at(least, np.arange(len(askers)).repeat(np.diff(starts)), bounds)
+        return self.sieve.gauge.distances(self.sieve.table.embedding.rule, least)
+
     def _look(self, askers: Integers) -> list[Records]:
         askers = askers[self._falls_short(askers, self.lists.ceilings[askers])]
         return self.sieve.widen(self._renew, askers, self.lists.room, self.job)

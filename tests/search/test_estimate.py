@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+
+from valleys.search.estimate import exact_seconds
+from valleys.space.space import check_space
+
+
+def seconds(rows, columns, n_jobs=1, metric="euclidean"):
+    points = np.random.default_rng(0).random((rows, columns))
+    return exact_seconds(check_space(points, metric), n_jobs)
+
+
+@pytest.mark.parametrize(
+    ("columns", "metric", "growth"), [(2, "euclidean", 2), (300, "cosine", 4), (2, "canberra", 4)]
+)
+def test_the_estimate_grows_as_the_search_does(columns, metric, growth):
+    more, fewer = (seconds(rows, columns, metric=metric) for rows in (400, 200))
+    assert more == pytest.approx(growth * fewer)
+
+
+def test_threads_help_only_the_searches_that_use_them():
+    assert seconds(200, 300, 4) == pytest.approx(seconds(200, 300) / 4)
+    assert seconds(200, 3, 4, np.dot) == seconds(200, 3, 1, np.dot)
