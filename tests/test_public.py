@@ -324,6 +324,14 @@ def test_rows_with_missing_values_are_drawn_at_the_mean_of_the_column():
     assert [1, 4] in np.vstack([dots.get_xydata() for dots in ax.lines]).tolist()
 
 
+def test_a_constant_column_has_no_part_in_a_standardised_picture():
+    X = np.random.default_rng(0).normal(size=(9, 3)) * [1, 1, 0]
+
+    ax = plot.points(valleys.optics(X, metric="seuclidean"), ax=Figure().subplots())
+
+    assert np.ptp(np.vstack([dots.get_xydata() for dots in ax.lines]), axis=0).min() > 1
+
+
 @pytest.mark.parametrize("metric", ["mahalanobis", "nan_euclidean", "seuclidean"])
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_squares_that_would_vanish_or_overflow_are_refused(metric, unit):

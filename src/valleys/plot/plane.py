@@ -139,7 +139,8 @@ def _as_measured(rows: Any, metric: Metric) -> Any:
     """Return rows as floats, in which each row and column counts as it does for the metric."""
     rows = rows.astype(float) if hasattr(rows, "toarray") else np.asarray(rows, float)
     if metric.name == "seuclidean":
-        return rows * np.asarray(metric.params["V"], float) ** -0.5
+        variances = np.asarray(metric.params["V"], float)
+        return rows * np.where(variances > 0, variances, np.inf) ** -0.5
     if metric.name == "cosine":
         rows = rows / max(abs(rows).max(), 1e-300)  # Keeps the squares in range.
         squares = (rows * rows).sum(axis=1)
