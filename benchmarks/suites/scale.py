@@ -40,7 +40,7 @@ def run(bench: Bench) -> None:
         compare_workers(bench, "embeddings", shapes.embeddings, (100_000, 384), (1, 2))
         compare_workers(bench, "blobs", shapes.blobs, (5_000_000, 3), (2,))
         bench.table("Dask, with more data than a worker's memory")
-        bench.report("embeddings, 30,000 x 4096 in float64", outgrow_memory)
+        bench.report("embeddings, 26,000 x 4096 in float64", outgrow_memory)
     if installed("pynndescent"):
         bench.table("The approximate search")
         for label, points in bench.real("text", "images"):
@@ -154,7 +154,7 @@ def compare_workers(
 
 
 def outgrow_memory() -> str:
-    points, limit = shapes.embeddings(30_000 // SHRINK, 4096).astype(float), 800 * MEGABYTE
+    points, limit = shapes.embeddings(26_000 // SHRINK, 4096).astype(float), 800 * MEGABYTE
     with on_disk(points) as path:
         remote = on_cluster(path, len(points), 2, limit)
     if remote.digest != locally(points).result:

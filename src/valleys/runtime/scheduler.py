@@ -109,8 +109,9 @@ class Tasks:
         return self.client.gather(list(futures))
 
     def watch(self, futures: Sequence[Future], title: str) -> None:
-        """Show a bar until the tasks have ended, if the user asked for progress."""
-        if self.job.progress and title:
-            with self.job.stage(title, len(futures)) as advance:
-                for _ in import_distributed().as_completed(futures, loop=self.client.loop):
-                    advance(1)
+        """Wait for the tasks, and raise the first error. Dask's gather is noisy if interrupted."""
+        with self.job.stage(title, len(futures)) as advance:
+            for future in import_distributed().as_completed(futures, loop=self.client.loop):
+                if future.status == "error":
+                    future.result()
+                advance(1)

@@ -28,7 +28,7 @@ def find_candidates(sieve: DenseSieve, width: int, job: Job) -> Candidates:
     """For each site, so many sites that are probably its nearest. There must be more than that."""
     from pynndescent import NNDescent
 
-    threads = min(job.threads, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    threads = min(job.threads, numba.config.NUMBA_NUM_THREADS)
     with job.stage("Neighbours", 1), _ONE_AT_A_TIME, warnings.catch_warnings():
         # The caller makes up for short rows, and measures the recall.
         warnings.filterwarnings("ignore", "Failed to correctly find n_neighbors")

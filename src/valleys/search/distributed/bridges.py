@@ -12,7 +12,6 @@ from valleys.search.distributed.chunk import Chunk, Hosts
 from valleys.search.forest import Forest, join_edges
 
 _SCOUTING = 64  # One in so many askers is a scout.
-_CHUNKS_OF_GUESTS = 3  # What one task may receive.
 
 
 class Askers(NamedTuple):
@@ -72,7 +71,9 @@ class Bridges:
         atlases: Sequence[Any],
         firsts: Integers,
         forest: Forest,
+        room: int,
     ) -> None:
+        self.room = max(room, np.diff(firsts).max())  # For the guests that one task receives.
         self.tasks, self.chunks, self.atlases = tasks, chunks, atlases
         self.firsts, self.forest = firsts.tolist(), forest
         with tasks.running():
@@ -137,11 +138,11 @@ class Bridges:
 
     def _receptions(self, journey: Journey) -> Iterator[tuple[int, list[Future]]]:
         """Yield each host with its parties, as many at once as it has room for."""
-        room, crowds = _CHUNKS_OF_GUESTS * np.diff(self.firsts).max(), [0] * len(self.chunks)
+        crowds = [0] * len(self.chunks)
         waiting: dict[int, list[Future]] = defaultdict(list)
         for party, (floors, visits) in zip(journey.parties, journey.outlines, strict=True):
             for host in visits:
-                if crowds[host] + len(floors) > room:
+                if crowds[host] + len(floors) > self.room:
                     yield host, waiting.pop(host)
                     crowds[host] = 0
                 waiting[host].append(party)

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import combinations, pairwise
-from operator import attrgetter
+from operator import attrgetter, getitem
 from typing import Any
 
 import numpy as np
@@ -29,11 +29,13 @@ from valleys.search.interface import (
     join_neighbours,
 )
 from valleys.search.tiles.bridges import offer_edges
+from valleys.space.chunked import map_chunks
 from valleys.space.embedding import Embedding
 from valleys.space.sites import Sites
 from valleys.space.space import Space
 
 _SAMPLE_PER_CHUNK = 256  # Evens the chunks to within about a tenth.
+_SAMPLE_CELLS = 1 << 21
 _CHUNKS_IN_MEMORY = 24  # A task holds several copies of two chunks, beside what its worker keeps.
 _FAN_IN = 8  # Answers that are merged at once. More would pile up in the workers' memory.
 
@@ -64,9 +66,11 @@ class DaskSearch(SpanningSearch):
     @abstractmethod
     def first_atlases(self) -> list[Any]: ...
 
-    def fewest_chunks(self, row_bytes: int) -> int:
-        """How many chunks it takes for a worker to have room for its tasks."""
-        return math.ceil(len(self.space) * row_bytes * _CHUNKS_IN_MEMORY / self.tasks.thread_bytes)
+    @property
+    def rows_in_memory(self) -> int:
+        """The most rows in a chunk for which a worker has room, with their neighbour lists."""
+        row_bytes = self.space.points.shape[1] * self.space.points.dtype.itemsize + 100
+        return max(1, self.tasks.thread_bytes // (row_bytes * _CHUNKS_IN_MEMORY))
 
     def collect(
         self, part: Callable[[Any], Any], futures: Sequence[Future], title: str = ""
@@ -145,7 +149,9 @@ class DaskSearch(SpanningSearch):
         return answers
 
     def edge_finder(self, forest: Forest) -> EdgeFinder:
-        return Bridges(self.tasks, self.chunks, self.atlases, self.firsts, forest)
+        return Bridges(
+            self.tasks, self.chunks, self.atlases, self.firsts, forest, self.rows_in_memory
+        )
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
         # Only the walk without stored edges asks, and it would cross the network at every step.
@@ -158,10 +164,8 @@ class RegionSearch(DaskSearch):
     _MOST_ROWS = 400_000  # Keeps a task to about a second.
 
     def divide(self) -> Division:
-        rows, columns = self.space.points.shape
-        wanted = max(2 * self.tasks.threads, math.ceil(rows / self._MOST_ROWS))
-        # The neighbour lists outweigh the points.
-        wanted = max(wanted, self.fewest_chunks(8 * columns + 100))
+        rows = min(self._MOST_ROWS, self.rows_in_memory)
+        wanted = max(2 * self.tasks.threads, math.ceil(len(self.space) / rows))
         return Regions(self.embedding, sample_rows(self.space, wanted * _SAMPLE_PER_CHUNK), wanted)
 
     def first_atlases(self) -> list[Any]:
@@ -181,8 +185,10 @@ class RunSearch(DaskSearch):
         wanted = min(math.ceil(len(points) / self._ROWS), self._MOST_CHUNKS)
         # With some six pairs for each thread, the last ones leave little idle time.
         wanted = max(wanted, math.ceil(math.sqrt(12 * self.tasks.threads)))
-        wanted = max(wanted, self.fewest_chunks(points.shape[1] * points.dtype.itemsize))
-        sample = sample_rows(self.space, MOST_PIVOTS + wanted * _SAMPLE_PER_CHUNK)
+        wanted = max(wanted, math.ceil(len(points) / self.rows_in_memory))
+        # Of long rows the client takes fewer, and the chunks are a little less even.
+        size = max(wanted * _SAMPLE_PER_CHUNK // 4, _SAMPLE_CELLS // points.shape[1])
+        sample = sample_rows(self.space, min(size, MOST_PIVOTS + wanted * _SAMPLE_PER_CHUNK))
         return Runs(self.embedding, sample, wanted)
 
     def first_atlases(self) -> list[Any]:
@@ -234,7 +240,10 @@ class RunSearch(DaskSearch):
 def sample_rows(space: Space, size: int) -> Any:
     """Some rows of a chunked space, in random order."""
     rows = np.random.default_rng(0).choice(len(space), min(size, len(space)), replace=False)
-    return space.points[np.sort(rows)].compute()[rows.argsort().argsort()]
+    is_drawn = np.zeros(len(space), bool)
+    is_drawn[rows] = True
+    # Dask's own indexing would put the sample together on one worker.
+    return np.concatenate(map_chunks(getitem, space.points, is_drawn))[rows.argsort().argsort()]
 
 
 def _list_hosts(party: lists.Party) -> list[int]:
