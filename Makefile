@@ -20,10 +20,12 @@ lint: $(VENV)/has-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+KERNEL_TESTS := space ordering extract outliers subspace search/tiles search/test_neighbours.py
+
 # Numba's cache does not tell checked kernels from others, so these get a folder of their own.
 check-bounds: $(VENV)/has-test
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/checked-kernels $(BIN)/python -m pytest \
-		--numprocesses 2 --dist loadfile $(wildcard $(addprefix tests/,space search ordering extract outliers subspace))
+		--numprocesses 2 --dist loadfile $(addprefix tests/,$(KERNEL_TESTS))
 
 bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/run.py $(ARGS)

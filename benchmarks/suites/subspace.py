@@ -12,7 +12,7 @@ import valleys
 from harness import Bench, Timed, in_process, show_seconds
 
 METHODS = "hisc", "hico", "dish"
-ELKI_LIMIT = 45  # Seconds. Past this, the ratio is a lower bound.
+ELKI_LIMIT = 30  # Seconds. Past this, the ratio is a lower bound.
 
 
 def run(bench: Bench) -> None:
