@@ -88,7 +88,10 @@ class Tasks:
         except BaseException as error:
             # A worker's refusal of one question leaves the search fit for the next.
             if not isinstance(error, ValueError):
-                self.client.cancel(list(self._futures))
+                # The scheduler drops all that nobody wants. Its own cancel fails an assertion on
+                # tasks whose futures were released before, and then drops the client.
+                for future in list(self._futures):
+                    future.release()
             raise
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:

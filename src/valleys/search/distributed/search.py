@@ -183,7 +183,7 @@ class RunSearch(DaskSearch):
     def divide(self) -> Division:
         points = self.space.points
         wanted = min(math.ceil(len(points) / self._ROWS), self._MOST_CHUNKS)
-        # With some six pairs for each thread, the last ones leave little idle time.
+        # Each thread gets a few pairs. More would even the load, but each pair has its cost.
         wanted = max(wanted, math.ceil(math.sqrt(12 * self.tasks.threads)))
         wanted = max(wanted, math.ceil(len(points) / self.rows_in_memory))
         # Of long rows the client takes fewer, and the chunks are a little less even.
