@@ -7,7 +7,8 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
-from valleys.search.interface import Neighbours, Search, Tally, join_neighbours
+from valleys.search.gathering import Tally, join_neighbours
+from valleys.search.interface import Neighbours, Search
 from valleys.search.settle import settle
 from valleys.space.measures import copies_coincide, measure_against
 from valleys.space.sites import find_sites, separate_sites

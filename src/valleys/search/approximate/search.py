@@ -13,7 +13,8 @@ from valleys.search.approximate.bridges import Bridges
 from valleys.search.approximate.candidates import Candidates, find_candidates
 from valleys.search.approximate.islands import join_islands
 from valleys.search.forest import Forest
-from valleys.search.interface import EdgeFinder, Neighbours, SpanningSearch, join_neighbours
+from valleys.search.gathering import join_neighbours
+from valleys.search.interface import EdgeFinder, Neighbours, SpanningSearch
 from valleys.search.settle import settle
 from valleys.search.tiles.cells import drawn
 from valleys.search.tiles.dense import DenseSieve

@@ -9,7 +9,8 @@ from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.search.distributed.chunk import Chunk, Hosts
 from valleys.search.distributed.runs import Meeting, count_parts
 from valleys.search.forest import EDGE, join_edges
-from valleys.search.interface import Neighbours, Tally, join_neighbours
+from valleys.search.gathering import Tally, join_neighbours
+from valleys.search.interface import Neighbours
 from valleys.search.settle import settle
 from valleys.space.space import Space
 

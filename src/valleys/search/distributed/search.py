@@ -20,14 +20,8 @@ from valleys.search.distributed.lists import Question
 from valleys.search.distributed.regions import Region, Regions
 from valleys.search.distributed.runs import MOST_PIVOTS, Run, Runs
 from valleys.search.forest import Forest, join_edges
-from valleys.search.interface import (
-    EdgeFinder,
-    Neighbours,
-    SpanningSearch,
-    Tally,
-    TooManyEdges,
-    join_neighbours,
-)
+from valleys.search.gathering import Tally, join_neighbours
+from valleys.search.interface import EdgeFinder, Neighbours, SpanningSearch, TooManyEdges
 from valleys.search.tiles.bridges import offer_edges
 from valleys.space.chunked import map_chunks
 from valleys.space.embedding import Embedding

@@ -6,7 +6,7 @@ from valleys.runtime.arrays import Flags, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 from valleys.search.forest import EDGE, Forest, join_edges, offer_edge
-from valleys.search.interface import Tally
+from valleys.search.gathering import Tally
 from valleys.search.tiles.gauge import Bounds
 from valleys.search.tiles.shortlists import Fence, Shortlists, entries_below, padded
 from valleys.search.tiles.sieve import Sieve

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from valleys.runtime.arrays import Floats, Integers
-from valleys.search.interface import Neighbours, Tally
+from valleys.search.gathering import Tally
+from valleys.search.interface import Neighbours
 from valleys.search.settle import settle
 from valleys.search.tiles.shortlists import Shortlists, entries_below
 from valleys.search.tiles.sieve import Sieve

@@ -7,7 +7,8 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.search.forest import Forest
-from valleys.search.interface import EdgeFinder, Neighbours, SpanningSearch, Tally, join_neighbours
+from valleys.search.gathering import Tally, join_neighbours
+from valleys.search.interface import EdgeFinder, Neighbours, SpanningSearch
 from valleys.search.tiles.bridges import Bridges
 from valleys.search.tiles.dense import DenseSieve
 from valleys.search.tiles.nearest import Nearest

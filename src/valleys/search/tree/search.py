@@ -6,14 +6,8 @@ from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.lanes import WIDTH
 from valleys.search.forest import EDGE, Forest, join_edges
-from valleys.search.interface import (
-    EdgeFinder,
-    EdgesFrom,
-    ListWriter,
-    LocalSearch,
-    Neighbours,
-    Tally,
-)
+from valleys.search.gathering import ListWriter, Tally
+from valleys.search.interface import EdgeFinder, EdgesFrom, LocalSearch, Neighbours
 from valleys.search.tree import around, bridges, nearest, within
 from valleys.search.tree.build import Tree, build_tree
 from valleys.space.embedding import Embedding
