@@ -1,6 +1,7 @@
 """OPTICS in few columns: the headline ratios, threads, growth, memory and start-up."""
 
 import tempfile
+from functools import partial
 
 import numpy as np
 import quitefastmst
@@ -63,7 +64,7 @@ def against_scikit_learn(bench: Bench) -> None:
 
 
 def other_metrics(bench: Bench) -> None:
-    bench.table("Other metrics")
+    bench.table("Other metrics")  # scikit-learn takes minutes on the precomputed matrix.
     for case, places in bench.real("places"):
         vectors = shapes.unit_vectors(places)
         bench.compare(
@@ -108,13 +109,21 @@ def threads(points: np.ndarray) -> str:
     return f"{one / two:.2f} times as fast; {2 * two / one - 1:.0%} of one thread's time is serial"
 
 
+def tenfold() -> str:
+    small, large = (
+        timed(partial(valleys.optics, shapes.blobs(rows), 10)).seconds for rows in (10**6, 10**7)
+    )
+    return f"{show_seconds(large)} against {show_seconds(small)}: {large / small:.1f} times as long"
+
+
 def growth(bench: Bench) -> None:
     bench.table("Threads, size and copies")
     points = shapes.blobs(1_000_000)
     bench.report("Two threads against one, 1M blobs", lambda: threads(points))
+    bench.report("10M blobs against 1M", tenfold)
     for rows, min_samples in (10**6, 10), (10**7, 10), (5 * 10**7, 10), (200_000, 1000):
         bench.report(
-            f"{rows:,} blobs, `min_samples={min_samples}`",
+            f"One run on {rows:,} blobs, `min_samples={min_samples}`",
             lambda: in_own_process(rows, min_samples),
         )
     for distinct in 100, 1:
