@@ -34,7 +34,7 @@ def add_row(bench: Bench, case: str, shape: str, columns: int = 2, min_samples: 
 def run(bench: Bench) -> None:
     bench.table("Width: our time, and how many times as fast as quitefastmst's spanning tree")
     for columns in 1, 2, 3, 5, 8, 16, 32, 64, 384:
-        add_row(bench, f"blobs in {columns} columns", "blobs", columns)
+        add_row(bench, f"blobs in {columns} column{'s' * (columns > 1)}", "blobs", columns)
     for min_samples in 2, 100, 1000:
         add_row(bench, f"blobs, `min_samples={min_samples}`", "blobs", min_samples=min_samples)
     for shape in SHAPES:
