@@ -55,3 +55,16 @@ def test_predict_says_what_does_not_fit(run, birds, stops):
     assert "2 coordinates" in run.error("predict run.npz stops.csv --columns lat")
     assert "no saved result" in run.error("predict stops.csv run.npz")
     assert "would change the input" in run.error("predict run.npz birds.csv -o birds.csv")
+
+
+def test_predict_keeps_to_the_threads_allowed(run, stops, monkeypatch):
+    run("cluster stops.csv --save run.npz")
+    asked, predict = [], valleys.Clusters.predict
+
+    def noting(clusters, points, n_jobs=None):
+        asked.append(n_jobs)
+        return predict(clusters, points, n_jobs=n_jobs)
+
+    monkeypatch.setattr(valleys.Clusters, "predict", noting)
+    run("predict run.npz stops.csv -j 1")
+    assert asked == [1]

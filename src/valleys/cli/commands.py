@@ -136,7 +136,7 @@ def predict(run: Path, file: Path, **options: Any) -> None:
     table = tables.open_table(file, options)
     points = matching_points(table, model, options)
     tables.check_output(options["output"], table, points)
-    labels = clusters.predict(points.values)
+    labels = clusters.predict(points.values, n_jobs=options["n_jobs"])
 
     results = {"cluster": labels}
     tables.write_output(options["output"], table, points, results)
