@@ -11,13 +11,15 @@ from valleys.extract.checks import check_ordering
 from valleys.extract.clusters import Clusters, from_labels
 from valleys.extract.condensed import Condensed, condense_plot
 from valleys.extract.mutual import mutual_plot
-from valleys.extract.relief import read_relief, span_sums, typical_weight
+from valleys.extract.relief import read_relief, typical_weight
 from valleys.extract.significance import real_valleys
+from valleys.extract.sizes import span_sums
 from valleys.extract.spans import paint
 from valleys.extract.tree import Tree, look_up, nearest_marked, number
-from valleys.ordering.optics import optics
+from valleys.ordering.optics import order_space
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 from valleys.space.checks import is_sparse
 from valleys.space.space import check_space
@@ -30,7 +32,10 @@ def cluster(
     metric: Any = "euclidean",
     metric_params: Mapping[str, Any] | None = None,
     sample_weight: Any = None,
-    **options: Any,
+    max_eps: float = np.inf,
+    n_jobs: int | None = None,
+    progress: bool = False,
+    approximate: bool = False,
 ) -> Clusters:
     """Cluster the rows of ``X``, choosing all parameters from the data.
 
@@ -43,8 +48,8 @@ def cluster(
     min_samples : int, optional
         By default 3/4 of the cube root of the number of rows, kept from 4 to 20. It grows in
         proportion where the rows have weights, or where most of them are repeated.
-    metric, metric_params, sample_weight, **options
-        As for ``optics``, whose other options include ``max_eps``, ``n_jobs`` and ``progress``.
+    metric, metric_params, sample_weight, max_eps, n_jobs, progress, approximate
+        As for ``optics``.
 
     Returns
     -------
@@ -60,11 +65,11 @@ def cluster(
     >>> np.bincount(clusters.labels), clusters.ordering.min_samples
     (array([100, 200]), 5)
     """
+    space = check_space(X, metric, metric_params, sample_weight)
     if min_samples is None:
-        space = check_space(X, metric, metric_params, sample_weight)
         min_samples = default_min_samples(space.points, space.weights)
-    options |= {"metric": metric, "metric_params": metric_params, "sample_weight": sample_weight}
-    return auto(optics(X, min_samples, **options))
+    job = Job(n_jobs, progress)
+    return auto(order_space(space, min_samples, max_eps, job, approximate=approximate))
 
 
 def default_min_samples(points: Any, weights: Floats | None = None) -> int:

@@ -1,14 +1,12 @@
 """An ordering as the automatic method reads it: on a log scale, where the unit drops out."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from valleys.extract.condensed import Condensed
 from valleys.extract.mutual import Bars
-from valleys.extract.sizes import span_sizes
+from valleys.extract.sizes import span_sizes, span_sums
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
 
@@ -100,9 +98,3 @@ def typical_weight(weights: Floats | None) -> float:
 def count_neighbours(ordering: Ordering) -> float:
     """Return about how many rows lie within a core distance."""
     return max(2, ordering.min_samples / typical_weight(ordering.weights))
-
-
-def span_sums(values: NDArray[Any], start: Integers, stop: Integers) -> NDArray[Any]:
-    """Add up the values in each span."""
-    before = np.cumulative_sum(values, include_initial=True)
-    return before[stop] - before[start]

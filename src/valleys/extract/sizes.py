@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.kernel import inline
-from valleys.space.space import UNIT
+from valleys.space.space import UNIT, as_units
 
 
 class Scales(NamedTuple):
@@ -23,7 +23,7 @@ def scales_for(weights: Floats | None, rows: Integers, min_cluster_size: float) 
     if weights is None:
         before, least = np.arange(len(rows) + 1), min_cluster_size
     else:
-        units = np.ceil(weights[rows] * UNIT).astype(np.int64)
+        units = as_units(weights[rows])
         before, least = np.cumulative_sum(units, include_initial=True), min_cluster_size * UNIT
     return Scales(before, int(np.ceil(min(least, 2.0 * before[-1] + 1))))
 
@@ -38,9 +38,12 @@ def span_sizes(
     weights: Floats | None, rows: Integers, start: Integers, stop: Integers
 ) -> NDArray[Any]:
     """Return the length of each span of ``rows``, or its weight."""
-    if weights is None:
-        return stop - start
-    before = np.cumulative_sum(weights[rows], include_initial=True)
+    return stop - start if weights is None else span_sums(weights[rows], start, stop)
+
+
+def span_sums(values: NDArray[Any], start: Integers, stop: Integers) -> NDArray[Any]:
+    """Add up the values in each span."""
+    before = np.cumulative_sum(values, include_initial=True)
     return before[stop] - before[start]
 
 

@@ -50,7 +50,7 @@ class Space:
         """Each row's weight, rounded up to whole units."""
         if self.weights is None:
             return np.full(len(self), UNIT, dtype=np.int64)
-        return np.ceil(self.weights * UNIT).astype(np.int64)
+        return as_units(self.weights)
 
     @property
     def total_weight(self) -> float:
@@ -142,6 +142,11 @@ def check_space(
             "Divide the weights and min_samples by a constant."
         )
     return Space(points, settle_metric(metric, metric_params, points), weights, columns)
+
+
+def as_units(weights: Floats) -> Integers:
+    """Round weights up to whole units."""
+    return np.ceil(weights * UNIT).astype(np.int64)
 
 
 def no_distances(rows: int) -> Any:
