@@ -150,14 +150,14 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
         tree = condense(ordering, self.min_cluster_size)
         clusters = select(
             tree,
+            self.min_cluster_size,
             cluster_selection_method=self.cluster_selection_method,
             cluster_selection_epsilon=self.cluster_selection_epsilon,
             max_cluster_size=self.max_cluster_size,
             allow_single_cluster=self.allow_single_cluster,
         )
-        parameters = {"min_cluster_size": self.min_cluster_size, **clusters.parameters}
         self._note_columns(X)
-        self.clusters_, self._gaps = replace(clusters, parameters=parameters), gaps
+        self.clusters_, self._gaps = clusters, gaps
         self.recall_ = ordering.recall
         self.labels_ = _restore(gaps, clusters.labels, INFINITE, MISSING)
         self.probabilities_ = _restore(gaps, clusters.strength, 0, np.nan)

@@ -58,26 +58,26 @@ def stable(
     """
     check_ordering(ordering)
     min_cluster_size = check_size(min_cluster_size, ordering.min_samples)
-    clusters = select(
+    return select(
         condense(ordering, min_cluster_size),
+        min_cluster_size,
         cluster_selection_method=cluster_selection_method,
         cluster_selection_epsilon=cluster_selection_epsilon,
         max_cluster_size=max_cluster_size,
         allow_single_cluster=allow_single_cluster,
     )
-    parameters = {"min_cluster_size": min_cluster_size, **clusters.parameters}
-    return replace(clusters, parameters=parameters)
 
 
 def select(
     tree: Condensed,
+    min_cluster_size: float,
     *,
     cluster_selection_method: str,
     cluster_selection_epsilon: float,
     max_cluster_size: float | None,
     allow_single_cluster: bool,
 ) -> Clusters:
-    """Do the work of ``stable`` for a caller that has the condensed tree already."""
+    """Do the work of ``stable`` for a caller that has the tree, condensed by this size, already."""
     epsilon = check_number("cluster_selection_epsilon", cluster_selection_epsilon, 0, np.inf)
     if max_cluster_size is not None:
         max_cluster_size = check_number("max_cluster_size", max_cluster_size, 1, np.inf)
@@ -97,6 +97,7 @@ def select(
         noise = (tree.exits > (epsilon or tree.death[0])) | np.isinf(tree.exits)
         selected[0] = not noise.all()
     parameters = {
+        "min_cluster_size": min_cluster_size,
         "cluster_selection_method": cluster_selection_method,
         "cluster_selection_epsilon": epsilon,
         "max_cluster_size": max_cluster_size,

@@ -3,7 +3,7 @@
 from valleys.runtime.job import Job, count_threads
 from valleys.runtime.scheduler import cluster_threads
 from valleys.search.choice import is_linear
-from valleys.space.rules import Powers
+from valleys.search.tiles.rough import bound_cost
 from valleys.space.space import Space
 
 # Seconds on one core of an AMD EPYC with AVX-512.
@@ -23,6 +23,5 @@ def exact_seconds(space: Space, n_jobs: int | None = None) -> float:
     threads = cluster_threads() if space.is_chunked else count_threads(n_jobs)
     if is_linear(space, space.embedding, Job(1)):
         return rows * _ROW_IN_TREE * max(1, columns / 3) ** 2 / threads
-    cells = (space.points.nnz / rows if space.is_sparse else columns) + 8
-    slowness = 16 if isinstance(space.embedding.rule, Powers) else 1
-    return rows**2 / 2 * cells * slowness * _CELL_IN_TILES / threads
+    filled = space.points.nnz / rows if space.is_sparse else columns
+    return rows**2 / 2 * bound_cost(space.embedding.rule, filled) * _CELL_IN_TILES / threads

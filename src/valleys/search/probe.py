@@ -12,6 +12,7 @@ from valleys.runtime.arrays import Floats, Integers, read_only
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 from valleys.runtime.lanes import WIDTH, lane, load, spread
+from valleys.search.tiles.rough import bound_cost
 from valleys.space.embedding import SPHERICAL, Embedding
 from valleys.space.rules import Largest, Magnitudes, Powers, Rule, Squares
 from valleys.space.sites import find_sites
@@ -44,9 +45,9 @@ def suits_tree(space: Space, embedding: Embedding, job: Job) -> bool:
     if len(rows) <= _NEIGHBOURS:
         return True
     visits, bounds = _crowds(space, rows, embedding)
-    bound_cost = (columns + 8) * _BOUND_COST * (16 if isinstance(embedding.rule, Powers) else 1)
+    tiles = bounds.mean() * bound_cost(embedding.rule, columns) * _BOUND_COST
     tree = visits.clip(max=float(most_visits)).mean() * visit_cost
-    return bool(tree <= row_cost + bounds.mean() * bound_cost)
+    return bool(tree <= row_cost + tiles)
 
 
 def _crowds(space: Space, rows: Integers, embedding: Embedding) -> Floats:

@@ -10,12 +10,12 @@ from valleys.runtime.job import Job
 from valleys.search.tiles.cells import arrange, drawn
 from valleys.search.tiles.gauge import Bounds
 from valleys.search.tiles.panels import make_lens
+from valleys.search.tiles.rough import bound_cost
 from valleys.search.tiles.shortlists import NO_FENCE, Fence, Shortlists, make_shortlists
 from valleys.search.tiles.sieve import BLOCK_WORK, Sieve
 from valleys.search.tiles.sweep import Plan, sweep
 from valleys.search.tiles.tables import DenseTable
 from valleys.space.embedding import Embedding
-from valleys.space.rules import Powers
 from valleys.space.sites import find_sites
 from valleys.space.space import Space
 
@@ -34,7 +34,7 @@ class DenseSieve(Sieve):
         # An angular metric's last coordinate is left to the exact distances.
         self.lens = make_lens(embedding.rule, sample[:, :columns])
         self.gauge = self.lens.gauge
-        self.cost = (columns + 8) * (16 if isinstance(embedding.rule, Powers) else 1)
+        self.cost = int(bound_cost(embedding.rule, columns))
         order, self.cells = arrange(self.table, sites.rows, self.lens, job, is_grouped)
         self.sites = sites.take(order)
         self.panels = self.lens.pack(self.table, self.sites.rows, job)

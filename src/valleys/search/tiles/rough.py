@@ -65,6 +65,11 @@ def combine(self: Rough, total: Lanes, theirs: Lanes, own: float) -> Lanes:
     return self.combine(total, theirs, own)
 
 
+def bound_cost(rule: Rule, columns: float) -> float:
+    """What one bound costs, in multiplications."""
+    return (columns + 8) * (16 if isinstance(rule, Powers) else 1)
+
+
 def roughen(rule: Rule, gauge: Gauge, sample: Floats) -> tuple[Rough, Gauge]:
     """Choose the rough rule for rows like a sample of their centred coordinates."""
     columns = sample.shape[1]
