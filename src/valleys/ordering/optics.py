@@ -1,29 +1,23 @@
 """OPTICS: the textbook walk, over only the edges that it can take."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from valleys.ordering.assembly import Walked, assemble
-from valleys.ordering.incoming import incoming_edges
-from valleys.ordering.spanning import spanning_edges
+from valleys.ordering.direct_walk import walk_all, walk_near
+from valleys.ordering.stored_walk import Reader, walk_stored
 from valleys.ordering.value import Ordering
-from valleys.ordering.walk import group_edges, walk_directly, walk_graph
-from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
 from valleys.search.choice import choose_search
-from valleys.search.interface import LocalSearch, Neighbours, Search, SpanningSearch, TooManyEdges
-from valleys.search.settle import weighted_radius
+from valleys.search.interface import LocalSearch, Search, SpanningSearch, TooManyEdges
 from valleys.space.checks import check_radius
 from valleys.space.space import Space, check_space
 
 _BYTES_PER_ROW = 160  # At the peak, in two columns with short lists.
-
-# Gets the search, min_samples and the neighbour lists, if the walk stores those.
-Reader = Callable[[Search, int, Neighbours], None]
 
 
 def optics(
@@ -114,57 +108,8 @@ def order_sites(
 def _walk(search: Search, count: int, radius: float, alpha: float, reader: Reader | None) -> Walked:
     if isinstance(search, SpanningSearch) and alpha == 1:
         with suppress(TooManyEdges):
-            return _walk_stored(search, count, radius, reader)
+            return walk_stored(search, count, radius, reader)
     if isinstance(search, LocalSearch):
         with suppress(TooManyEdges):
-            return _walk_near(search, count, radius, alpha)
-    return _walk_all(search, count, radius, alpha)
-
-
-def _walk_stored(
-    search: SpanningSearch, count: int, radius: float, reader: Reader | None = None
-) -> Walked:
-    """Walk the neighbour lists, in both directions, and the long spanning edges."""
-    lists = search.neighbours(count, radius, lean=True)
-    if reader:
-        reader(search, count, lists)
-    edges, borders = incoming_edges(search, lists)
-    edges += spanning_edges(search, lists, radius, uphill=borders.sources)
-    far = group_edges(edges, search.sites.size)
-    del edges
-    return walk_graph(search.sites, lists, far, search.job), lists.radii, borders
-
-
-def _walk_near(search: LocalSearch, count: int, radius: float, alpha: float = 1.0) -> Walked:
-    """Walk the same edges, but ask for a site's near ones only when it is visited."""
-    core = alpha * np.concatenate(
-        [block.radii for block in search.neighbour_blocks(count, radius, lean=True)]
-    )
-    far = group_edges(spanning_edges(search, search.no_lists(core), radius), len(core))
-    near_edges = search.near_edges(core, radius)
-
-    def edges_from(site: int) -> tuple[Integers, Floats]:
-        targets, lengths = near_edges(site)
-        start, stop = far.starts[site], far.starts[site + 1]
-        if start == stop:
-            return targets, lengths
-        return np.append(targets, far.targets[start:stop]), np.append(
-            lengths, far.costs[start:stop]
-        )
-
-    frontier, borders = walk_directly(search.sites, core, radius, edges_from, search.job)
-    return frontier, core, borders
-
-
-def _walk_all(search: Search, count: int, radius: float, alpha: float = 1.0) -> Walked:
-    """Walk all edges, as the textbook does."""
-    core = np.empty(search.sites.size)
-
-    def edges_from(site: int) -> tuple[Integers, Floats]:
-        targets, lengths = search.edges_from(site)
-        found = weighted_radius(targets, lengths, search.sites.units, count)
-        core[site] = alpha * found if found <= radius else np.inf
-        return targets, lengths
-
-    frontier, borders = walk_directly(search.sites, core, radius, edges_from, search.job)
-    return frontier, core, borders
+            return walk_near(search, count, radius, alpha)
+    return walk_all(search, count, radius, alpha)

@@ -1,17 +1,15 @@
-"""The textbook walk: over a stored graph, or over edges that are computed at each visit."""
+"""The textbook walk over a stored graph."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from valleys.ordering.frontier import Frontier, improve, make_frontier, visit_next
-from valleys.ordering.incoming import Borders
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import larger, lowest_bit, prefetch, smaller
-from valleys.search.interface import EdgesFrom, Neighbours
+from valleys.runtime.lanes import lowest_bit, prefetch, smaller
+from valleys.search.interface import Neighbours
 from valleys.space.sites import Sites
 
 _STEPS = 1 << 18  # Visits between two looks at Ctrl-C.
@@ -47,23 +45,6 @@ def walk_graph(sites: Sites, near: Neighbours, far: FarEdges, job: Job) -> Front
             _walk(frontier, near, far, sites.rows, min(_STEPS, rows - start))
             advance(min(_STEPS, rows - start))
     return frontier
-
-
-def walk_directly(
-    sites: Sites, core: Floats, radius: float, edges_from: EdgesFrom, job: Job
-) -> tuple[Frontier, Borders]:
-    """Walk in linear memory. ``edges_from`` may fill in a site's core distance when it is asked."""
-    frontier = make_frontier(sites)
-    borders = Borders(np.full(sites.size, np.inf), np.full(sites.size, -1, INDEX))
-    site = _visit_new_site(frontier, sites.rows)
-    with job.stage("Ordering", sites.size) as advance:
-        while site >= 0:
-            targets, lengths = edges_from(site)
-            site = _step(frontier, borders, sites.rows, site, core[site], radius, targets, lengths)
-            advance(1)
-    is_core_first = borders.costs >= core
-    borders.costs[is_core_first], borders.sources[is_core_first] = np.inf, -1
-    return frontier, borders
 
 
 @kernel
@@ -106,37 +87,3 @@ def _walk(frontier: Frontier, near: Neighbours, far: FarEdges, rows: Integers, s
         for edge in range(far.starts[site], far.starts[site + 1]):
             if far.costs[edge] < frontier.reach[far.targets[edge]]:
                 improve(frontier, far.targets[edge], far.costs[edge], site)
-
-
-@kernel
-def _visit_new_site(frontier: Frontier, rows: Integers) -> int:
-    """Walk on to the first row of some site, and return that site; or -1 at the end."""
-    for position in range(frontier.counts[0].visited, len(frontier.order)):
-        site = visit_next(frontier)
-        if frontier.order[position] == rows[site]:
-            return site
-    return -1
-
-
-@kernel
-def _step(
-    frontier: Frontier,
-    borders: Borders,
-    rows: Integers,
-    site: int,
-    core: float,
-    radius: float,
-    targets: Integers,
-    lengths: Floats,
-) -> int:
-    """Offer a site's edges, also as border edges to visited sites, and walk on to a new site."""
-    for edge in range(len(targets)):
-        target, cost = targets[edge], larger(lengths[edge], core)
-        if (cost > radius) | (cost == math.inf):
-            continue
-        if cost < frontier.reach[target]:
-            improve(frontier, target, cost, site)
-        known = borders.costs[target]
-        if cost <= known and (cost < known or rows[site] < rows[borders.sources[target]]):
-            borders.costs[target], borders.sources[target] = cost, site
-    return _visit_new_site(frontier, rows)
