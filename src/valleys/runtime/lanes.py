@@ -162,6 +162,25 @@ def magnitude(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return call(builder, "fabs", values[0].type, *values)
 
 
+@instruction(lambda value: value)
+def square_root(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """``square_root(value)``: of floats, lanes or scalar."""
+    return call(builder, "sqrt", values[0].type, *values)
+
+
+@instruction(lambda lanes: lanes.dtype)
+def sum_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """``sum_lanes(lanes)``: the sum of whole numbers."""
+    return call(builder, "vector.reduce.add", values[0].type.element, *values)
+
+
+@instruction(lambda lanes: LanesType(types.float64))
+def count_ones(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """``count_ones(lanes)``: how many bits are set in each whole number, as a float."""
+    counts = call(builder, "ctpop", values[0].type, *values)
+    return builder.sitofp(counts, context.get_value_type(signature.return_type))
+
+
 @instruction(lambda count: types.int64)
 def first_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """``first_lanes(count)``: the mask of so many lanes, or of all if there are fewer."""
