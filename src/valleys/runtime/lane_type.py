@@ -60,7 +60,7 @@ def call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     """Call one of LLVM's intrinsics, whose name ends with the type of its first argument."""
     kind = values[0].type
     is_vector = isinstance(kind, ir.VectorType)
-    suffix = f"v{WIDTH}{kind.element.intrinsic_name}" if is_vector else kind.intrinsic_name
+    suffix = f"v{kind.count}{kind.element.intrinsic_name}" if is_vector else kind.intrinsic_name
     signature = ir.FunctionType(result, [value.type for value in values])
     function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
     return builder.call(function, values)

@@ -126,6 +126,25 @@ def pack(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return call(builder, name, lanes.type, lanes, mask, lanes.type(ir.Undefined))
 
 
+@instruction(lambda array, index, lanes, mask: types.none)
+def store_packed(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """``store_packed(array, index, lanes, mask)``: store a ``pack`` of 64-bit lanes.
+
+    It goes by halves, since LLVM's own way to split such a ``pack`` crashes.
+    """
+    address = address_of(context, builder, signature, values, WIDTH)
+    flags, half = to_flags(builder, values[3]), WIDTH // 2
+    for start in 0, half:
+        places = ir.VectorType(WORD, half)([WORD(start + at) for at in range(half)])
+        lanes, mask = (builder.shuffle_vector(whole, whole, places) for whole in (values[2], flags))
+        name = "experimental.vector.compress"
+        packed = call(builder, name, lanes.type, lanes, mask, lanes.type(None))
+        builder.store(packed, builder.bitcast(address, lanes.type.as_pointer()), align=1)
+        bits = builder.zext(builder.bitcast(mask, ir.IntType(half)), LONG)
+        address = builder.gep(address, [call(builder, "ctpop", LONG, bits)])
+    return context.get_dummy_value()
+
+
 def _extreme(symbol: str) -> Any:
     @instruction(lambda left, right: common_type(left, right))
     def extreme(context: Any, builder: Any, signature: Any, values: Any) -> Any:
