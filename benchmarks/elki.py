@@ -19,6 +19,10 @@ MAIN_CLASS = "de.lmu.ifi.dbs.elki.application.KDDCLIApplication"
 QUIET = "-time -evaluator NoAutomaticEvaluation -resulthandler DiscardResultHandler"
 START_UP = 2  # Seconds, generously, for Java to start and read the input.
 KD_TREE = "-db.index tree.spatial.kd.SmallMemoryKDTree$Factory"
+DELICLU_TREE = (
+    "-db.index tree.spatial.rstarvariants.deliclu.DeLiCluTreeFactory -pagefile.pagesize 1024 "
+    "-spatial.bulkstrategy SortTileRecursiveBulkSplit"
+)
 
 
 def installed() -> bool:

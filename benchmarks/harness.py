@@ -71,8 +71,10 @@ def show_seconds(seconds: float) -> str:
 class Bench:
     """One run of the benchmarks: its data, its filter and the table that it is printing."""
 
-    def __init__(self, folder: Path | None, only: str) -> None:
-        self.folder, self.only = folder, only.lower()
+    def __init__(
+        self, folder: Path | None, only: str, limit: float = np.inf, base: Mapping[str, str] = {}
+    ) -> None:
+        self.folder, self.only, self.limit, self.base = folder, only.lower(), limit, base
         self.disagreements: list[str] = []
         self._title, self._header = "", ()
 

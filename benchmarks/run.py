@@ -36,11 +36,20 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
     parser.add_argument("--data", type=Path, help="a folder of real data; see README.md here")
     parser.add_argument("--only", default="", help="run the cases whose names contain this")
+    parser.add_argument("--limit", type=float, default=5, help="seconds for a cell of width")
+    parser.add_argument(
+        "--base",
+        action="append",
+        default=[],
+        metavar="AXIS=VALUE",
+        help="change the base case of width",
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"there is no suite {unknown.pop()!r}; choose from {', '.join(SUITES)}")
     print(describe_machine())
-    bench = Bench(arguments.data, arguments.only)
+    base = dict(setting.split("=") for setting in arguments.base)
+    bench = Bench(arguments.data, arguments.only, arguments.limit, base)
     for name in arguments.suites or SUITES:
         importlib.import_module(f"suites.{name}").run(bench)
     if bench.disagreements:

@@ -51,6 +51,19 @@ def sorted_rows(rows: int, columns: int = 2) -> np.ndarray:
     return points[np.argsort(points[:, 0])]
 
 
+def flags(rows: int, columns: int = 64) -> np.ndarray:
+    return uniform(rows, columns) < 0.3
+
+
+def degrees(rows: int, columns: int = 2) -> np.ndarray:
+    """Blobs of latitude and longitude, over most of the globe."""
+    return (blobs(rows, columns).clip(0, 100) - 50) * [1.5, 3.5]
+
+
+def radians(rows: int, columns: int = 2) -> np.ndarray:
+    return np.radians(degrees(rows, columns))
+
+
 def embeddings(rows: int, columns: int = 384) -> np.ndarray:
     """Float32 unit vectors: overlapping topics in 24 latent dimensions, with noise in all."""
     rng = np.random.default_rng(5)
@@ -85,7 +98,7 @@ def unit_vectors(places: np.ndarray) -> np.ndarray:
 
 # What is used in place of each real set, where no folder is given.
 STAND_INS = {
-    "places": lambda: (blobs(230_000).clip(0, 100) - 50) * [1.5, 3.5],
+    "places": lambda: degrees(230_000),
     "cloud": lambda: (uniform(110_000, 3) * [1e5, 1e5, 3e3]).round(),
     "pixels": lambda: (blobs(260_000, 3) * 2.5).round(),
     "table": lambda: (blobs(58_000, 9) * 3).round(),

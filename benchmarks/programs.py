@@ -1,0 +1,269 @@
+"""Every algorithm and extraction method: our three routes to it, and the peers that do its job."""
+
+import importlib
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+
+import elki
+import shapes
+import valleys
+from harness import Timed, installed
+
+
+class Cell(NamedTuple):
+    """One thing to time. The defaults are the base case."""
+
+    task: str = "optics"
+    route: str = "function"
+    metric: str = "euclidean"
+    shape: str = "blobs"
+    rows: int = 200
+    columns: int = 2
+    min_samples: int = 10
+
+
+_PARAMETERS = {
+    "mahalanobis": lambda X: {"VI": np.linalg.inv(np.atleast_2d(np.cov(X.T)))},
+    "minkowski": lambda X: {"p": 3},
+    "seuclidean": lambda X: {"V": X.var(axis=0)},
+}
+
+
+class Input:
+    """The points and parameters of a cell."""
+
+    def __init__(self, cell: Cell) -> None:
+        self.X = _points(cell.shape, cell.rows, cell.columns)
+        if cell.metric == "precomputed":
+            self.X = cdist(self.X, self.X)
+        parameters = _PARAMETERS[cell.metric](self.X) if cell.metric in _PARAMETERS else None
+        self.count = cell.min_samples
+        self.metric = {"metric": cell.metric, "metric_params": parameters}
+        self.options = {"min_samples": self.count, **self.metric}
+        self.spans = [(0, cell.rows // 3), (cell.rows // 2, cell.rows)]
+
+    def call(self, function: Callable[..., Any]) -> Any:
+        return function(self.X, self.count, **self.metric)
+
+    def ordering(self) -> "valleys.Ordering":
+        return self.call(valleys.optics)
+
+    @cached_property
+    def eps(self) -> float:
+        return float(np.quantile(self.ordering().core_distances, 0.8))
+
+
+@lru_cache(3)
+def _points(shape: str, rows: int, columns: int) -> np.ndarray:
+    return getattr(shapes, shape)(rows, columns)
+
+
+class Task(NamedTuple):
+    function: Callable[[Input], Any] | None
+    estimator: Callable[[Input], Any] | None
+    command: str  # With the fields of an Input in braces.
+    peers: tuple[str, ...]
+
+
+def _ordering_class(name: str, method: str = "xi", **fields: str) -> Callable[[Input], Any]:
+    """Fit such an estimator. ``fields`` name the method's parameters among those of the Input."""
+
+    def fit(given: Input) -> Any:
+        chosen = {parameter: getattr(given, field) for parameter, field in fields.items()}
+        options = {"cluster_method": method, "cluster_params": chosen or None, **given.options}
+        return getattr(valleys, name)(**options).fit(given.X)
+
+    return fit
+
+
+def _method(name: str, flags: str, peers: tuple[str, ...], **fields: str) -> Task:
+    """The ordering, and an extraction method after it."""
+
+    def function(given: Input) -> Any:
+        chosen = {parameter: getattr(given, field) for parameter, field in fields.items()}
+        return valleys.extract.METHODS[name](given.ordering(), **chosen)
+
+    command = f"{_CLUSTER} --method {name} {flags}"
+    return Task(function, _ordering_class("OPTICS", name, **fields), command, peers)
+
+
+def _subspace(name: str) -> Task:
+    """These choose their own parameters, and know one metric."""
+    return Task(
+        lambda given: getattr(valleys, name.lower())(given.X),
+        lambda given: getattr(valleys, name)().fit(given.X),
+        f"cluster --algorithm {name.lower()}",
+        (f"ELKI {name}",),
+    )
+
+
+_CLUSTER = "cluster --min-samples {0.count}"
+_OPTICS = "quitefastmst", "hdbscan-rs", "scikit-learn OPTICS"
+_HDBSCAN = "hdbscan-rs", "scikit-learn HDBSCAN"
+_DBSCAN = "dbscan", "scikit-learn DBSCAN"
+
+ALGORITHMS = {
+    "optics": Task(Input.ordering, _ordering_class("OPTICS"), _CLUSTER, _OPTICS),
+    "dbscan": Task(
+        lambda given: valleys.dbscan(given.X, given.eps, **given.options),
+        lambda given: valleys.DBSCAN(given.eps, **given.options).fit(given.X),
+        f"{_CLUSTER} --algorithm dbscan --eps {{0.eps}}",
+        _DBSCAN,
+    ),
+    "hdbscan": Task(
+        None,  # It is the extraction method "stable".
+        lambda given: valleys.HDBSCAN(given.count, **given.metric).fit(given.X),
+        f"{_CLUSTER} --algorithm hdbscan --min-cluster-size {{0.count}}",
+        _HDBSCAN,
+    ),
+    "deliclu": Task(
+        lambda given: given.call(valleys.deliclu),
+        _ordering_class("DeLiClu"),
+        f"{_CLUSTER} --algorithm deliclu",
+        ("ELKI DeLiClu",),
+    ),
+    "fast-optics": Task(
+        lambda given: given.call(valleys.fast_optics),
+        _ordering_class("FastOPTICS"),
+        f"{_CLUSTER} --algorithm fast-optics",
+        ("ELKI FastOPTICS",),
+    ),
+    **{name.lower(): _subspace(name) for name in ("HiSC", "HiCO", "DiSH")},
+    "lof": Task(
+        lambda given: given.call(valleys.outliers.lof),
+        lambda given: valleys.LocalOutlierFactor(given.count, **given.metric).fit(given.X),
+        "outliers --method lof --n-neighbors {0.count}",
+        ("scikit-learn LOF",),
+    ),
+    "optics-of": Task(
+        lambda given: given.call(valleys.outliers.optics_of),
+        None,
+        "outliers --method optics-of --min-samples {0.count}",
+        ("ELKI OPTICS-OF",),
+    ),
+    "glosh": Task(
+        lambda given: valleys.outliers.glosh(given.ordering()),
+        None,
+        "outliers --method glosh --min-samples {0.count}",
+        _HDBSCAN,
+    ),
+}
+METHODS = {
+    "auto": _method("auto", "", _HDBSCAN),
+    "stable": _method("stable", "", _HDBSCAN),
+    "threshold": _method("threshold", "--eps {0.eps}", ("scikit-learn DBSCAN",), eps="eps"),
+    "ranges": _method("ranges", "--ranges 0:{0.spans[0][1]}", _OPTICS, spans="spans"),
+    **{name: _method(name, "", _OPTICS) for name in ("xi", "maxima", "gradient")},
+}
+TASKS = ALGORITHMS | METHODS
+
+
+class Peer(NamedTuple):
+    module: str
+    run: Callable[[Any, Input], Any]  # It is given that module.
+    metrics: tuple[str, ...] = ()  # If it does not refuse the others by itself.
+
+    def serves(self, cell: Cell) -> bool:
+        is_there = elki.installed() if self.module == "elki" else installed(self.module)
+        return is_there and (not self.metrics or cell.metric in self.metrics)
+
+
+def _elki(arguments: str) -> Peer:
+    return Peer(
+        "elki",
+        lambda module, given: Timed(module.seconds(given.X, arguments.format(given.count))),
+        ("euclidean",),
+    )
+
+
+_IN_ELKI = f"{elki.KD_TREE} -algorithm clustering"
+PEERS = {
+    "quitefastmst": Peer(
+        "quitefastmst",
+        lambda module, given: module.mst_euclid(given.X, M=given.count - 1),
+        ("euclidean",),
+    ),
+    "hdbscan-rs": Peer(
+        "hdbscan_rs",
+        lambda module, given: module.HDBSCAN(
+            given.count, min_samples=given.count, metric=given.metric["metric"]
+        ).fit_predict(np.asarray(given.X, float)),
+        ("euclidean", "manhattan", "cosine", "precomputed"),
+    ),
+    "dbscan": Peer(
+        "dbscan",
+        lambda module, given: module.DBSCAN(given.X, given.eps, given.count),
+        ("euclidean",),
+    ),
+    "scikit-learn OPTICS": Peer(
+        "sklearn.cluster",
+        lambda module, given: module.OPTICS(**given.options).fit(given.X),
+    ),
+    "scikit-learn DBSCAN": Peer(
+        "sklearn.cluster",
+        lambda module, given: module.dbscan(given.X, given.eps, **given.options),
+    ),
+    "scikit-learn HDBSCAN": Peer(
+        "sklearn.cluster",
+        lambda module, given: module.HDBSCAN(given.count, **given.metric, copy=True).fit(given.X),
+    ),
+    "scikit-learn LOF": Peer(
+        "sklearn.neighbors",
+        # Its threads cost more than they save on a few rows.
+        lambda module, given: module.LocalOutlierFactor(
+            given.count, **given.metric, n_jobs=-1 if len(given.X) > 1e5 else 1
+        ).fit(given.X),
+    ),
+    "ELKI DeLiClu": _elki(
+        f"{elki.DELICLU_TREE} -algorithm clustering.optics.DeLiClu -deliclu.minpts {{}}"
+    ),
+    "ELKI FastOPTICS": _elki("-algorithm clustering.optics.FastOPTICS -optics.minpts {}"),
+    "ELKI OPTICS-OF": _elki(f"{elki.KD_TREE} -algorithm outlier.OPTICSOF -optics.minpts {{}}"),
+    "ELKI HiSC": _elki(f"{_IN_ELKI}.subspace.HiSC -hisc.k 30"),
+    "ELKI HiCO": _elki(f"{_IN_ELKI}.correlation.HiCO -hico.mu 10 -hico.k 20"),
+    "ELKI DiSH": _elki("-algorithm clustering.subspace.DiSH -dish.epsilon 0.5 -dish.mu 10"),
+}
+
+
+def prepare(cell: Cell, program: str, folder: Path) -> Callable[[], Any]:
+    """The call that does a cell's job, by ``"valleys"`` or by a peer."""
+    given, task = Input(cell), TASKS[cell.task]
+    command = task.command.format(given)  # This also finds eps, before the clock starts.
+    if program in PEERS:
+        return partial(PEERS[program].run, importlib.import_module(PEERS[program].module), given)
+    if cell.route != "command":
+        return partial(getattr(task, cell.route), given)
+    source, target = _files(given, folder)
+    flags = f"--scale none --metric {cell.metric} {'--set p=3' * (cell.metric == 'minkowski')}"
+    return _python("-m", "valleys", *f"{command} {flags}".split(), source, "-o", target)
+
+
+def prepare_script(cell: Cell, module: str, folder: Path) -> Callable[[], Any]:
+    """What a peer's user runs around it, to do the command's job: import, read and write."""
+    code = (
+        f"import {'sys' if module == 'elki' else module}, pandas, sys\n"
+        "pandas.read_parquet(sys.argv[1]).assign(cluster=0).to_parquet(sys.argv[2])"
+    )
+    return _python("-c", code, *_files(Input(cell), folder))
+
+
+def _files(given: Input, folder: Path) -> tuple[str, str]:
+    table = pd.DataFrame(given.X, dtype=float).add_prefix("v")
+    table.to_parquet(folder / "in.parquet")
+    return str(folder / "in.parquet"), str(folder / "out.parquet")
+
+
+def _python(*arguments: str) -> Callable[[], None]:
+    def run() -> None:
+        if subprocess.run([sys.executable, *arguments], stdout=subprocess.DEVNULL).returncode:
+            raise ValueError("The command refused.")
+
+    return run
