@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 import naive
 import samples
 import valleys
-from valleys.search.tree.search import TreeSearch
+from valleys.search.tiles.search import TileSearch
 
 
 def assert_as_scikit_learn(model, matrix, weights=None):
@@ -57,11 +57,20 @@ def test_every_search_gives_the_labels_of_the_matrix(metric, columns, min_sample
 
 
 def test_lists_that_do_not_fit_at_once_give_the_same_labels(monkeypatch):
-    points = np.random.default_rng(0).normal(size=(1500, 2))
-    monkeypatch.setattr(TreeSearch, "edge_budget", lambda *_: 6000)
-    assert_as_scikit_learn(
-        valleys.DBSCAN(0.15, min_samples=12).fit(points), naive.distances(points)
-    )
+    points = np.random.default_rng(0).normal(size=(600, 300))
+    monkeypatch.setattr(TileSearch, "edge_budget", lambda *_: 600)
+    model = valleys.DBSCAN(22.3, min_samples=12).fit(points)
+    assert 0 < len(model.core_sample_indices_) < len(points)
+    assert_as_scikit_learn(model, cdist(points, points))
+
+
+@pytest.mark.parametrize("eps", [0.004, 0.007, 0.02])
+def test_threads_that_join_at_once_lose_no_edge(eps):
+    points = np.random.default_rng(0).random((30_000, 2))
+    expected = sklearn.cluster.DBSCAN(eps, min_samples=4).fit_predict(points)
+    for n_jobs in 1, 2, 8:
+        model = valleys.DBSCAN(eps, min_samples=4, n_jobs=n_jobs)
+        assert_array_equal(model.fit_predict(points), expected)
 
 
 @pytest.mark.parametrize(

@@ -109,11 +109,7 @@ class DBSCAN(ClusterMixin, MetricEstimator):
         self._note_columns(X)
         self.recall_ = search.recall
         self.core_sample_indices_ = np.flatnonzero(is_core)
-        self.components_ = (
-            space.points[self.core_sample_indices_]
-            if is_core.any()
-            else np.empty((0, space.points.shape[1]))
-        )
+        self.components_ = _copy_rows(space.points, self.core_sample_indices_)
         self._predictor = Predictor.by_core_points(space.as_target(), self.labels_, is_core, eps)
         return self
 
@@ -133,6 +129,13 @@ class DBSCAN(ClusterMixin, MetricEstimator):
         """
         self._check_columns(X)
         return self._predictor.predict(X, self.n_jobs)
+
+
+def _copy_rows(points: Any, rows: Integers) -> Any:
+    if not len(rows):
+        return np.empty((0, points.shape[1]))
+    # Indexing takes five times as long on short rows.
+    return points.take(rows, axis=0) if isinstance(points, np.ndarray) else points[rows]
 
 
 def dbscan(

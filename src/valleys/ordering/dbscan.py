@@ -13,12 +13,13 @@ import numpy as np
 from valleys.ordering.expansion import expand
 from valleys.ordering.spanning import core_components
 from valleys.runtime.arrays import INDEX, Flags, Integers
+from valleys.runtime.disjoint import find_root
 from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import smaller
+from valleys.runtime.lanes import smaller, where
 from valleys.search.interface import LocalSearch, Neighbours, Search, SpanningSearch, TooManyEdges
 
 _WIDEST = float(np.finfo(float).max) / 2  # No radius takes in an infinite distance.
-_MOST_LISTED = 16  # Lists and totals take equally long at a min_samples of 10 to 20.
+_BLOCK = 1 << 16
 
 
 def dbscan_labels(search: Search, eps: float, min_samples: int) -> tuple[Integers, Flags]:
@@ -27,23 +28,23 @@ def dbscan_labels(search: Search, eps: float, min_samples: int) -> tuple[Integer
     if min_samples > search.space.total_weight:
         return np.full(rows, -1), np.zeros(rows, bool)
     seeds, is_core = _find_seeds(search, min_samples, min(eps, _WIDEST))
-    is_seed = np.zeros(rows + 1, bool)
-    is_seed[seeds] = True
-    label_of_seed = np.cumsum(is_seed, dtype=INDEX) - 1
-    label_of_seed[rows] = -1
-    site_of_row = search.sites.of_rows()
-    return label_of_seed.take(seeds).take(site_of_row).astype(np.intp), is_core.take(site_of_row)
+    labels, row_is_core = np.empty(rows, np.intp), np.empty(rows, bool)
+    numbers = np.zeros(rows + 1, INDEX)
+    _number_seeds(seeds, numbers)
+    label = partial(
+        _label_rows, search.sites.of_rows(), seeds, is_core, numbers, labels, row_is_core
+    )
+    search.job.map(label, rows, _BLOCK)
+    return labels, row_is_core
 
 
 def _find_seeds(search: Search, count: int, radius: float) -> tuple[Integers, Flags]:
     """By site: the seed, or the number of rows for noise, and whether it is core."""
-    if isinstance(search, LocalSearch) and count > _MOST_LISTED:
+    if isinstance(search, LocalSearch):
         return _by_totals(search, count, radius)
     if isinstance(search, SpanningSearch):
         with suppress(TooManyEdges):
             return _by_lists(search, count, radius)
-    if isinstance(search, LocalSearch):
-        return _by_totals(search, count, radius)
     return expand(search, count, radius)
 
 
@@ -51,30 +52,63 @@ def _by_lists(search: SpanningSearch, count: int, radius: float) -> tuple[Intege
     """Join the core sites in each other's lists, and the rest by Borůvka's rounds."""
     lists = search.neighbours(count, radius, lean=True)
     is_core = lists.radii < np.inf
-    core_seeds = _seed_cores(search, lists, is_core, radius, search.all_sites.copy())
+    # At one cost for all edges, a component stops searching as soon as it has found any.
+    level = lists._replace(radii=np.where(is_core, radius, np.inf))
+    parents = core_components(search, level, radius, search.all_sites.copy())
+    core_seeds = _seeds_of(search, parents, is_core)
     seeds = core_seeds.copy()
-    search.job.map(partial(_join_borders, lists, core_seeds, seeds), len(seeds), 1 << 16)
+    search.job.map(partial(_join_borders, lists, core_seeds, seeds), len(seeds), _BLOCK)
     return seeds, is_core
 
 
 def _by_totals(search: LocalSearch, count: int, radius: float) -> tuple[Integers, Flags]:
-    """Join each core site with the lowest one in reach, and the rest by Borůvka's rounds."""
-    is_core, sites = search.find_cores(count, radius), search.all_sites
-    lowest = search.least_within(np.where(is_core, sites, len(sites)), radius, is_core)
-    parents = np.where(is_core, lowest, sites)
-    seeds = _seed_cores(search, search.no_lists(np.empty(len(sites))), is_core, radius, parents)
+    """Find cores, components and borders with no lists, so that a wide radius costs no more."""
+    is_core = search.find_cores(count, radius)
+    seeds = _seeds_of(search, search.join_within(is_core, radius), is_core)
     return np.where(is_core, seeds, search.least_within(seeds, radius, ~is_core)), is_core
 
 
-def _seed_cores(
-    search: SpanningSearch, lists: Neighbours, is_core: Flags, radius: float, parents: Integers
-) -> Integers:
-    # At one cost for all edges, a component stops searching as soon as it has found any.
-    lists = lists._replace(radii=np.where(is_core, radius, np.inf))
-    components, noise = core_components(search, lists, radius, parents), len(search.space)
-    lowest = np.full(search.sites.size, noise, INDEX)
-    np.minimum.at(lowest, components, np.where(is_core, search.sites.rows, noise))
-    return lowest.take(components)
+def _seeds_of(search: Search, parents: Integers, is_core: Flags) -> Integers:
+    """Give each core site the lowest row in its tree of a forest. The others are noise."""
+    seeds = np.full(len(parents), len(search.space), INDEX)
+    _spread_lowest(parents, search.sites.rows, is_core, seeds)
+    return seeds
+
+
+@kernel
+def _spread_lowest(parents: Integers, rows: Integers, is_core: Flags, seeds: Integers) -> None:
+    for site in range(len(parents)):
+        root = parents[site] = find_root(parents, site)
+        seeds[root] = smaller(seeds[root], where(is_core[site], rows[site], seeds[root]))
+    for site in range(len(parents)):
+        seeds[site] = seeds[parents[site]]
+
+
+@kernel
+def _number_seeds(seeds: Integers, numbers: Integers) -> None:
+    """Give the rows that are seeds their labels. The spare last entry is for noise."""
+    for site in range(len(seeds)):
+        numbers[seeds[site]] = 1
+    count = 0
+    for row in range(len(numbers)):
+        numbers[row], count = count, count + numbers[row]
+    numbers[-1] = -1
+
+
+@kernel
+def _label_rows(
+    site_of_row: Integers,
+    seeds: Integers,
+    is_core: Flags,
+    numbers: Integers,
+    labels: Integers,
+    row_is_core: Flags,
+    start: int,
+    stop: int,
+) -> None:
+    for row in range(start, stop):
+        site = site_of_row[row]
+        labels[row], row_is_core[row] = numbers[seeds[site]], is_core[site]
 
 
 @kernel

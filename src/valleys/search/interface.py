@@ -178,5 +178,9 @@ class LocalSearch(SpanningSearch):
         """Whether a weight of ``count`` lies within the radius of each site."""
 
     @abstractmethod
+    def join_within(self, is_member: Flags, radius: float) -> Integers:
+        """Join the members within the radius of each other, and return each site's parent."""
+
+    @abstractmethod
     def least_within(self, values: Integers, radius: float, asking: Flags) -> Integers:
         """The least value within the radius of each site that asks, and -1 for the others."""

@@ -8,7 +8,7 @@ from valleys.runtime.lanes import WIDTH
 from valleys.search.forest import EDGE, Forest, join_edges
 from valleys.search.gathering import ListWriter, Tally
 from valleys.search.interface import EdgeFinder, EdgesFrom, LocalSearch, Neighbours
-from valleys.search.tree import around, bridges, nearest, within
+from valleys.search.tree import around, bridges, joining, nearest, within
 from valleys.search.tree.build import Tree, build_tree
 from valleys.space.embedding import Embedding
 from valleys.space.sites import find_sites
@@ -127,6 +127,9 @@ class TreeSearch(LocalSearch):
         nothing = np.zeros_like(self.sites.units)
         weights = within.total_within(self.tree, self.rule, radius, weigh, nothing, self.job)
         return weights >= weigh.enough
+
+    def join_within(self, is_member: Flags, radius: float) -> Integers:
+        return joining.join_within(self.tree, self.rule, radius, is_member, self.job)
 
     def least_within(self, values: Integers, radius: float, asking: Flags) -> Integers:
         least = within.Least(values, np.empty(len(self.tree.nodes), values.dtype))

@@ -3,6 +3,8 @@
 A node that lies wholly within the radius counts at once, so a wide radius costs no more.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -95,15 +97,37 @@ def total_within(
     tree: Tree, rule: Rule, radius: float, total: Total, initial: Integers, job: Job
 ) -> Integers:
     """Merge into each site's initial value those of all sites within the radius."""
-    totals, bounds, depth = np.pad(initial, (0, WIDTH)), tree.leaf_bounds(), tree.stack_size()
+    totals = np.append(initial, np.zeros(WIDTH, initial.dtype))
     _total_nodes(tree.nodes, total)
-
-    def work(start: int, stop: int) -> None:
-        descent = Descent(rows_of_lanes(len(tree.columns)), *np.empty((2, depth), INDEX))
-        _total_leaves(tree, rule, radius, total, bounds[start : stop + 1], descent, totals)
-
-    job.map(work, len(bounds) - 1, max(16, 2048 >> (len(tree.columns) // 2)), "Neighbours")
+    each_leaf(tree, partial(_total_leaves, tree, rule, radius, total, totals), job, "Neighbours")
     return totals[:-WIDTH]
+
+
+def each_leaf(tree: Tree, work: Callable[[Integers, Descent], None], job: Job, title: str) -> None:
+    """Call ``work`` with the bounds of each block of leaves, and with room for their descents."""
+    bounds, depth = tree.leaf_bounds(), tree.stack_size()
+
+    def run(start: int, stop: int) -> None:
+        descent = Descent(rows_of_lanes(len(tree.columns)), *np.empty((2, depth), INDEX))
+        work(bounds[start : stop + 1], descent)
+
+    most = max(16, 4096 >> (len(tree.columns) // 2))
+    job.map(run, len(bounds) - 1, job.share(len(bounds), most // 8, most), title)
+
+
+@inline
+def start_descent(tree: Tree, descent: Descent, first: int, mask: int) -> int:
+    """Load a leaf as the packet, and stack it on the nodes beside its path. Returns their count."""
+    for axis in range(len(tree.columns)):
+        store(descent.packet, (axis, 0), load(tree.columns, (axis, first)))
+    number = top = 0
+    while tree.nodes[number].child:
+        child = tree.nodes[number].child
+        is_right = first >= tree.nodes[child].stop
+        descent.stack[top], descent.masks[top] = child + 1 - is_right, mask
+        number, top = child + is_right, top + 1
+    descent.stack[top], descent.masks[top] = number, mask
+    return top + 1
 
 
 @kernel
@@ -124,25 +148,26 @@ def _total_leaves(
     rule: Rule,
     radius: float,
     total: Total,
+    totals: Integers,
     bounds: Integers,
     descent: Descent,
-    totals: Integers,
 ) -> None:
     for leaf in range(len(bounds) - 1):
         first, size = bounds[leaf], bounds[leaf + 1] - bounds[leaf]
-        for axis in range(len(tree.columns)):
-            store(descent.packet, (axis, 0), load(tree.columns, (axis, first)))
-        descent.stack[0], descent.masks[0] = 0, first_lanes(size)
-        found = _descend(tree, rule, radius, total, descent, load(totals, first))
-        for number in range(size):
-            totals[first + number] = lane(found, number)
+        found = load(totals, first)
+        asking = wants(total, found, total.by_node[0]) & first_lanes(size)
+        if asking:
+            top = start_descent(tree, descent, first, asking)
+            found = _descend(tree, rule, radius, total, descent, top, found)
+            for number in range(size):
+                totals[first + number] = lane(found, number)
 
 
 @inline
 def _descend(
-    tree: Tree, rule: Rule, radius: float, total: Total, descent: Descent, found: Lanes
+    tree: Tree, rule: Rule, radius: float, total: Total, descent: Descent, top: int, found: Lanes
 ) -> Lanes:
-    packet, limit, top = descent.packet, reduce(rule, radius), 1
+    packet, limit = descent.packet, reduce(rule, radius)
     while top:
         top -= 1
         number, mask = descent.stack[top], descent.masks[top]
@@ -161,7 +186,7 @@ def _descend(
                 descent.stack[top - 2], descent.stack[top - 1] = nearer, farther
         elif mask:
             for site in range(node.start, node.stop):
-                near = _within(
+                near = is_within(
                     rule, radius, limit, to_point(rule, packet, tree.columns, site), mask
                 )
                 found = where(near, merge(total, found, total.by_site[site]), found)
@@ -169,7 +194,7 @@ def _descend(
 
 
 @inline
-def _within(rule: Rule, radius: float, limit: float, reduced: Lanes, mask: int) -> int:
+def is_within(rule: Rule, radius: float, limit: float, reduced: Lanes, mask: int) -> int:
     """The lanes within the radius. Those at its very edge are judged on the true distance."""
     near = mask & (reduced <= limit * (1 / SLACK))
     doubts = (mask ^ near) & (reduced <= limit * SLACK)

@@ -1,0 +1,40 @@
+"""Disjoint sets, as each item's parent, that several threads may join at once."""
+
+from typing import Any
+
+from numba import types
+
+from valleys.runtime.arrays import Integers
+from valleys.runtime.kernel import inline
+from valleys.runtime.lane_type import address_of, instruction
+from valleys.runtime.lanes import larger, smaller
+
+
+@inline
+def find_root(parents: Integers, item: int) -> int:
+    """Halves the path on the way. That never writes to a root, so it is safe among threads."""
+    while parents[item] != item:
+        parents[item] = parents[parents[item]]
+        item = parents[item]
+    return item
+
+
+@inline
+def unite(parents: Integers, one: int, other: int) -> int:
+    """Join the sets of two items, and return the root. The lower one wins, so no cycle forms."""
+    while True:
+        one, other = find_root(parents, one), find_root(parents, other)
+        root, child = smaller(one, other), larger(one, other)
+        if root == child or _adopt(parents, child, root):
+            return root
+
+
+@instruction(lambda parents, child, root: types.boolean)
+def _adopt(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Give an item a parent, unless another thread has just done so. Says whether it did."""
+    child, root = (
+        context.cast(builder, values[number], signature.args[number], signature.args[0].dtype)
+        for number in (1, 2)
+    )
+    address = address_of(context, builder, signature, values, 1)
+    return builder.extract_value(builder.cmpxchg(address, child, root, "seq_cst"), 1)
