@@ -8,10 +8,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from valleys.ordering.assembly import assemble
+from valleys.ordering.frontier import make_frontier
 from valleys.ordering.incoming import incoming_edges
 from valleys.ordering.partitions import link_once, project
 from valleys.ordering.value import Ordering
-from valleys.ordering.walk import FarEdges, walk_graph
+from valleys.ordering.walk import FarEdges, Graph, walk_graph
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
@@ -89,7 +90,8 @@ def fast_optics(
         lists = _list_links(search, embedding, links, sizes, count)
         costs = np.maximum(lists.distances, np.repeat(lists.radii, lists.lengths))
         far = FarEdges(lists.starts, lists.sites, costs)
-        frontier = walk_graph(search.sites, search.no_lists(lists.radii), far, job)
+        frontier = make_frontier(search.sites)
+        walk_graph(frontier, Graph(search.no_lists(lists.radii), far, search.sites.rows), job)
         walked = frontier, lists.radii, incoming_edges(search, lists)[1]
         return assemble(search, walked, count, np.inf, "fast_optics")
 

@@ -45,7 +45,7 @@ def make_frontier(sites: Sites) -> Frontier:
     return Frontier(
         np.full(sites.size, np.inf),
         states,
-        np.zeros(sites.size + 2 * _ARITY, _ENTRY),
+        _make_heap(sites.size),
         np.zeros(1, _COUNTS),
         sites.next_row,
         sites.of_rows(),
@@ -53,6 +53,15 @@ def make_frontier(sites: Sites) -> Frontier:
         np.empty(rows),
         np.empty(rows, INDEX),
     )
+
+
+def with_empty_heap(frontier: Frontier, room: int) -> Frontier:
+    """A frontier that shares all but its heap and counts, for a walk over ``room`` other sites."""
+    return frontier._replace(heap=_make_heap(room), counts=np.zeros(1, _COUNTS))
+
+
+def _make_heap(room: int) -> Records:
+    return np.zeros(room + 2 * _ARITY, _ENTRY)
 
 
 @inline
@@ -109,6 +118,14 @@ def visit_next(frontier: Frontier) -> int:
 
 
 @inline
+def withdraw(frontier: Frontier, site: int) -> None:
+    """Take a site out of the heap, in which all keys must be above 0."""
+    improve(frontier, site, 0.0, -1)
+    frontier.heap[0].key = _VACANT
+    _close_vacancy(frontier)
+
+
+@inline
 def _close_vacancy(frontier: Frontier) -> None:
     counts, heap = frontier.counts[0], frontier.heap
     if heap[0].key == _VACANT:
@@ -123,9 +140,11 @@ def _close_vacancy(frontier: Frontier) -> None:
 def _restart(frontier: Frontier) -> int:
     """The site of the lowest unvisited row."""
     counts = frontier.counts[0]
-    while frontier.states[frontier.site_of_row[counts.restart]].row != counts.restart:
+    while True:
+        site = frontier.site_of_row[counts.restart]
+        if frontier.reach[site] > DONE and frontier.states[site].row == counts.restart:
+            return site
         counts.restart += 1
-    return frontier.site_of_row[counts.restart]
 
 
 @inline

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from valleys.ordering.ceilings import Ceilings
 from valleys.runtime.arrays import INDEX, Flags, Integers, Records
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.lanes import larger, smaller, where
@@ -16,7 +17,11 @@ _BLOCK = 1 << 16
 
 
 def spanning_edges(
-    search: SpanningSearch, neighbours: Neighbours, radius: float, uphill: Integers | None = None
+    search: SpanningSearch,
+    neighbours: Neighbours,
+    radius: float,
+    uphill: Integers | None = None,
+    ceilings: Ceilings | None = None,
 ) -> list[Records]:
     """Return the edges of all minimum spanning trees that are longer than both core distances.
 
@@ -27,7 +32,7 @@ def spanning_edges(
     parents = search.all_sites.copy()
     if uphill is not None:
         np.copyto(parents, uphill, where=(uphill >= 0) & (neighbours.radii < np.inf))
-    edges = _Rounds(search, neighbours, radius, parents).run()
+    edges = _Rounds(search, neighbours, radius, parents).run(ceilings)
     mirrored = np.empty_like(edges)
     mirrored["cost"] = edges["cost"]
     mirrored["source"], mirrored["target"] = edges["target"], edges["source"]
@@ -65,7 +70,7 @@ class _Rounds:
         np.add.at(self.sizes, parents, INDEX(1))
         self.roots = np.flatnonzero((self.sizes > 0) & self.on_rim)
 
-    def run(self) -> Records:
+    def run(self, ceilings: Ceilings | None = None) -> Records:
         long_edges, find = [], self.search.edge_finder(self.forest)
         rounds = len(self.roots).bit_length()
         with self.search.job.stage("Spanning tree", rounds) as advance:
@@ -78,7 +83,7 @@ class _Rounds:
                 found = find(np.concatenate(self._map(self._askers)))
                 self.spares += found
                 edges += found
-                long_edges.append(self._merge(join_edges(edges), largest))
+                long_edges.append(self._merge(join_edges(edges), largest, ceilings))
                 advance(rounds - (rounds := len(self.roots).bit_length()))
         return join_edges(long_edges)
 
@@ -109,11 +114,14 @@ class _Rounds:
         out = np.empty(stop - start, INDEX)
         return out[: _list_askers(self.forest, start, stop, out)]
 
-    def _merge(self, edges: Records, largest: int) -> Records:
+    def _merge(self, edges: Records, largest: int, ceilings: Ceilings | None) -> Records:
         """Merge each component along one cheapest edge. Returns the cheapest ones that are long."""
         forest, roots = self.forest, self.roots
         forest.best[roots], self.exits[roots] = self.radius, -1
         long_edges = join_edges([edges[: _choose(forest, edges, self.exits)]])
+        if ceilings:
+            forest.best[largest] = 0  # It did not search.
+            ceilings.follow(forest, roots, self.sizes)
         forest.best[roots] = 0
         # A component that searched in vain is complete, and nothing will join it.
         roots = roots[(self.exits[roots] >= 0) | (roots == largest)]

@@ -1,16 +1,16 @@
 """The textbook walk over a stored graph."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.ordering.frontier import Frontier, improve, make_frontier, visit_next
+from valleys.ordering.frontier import Frontier, improve, visit_next
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.job import Job
-from valleys.runtime.kernel import kernel
+from valleys.runtime.kernel import by_type, inline, kernel
 from valleys.runtime.lanes import lowest_bit, prefetch, smaller
 from valleys.search.interface import Neighbours
-from valleys.space.sites import Sites
 
 _STEPS = 1 << 18  # Visits between two looks at Ctrl-C.
 
@@ -21,6 +21,27 @@ class FarEdges(NamedTuple):
     starts: Integers
     targets: Integers
     costs: Floats
+
+
+class Graph(NamedTuple):
+    near: Neighbours  # Edges that cost their source's core distance.
+    far: FarEdges
+    rows: Integers  # The lowest row of each site.
+
+
+class Scope(NamedTuple):
+    """The edges that a walk may take: those that cost less than a level."""
+
+    level: float
+
+    def holds(self, site: int) -> bool:
+        return True
+
+
+@by_type
+def holds(self: Scope, site: int) -> bool:
+    """Whether a walk may go to a site."""
+    return self.holds(site)
 
 
 def group_edges(parts: list[Records], count: int) -> FarEdges:
@@ -36,15 +57,13 @@ def group_edges(parts: list[Records], count: int) -> FarEdges:
     return far
 
 
-def walk_graph(sites: Sites, near: Neighbours, far: FarEdges, job: Job) -> Frontier:
-    """Walk neighbour lists, whose edges cost the core distance, and edges with their own costs."""
-    frontier = make_frontier(sites)
+def walk_graph(frontier: Frontier, graph: Graph, job: Job) -> None:
+    """Walk a fresh frontier to its end, on one thread."""
     rows = len(frontier.order)
     with job.stage("Ordering", rows) as advance:
         for start in range(0, rows, _STEPS):
-            _walk(frontier, near, far, sites.rows, min(_STEPS, rows - start))
+            _walk(frontier, graph, min(_STEPS, rows - start))
             advance(min(_STEPS, rows - start))
-    return frontier
 
 
 @kernel
@@ -63,27 +82,45 @@ def _file_edges(edges: Records, far: FarEdges) -> None:
 
 
 @kernel
-def _walk(frontier: Frontier, near: Neighbours, far: FarEdges, rows: Integers, steps: int) -> None:
+def _walk(frontier: Frontier, graph: Graph, steps: int) -> None:
     for _ in range(steps):
         site = visit_next(frontier)
-        # Only a site's first row has anything new to offer.
-        if frontier.order[frontier.counts[0].visited - 1] != rows[site]:
-            continue
-        core, stop = near.radii[site], near.starts[site + 1]
-        for first in range(near.starts[site], stop, 32):
-            # Few offers improve, and collecting those in a mask spares a branch for each.
-            mask = 0
-            for entry in range(smaller(first + 32, stop) - 1, first - 1, -1):
-                mask = 2 * mask + (core < frontier.reach[near.sites[entry]])
-            while mask:
-                target = near.sites[first + lowest_bit(mask)]
-                mask &= mask - 1
+        if is_first_visit(frontier, graph, site):
+            offer_edges(frontier, graph, site, Scope(math.inf))
+
+
+@inline
+def is_first_visit(frontier: Frontier, graph: Graph, site: int) -> bool:
+    """Only a site's first row has anything new to offer."""
+    return frontier.order[frontier.counts[0].visited - 1] == graph.rows[site]
+
+
+@inline
+def offer_edges(frontier: Frontier, graph: Graph, site: int, scope: Any) -> None:
+    """Offer those of a site's edges that are within the scope."""
+    near, far = graph.near, graph.far
+    core, stop = near.radii[site], near.starts[site + 1]
+    for first in range(near.starts[site], stop if core < scope.level else 0, 32):
+        # Few offers improve, and collecting those in a mask spares a branch for each.
+        mask = 0
+        for entry in range(smaller(first + 32, stop) - 1, first - 1, -1):
+            mask = 2 * mask + (core < frontier.reach[near.sites[entry]])
+        while mask:
+            target = near.sites[first + lowest_bit(mask)]
+            mask &= mask - 1
+            if holds(scope, target):
                 # The walk jumps about, so a site's edges are fetched as soon as it is reached.
-                prefetch(near.sites, near.starts[target])
-                prefetch(far.targets, far.starts[target])
-                prefetch(far.costs, far.starts[target])
-                prefetch(near.radii, target)
+                prefetch_edges(graph, target)
                 improve(frontier, target, core, site)
-        for edge in range(far.starts[site], far.starts[site + 1]):
-            if far.costs[edge] < frontier.reach[far.targets[edge]]:
-                improve(frontier, far.targets[edge], far.costs[edge], site)
+    for edge in range(far.starts[site], far.starts[site + 1]):
+        target, cost = far.targets[edge], far.costs[edge]
+        if cost < smaller(frontier.reach[target], scope.level) and holds(scope, target):
+            improve(frontier, target, cost, site)
+
+
+@inline
+def prefetch_edges(graph: Graph, site: int) -> None:
+    prefetch(graph.near.sites, graph.near.starts[site])
+    prefetch(graph.far.targets, graph.far.starts[site])
+    prefetch(graph.far.costs, graph.far.starts[site])
+    prefetch(graph.near.radii, site)

@@ -2,13 +2,21 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from numbers import Integral
 from typing import Self, TypeVar
 
+import numpy as np
+
+from valleys.runtime.arrays import Floats, Integers, Records
+
+Item = TypeVar("Item")
+Other = TypeVar("Other")
 Result = TypeVar("Result")
+
+_ARRAY_BLOCK = 1 << 16
 
 
 class Job:
@@ -61,6 +69,42 @@ class Job:
                 if not future.cancel():
                     future.result()
         return [results[start] for start in starts]
+
+    def pipe(self, items: Iterable[Item], work: Callable[[Item], object]) -> None:
+        """Run ``work`` on each item, on the other threads while this one makes the next items."""
+        tasks = [(self._pool.submit(work, item), item) for item in items]
+        for future, item in tasks:
+            if future.cancel():
+                work(item)
+        for future, _ in tasks:
+            if not future.cancelled():
+                future.result()
+
+    def both(
+        self, one: Callable[[], Result], other: Callable[[], Other], size: int
+    ) -> tuple[Result, Other]:
+        """Return two results, computed side by side if they work on arrays of some size."""
+        if self.threads == 1 or size < _ARRAY_BLOCK:
+            return one(), other()
+        future = self._pool.submit(other)
+        return one(), other() if future.cancel() else future.result()
+
+    def take(self, values: Records, indexes: Integers) -> Records:
+        """``values[indexes]``, on all threads."""
+        out = np.empty(len(indexes), values.dtype)
+
+        def work(start: int, stop: int) -> None:
+            # Any mode but "raise" writes straight to ``out``.
+            values.take(indexes[start:stop], out=out[start:stop], mode="clip")
+
+        self.map(work, len(out), _ARRAY_BLOCK)
+        return out
+
+    def full(self, count: int, value: float) -> Floats:
+        """``np.full`` on all threads, since touching fresh memory is slow."""
+        out = np.empty(count)
+        self.map(lambda start, stop: out[start:stop].fill(value), count, 4 * _ARRAY_BLOCK)
+        return out
 
     def share(self, total: int, least: int, most: int) -> int:
         """A block size within limits that gives each thread a few, to even out their loads."""
