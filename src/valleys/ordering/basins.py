@@ -126,10 +126,9 @@ def _flood(leader: _Leader, entry: int, level: float) -> int:
         for edge in range(near.starts[site], 0 if leaks else near.starts[site + 1]):
             tail = _claim(leader, near.sites[edge], mark, tail)
         for edge in range(far.starts[site], far.starts[site + 1]):
-            leaks |= far.costs[edge] >= level
-            tail = _claim(
-                leader, where(far.costs[edge] < level, far.targets[edge], site), mark, tail
-            )
+            is_inner = far.costs[edge] < level
+            tail = _claim(leader, where(is_inner, far.targets[edge], site), mark, tail)
+            leaks |= not is_inner
         queue[rim], rim, rows = site, rim + leaks, rows + frontier.states[site].left
     frontier.counts[0].visited += rows
     return rim

@@ -20,7 +20,8 @@ class Ceilings:
     """The components of an early round are the *patches*. Sites in none have the patch 0."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self._roots = job, np.empty(0, INDEX)
+        self._job = job
+        self._roots: Integers = np.empty(0, INDEX)
         self.patches: Integers = np.empty(0, INDEX)  # By site; empty until a round is followed.
         self.levels: Floats = np.zeros(1)  # By patch.
 
