@@ -137,7 +137,7 @@ def test_one_column_with_decimal_commas_is_not_split(load, top):
 
 def test_a_space_may_come_before_a_quote(load):
     table = load('id, name, x\n1, "Hill, Upper", 0.5\n2, "Hill, Lower", 1.5\n')
-    assert (table.names, table.row(0)[1]) == (["id", "name", "x"], "Hill, Upper")
+    assert (table.names, table.text(1)[0]) == (["id", "name", "x"], "Hill, Upper")
 
 
 @pytest.mark.parametrize(
@@ -153,11 +153,11 @@ def test_long_numbers_within_text_do_not_decide_the_separator(load, name, text, 
     table = load(
         delimited([["Made in 2024"], [name, "x"], [text, 3], [text, 5], [text, 4]], separator)
     )
-    assert (table.names, table.row(0)) == ([name, "x"], (text, "3"))
+    assert (table.names, table.row(0, [0, 1])) == ([name, "x"], (text, "3"))
 
 
 def test_a_unit_after_a_number_is_no_column(load):
-    assert load("mass,length\n3 kg,5 cm\n4 kg,6 cm\n").row(0) == ("3 kg", "5 cm")
+    assert load("mass,length\n3 kg,5 cm\n4 kg,6 cm\n").row(0, [0, 1]) == ("3 kg", "5 cm")
 
 
 def test_a_line_within_a_cell_is_no_comment(load):
@@ -171,7 +171,7 @@ def test_tabs_without_quoting_keep_their_quotes(load):
 def test_rows_that_duckdb_would_lose_or_round_are_kept(load):
     table = load("id,x\n" + "a,1\n" * 60_000 + "#4,1.5\n")
 
-    assert table.row(60_000) == ("#4", "1.5")
+    assert table.row(60_000, [0, 1]) == ("#4", "1.5")
     assert table.numbers([1])[-1] == 1.5
 
 
@@ -199,7 +199,7 @@ def test_a_few_names_settle_the_windows_code_page(load, encoding, names):
 
 def test_an_accent_far_down_is_read(load):
     table = load("name,x\n" + "a,1\n" * 60_000 + "Müller,2\n")
-    assert table.row(60_000)[0] == "Müller"
+    assert table.row(60_000, [0]) == ("Müller",)
 
 
 @pytest.mark.parametrize(
@@ -262,7 +262,7 @@ def test_a_workbook_keeps_its_types_and_digits(load):
     rows = [["code", "day", "x"], ["007", date(2024, 5, 1), 1.234567890123e-8], ["8", None, "?"]]
     table = load(workbook(first=[["a"], [1], [2]], second=rows), sheet="second")
 
-    assert table.row(0)[:2] == ("007", "2024-05-01")
+    assert table.row(0, [0, 1]) == ("007", "2024-05-01")
     assert table.types[:2] == ["varchar", "date"]
     assert table.numbers([2])[0] == 1.234567890123e-8
 
@@ -284,6 +284,14 @@ def test_a_column_of_vectors_is_a_matrix(tmp_path):
     assert points.kept.tolist() == [True, False, True]
 
 
+def test_numbers_that_cannot_fit_in_memory_are_not_read(tmp_path, monkeypatch):
+    pq.write_table(pa.table({"x": [1.5, 2.5]}), tmp_path / "x.parquet")
+    table = read_table(tmp_path / "x.parquet")
+    monkeypatch.setattr(table, "_length", 10**13)
+    with pytest.raises(MemoryError, match="--scheduler"):
+        find_points(table)
+
+
 def test_vectors_of_unequal_length_are_refused(tmp_path):
     pq.write_table(pa.table({"v": [[1.0], [1.0, 2.0]]}), tmp_path / "v.parquet")
     with pytest.raises(ValueError, match="one length"):
@@ -303,7 +311,7 @@ def test_npy_of_any_numeric_type(tmp_path, dtype):
     table = read_table(tmp_path / "a.npy")
 
     assert_array_equal(find_points(table).values, array)
-    assert list(map(float, table.row(2))) == [1, 0]
+    assert list(map(float, table.row(2, [0, 1]))) == [1, 0]
 
 
 def test_npy_is_never_unpickled(tmp_path):

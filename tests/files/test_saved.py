@@ -64,7 +64,7 @@ def test_the_first_version_of_the_format_still_opens():
 
     assert clusters.labels.tolist() == [0, 0, 0, 1, 1, 1, -1]
     assert clusters.predict([[48.1371, 11.5755]]).tolist() == [1]
-    assert source.table.row(0) == ("007", "Müller Park", "52.5201", "13.4051")
+    assert source.table.row(0, range(4)) == ("007", "Müller Park", "52.5201", "13.4051")
     assert source.points.kept.tolist() == [True] * 7 + [False]
 
 

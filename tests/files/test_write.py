@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import openpyxl
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -93,6 +94,19 @@ def test_geojson_has_longitude_first_and_every_row(written):
     assert features[1]["geometry"] is None
     assert [each["properties"]["cluster_2"] for each in features] == [0, None, -1]
     assert features[0]["properties"]["code"] == "007"
+
+
+def test_geojson_has_null_for_nan_at_any_depth_and_keeps_the_word(tmp_path):
+    cells = {"lat": [52.5], "lon": [13.4], "it's ?": ['"NaN" é'], "depths": [[1.5, np.nan]]}
+    pq.write_table(pa.table(cells), tmp_path / "in.parquet")
+    table = read_table(tmp_path / "in.parquet")
+    write_table(tmp_path / "o.geojson", table, find_points(table), {"lof": np.array([np.inf])})
+
+    text = (tmp_path / "o.geojson").read_text(encoding="utf-8")
+    [feature] = json.loads(text, parse_constant=pytest.fail)["features"]
+    assert feature["properties"] == {
+        "lat": 52.5, "lon": 13.4, "it's ?": '"NaN" é', "depths": [1.5, None], "lof": None
+    }  # fmt: skip
 
 
 def test_what_a_format_cannot_hold_is_refused(written, monkeypatch):

@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Mapping
+from math import isfinite
 from typing import Any
 
 import click
@@ -13,7 +14,7 @@ from valleys.cli import streams
 from valleys.cli.frame import printable
 from valleys.files.points import Points
 from valleys.files.table import Table, counted, listing
-from valleys.files.write import json_value, new_names
+from valleys.files.write import new_names
 from valleys.runtime.arrays import Floats, Integers
 
 SHOWN = 10  # Clusters or outliers that the text lists.
@@ -116,7 +117,7 @@ class Summary:
         aside = output == streams.DASH
         if options["as_json"]:
             facts = self.facts | {"output": output and str(output), "added_columns": added}
-            click.echo(json.dumps(json_value(facts), indent=2), err=aside)
+            click.echo(json.dumps(_json_value(facts), indent=2), err=aside)
             return
         for note in self.facts["notes"]:
             self.say("Note", note)
@@ -146,10 +147,10 @@ class Summary:
         texts = [at for at in table.samples if not table.is_numeric(at)]
         varied = sorted(texts, key=lambda at: -len(set(table.samples[at])))[:1]
         shown = [*(used if self._has_few_columns and len(used) <= 3 else []), *varied]
-        rows = [table.row(row) for row in self.rows[points]] if shown else []
+        rows = [table.row(row, shown) for row in self.rows[points]]
         return {title: self.rows[points] + 1} | {
-            _clip(table.names[column]): np.array([_clip(row[column]) for row in rows])
-            for column in shown
+            _clip(table.names[column]): np.array([_clip(row[at]) for row in rows])
+            for at, column in enumerate(shown)
         }
 
 
@@ -172,6 +173,19 @@ def _call(name: str, parameters: Mapping[str, Any]) -> str:
 def _records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def _json_value(value: Any) -> Any:
+    """Return the value in Python's own types, with None for infinity and NaN, which JSON lacks."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, float):
+        return value if isfinite(value) else None
+    if isinstance(value, list | tuple):
+        return [_json_value(each) for each in value]
+    if isinstance(value, dict):
+        return {key: _json_value(each) for key, each in value.items()}
+    return value
 
 
 def _clip(cell: str | None) -> str:

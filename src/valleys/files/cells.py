@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
 Mark = Literal[".", ","]
 
@@ -21,9 +22,27 @@ _NUMBERS = {
     rf"|[{mark}][0-9]+)([eE][-+]?[0-9]+)?"
     for mark, grouper in _GROUPERS.items()
 }
+# The patterns tell only 0 from the other digits. With those made alike, most answers are cached.
+_ONE_DIGIT = str.maketrans("23456789", "11111111")
 _matches_point = re.compile(_NUMBERS["."]).fullmatch
 _matches_comma = re.compile(_NUMBERS[","]).fullmatch
 _remove_symbols = re.compile(_SYMBOLS).sub
+
+
+class Tally(NamedTuple):
+    """How many cells hold numbers and words, and how many more prove a decimal point than a comma.
+
+    ``1,234`` proves neither.
+    """
+
+    numbers: int
+    words: int
+    point_lead: int
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether at least half of the cells that hold anything hold a number."""
+        return self.numbers >= max(self.words, 1)
 
 
 def is_missing(cell: str) -> bool:
@@ -31,26 +50,25 @@ def is_missing(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    bare = _bare(cell)
-    return bool(_matches_point(bare) or _matches_comma(bare))
+    return any(_readings(cell.translate(_ONE_DIGIT)))
 
 
 def is_word(cell: str) -> bool:
     return not (is_missing(cell) or is_number(cell))
 
 
-def mostly_numbers(cells: Iterable[str]) -> bool:
-    """Whether at least half of the cells that hold anything hold a number."""
-    numbers = [is_number(cell) for cell in cells if not is_missing(cell)]
-    return 2 * sum(numbers) >= max(len(numbers), 1)
+def tally(cells: Iterable[str]) -> Tally:
+    numbers = words = point_lead = 0
+    for cell in cells:
+        point, comma = _readings(cell.translate(_ONE_DIGIT))
+        numbers += point or comma
+        words += not (point or comma or is_missing(cell))
+        point_lead += point - comma
+    return Tally(numbers, words, point_lead)
 
 
-def decimal_mark(cells: Iterable[str]) -> Mark | None:
-    """Return the decimal mark that the cells prove, if any. ``1,234`` proves nothing."""
-    votes = sum(
-        bool(_matches_point(bare)) - bool(_matches_comma(bare)) for bare in map(_bare, cells)
-    )
-    return None if votes == 0 else "." if votes > 0 else ","
+def decimal_mark(point_lead: int) -> Mark | None:
+    return None if point_lead == 0 else "." if point_lead > 0 else ","
 
 
 def plain_number_sql(column: str, mark: Mark) -> str:
@@ -76,6 +94,9 @@ def number_sql(column: str, mark: Mark) -> str:
     return f"coalesce({plain_number_sql(column, mark)}, {', '.join(readings)})"
 
 
-def _bare(cell: str) -> str:
+@lru_cache(2**12)
+def _readings(cell: str) -> tuple[bool, bool]:
+    """Whether the cell is a number with a decimal point, and whether with a decimal comma."""
     bare = _remove_symbols("", cell.replace(_MINUS, "-")).strip(_SPACES)
-    return re.sub(_OWED, r"-\1\2", bare) if bare.endswith((")", "-")) else bare
+    bare = re.sub(_OWED, r"-\1\2", bare) if bare.endswith((")", "-")) else bare
+    return bool(_matches_point(bare)), bool(_matches_comma(bare))

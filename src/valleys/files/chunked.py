@@ -1,6 +1,6 @@
 """A table whose points are read by the workers of a Dask cluster, each a part."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
@@ -10,8 +10,10 @@ import numpy as np
 
 from valleys.files.read import first_bytes, parquet_files, parquet_table, read_table
 from valleys.files.table import Reading, Table
+from valleys.runtime.arrays import Floats
 
 PART_NUMBERS = 2**23  # What one task reads: at most 64 MB.
+BATCH_NUMBERS = 2**21  # What this process reads at once, unless one column is longer.
 
 
 @dataclass(eq=False, kw_only=True)
@@ -30,6 +32,11 @@ class ChunkedTable(Table):
         names = [self.names[column] for column in columns]
         kind = float if self.array is None else self.array.dtype
         return self._lazily(partial(_read_numbers, names), len(columns), kind)
+
+    def each_column(self, columns: Sequence[int]) -> Iterator[Floats]:
+        step = max(1, BATCH_NUMBERS // len(self))
+        for start in range(0, len(columns), step):
+            yield from self.read_columns(columns[start : start + step]).values()
 
     def read_vectors(self, column: int, width: int, kind: type) -> Any:
         return self._lazily(partial(_read_vectors, self.names[column], width, kind), width, kind)

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from valleys.files import names
-from valleys.files.cells import is_number, is_word, mostly_numbers
+from valleys.files.cells import is_number, is_word, tally
 from valleys.files.table import Reading, counted
 
 HEAD_ROWS = 200
@@ -30,7 +30,7 @@ def find_layout(head: Sequence[Row], reading: Reading) -> Layout:
     rows = {at: [*row, *[""] * (width - len(row))] for at, row in rows.items()}
     body = list(rows.values())[len(rows) // 2 :]
     columns = list(zip(*body, strict=True))
-    numeric = [at for at, column in enumerate(columns) if mostly_numbers(column)]
+    numeric = [at for at, column in enumerate(columns) if tally(column).is_numeric]
     usual_fill = sorted(map(_fill, body))[len(body) // 2]
 
     def is_header(row: Row) -> bool:
@@ -68,7 +68,7 @@ def find_layout(head: Sequence[Row], reading: Reading) -> Layout:
 
 
 def _fill(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(row) - [*map(str.strip, row)].count("")
 
 
 def _is_comment(row: Row) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from valleys.files import names
 from valleys.files.columns import choose_columns
 from valleys.files.scaling import Scaling, choose_scaling
-from valleys.files.table import Table, counted, listing
+from valleys.files.table import NUMBER_TYPES, Table, counted, listing
 from valleys.runtime.arrays import Flags, Floats
 
 # Only under these does a column's unit weigh in. The rest ignore it, or need the values as given.
@@ -71,7 +71,7 @@ def find_points(
     )
     weights = None
     if weighed is not None:
-        [weights] = table.each_column([weighed])
+        weights = table.read_columns([weighed])[weighed]
         _refuse(table, weighed, weights < 0, "a weight cannot be negative.")
         kept &= _find_complete(table, [weighed], weights[:, None], notes)
     if totals := _count_totals(table, values):
@@ -138,7 +138,7 @@ def _find_complete(table: Table, columns: list[int], values: Any, notes: list[st
 def _refuse(table: Table, column: int, wrong: Flags, reason: str) -> None:
     if wrong.any():
         row = int(wrong.argmax())
-        cell = table.row(row)[column]
+        [cell] = table.row(row, [column])
         raise ValueError(f"Row {row + 1:,} has {cell} in column {table.names[column]!r}: {reason}")
 
 
@@ -161,11 +161,10 @@ def _placeholders(places: Floats) -> Flags:
 
 def _count_totals(table: Table, values: Floats) -> int:
     """Count the last rows that are called a total or an average, and are that of some column."""
-    if table.array is not None:
-        return 0
+    texts = [column for column, kind in enumerate(table.types) if kind not in NUMBER_TYPES]
     start = len(table)
     while start > max(2, len(table) - 3) and any(
-        map(_is_total, filter(None, table.row(start - 1)))
+        map(_is_total, filter(None, table.row(start - 1, texts)))
     ):
         start -= 1
     for first in range(start, len(table)):

@@ -8,16 +8,15 @@ from typing import Any
 
 import duckdb
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
 from valleys.files import cells
 from valleys.files.names import words
 from valleys.runtime.arrays import Floats
 from valleys.runtime.job import count_threads
+from valleys.runtime.memory import require_memory
 
 SAMPLE_CELLS = 20_000  # What a column holds is judged on about this many cells of the table.
-BATCH_NUMBERS = 2**21
 
 WHOLE_TYPES = frozenset(
     sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")
@@ -84,6 +83,9 @@ class Table:
     likely_decimal: cells.Mark | None = None
     array: NDArray[Any] | None = None
 
+    def __post_init__(self) -> None:
+        self._held: dict[int, Floats] = {}  # What each_column has read, until numbers takes it.
+
     def __len__(self) -> int:
         return self._length
 
@@ -100,17 +102,15 @@ class Table:
     def types(self) -> list[str]:
         """DuckDB's name for each column's type, with ``vector`` for a list of numbers."""
         kinds = self.connection.sql("FROM cells").types
+        texts = [column for column, kind in enumerate(kinds) if kind.id == "varchar"]
+        first_row = dict(zip(texts, self.row(0, texts), strict=True))
         return [
             "vector"
             if (kind.id in ("list", "array") and _item_type(kind) in NUMBER_TYPES)
-            or (kind.id == "varchar" and _is_written_vector(self._first_row[column] or ""))
+            or _is_written_vector(first_row.get(column) or "")
             else kind.id
             for column, kind in enumerate(kinds)
         ]
-
-    @cached_property
-    def _first_row(self) -> tuple[Any, ...]:
-        return self.row(0)
 
     @cached_property
     def samples(self) -> dict[int, list[str]]:
@@ -118,23 +118,26 @@ class Table:
         columns = [column for column, kind in enumerate(self.types) if kind == "varchar"]
         if not columns:
             return {}
-        chosen = ", ".join(f"coalesce(c{column}, '')" for column in columns)
+        chosen = ", ".join(f"c{column}" for column in columns)
         size = max(50, SAMPLE_CELLS // len(columns))
         # Hashing picks the same rows on every run, and follows no period in the data.
-        rows = self.connection.sql(
+        rows = self.connection.execute(
             f"SELECT {chosen} FROM cells "
             f"QUALIFY hash(row_number() OVER ()) % {len(self) // size + 1} = 0"
         ).fetchall()
-        return {column: [row[at] for row in rows] for at, column in enumerate(columns)}
+        return {column: [row[at] or "" for row in rows] for at, column in enumerate(columns)}
 
     def value(self, expression: str) -> Any:
         """Return an aggregate of the cells."""
-        return self.connection.sql(f"SELECT {expression} FROM cells").fetchall()[0][0]
+        return self.connection.execute(f"SELECT {expression} FROM cells").fetchall()[0][0]
 
-    def row(self, row: int) -> tuple[Any, ...]:
-        """Return one row's cells as text, with None for an empty one."""
-        query = f"SELECT COLUMNS(*)::VARCHAR FROM cells LIMIT 1 OFFSET {row}"
-        return self.connection.sql(query).fetchall()[0]
+    def row(self, row: int, columns: Sequence[int]) -> tuple[Any, ...]:
+        """Return some of one row's cells as text, with None for an empty one."""
+        if not columns:
+            return ()
+        chosen = ", ".join(f"c{column}::VARCHAR" for column in columns)
+        query = f"SELECT {chosen} FROM cells LIMIT 1 OFFSET {row}"
+        return self.connection.execute(query).fetchall()[0]
 
     def text(self, column: int) -> list[str]:
         """Return a column's cells as text."""
@@ -157,14 +160,18 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         if self.types[column] == "varchar":
-            return column not in self.nominal and cells.mostly_numbers(self.samples[column])
+            return column not in self.nominal and self._tallies[column].is_numeric
         return self.types[column] in NUMBER_TYPES
+
+    @cached_property
+    def _tallies(self) -> dict[int, cells.Tally]:
+        return {column: cells.tally(sample) for column, sample in self.samples.items()}
 
     def _number_sql(self, column: int, reader: Callable[[str, cells.Mark], str]) -> str:
         if self.types[column] != "varchar":
             return f"TRY_CAST(c{column} AS DOUBLE)"
-        sample = self.samples[column]
-        mark = self.decimal or cells.decimal_mark(sample) or self._prevailing_mark
+        sample, lead = self.samples[column], self._tallies[column].point_lead
+        mark = self.decimal or cells.decimal_mark(lead) or self._prevailing_mark
         doubtful = (cell for cell in sample if "," in cell and cells.is_number(cell))
         if not mark and (cell := next(doubtful, None)):
             raise ValueError(
@@ -175,37 +182,42 @@ class Table:
 
     @cached_property
     def _prevailing_mark(self) -> cells.Mark | None:
-        numeric = (sample for column, sample in self.samples.items() if self.is_numeric(column))
-        proven = cells.decimal_mark(cell for sample in numeric for cell in sample)
-        return proven or self.likely_decimal
+        leads = (each.point_lead for at, each in self._tallies.items() if self.is_numeric(at))
+        return cells.decimal_mark(sum(leads)) or self.likely_decimal
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         """Return the columns as a matrix, with NaN for the cells that are no numbers."""
         if self.array is not None:
             everything = list(columns) == list(range(len(self.names)))
             return self.array if everything else self.array[:, columns]
-        self._check_size(len(columns))
-        values = self._fetch(columns, cells.plain_number_sql)
-        # The patterns cost ten times as much, so only the columns that need them get them.
-        if unread := [at for at, column in enumerate(values.T) if np.isnan(column).any()]:
-            values[:, unread] = self._fetch([columns[at] for at in unread], cells.number_sql)
-        return values
+        found, self._held = self._held, {}
+        found |= self.read_columns([column for column in columns if column not in found])
+        return np.column_stack([found[column] for column in columns])
 
     def each_column(self, columns: Sequence[int]) -> Iterator[Floats]:
-        """Yield the columns' numbers, read a few at a time and always by this process."""
-        step = max(1, BATCH_NUMBERS // len(self))
-        for start in range(0, len(columns), step):
-            yield from Table.numbers(self, columns[start : start + step]).T.astype(
-                float, copy=False
-            )
+        """Yield the columns' numbers, for a look at them before they are chosen."""
+        self._held = self.read_columns(columns)
+        yield from self._held.values()
 
-    def _fetch(self, columns: Sequence[int], reader: Callable[[str, cells.Mark], str]) -> Floats:
-        chosen = (
-            f"coalesce({self._number_sql(column, reader)}, 'nan') AS n{at}"
-            for at, column in enumerate(columns)
-        )
-        found = self.connection.sql(f"SELECT {', '.join(chosen)} FROM cells").fetchnumpy()
-        return np.column_stack(list(found.values()))
+    def read_columns(self, columns: Sequence[int]) -> dict[int, Floats]:
+        """Return the numbers of each column, always read by this process."""
+        if self.array is not None:
+            return {column: self.array[:, column].astype(float) for column in columns}
+        self._require_memory(len(columns))
+        found = self._fetch(columns, cells.plain_number_sql)
+        # The patterns cost ten times as much, so only the columns that need them get them.
+        unread = [at for at in columns if at in self.samples and np.isnan(found[at]).any()]
+        return found | self._fetch(unread, cells.number_sql)
+
+    def _fetch(
+        self, columns: Sequence[int], reader: Callable[[str, cells.Mark], str]
+    ) -> dict[int, Floats]:
+        if not columns:
+            return {}
+        chosen = (f"{self._number_sql(each, reader)} AS n{at}" for at, each in enumerate(columns))
+        found = self.connection.execute(f"SELECT {', '.join(chosen)} FROM cells").fetchnumpy()
+        filled = (np.ma.filled(values, np.nan) for values in found.values())
+        return dict(zip(columns, filled, strict=True))
 
     def vectors(self, column: int) -> NDArray[np.floating[Any]]:
         """Return a column of vectors as a matrix, with NaN for a missing vector."""
@@ -220,7 +232,7 @@ class Table:
         return self.read_vectors(column, most, np.float32 if single else np.float64)
 
     def read_vectors(self, column: int, width: int, kind: type) -> NDArray[np.floating[Any]]:
-        self._check_size(width, np.dtype(kind).itemsize)
+        self._require_memory(width, np.dtype(kind).itemsize)
         vector = f"TRY_CAST(c{column} AS {'FLOAT' if kind is np.float32 else 'DOUBLE'}[])"
         found = self.connection.sql(
             f"SELECT coalesce(unnest(list_resize(coalesce({vector}, []), {width})), 'nan') AS flat "
@@ -241,14 +253,10 @@ class Table:
             {"missing": list(cells.MISSING)},
         ).fetchall()[0]
 
-    def _check_size(self, width: int, item_bytes: int = 8) -> None:
+    def _require_memory(self, width: int, item_bytes: int = 8) -> None:
         # The numbers exist twice while they are fetched.
-        needed, memory = 2 * item_bytes * len(self) * width, psutil.virtual_memory().total
-        if needed > memory:
-            raise ValueError(
-                f"Reading {len(self):,} rows of {width:,} numbers needs {needed / 1e9:,.0f} GB, "
-                f"and this machine has {memory / 1e9:,.0f} GB. Try --scheduler."
-            )
+        purpose = f"Without --scheduler, reading {len(self):,} rows of {width:,} numbers"
+        require_memory(2 * item_bytes * len(self) * width, purpose)
 
 
 def _item_type(kind: object) -> str:

@@ -22,7 +22,6 @@ _END = "end of the table"
 _GUESSES: dict[str, Any] = {
     "encoding_era": chardet.EncodingEra.MODERN_WEB,
     "exclude_encodings": ["big5"],
-    "prefer_superset": True,
 }
 # Names from several Western languages fit no one language's statistics. Unweighted, over a third of
 # such tables were taken for Central European.
@@ -66,7 +65,7 @@ def read_text(raw: bytes, reading: Reading) -> Table:
 def _read_delimited(text: str, reading: Reading) -> Table:
     separator = reading.separator or choose_separator(text[: _head_end(text)])
     if spaced := separator == " ":
-        text, separator = _spaces_to_commas(text), ","
+        text, separator = _close_up(text)
     lines = io.StringIO(text[: _head_end(text)])
     head, offsets = [], [0]
     # DuckDB lets a space come before an opening quote, so the same cells are seen here.
@@ -76,7 +75,7 @@ def _read_delimited(text: str, reading: Reading) -> Table:
         offsets.append(lines.tell())
     layout = find_layout(head, reading)
 
-    widths = sorted(_width(row) for row in head[layout.start :] if _width(row)) or [0]
+    widths = sorted(filter(None, map(_width, head[layout.start :]))) or [0]
     width = widths[-1]
     if spaced and layout.header and widths[0] == width == len(layout.header) + 1:
         layout = layout._replace(header=["", *layout.header])  # R gives its row names no name.
@@ -113,7 +112,7 @@ def load_cells(
 
     # A column with no name and no cells is a margin, or a separator at the end of each line.
     header = [*(layout.header or []), *[""] * width]
-    filled = connection.sql("SELECT count(COLUMNS(*)) FROM grid").fetchall()[0]
+    filled = connection.execute("SELECT count(COLUMNS(*)) FROM grid").fetchall()[0]
     kept = [column for column, count in enumerate(filled) if count or header[column].strip()]
     types = types or [None] * width
     chosen = (f"c{old}::{types[old] or 'VARCHAR'} AS c{new}" for new, old in enumerate(kept))
@@ -157,13 +156,17 @@ def _load_grid(
         ).to_table("grid")
     except duckdb.InvalidInputException as error:
         raise ValueError(_explain(str(error), lines_above)) from error
-    length, last = connection.sql("SELECT count(*), arg_max(c0, rowid) FROM grid").fetchall()[0]
+    length, last = connection.execute("SELECT count(*), arg_max(c0, rowid) FROM grid").fetchall()[0]
     if last != _END:
         raise ValueError(f"A quote near row {max(length, 1):,} of the table is never closed.")
 
-    blanks = [f"coalesce(c{column} SIMILAR TO '\\s*', true)" for column in range(width)]
-    blanks[0] = f"({blanks[0]} OR c0 SIMILAR TO '#[ #].*')"
-    query = f"DELETE FROM grid WHERE rowid = {length - 1} OR ({' AND '.join(blanks)})"
+    rest = ", ".join(["''", *(f"c{column}" for column in range(1, width))])
+    # Only white space and "!\"#" sort below "$", which spares most rows the patterns.
+    is_blank = (
+        "CASE WHEN c0 >= '$' THEN false ELSE coalesce(c0 SIMILAR TO '\\s*|#[ #].*', true) "
+        f"AND concat({rest}) SIMILAR TO '\\s*' END"
+    )
+    query = f"DELETE FROM grid WHERE rowid = {length - 1} OR {is_blank}"
     return int(connection.execute(query).fetchall()[0][0]) - 1
 
 
@@ -177,7 +180,8 @@ def to_csv(rows: Iterable[Iterable[Any]]) -> str:
     return text.getvalue()
 
 
-def _spaces_to_commas(text: str) -> str:
+def _close_up(text: str) -> tuple[str, str]:
+    """Return columns that white space parts with one separator between cells, and that one."""
     lines = [line.strip() for line in text.replace("\t", " ").split("\n")]
     first = next((at for at, line in enumerate(lines) if line and line[0] != "#"), 0)
     # NumPy and gnuplot write the names of the columns as the last comment.
@@ -185,8 +189,13 @@ def _spaces_to_commas(text: str) -> str:
     below = lines[first].split()
     if len(above) == len(below) and any(map(is_number, below)) and not any(map(is_number, above)):
         lines[first - 1] = " ".join(above)
-    kept = ("" if line.startswith("#") else line for line in lines)
-    return to_csv(csv.reader(kept, delimiter=" ", skipinitialspace=True, strict=True))
+    lines = ["" if line[:1] == "#" else line for line in lines]
+    text = "\n".join(lines)
+    if '"' in text:  # Spaces within quotes must stay.
+        return to_csv(csv.reader(lines, delimiter=" ", skipinitialspace=True, strict=True)), ","
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text.replace(" ", "\t"), "\t"
 
 
 def _read_arff(text: str, reading: Reading) -> Table:
@@ -216,7 +225,7 @@ def _head_end(text: str) -> int:
 
 
 def _width(row: Row) -> int:
-    return max((column + 1 for column, cell in enumerate(row) if cell.strip()), default=0)
+    return next((width for width in range(len(row), 0, -1) if row[width - 1].strip()), 0)
 
 
 def _explain(error: str, lines_above: int) -> str:

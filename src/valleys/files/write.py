@@ -1,16 +1,18 @@
 """Writing a table back, with results in new columns."""
 
 import csv
+import gzip
 import io
 import json
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, time
-from decimal import Decimal
 from itertools import count
 from math import isfinite
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
@@ -64,11 +66,8 @@ def write_table(
 ) -> None:
     """Write every row of the table. ``results`` has a value for each point; other rows get none."""
     check_format(path, table, points)
-    arrays = {"kept": points.kept}
-    for at, values in enumerate(results.values()):
-        arrays[f"r{at}"] = np.zeros(len(table), np.int64 if values.dtype.kind == "i" else float)
-        arrays[f"r{at}"][points.kept] = values
-    table.connection.register("results", arrays)
+    arrays = {f"r{at}": _by_row(points, values) for at, values in enumerate(results.values())}
+    table.connection.register("results", {"kept": points.kept, **arrays})
     columns = [f"CASE WHEN kept THEN r{at} END" for at in range(len(results))]
     with whole_file(path) as draft:
         _writer(path)(draft, Output(table, points, new_names(table, list(results)), columns))
@@ -79,6 +78,16 @@ def new_names(table: Table, wanted: Sequence[str]) -> list[str]:
     return _distinct([*table.names, *wanted])[len(table.names) :]
 
 
+def _by_row(points: Points, values: NDArray[Any]) -> NDArray[Any]:
+    """Spread the points' values over the table's rows, with 0 for the other rows."""
+    kind = np.int64 if values.dtype.kind == "i" else float
+    if len(values) == len(points.kept):
+        return np.ascontiguousarray(values, kind)
+    spread = np.zeros(len(points.kept), kind)
+    spread[points.kept] = values
+    return spread
+
+
 def _writer(path: Path) -> Callable[[Path, Output], None]:
     for ending, writer in _WRITERS.items():
         if path.name.lower().endswith(ending):
@@ -87,22 +96,23 @@ def _writer(path: Path) -> Callable[[Path, Output], None]:
 
 
 def _write_text(path: Path, output: Output) -> None:
-    name = path.name.lower()
-    separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+    separator = "\t" if path.name.lower().endswith(".tsv") else ","
     # DuckDB would rename empty and repeated names, so the header is written as a prefix.
     header = io.StringIO()
     names = [*output.table.header, *output.new_names]
     csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
     output.table.connection.execute(
         f"COPY (SELECT cells.*, {', '.join(output.new_columns)} FROM {_ROWS}) TO $path (FORMAT csv,"
-        " HEADER false, PREFIX $header, SUFFIX '\n', SEPARATOR $separator, COMPRESSION $packing)",
-        {
-            "path": str(path),
-            "header": header.getvalue(),
-            "separator": separator,
-            "packing": "gzip" if name.endswith(".gz") else "none",
-        },
+        " HEADER false, PREFIX $header, SUFFIX '\n', SEPARATOR $separator)",
+        {"path": str(path), "header": header.getvalue(), "separator": separator},
     )
+
+
+def _write_gzipped(path: Path, output: Output) -> None:
+    """On tables, zlib's quickest level packs as well as DuckDB does, and eight times as fast."""
+    _write_text(plain := path.with_suffix(""), output)
+    with plain.open("rb") as source, gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as target:
+        shutil.copyfileobj(source, target)
 
 
 def _write_parquet(path: Path, output: Output) -> None:
@@ -128,7 +138,8 @@ def _write_xlsx(path: Path, output: Output) -> None:
         styles = {kind: workbook.add_format({"num_format": each}) for kind, each in formats.items()}
         for at, name in enumerate([*output.table.header, *output.new_names]):
             _write_string(sheet, 0, at, name)
-        for row, cells in enumerate(_fetch(output, columns + output.new_columns), start=1):
+        query = f"SELECT {', '.join(columns + output.new_columns)} FROM {_ROWS}"
+        for row, cells in enumerate(_each_row(output.table.connection.execute(query)), start=1):
             for at, cell in enumerate(cells):
                 if cell is None:
                     continue
@@ -158,35 +169,33 @@ def _write_geojson(path: Path, output: Output) -> None:
         f"c{at}::VARCHAR" if "time" in table.types[at] else column
         for at, column in enumerate(_typed_columns(output))
     ]
+    properties = ", ".join(f"?, {column}" for column in columns + output.new_columns)
     latitudes, longitudes = np.asarray(points.values).T
     longitudes = longitudes - 360 * np.round(longitudes / 360)  # Some files count to 360.
-    places = zip(longitudes.tolist(), latitudes.tolist(), strict=True)
+    places = {"north": _by_row(points, latitudes), "east": _by_row(points, longitudes)}
+    table.connection.register("places", places)
+    features = table.connection.execute(
+        "SELECT json_object('type', 'Feature', 'geometry', "
+        "CASE WHEN kept THEN {type: 'Point', coordinates: [east, north]} END, "
+        f"'properties', json_object({properties})) FROM {_ROWS} POSITIONAL JOIN places",
+        names,
+    )
     with path.open("w", encoding="utf-8") as file:
         file.write('{"type": "FeatureCollection", "features": [')
-        for row, cells in enumerate(_fetch(output, columns + output.new_columns)):
-            place = {"type": "Point", "coordinates": next(places)} if points.kept[row] else None
-            properties = dict(zip(names, map(json_value, cells), strict=True))
-            feature = {"type": "Feature", "geometry": place, "properties": properties}
-            file.write(",\n" if row else "\n")
-            file.write(json.dumps(feature, ensure_ascii=False, default=str))
+        for row, (feature,) in enumerate(_each_row(features)):
+            file.write((",\n" if row else "\n") + _strict_json(feature))
         file.write("\n]}\n")
 
 
-def json_value(value: Any) -> Any:
-    """Return the value in Python's own types, with None for infinity and NaN, which JSON lacks."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, float | Decimal):
-        return float(value) if isfinite(value) else None
-    if isinstance(value, list | tuple):
-        return [json_value(each) for each in value]
-    if isinstance(value, dict):
-        return {key: json_value(each) for key, each in value.items()}
-    return value
+def _strict_json(text: str) -> str:
+    """Put null for the NaN and Infinity that DuckDB writes and JSON lacks."""
+    if "NaN" not in text and "Infinity" not in text:
+        return text
+    value = json.loads(text, parse_constant=lambda _: None)
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def _fetch(output: Output, columns: list[str]) -> Iterator[tuple[Any, ...]]:
-    rows = output.table.connection.execute(f"SELECT {', '.join(columns)} FROM {_ROWS}")
+def _each_row(rows: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
     while block := rows.fetchmany(10_000):
         yield from block
 
@@ -209,6 +218,8 @@ def _number_types(output: Output, allow_words: bool) -> dict[int, str]:
     for at in columns:
         cell, number = f"c{at}", f"TRY_CAST(c{at} AS DOUBLE)"
         whole = f"TRY_CAST({cell} AS BIGINT)::VARCHAR IS NOT DISTINCT FROM {cell}"
+        if "." in "".join(output.table.samples[at]):  # The sample spares a pass over the column.
+            whole = "false"
         exact = f"coalesce({number}::VARCHAR IN ({cell}, {cell} || '.0'), {cell} IS NULL)"
         if at in output.points.columns:
             exact = f"{cell} SIMILAR TO '{_PLAIN}'"
@@ -246,8 +257,8 @@ def _distinct(names: Sequence[str]) -> list[str]:
 _WRITERS = {
     ".csv": _write_text,
     ".tsv": _write_text,
-    ".csv.gz": _write_text,
-    ".tsv.gz": _write_text,
+    ".csv.gz": _write_gzipped,
+    ".tsv.gz": _write_gzipped,
     ".parquet": _write_parquet,
     ".xlsx": _write_xlsx,
     ".geojson": _write_geojson,
