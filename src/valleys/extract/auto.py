@@ -13,7 +13,6 @@ from valleys.extract.condensed import Condensed, condense_plot
 from valleys.extract.mutual import mutual_plot
 from valleys.extract.relief import read_relief, typical_weight
 from valleys.extract.significance import real_valleys
-from valleys.extract.sizes import span_sums
 from valleys.extract.spans import paint
 from valleys.extract.tree import Tree, look_up, nearest_marked, number
 from valleys.ordering.optics import order_space
@@ -136,12 +135,12 @@ def auto(ordering: Ordering) -> Clusters:
     labels[find_noise(relief, labels, tree.start[leaves], tree.stop[leaves])] = -1
 
     # The leaves below a node have consecutive labels.
-    sizes = np.bincount(labels + 1, ordering.weights)[1:]
+    before = np.cumulative_sum(np.bincount(labels + 1, ordering.weights)[1:], include_initial=True)
     first, last = np.searchsorted(tree.start[leaves], [tree.start, tree.stop])
     return Clusters(
         ordering=ordering,
         labels=labels,
-        tree=replace(tree, size=span_sums(sizes, first, last)),
+        tree=replace(tree, size=before[last] - before[first]),
         nodes=look_up(leaves, labels),
         method="auto",
     )
@@ -170,17 +169,17 @@ def _basins(condensed: Condensed, tree: Tree) -> Integers:
     entry[0] = 0
     spans = np.column_stack([entry, tree.stop[is_leaf]])
     by_position = paint(spans, tree.label[is_leaf], len(ordering))
-    _inherit(look_up(ordering.positions, ordering.predecessor[ordering.order]), by_position)
     labels = np.empty_like(by_position)
     labels[ordering.order] = by_position
+    _inherit(ordering.order[by_position < 0], ordering.predecessor, labels)
     labels[np.isinf(condensed.exits)] = -1
     # A border point went to the valley that was visited first. Give it to the one that is nearest.
     return np.where(ordering.border_source < 0, labels, labels[ordering.border_source])
 
 
 @kernel
-def _inherit(previous: Integers, labels: Integers) -> None:
-    """Give each position that has no label that of its predecessor."""
-    for position in range(len(labels)):
-        if labels[position] < 0 and previous[position] >= 0:
-            labels[position] = labels[previous[position]]
+def _inherit(rows: Integers, predecessor: Integers, labels: Integers) -> None:
+    """Give each of these rows in turn the label of its predecessor."""
+    for turn in range(len(rows)):
+        if predecessor[rows[turn]] >= 0:
+            labels[rows[turn]] = labels[predecessor[rows[turn]]]

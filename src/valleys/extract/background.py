@@ -40,8 +40,9 @@ def find_noise(relief: Relief, labels: Integers, start: Integers, stop: Integers
 def _floors(relief: Relief, start: Integers, stop: Integers) -> Floats:
     """Return the log of each valley's harmonic mean, which the background in it hardly raises."""
     spans = np.column_stack([start, stop]).ravel()
-    middle = (relief.bars.min() + relief.bars.max()) / 2  # Keeps the powers in range.
-    sums = np.add.reduceat(np.append(np.exp(middle - relief.bars), 0), spans)[::2]
+    bars = relief.bars[relief.ordering.order]
+    middle = (bars.min() + bars.max()) / 2  # Keeps the powers in range.
+    sums = np.add.reduceat(np.append(np.exp(middle - bars), 0), spans)[::2]
     return middle + np.log((stop - start) / sums)
 
 
@@ -54,7 +55,7 @@ def _is_scattered(relief: Relief, rows: Integers) -> bool:
 
 def _deviations(ground: Floats, labels: Integers, floors: Floats, counted: Flags) -> Floats:
     """Return each row's height above the body of its cluster, in units of the bodies' spread."""
-    in_body = counted & (ground < (floors + BODY)[labels])
+    in_body = np.flatnonzero(counted & (ground < (floors + BODY)[labels]))
     owners, heights = labels[in_body], ground[in_body]
     sums, sizes = np.bincount(owners, heights, len(floors)), np.bincount(owners, None, len(floors))
     levels, spread = np.divide(sums, sizes, out=floors.copy(), where=sizes > 0), LEAST_SPREAD

@@ -163,32 +163,43 @@ def condense(ordering: Ordering, min_cluster_size: float | None = None) -> Conde
 
 def condense_plot(ordering: Ordering, plot: Bars, min_cluster_size: float) -> Condensed:
     """Do the work of ``condense`` for a caller that has the mutual plot already."""
-    count = len(ordering)
-    rows = ordering.order[plot.positions].astype(np.intp, copy=False)
-    scales = scales_for(ordering.weights, rows, min_cluster_size)
-    room = 2 * min(count, scales.before[-1] // scales.least) + 1
-    parent, low, high, stop = np.empty((4, room), np.intp)
-    height, death, floor = np.empty((3, room))
-    nodes, exits = np.empty(count, np.intp), ordering.core_distances[rows]
-    blocks = Blocks(np.empty(count + 1, np.intp), np.empty(count + 1, np.intp))
-    grown = Growing(parent, low, high, stop, height, death, floor, nodes, exits)
-    root = _condense(plot, scales, blocks, grown) - 1
-
+    grown, root = _grow(ordering, plot, min_cluster_size)
     # The scan ran from the right and finished children first: reversed, that is depth-first order.
     flip = np.arange(root, -1, -1)
-    nodes[rows], exits[rows] = root - nodes, exits.copy()
+    nodes, exits = np.empty_like(grown.nodes), np.empty_like(grown.exits)
+    nodes[plot.rows] = np.subtract(root, grown.nodes, out=grown.nodes)
+    exits[plot.rows] = grown.exits
     return Condensed(
         ordering=ordering,
-        parent=np.append(-1, root - parent[flip[1:]]),
-        size=span_sizes(ordering.weights, rows, low[flip], high[flip]),
-        start=plot.positions[low[flip]],
-        stop=stop[flip],
-        height=height[flip],
-        death=death[flip],
-        floor=floor[flip],
+        parent=np.append(-1, root - grown.parent[flip[1:]]),
+        size=span_sizes(ordering.weights, plot.rows, grown.low[flip], grown.high[flip]),
+        start=plot.positions[grown.low[flip]],
+        stop=grown.stop[flip],
+        height=grown.height[flip],
+        death=grown.death[flip],
+        floor=grown.floor[flip],
         nodes=nodes,
         exits=exits,
     )
+
+
+def leaves_early(ordering: Ordering, plot: Bars, min_cluster_size: float) -> Flags:
+    """Mark the rows that leave the condensed tree above their core distance."""
+    is_early = np.empty(len(ordering), bool)
+    is_early[plot.rows] = _grow(ordering, plot, min_cluster_size)[0].exits > plot.cores
+    return is_early
+
+
+def _grow(ordering: Ordering, plot: Bars, min_cluster_size: float) -> tuple[Growing, int]:
+    """Return the filled arrays, and the root."""
+    count, scales = len(ordering), scales_for(ordering.weights, plot.rows, min_cluster_size)
+    room = 2 * min(count, scales.before[-1] // scales.least) + 1
+    parent, low, high, stop = np.empty((4, room), np.intp)
+    height, death, floor = np.empty((3, room))
+    nodes, exits = np.empty(count, np.intp), np.empty(count)
+    blocks = Blocks(np.empty(count + 1, np.intp), np.empty(count + 1, np.intp))
+    grown = Growing(parent, low, high, stop, height, death, floor, nodes, exits)
+    return grown, _condense(plot, scales, blocks, grown) - 1
 
 
 @kernel
@@ -201,7 +212,7 @@ def _condense(plot: Bars, scales: Scales, blocks: Blocks, tree: Growing) -> int:
         top += 1
         blocks.start[top], blocks.node[top] = position, -1
         # A heavy row is a cluster by itself, as its copies would be, down to its core distance.
-        core = tree.exits[position]
+        core = plot.cores[position]
         is_heavy = is_large(scales, position, position + 1) and core < bars[position]
         if count == 1 or (is_heavy and (top == 1 or core < bars[position + 1])):
             made = _merge(plot, blocks, (top, top), core, tree, made)

@@ -40,8 +40,7 @@ def linkage(ordering: Ordering, *, mutual: bool = False) -> Floats:
     """
     check_ordering(ordering)
     if mutual:
-        bars, positions = mutual_plot(ordering)
-        rows = ordering.order[positions]
+        bars, _, rows, _ = mutual_plot(ordering)
     else:
         bars, rows = ordering.plot, ordering.order
     merges = _argsort(bars[1:]) + 1

@@ -18,24 +18,28 @@ from valleys.runtime.kernel import kernel
 
 
 class Bars(NamedTuple):
-    """Heights, each with the position in the OPTICS plot that it came from."""
+    """Heights, each with its position in the OPTICS plot, its row and its core distance."""
 
     heights: Floats
     positions: Integers
+    rows: Integers
+    cores: Floats
 
 
 def mutual_plot(ordering: Ordering) -> Bars:
     """Return a plot in which two rows join at the height at which HDBSCAN* joins them."""
     count = len(ordering)
-    plot, waiting = Bars(np.empty(count), np.empty(count, np.intp)), make_heap(count)
-    _defer_borders(ordering.plot, ordering.core_distances[ordering.order], waiting, plot)
-    return plot
+    heights, positions = np.empty(count), np.empty(count, np.intp)
+    cores = ordering.core_distances[ordering.order]
+    _defer_borders(ordering.plot, cores, make_heap(count), heights, positions)
+    rows = ordering.order[positions].astype(np.intp, copy=False)
+    return Bars(heights, positions, rows, cores[positions])
 
 
 def cut_mutual(ordering: Ordering, height: float, min_cluster_size: float) -> Integers:
     """Label the groups of rows that join below a height, and call the small ones noise."""
-    plot = mutual_plot(ordering)
-    rows, starts = ordering.order[plot.positions], np.flatnonzero(plot.heights >= height)
+    heights, _, rows, _ = mutual_plot(ordering)
+    starts = np.flatnonzero(heights >= height)
     stops = np.append(starts[1:], len(rows))
     is_cluster = is_large(scales_for(ordering.weights, rows, min_cluster_size), starts, stops)
     if min_cluster_size > 1:
@@ -47,12 +51,14 @@ def cut_mutual(ordering: Ordering, height: float, min_cluster_size: float) -> In
 
 
 @kernel
-def _defer_borders(bars: Floats, cores: Floats, waiting: Heap, plot: Bars) -> None:
+def _defer_borders(
+    bars: Floats, cores: Floats, waiting: Heap, heights: Floats, positions: Integers
+) -> None:
     size = done = 0
     for position in range(len(bars) + 1):
         bar = bars[position] if position < len(bars) else np.inf
         while size and waiting.keys[0] <= bar:
-            plot.heights[done], plot.positions[done] = waiting.keys[0], waiting.items[0]
+            heights[done], positions[done] = waiting.keys[0], waiting.items[0]
             done += 1
             size -= 1
             pop(waiting, size)
@@ -62,5 +68,5 @@ def _defer_borders(bars: Floats, cores: Floats, waiting: Heap, plot: Bars) -> No
             push(waiting, size, cores[position], position)
             size += 1
         else:
-            plot.heights[done], plot.positions[done] = bar, position
+            heights[done], positions[done] = bar, position
             done += 1

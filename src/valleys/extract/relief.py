@@ -27,7 +27,7 @@ class Relief:
     ground : ndarray of float
         By row, the least height at which it is a core or a border point.
     bars : ndarray of float
-        By position, the least height at which the row is in a valley of ``min_samples`` rows.
+        By row, the least height at which the row is in a valley of ``min_samples`` rows.
     death : ndarray of float
         By node, the height at which it splits or vanishes. This alone can be inf.
     """
@@ -40,10 +40,10 @@ class Relief:
     death: Floats
 
     def means(self, values: Floats, start: Integers, stop: Integers) -> Floats:
-        """Average values, one for each position, over each span of the plot."""
+        """Average values, one for each row, over each span of the plot."""
         weights, order = self.ordering.weights, self.ordering.order
-        weighted = values if weights is None else values * weights[order]
-        return span_sums(weighted, start, stop) / span_sizes(weights, order, start, stop)
+        weighted = values if weights is None else values * weights
+        return span_sums(weighted, order, start, stop) / span_sizes(weights, order, start, stop)
 
 
 def read_relief(tree: Condensed, mutual: Bars) -> Relief:
@@ -65,7 +65,7 @@ def read_relief(tree: Condensed, mutual: Bars) -> Relief:
         mutual=mutual,
         core=logs(ordering.core_distances),
         ground=logs(np.minimum(ordering.core_distances, border)),
-        bars=logs(np.minimum(tree.exits, as_border))[ordering.order],
+        bars=logs(np.minimum(tree.exits, as_border)),
         death=np.log(np.where(tree.death > 0, tree.death, piles)),
     )
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from valleys.extract.condensed import Condensed, condense_plot
+from valleys.extract.condensed import Condensed, leaves_early
 from valleys.extract.relief import Relief, count_neighbours
 from valleys.extract.sizes import span_sizes
 from valleys.runtime.arrays import Flags, Floats, Integers
@@ -52,10 +52,10 @@ def _chance_depth(tree: Condensed, relief: Relief) -> Floats:
         return np.bincount(parent, means * size)[parent] / whole
 
     neighbours = count_neighbours(ordering)
-    roughness = around_split((relief.core - relief.ground)[ordering.order])
+    roughness = around_split(relief.core - relief.ground)
     # With two or three neighbours hardly a row is a border point, however rough the plot is.
     roughness = np.maximum(roughness, 0.6 / neighbours)
-    narrowness = around_split(_cut_off(relief)[ordering.order])
+    narrowness = around_split(_cut_off(relief))
     # A mean over n neighbourhoods errs by 1 / sqrt(n), and the worst of m means by sqrt(log m).
     error = np.sqrt((1 + np.log(whole / size)) * ordering.min_samples / size)
     # Likewise the deepest valley grows with the number of places for one, from e^5 of them on.
@@ -70,12 +70,18 @@ def _cut_off(relief: Relief) -> Floats:
     The fewer the dimensions, the more rows are cut off like that: there are fewer ways round a gap.
     """
     ordering = relief.ordering
-    coarser = condense_plot(ordering, relief.mutual, 2 * ordering.min_samples)
     # In rounded data, neighbourhoods tie and join at once. That tells nothing: assume the worst.
     heights = relief.core.round(6)
-    values, counts = np.unique_counts(heights)
-    is_tied = np.isin(heights, values[counts > 2 + len(ordering) / count_neighbours(ordering) / 2])
-    return np.where(is_tied, CURVE, coarser.exits > ordering.core_distances)
+    is_tied = _is_common(heights, 2 + len(ordering) / count_neighbours(ordering) / 2)
+    return np.where(is_tied, CURVE, leaves_early(ordering, relief.mutual, 2 * ordering.min_samples))
+
+
+def _is_common(values: Floats, times: float) -> Flags:
+    """Mark the values that occur more than so many times."""
+    # A common value has common low bits. Counting those first leaves few values to sort.
+    low_bits = values.view(np.int64) & 0xFFF
+    suspects, counts = np.unique_counts(values[(np.bincount(low_bits) > times)[low_bits]])
+    return np.isin(values, suspects[counts > times])
 
 
 def _sizes(tree: Condensed) -> Floats:

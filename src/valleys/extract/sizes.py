@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
-from valleys.runtime.kernel import inline
+from valleys.runtime.kernel import inline, kernel
 from valleys.space.space import UNIT, as_units
 
 
@@ -38,13 +38,24 @@ def span_sizes(
     weights: Floats | None, rows: Integers, start: Integers, stop: Integers
 ) -> NDArray[Any]:
     """Return the length of each span of ``rows``, or its weight."""
-    return stop - start if weights is None else span_sums(weights[rows], start, stop)
+    return stop - start if weights is None else span_sums(weights, rows, start, stop)
 
 
-def span_sums(values: NDArray[Any], start: Integers, stop: Integers) -> NDArray[Any]:
-    """Add up the values in each span."""
-    before = np.cumulative_sum(values, include_initial=True)
+def span_sums(
+    values: NDArray[Any], rows: Integers, start: Integers, stop: Integers
+) -> NDArray[Any]:
+    """Add up the values of each span of ``rows``."""
+    before = np.zeros(len(rows) + 1, values.dtype)
+    _accumulate(values, rows, before)
     return before[stop] - before[start]
+
+
+@kernel
+def _accumulate(values: NDArray[Any], rows: Integers, before: NDArray[Any]) -> None:
+    total = before[0]
+    for position in range(len(rows)):
+        total += values[rows[position]]
+        before[position + 1] = total
 
 
 def total_size(ordering: Ordering) -> float:

@@ -5,9 +5,11 @@ import numpy as np
 from valleys.extract.checks import check_number, check_ordering
 from valleys.extract.clusters import Clusters
 from valleys.extract.sizes import span_sizes
-from valleys.extract.tree import Tree, number
+from valleys.extract.tree import Tree
 from valleys.ordering.value import Ordering
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.runtime.kernel import kernel
+from valleys.runtime.lanes import where
 from valleys.space.checks import check_count
 
 LARGEST = float(np.finfo(float).max)  # An infinite bar stands above every cut, even one at inf.
@@ -80,12 +82,23 @@ def cut(
     Each bar above the cut starts a run, which is a cluster if its first row is a core point.
     """
     eps = min(eps, LARGEST)
-    start = np.flatnonzero((reachability > eps)[order])
-    edges = np.concatenate([[0], start, [len(order)]])
-    is_cluster = np.append(False, core_distances[order[start]] <= eps)
-    labels = np.empty(len(order), np.intp)
-    labels[order] = np.repeat(number(is_cluster), np.diff(edges))
-    return labels, edges[:-1][is_cluster], edges[1:][is_cluster]
+    labels, spans = np.empty(len(order), np.intp), np.empty((len(order) + 2, 2), np.intp)
+    count = _label_runs(reachability > eps, core_distances <= eps, order, labels, spans)
+    return labels, spans[1 : count + 1, 0].copy(), spans[1 : count + 1, 1].copy()
+
+
+@kernel
+def _label_runs(
+    is_high: Flags, is_core: Flags, order: Integers, labels: Integers, spans: Integers
+) -> int:
+    """Return the number of clusters. Their spans follow a spare one, which noise writes to."""
+    count, label = 0, -1
+    for position in range(len(order)):
+        row = order[position]
+        label = where(is_high[row], where(is_core[row], count, -1), label)
+        spans[count + 1, 0], spans[label + 1, 1] = position, position + 1
+        labels[row], count = label, count + (label == count)
+    return count
 
 
 def _height_for(ordering: Ordering, n_clusters: int) -> float:
