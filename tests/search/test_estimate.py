@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from valleys.search import estimate
 from valleys.search.estimate import exact_seconds
 from valleys.space.space import check_space
 
@@ -16,6 +17,13 @@ def seconds(rows, columns, n_jobs=1, metric="euclidean"):
 def test_the_estimate_grows_as_the_search_does(columns, metric, growth):
     more, fewer = (seconds(rows, columns, metric=metric) for rows in (400, 200))
     assert more == pytest.approx(growth * fewer)
+
+
+def test_the_points_are_probed_only_if_the_wait_may_be_long(monkeypatch):
+    space = check_space(np.random.default_rng(0).random((400, 20)))
+    probed = exact_seconds(space)
+    monkeypatch.setattr(estimate, "is_linear", pytest.fail)
+    assert probed <= exact_seconds(space, short=60) <= 60
 
 
 def test_threads_help_only_the_searches_that_use_them():

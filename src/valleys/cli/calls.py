@@ -70,7 +70,7 @@ def bind(
 
 def _announce_a_long_wait(points: Points, arguments: Mapping[str, Any]) -> None:
     space = check_space(points.values, points.metric, arguments.get("metric_params"))
-    minutes = exact_seconds(space, arguments["n_jobs"]) / 60
+    minutes = exact_seconds(space, arguments["n_jobs"], 60 * LONG_MINUTES) / 60
     if minutes <= LONG_MINUTES:
         return
     wait = f"{minutes:.0f} minutes" if minutes < 120 else f"{minutes / 60:,.0f} hours"

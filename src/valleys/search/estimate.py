@@ -13,15 +13,20 @@ _CELL_IN_ROWS = 1e-9
 _CALL = 2e-6  # Of a user's own metric, at the least.
 
 
-def exact_seconds(space: Space, n_jobs: int | None = None) -> float:
-    """A rough figure. Where clusters lie far apart, most pairs are skipped and it is too high."""
+def exact_seconds(space: Space, n_jobs: int | None = None, short: float = 0) -> float:
+    """A rough figure. Where clusters lie far apart, most pairs are skipped and it is too high.
+
+    A figure up to ``short`` may be that of a slower search, which spares probing the points.
+    """
     rows, columns = space.points.shape
     if space.is_precomputed:
         return space.points.size * 5 * _CELL_IN_ROWS
     if space.embedding is None:
         return rows**2 * (_CALL if space.metric.function else columns * _CELL_IN_ROWS)
     threads = cluster_threads() if space.is_chunked else count_threads(n_jobs)
-    if is_linear(space, space.embedding, Job(1)):
-        return rows * _ROW_IN_TREE * max(1, columns / 3) ** 2 / threads
+    tree = rows * _ROW_IN_TREE * max(1, columns / 3) ** 2 / threads
     filled = space.points.nnz / rows if space.is_sparse else columns
-    return rows**2 / 2 * bound_cost(space.embedding.rule, filled) * _CELL_IN_TILES / threads
+    tiles = rows**2 / 2 * bound_cost(space.embedding.rule, filled) * _CELL_IN_TILES / threads
+    if max(tree, tiles) <= short:
+        return max(tree, tiles)
+    return tree if is_linear(space, space.embedding, Job(1)) else tiles
