@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import naive
 import samples
 import valleys
-from valleys.ordering import direct_walk
+from valleys.ordering import direct_walk, tree_walk
 from valleys.ordering import optics as engine
 from valleys.runtime.job import Job
 from valleys.search.choice import choose_search
@@ -40,7 +40,7 @@ def test_equals_the_textbook(shape):
 
 
 @pytest.mark.parametrize("shape", samples.SHAPES)
-@pytest.mark.parametrize("walk", [direct_walk.walk_near, direct_walk.walk_all])
+@pytest.mark.parametrize("walk", [tree_walk.walk_tree, direct_walk.walk_all])
 def test_walks_without_lists_equal_the_textbook(shape, walk):
     for seed in range(40):
         points, min_samples, max_eps, weights = case = random_case(shape, seed)
@@ -65,12 +65,12 @@ def test_equals_the_textbook_over_many_blocks(shape, monkeypatch):
 def test_equals_the_textbook_past_the_budget_of_edges(budget, min_samples, monkeypatch):
     # The first budget holds the spanning edges but not the lists, and the second neither.
     monkeypatch.setattr(TreeSearch, "edge_budget", lambda search, count: 4 * budget)
-    monkeypatch.setattr(direct_walk, "walk_directly", Mock(wraps=direct_walk.walk_directly))
+    monkeypatch.setattr(engine, "walk_tree", Mock(wraps=tree_walk.walk_tree))
     points = samples.points("islands", np.random.default_rng(0), 400, 3)
     naive.assert_same_ordering(
         valleys.optics(points, min_samples), naive.optics(points, min_samples)
     )
-    direct_walk.walk_directly.assert_called_once()
+    engine.walk_tree.assert_called_once()
 
 
 def test_different_sums_with_one_root_are_tied():

@@ -1,73 +1,142 @@
-"""The textbook walk over edges that are computed at each visit."""
+"""The textbook walk over all edges, which are computed or read at each visit."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from valleys.ordering.assembly import Walked
 from valleys.ordering.frontier import Frontier, improve, make_frontier, visit_next
 from valleys.ordering.incoming import Borders
-from valleys.ordering.spanning import spanning_edges
-from valleys.ordering.walk import group_edges
-from valleys.runtime.arrays import INDEX, Floats, Integers
-from valleys.runtime.job import Job
-from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import larger
-from valleys.search.interface import EdgesFrom, LocalSearch, Search
-from valleys.search.settle import weighted_radius
-from valleys.space.sites import Sites
+from valleys.runtime.arrays import INDEX, Floats, Integers, read_only
+from valleys.runtime.kernel import inline, kernel
+from valleys.runtime.lanes import WIDTH, lane, larger, load, load_some, lowest_bit, store, where
+from valleys.search.direct import MatrixSearch, RowSearch
+from valleys.search.interface import Search
+from valleys.search.settle import Pool, make_pool, select, weighted_radius
+from valleys.space.formulas import Formula, Stored, fill_row
+from valleys.space.space import UNIT
+
+_STEP_CELLS = 1 << 28  # About so many cells are read between two looks at Ctrl-C.
 
 
-def walk_near(search: LocalSearch, count: int, radius: float, alpha: float = 1.0) -> Walked:
-    """Walk the same edges, but ask for a site's near ones only when it is visited."""
-    core = alpha * np.concatenate(
-        [block.radii for block in search.neighbour_blocks(count, radius, lean=True)]
-    )
-    far = group_edges(spanning_edges(search, search.no_lists(core), radius), len(core))
-    near_edges = search.near_edges(core, radius)
-
-    def edges_from(site: int) -> tuple[Integers, Floats]:
-        targets, lengths = near_edges(site)
-        start, stop = far.starts[site], far.starts[site + 1]
-        if start == stop:
-            return targets, lengths
-        return np.append(targets, far.targets[start:stop]), np.append(
-            lengths, far.costs[start:stop]
-        )
-
-    frontier, borders = walk_directly(search.sites, core, radius, edges_from, search.job)
-    return frontier, core, borders
+class Walk(NamedTuple):
+    frontier: Frontier
+    core: Floats
+    # The cheapest offer so far, which is also the reachability of a site that waits. Until the end
+    # the sources are rows, and the padding takes no offer.
+    borders: Borders
+    rows: Integers
+    row: Pool  # The distances from the site that is being visited, beside all sites' weights.
+    scratch: Pool
+    need: int
+    radius: float
+    alpha: float
 
 
 def walk_all(search: Search, count: int, radius: float, alpha: float = 1.0) -> Walked:
-    """Walk all edges, as the textbook does."""
-    core = np.empty(search.sites.size)
+    """Walk all edges, as the textbook does, in linear memory."""
+    sites, size = search.sites, search.sites.size
+    borders = Borders(np.empty(size + WIDTH), np.empty(size + WIDTH, INDEX))
+    frontier, core, pools = make_frontier(sites), np.empty(size), (make_pool(size), make_pool(size))
+    walk = Walk(frontier, core, borders, sites.rows, *pools, count * UNIT, radius, float(alpha))
+    site = _start(walk, sites.units)
+    with search.job.stage("Ordering", size) as advance:
+        if isinstance(search, MatrixSearch) and search.space.is_sparse:
+            _walk_graph(walk, site, *search.candidates(range(size), 0, size))
+        elif isinstance(search, RowSearch) and search.compiled:
+            formula, rows = search.compiled
+            steps = 1 + _STEP_CELLS // (size * min(rows.shape[1] + 16, 1024))
+            while site >= 0:
+                site = _walk_rows(walk, site, steps, formula, rows, 0)
+                advance(steps)
+        else:
+            while site >= 0:
+                rows = read_only(search.edges_from(site)[1][None])
+                site = _walk_rows(walk, site, 1, Stored(size), rows, site)
+                advance(1)
+    _finish(walk)
+    return frontier, core, Borders(borders.costs[:size], borders.sources[:size])
 
-    def edges_from(site: int) -> tuple[Integers, Floats]:
-        targets, lengths = search.edges_from(site)
-        found = weighted_radius(targets, lengths, search.sites.units, count)
-        core[site] = alpha * found if found <= radius else np.inf
-        return targets, lengths
 
-    frontier, borders = walk_directly(search.sites, core, radius, edges_from, search.job)
-    return frontier, core, borders
+@kernel
+def _start(walk: Walk, units: Integers) -> int:
+    for site in range(len(walk.borders.costs)):
+        walk.borders.costs[site] = where(site < len(units), math.inf, -1.0)
+        walk.borders.sources[site] = -1
+    for site in range(len(units)):
+        walk.row.units[site] = units[site]
+    return _visit_new_site(walk.frontier, walk.rows)
 
 
-def walk_directly(
-    sites: Sites, core: Floats, radius: float, edges_from: EdgesFrom, job: Job
-) -> tuple[Frontier, Borders]:
-    """Walk in linear memory. ``edges_from`` may fill in a site's core distance when it is asked."""
-    frontier = make_frontier(sites)
-    borders = Borders(np.full(sites.size, np.inf), np.full(sites.size, -1, INDEX))
-    site = _visit_new_site(frontier, sites.rows)
-    with job.stage("Ordering", sites.size) as advance:
-        while site >= 0:
-            targets, lengths = edges_from(site)
-            site = _step(frontier, borders, sites.rows, site, core[site], radius, targets, lengths)
-            advance(1)
-    is_core_first = borders.costs >= core
-    borders.costs[is_core_first], borders.sources[is_core_first] = np.inf, -1
-    return frontier, borders
+@kernel
+def _finish(walk: Walk) -> None:
+    costs, sources = walk.borders
+    for site in range(len(walk.core)):
+        if costs[site] < walk.core[site]:
+            sources[site] = walk.frontier.site_of_row[sources[site]]
+        else:
+            costs[site], sources[site] = math.inf, -1
+
+
+@kernel
+def _walk_rows(walk: Walk, site: int, steps: int, formula: Formula, rows: Any, first: int) -> int:
+    """Take some steps from a site, and return the next one or -1. ``rows`` begin at ``first``."""
+    while steps and site >= 0:
+        fill_row(formula, rows, site - first, len(walk.core), walk.row.distances, 0)
+        site, steps = _offer_row(walk, site), steps - 1
+    return site
+
+
+@kernel
+def _offer_row(walk: Walk, site: int) -> int:
+    """Offer a site's edges, also as border edges to visited sites, and walk on to a new site."""
+    distances, (costs, sources) = walk.row.distances, walk.borders
+    distances[site], row = 0.0, walk.rows[site]
+    core = _set_core(walk, site, weighted_radius(walk.row, len(walk.core), walk.need, walk.scratch))
+    for position in range(0, len(walk.core) if core < math.inf else 0, WIDTH):
+        offers, known = larger(load(distances, position), core), load(costs, position)
+        mask = (offers <= known) & (offers <= walk.radius)
+        if mask:
+            better, lowest = mask & (offers < known), load(sources, position)
+            store(costs, position, where(better, offers, known))
+            store(sources, position, where(better | (mask & (lowest > row)), row, lowest))
+            mask = offers < load_some(walk.frontier.reach, position, better)
+            while mask:
+                offset = lowest_bit(mask)
+                mask &= mask - 1
+                improve(walk.frontier, position + offset, lane(offers, offset), site)
+    return _visit_new_site(walk.frontier, walk.rows)
+
+
+@kernel
+def _walk_graph(
+    walk: Walk, site: int, starts: Integers, targets: Integers, lengths: Floats
+) -> None:
+    """The same for a sparse graph, to its end."""
+    (costs, sources), pool = walk.borders, walk.scratch
+    while site >= 0:
+        start, stop, row = starts[site], starts[site + 1], walk.rows[site]
+        for edge in range(start, stop):
+            pool.distances[edge - start] = lengths[edge]
+            pool.units[edge - start] = walk.row.units[targets[edge]]
+        core = _set_core(walk, site, select(pool, stop - start, walk.need))
+        for edge in range(start, stop):
+            target, offer = targets[edge], larger(lengths[edge], core)
+            is_lower = (offer < costs[target]) | (
+                (offer == costs[target]) & (row < sources[target])
+            )
+            if is_lower & (offer <= walk.radius):
+                costs[target], sources[target] = offer, row
+                if offer < walk.frontier.reach[target]:
+                    improve(walk.frontier, target, offer, site)
+        site = _visit_new_site(walk.frontier, walk.rows)
+
+
+@inline
+def _set_core(walk: Walk, site: int, distance: float) -> float:
+    walk.core[site] = where(distance <= walk.radius, walk.alpha * distance, math.inf)
+    return walk.core[site]
 
 
 @kernel
@@ -78,27 +147,3 @@ def _visit_new_site(frontier: Frontier, rows: Integers) -> int:
         if frontier.order[position] == rows[site]:
             return site
     return -1
-
-
-@kernel
-def _step(
-    frontier: Frontier,
-    borders: Borders,
-    rows: Integers,
-    site: int,
-    core: float,
-    radius: float,
-    targets: Integers,
-    lengths: Floats,
-) -> int:
-    """Offer a site's edges, also as border edges to visited sites, and walk on to a new site."""
-    for edge in range(len(targets)):
-        target, cost = targets[edge], larger(lengths[edge], core)
-        if (cost > radius) | (cost == math.inf):
-            continue
-        if cost < frontier.reach[target]:
-            improve(frontier, target, cost, site)
-        known = borders.costs[target]
-        if cost <= known and (cost < known or rows[site] < rows[borders.sources[target]]):
-            borders.costs[target], borders.sources[target] = cost, site
-    return _visit_new_site(frontier, rows)

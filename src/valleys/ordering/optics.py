@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from valleys.ordering.assembly import Walked, assemble
-from valleys.ordering.direct_walk import walk_all, walk_near
+from valleys.ordering.direct_walk import walk_all
 from valleys.ordering.stored_walk import Reader, walk_stored
+from valleys.ordering.tree_walk import walk_tree
 from valleys.ordering.value import Ordering
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
 from valleys.search.choice import choose_search
-from valleys.search.interface import LocalSearch, Search, SpanningSearch, TooManyEdges
+from valleys.search.interface import Search, SpanningSearch, TooManyEdges
+from valleys.search.tree.search import TreeSearch
 from valleys.space.checks import check_radius
 from valleys.space.space import Space, check_space
 
@@ -109,7 +111,6 @@ def _walk(search: Search, count: int, radius: float, alpha: float, reader: Reade
     if isinstance(search, SpanningSearch) and alpha == 1:
         with suppress(TooManyEdges):
             return walk_stored(search, count, radius, reader)
-    if isinstance(search, LocalSearch):
-        with suppress(TooManyEdges):
-            return walk_near(search, count, radius, alpha)
+    if isinstance(search, TreeSearch):
+        return walk_tree(search, count, radius, alpha)
     return walk_all(search, count, radius, alpha)

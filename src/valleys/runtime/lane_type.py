@@ -130,6 +130,7 @@ for _function, _emit in {
     operator.mul: _arithmetic("fmul", "mul"),
     operator.truediv: _arithmetic("fdiv", "sdiv"),
     operator.and_: _arithmetic("and_", "and_"),
+    operator.xor: _arithmetic("xor", "xor"),
     operator.pow: _power,
 }.items():
     _define_operator(_function, _emit, None)

@@ -5,40 +5,45 @@ from typing import Any
 
 import numpy as np
 
-from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.arrays import INDEX, Floats, Integers, read_only
 from valleys.runtime.job import Job
 from valleys.search.gathering import Tally, join_neighbours
 from valleys.search.interface import Neighbours, Search
 from valleys.search.settle import settle
-from valleys.space.measures import copies_coincide, measure_against
+from valleys.space.formulas import Formula, Stored
+from valleys.space.measures import Compiled, copies_coincide, measure_against, measure_embedded
 from valleys.space.sites import find_sites, separate_sites
 from valleys.space.space import Space
 
 _BLOCK_ENTRIES = 1 << 16  # Distances in a block: enough to hide Python, few enough for the cache.
 
 
-class _RowSearch(Search):
+class RowSearch(Search):
     """A search that has only whole rows of distances."""
 
+    # A formula and the sites' own rows for it, if kernels can compute the distances themselves.
+    compiled: tuple[Formula, Any] | None = None
+
     @abstractmethod
-    def distances(self, points: Any, row: int) -> Floats:
-        """A new array of the distances from one row of some points to all sites."""
+    def distances(self, points: Any) -> Floats:
+        """A new array of the distances from some points to all sites."""
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
-        distances = self.distances(self.space.points, self.sites.rows[site])
-        distances[site] = 0
-        return self.all_sites, distances
+        return self.all_sites, self._from_sites(range(site, site + 1))[0]
+
+    def _from_sites(self, sites: range) -> Floats:
+        distances = self.distances(self.space.points[self.sites.rows[sites.start : sites.stop]])
+        np.fill_diagonal(distances[:, sites.start :], 0)
+        return distances
 
     def candidates(self, queries: range | Space, start: int, stop: int) -> tuple[Any, Any, Floats]:
         """The starts, sites and distances of everything that some queries can reach."""
-        rows = [
-            self.edges_from(queries[query])[1]
-            if isinstance(queries, range)
-            else self.distances(queries.points, query)
-            for query in range(start, stop)
-        ]
+        if isinstance(queries, range):
+            rows = self._from_sites(queries[start:stop])
+        else:
+            rows = self.distances(queries.points[start:stop])
         starts = np.arange(len(rows) + 1) * self.sites.size
-        return starts, np.tile(self.all_sites, len(rows)), np.concatenate(rows)
+        return starts, np.tile(self.all_sites, len(rows)), rows.ravel()
 
     def row_length(self, queries: range | Space) -> int:
         return self.sites.size
@@ -60,23 +65,30 @@ class _RowSearch(Search):
         return join_neighbours(self.job.map(work, len(queries), block, "Neighbours"))
 
 
-class DirectSearch(_RowSearch):
+class DirectSearch(RowSearch):
     """For any metric, in quadratic time."""
 
     def __init__(self, space: Space, job: Job) -> None:
         # A user's function may not be safe in threads, and holds the GIL anyway.
         self.space, self.job = space, Job(1, job.progress) if space.metric.function else job
-        if copies_coincide(space.metric):
-            self.sites = find_sites(space.points, space.units, job)
-        else:
+        if space.embedding is not None:
+            # These rows are too few to be worth searching for copies.
             self.sites = separate_sites(space.units)
-        self._measure = measure_against(space.points[self.sites.rows], space.metric)
+            self._measure = measure_embedded(space.points, space.embedding)
+        else:
+            if copies_coincide(space.metric):
+                self.sites = find_sites(space.points, space.units, job)
+            else:
+                self.sites = separate_sites(space.units)
+            self._measure = measure_against(space.points[self.sites.rows], space.metric)
+        if isinstance(self._measure, Compiled):
+            self.compiled = self._measure.formula, self._measure.rows
 
-    def distances(self, points: Any, row: int) -> Floats:
-        return self._measure(points[row : row + 1])
+    def distances(self, points: Any) -> Floats:
+        return self._measure(points)
 
 
-class MatrixSearch(_RowSearch):
+class MatrixSearch(RowSearch):
     """For precomputed distances, dense or sparse. Row p holds the distances out of p.
 
     A missing entry is infinite, and each row is at distance 0 from itself whatever is stored.
@@ -85,9 +97,16 @@ class MatrixSearch(_RowSearch):
     def __init__(self, space: Space, job: Job) -> None:
         self.space, self.job, self.sites = space, job, separate_sites(space.units)
         self._graph = _with_zero_diagonal(space.points) if space.is_sparse else None
+        matrix = space.points
+        if (
+            not space.is_sparse
+            and matrix.flags.c_contiguous
+            and matrix.dtype in (np.float32, float)
+        ):
+            self.compiled = Stored(len(space)), read_only(matrix)
 
-    def distances(self, points: Any, row: int) -> Floats:
-        return np.add(points[row], 0.0, dtype=float)  # Adding zero also mends a -0.0.
+    def distances(self, points: Any) -> Floats:
+        return np.add(points, 0.0, dtype=float, order="C")  # Adding zero also mends a -0.0.
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
         if self._graph is None:

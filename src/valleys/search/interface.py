@@ -46,7 +46,6 @@ class Neighbours(NamedTuple):
 
 
 EdgeFinder = Callable[[Integers], list[Records]]
-EdgesFrom = Callable[[int], tuple[Integers, Floats]]
 
 
 class TooManyEdges(ValueError):
@@ -165,13 +164,6 @@ class SpanningSearch(Search):
 
 class LocalSearch(SpanningSearch):
     """A search that finds one site's surroundings quickly, so that no lists need be stored."""
-
-    @abstractmethod
-    def near_edges(self, core: Floats, radius: float) -> EdgesFrom:
-        """Return a function that lists a site's edges that are within either end's core distance.
-
-        Its arrays are valid until its next call.
-        """
 
     @abstractmethod
     def find_cores(self, count: int, radius: float) -> Flags:

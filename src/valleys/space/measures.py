@@ -1,34 +1,58 @@
-"""Distances from one row to all, for the metrics that no rule covers."""
+"""Distances from some rows to all, for the searches that look at every pair."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from valleys.runtime.arrays import Floats
+from valleys.runtime.arrays import Floats, Integers, read_only
+from valleys.runtime.kernel import kernel
+from valleys.runtime.lanes import WIDTH, where
 from valleys.space.checks import is_sparse
+from valleys.space.embedding import Embedding
+from valleys.space.formulas import (
+    BrayCurtis,
+    Canberra,
+    Folded,
+    Formula,
+    Fraction,
+    Gapped,
+    Mismatches,
+    Overlap,
+    as_blocks,
+    fill_row,
+)
 from valleys.space.metric import BOOLEAN, Metric
 
-# Takes a table of one row.
+# Takes a table, and gives a new row of distances for each of its rows.
 Measure = Callable[[Any], Floats]
 
-# Each is a fraction, given the counts of columns that are true in both rows, in the query alone,
-# in the other alone and in neither. 0 / 0 counts as 0.
-_FRACTIONS: dict[str, Callable[..., tuple[Any, Any]]] = {
-    "dice": lambda both, query, other, _: (query + other, 2 * both + query + other),
-    "jaccard": lambda both, query, other, _: (query + other, both + query + other),
-    "matching": lambda both, query, other, neither: (query + other, both + query + other + neither),
-    "rogerstanimoto": lambda both, query, other, neither: (
-        2 * (query + other),
-        both + neither + 2 * (query + other),
-    ),
-    "russellrao": lambda both, query, other, neither: (
-        query + other + neither,
-        both + query + other + neither,
-    ),
-    "sokalsneath": lambda both, query, other, _: (2 * (query + other), both + 2 * (query + other)),
-    "yule": lambda both, query, other, neither: (2 * query * other, both * neither + query * other),
+_FRACTIONS = {
+    "dice": Fraction(both_below=2.0),
+    "jaccard": Fraction(),
+    "matching": Fraction(neither_below=1.0),
+    "rogerstanimoto": Fraction(one_above=2.0, one_below=2.0, neither_below=1.0),
+    "russellrao": Fraction(neither_above=1.0, neither_below=1.0),
+    "sokalsneath": Fraction(one_above=2.0, one_below=2.0),
+    "yule": Fraction(is_yule=True),
 }
+
+
+class Compiled:
+    """A measure that kernels can use too. ``encode`` puts a table as its formula reads it."""
+
+    def __init__(
+        self, points: Any, encode: Callable[[Any], Any], kind: Callable[..., Formula], *terms: Any
+    ) -> None:
+        self.encode, self.rows = encode, read_only(encode(points))
+        self.formula = kind(as_blocks(self.rows), *terms)
+
+    def __call__(self, table: Any) -> Floats:
+        rows, size = read_only(self.encode(table)), len(self.rows)
+        out = np.empty(len(rows) * size + WIDTH)
+        _fill_rows(self.formula, rows, size, out)
+        return out[:-WIDTH].reshape(len(rows), size)
 
 
 def copies_coincide(metric: Metric) -> bool:
@@ -36,17 +60,35 @@ def copies_coincide(metric: Metric) -> bool:
     return metric.name not in ("callable", "nan_euclidean", "precomputed", "russellrao")
 
 
+def measure_embedded(points: Any, embedding: Embedding) -> Measure:
+    """``measure_against`` for dense points, under a rule whose curve is flat or a root."""
+    return Compiled(points, embedding.coordinates, Folded, embedding.rule)
+
+
 def measure_against(points: Any, metric: Metric) -> Measure:
-    """Prepare the points, and return the function that measures a row against all of them."""
+    """Prepare the points for a metric with no embedding, and return its measure."""
+    name, params = metric.name, metric.params
     if metric.function is not None:
-        return _by_function(points, metric.function, metric.params)
-    if metric.name == "nan_euclidean":
-        return _skipping_gaps(points, **metric.params)
-    if metric.name in BOOLEAN and not metric.params:
-        return _by_bits(points, _FRACTIONS[metric.name])
-    if metric.name == "hamming" and not metric.params:
+        return _by_function(points, metric.function, params)
+    if name == "correlation":
+        return _by_correlation(points, params["w"] / params["w"].sum())
+    if "w" in params:
+        return _by_scipy(points, metric)
+    if name == "nan_euclidean":
+        encode = partial(_with_gaps, missing=params.get("missing_values", np.nan))
+        return Compiled(points, encode, Gapped, bool(params.get("squared")))
+    if name in BOOLEAN:
+        return Compiled(points, _as_bits, Overlap, _FRACTIONS[name], float(points.shape[1]))
+    if name == "hamming":
         return _by_mismatches(points)
-    return _by_scipy(points, metric)
+    kind: Any = {"canberra": Canberra, "braycurtis": BrayCurtis}[name]
+    return Compiled(points, partial(np.ascontiguousarray, dtype=float), kind)
+
+
+@kernel
+def _fill_rows(formula: Formula, rows: Any, size: int, out: Floats) -> None:
+    for row in range(len(rows)):
+        fill_row(formula, rows, row, size, out, row * size)
 
 
 def _by_function(points: Any, function: Callable[..., float], params: Mapping[str, Any]) -> Measure:
@@ -58,65 +100,76 @@ def _by_function(points: Any, function: Callable[..., float], params: Mapping[st
 
     others = rows_of(points)
 
-    def measure(row: Any) -> Floats:
-        (query,) = rows_of(row)
-        distances = np.array([function(query, other, **params) for other in others], dtype=float)
+    def measure(table: Any) -> Floats:
+        values = [function(row, other, **params) for row in rows_of(table) for other in others]
+        distances = np.array(values, dtype=float)
         if not (distances >= 0).all():
             raise ValueError(
                 f"The metric function returned {distances[~(distances >= 0)][0]}, "
                 "but a distance is 0 or more."
             )
-        return distances.reshape(len(others))
+        return distances.reshape(table.shape[0], len(others))
 
     return measure
 
 
-def _skipping_gaps(points: Any, squared: bool = False, missing_values: float = np.nan) -> Measure:
-    def columns_of(table: Any) -> Floats:
-        return np.where(table == missing_values, np.nan, table).T.astype(float, order="C")
-
-    columns = columns_of(points)
-
-    def measure(row: Any) -> Floats:
-        squares = (columns - columns_of(row)) ** 2
-        shared = (~np.isnan(squares)).sum(axis=0)
-        means = np.nansum(squares, axis=0) / np.maximum(shared, 1)
-        # Rows with no column in common cannot reach each other.
-        totals = np.where(shared, means * len(columns), np.inf)
-        return totals if squared else np.sqrt(totals)
-
-    return measure
+def _with_gaps(table: Any, missing: float) -> Floats:
+    return np.where(table == missing, np.nan, table).astype(float, copy=False)
 
 
-def _by_bits(points: Any, fraction: Callable[..., tuple[Any, Any]]) -> Measure:
-    def words_of(table: Any) -> Any:
-        octets = np.packbits(table != 0, axis=1)
-        words = np.zeros((len(table), -(-octets.shape[1] // 8)), np.uint64)
-        words.view(np.uint8)[:, : octets.shape[1]] = octets
-        return words.T.copy()
-
-    words, trues = words_of(points), np.count_nonzero(points, axis=1).astype(float)
-
-    def measure(row: Any) -> Floats:
-        both = np.bitwise_count(words & words_of(row)).sum(axis=0, dtype=float)
-        own, other = np.count_nonzero(row), trues - both
-        above, below = fraction(both, own - both, other, row.size - own - other)
-        return above / np.maximum(below, 1)
-
-    return measure
+def _as_bits(table: Any) -> Integers:
+    octets = np.packbits(table != 0, axis=1)
+    words = np.zeros((len(table), -(-octets.shape[1] // 8)), np.int64)
+    words.view(np.uint8)[:, : octets.shape[1]] = octets
+    return words
 
 
 def _by_mismatches(points: Any) -> Measure:
-    def columns_of(table: Any) -> Any:
-        # Categories mostly fit in a byte, and bytes compare eight times as fast.
-        small = table.clip(-128, 127).astype(np.int8)
-        return np.ascontiguousarray((small if (small == table).all() else table).T)
+    values, columns = np.unique(points).astype(float), points.shape[1]
+    width = len(values).bit_length() + 1
+    codes_in_word = 63 // width
+    lowest_bits = sum(1 << width * place for place in range(codes_in_word))
+    spare_bits = lowest_bits << width - 1
 
-    columns, counter = columns_of(points), np.min_scalar_type(points.shape[1])
+    def encode(table: Any) -> Integers:
+        words = np.zeros((len(table), -(-columns // codes_in_word)), np.int64)
+        _fill_codes(read_only(table), values, width, words)
+        return words
 
-    def measure(row: Any) -> Floats:
-        mismatches = (columns != columns_of(row)).view(np.uint8)
-        return mismatches.sum(axis=0, dtype=counter) / len(columns)
+    terms = spare_bits - lowest_bits, spare_bits, float(columns)
+    return Compiled(points, encode, Mismatches, *terms)
+
+
+@kernel
+def _fill_codes(table: Any, values: Floats, width: int, words: Integers) -> None:
+    """A cell's code is its place among the sorted values, from 1; or 0 if it is not among them."""
+    for row in range(len(table)):
+        for axis in range(table.shape[1]):
+            cell, place, span = table[row, axis], 0, len(values)
+            while span > 1:
+                place += where(values[place + span // 2] <= cell, span // 2, 0)
+                span -= span // 2
+            word = axis % words.shape[1]
+            code = where(values[place] == cell, place + 1, 0)
+            words[row, word] = words[row, word] << width | code
+
+
+def _by_correlation(points: Any, shares: Floats) -> Measure:
+    """The weighted correlation, for which SciPy would call Python on every pair."""
+
+    def centre(table: Any) -> Floats:
+        table = table.astype(float)
+        return table - np.vecdot(table, shares)[:, None]
+
+    others = centre(points)
+    weighted = others * shares
+    squares = np.vecdot(others, weighted)
+
+    def measure(table: Any) -> Floats:
+        rows = centre(table)[:, None]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            cosines = np.vecdot(rows, weighted) / np.sqrt(np.vecdot(rows, rows * shares) * squares)
+        return np.fmax(1 - cosines, 0).clip(max=2)
 
     return measure
 
@@ -128,9 +181,9 @@ def _by_scipy(points: Any, metric: Metric) -> Measure:
     name: Any = "hamming" if metric.name == "matching" else metric.name
     others = points.astype(kind, copy=False)
 
-    def measure(row: Any) -> Floats:
-        distances = cdist(row.astype(kind), others, name, **metric.params)[0]
+    def measure(table: Any) -> Floats:
+        distances = cdist(table.astype(kind), others, name, **metric.params)
         # NaN comes from 0 / 0, between two rows of zeros.
-        return np.where(distances > 0, distances, 0)
+        return np.fmax(distances, 0, out=distances)
 
     return measure

@@ -76,3 +76,12 @@ def reduce(rule: Rule, distance: float) -> float:
     if rule.curve == POWER:
         return length**rule.power
     return 4 * math.sin(length / 2) ** 2 if length < math.pi else math.inf
+
+
+@inline
+def bound_of(rule: Rule, distance: float) -> float:
+    """The bound for pruning: no reduced distance above it finishes within the distance.
+
+    It is as tight as the curve allows. Between far slabs, any slack takes in masses of pairs.
+    """
+    return reduce(rule, distance) * (1 + 2.0**-50 if rule.curve <= ROOT else SLACK)

@@ -23,7 +23,7 @@ from valleys.runtime.lanes import (
 from valleys.search.forest import Forest, must_search, offer_edge
 from valleys.search.tree.build import Tree
 from valleys.search.tree.descent import look_ahead, push_children, to_box, to_point
-from valleys.space.rules import SLACK, Rule, finish, reduce
+from valleys.space.rules import SLACK, Rule, bound_of, finish
 
 MIXED = -1
 # By node: the one component of its points or MIXED, and their least core distance.
@@ -166,7 +166,7 @@ def _read_limits(rule: Rule, forest: Forest, packet: Packet) -> tuple[Lanes, Lan
     for number in range(WIDTH):
         if forest.best[packet.components[number]] != best:
             best = forest.best[packet.components[number]]
-            bound = reduce(rule, best) * SLACK
+            bound = bound_of(rule, best)
         packet.limits[0, number] = best
         packet.limits[1, number] = where(must_search(forest, packet.sites[number]), bound, -1.0)
     return load(packet.limits, (0, 0)), load(packet.limits, (1, 0))

@@ -7,7 +7,7 @@ from valleys.runtime.job import Job
 from valleys.runtime.lanes import WIDTH
 from valleys.search.forest import EDGE, Forest, join_edges
 from valleys.search.gathering import ListWriter, Tally
-from valleys.search.interface import EdgeFinder, EdgesFrom, LocalSearch, Neighbours
+from valleys.search.interface import EdgeFinder, LocalSearch, Neighbours
 from valleys.search.tree import around, bridges, joining, nearest, within
 from valleys.search.tree.build import Tree, build_tree
 from valleys.space.embedding import Embedding
@@ -33,7 +33,7 @@ class TreeSearch(LocalSearch):
         self._block = max(16 * WIDTH, (1 << 15) >> (len(self.tree.columns) // 2))
 
     def edge_budget(self, count: int) -> int:
-        # Longer lists are not worth their memory, since ``near_edges`` can do without them.
+        # Longer lists are not worth their memory, since the tree walk can do without them.
         return (1 << 22) + 128 * self.sites.size
 
     def find_neighbours(
@@ -140,17 +140,3 @@ class TreeSearch(LocalSearch):
         distances = np.empty(self.sites.size + WIDTH)
         around.measure_all(self.tree.columns, self.rule, site, distances)
         return self.all_sites, distances[:-WIDTH]
-
-    def near_edges(self, core: Floats, radius: float) -> EdgesFrom:
-        reaches = np.zeros(len(core) + WIDTH), np.empty(len(self.tree.nodes))
-        around.bound_reaches(self.tree.nodes, self.rule, core, radius, *reaches)
-        stack = np.empty(self._stack_size, INDEX)
-        targets, distances = np.empty(len(core), INDEX), np.empty(len(core))
-
-        def edges_from(site: int) -> tuple[Integers, Floats]:
-            count = around.list_around(
-                self.tree, self.rule, reaches, site, stack, targets, distances
-            )
-            return targets[:count], distances[:count]
-
-        return edges_from

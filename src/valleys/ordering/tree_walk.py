@@ -1,0 +1,163 @@
+"""The textbook walk in a tree, with no stored lists: a site's near edges are found at its visit."""
+
+import math
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+from valleys.ordering.assembly import Walked
+from valleys.ordering.frontier import DONE, Frontier, improve, make_frontier, visit_next
+from valleys.ordering.incoming import Borders
+from valleys.ordering.sleepers import Sleepers, make_sleepers, note_visit, wake
+from valleys.ordering.spanning import spanning_edges
+from valleys.ordering.walk import FarEdges, group_edges
+from valleys.runtime.arrays import INDEX, Floats
+from valleys.runtime.kernel import inline, kernel
+from valleys.runtime.lanes import (
+    WIDTH,
+    first_lanes,
+    lane,
+    larger,
+    load,
+    load_some,
+    lowest_bit,
+    smaller,
+    where,
+)
+from valleys.search.interface import TooManyEdges
+from valleys.search.tree.around import SCANNED, Probe, aim_at_site, make_probe, to_node, to_points
+from valleys.search.tree.build import Tree
+from valleys.search.tree.keys import NO_ROW, Keys, cheapest, make_keys, set_key
+from valleys.search.tree.radii import find_radii
+from valleys.search.tree.search import TreeSearch
+from valleys.space.rules import Rule, bound_of, finish
+
+_STEPS = 1 << 12  # Sites between two looks at Ctrl-C.
+
+
+class Walk(NamedTuple):
+    frontier: Frontier
+    core: Floats
+    radius: float
+    far: FarEdges
+    # Negated, so that a node knows its widest: the reduced length up to which a site asks for
+    # edges, which is its core distance or its reachability. It is inf once the site is done.
+    asking: Keys
+    probe: Probe
+
+
+def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float = 1.0) -> Walked:
+    """Walk in linear memory, and in few columns in about linear time, whatever the ties."""
+    tree, rule, job, rows = search.tree, search.rule, search.job, len(search.space)
+    core = alpha * find_radii(tree, rule, search.sites.units, count, radius, job)
+    widest = min(radius, sys.float_info.max)
+    borders, asked = _find_borders(search, core, widest), np.empty(len(core))
+    try:
+        edges = spanning_edges(search, search.no_lists(core), radius, uphill=borders.sources)
+        sleepers = None
+    except TooManyEdges:
+        edges, sleepers = [], make_sleepers(tree, widest)
+    _fill_asked(rule, core, radius, asked)
+    frontier, far = make_frontier(search.sites), group_edges(edges, len(core))
+    walk = Walk(frontier, core, radius, far, make_keys(tree, asked, 0), make_probe(tree))
+    with job.stage("Ordering", rows) as advance:
+        for start in range(0, rows, _STEPS):
+            _walk(tree, rule, walk, sleepers, start, min(start + _STEPS, rows))
+            advance(min(_STEPS, rows - start))
+    return frontier, core, borders
+
+
+def _find_borders(search: TreeSearch, core: Floats, radius: float) -> Borders:
+    tree, rule, job = search.tree, search.rule, search.job
+    borders = Borders(np.empty(len(core)), np.empty(len(core), INDEX))
+    sources = make_keys(tree, core, tree.rows)
+    sources.nodes["row"] = -1  # A node's lowest row need not be that of its least core distance.
+
+    def work(start: int, stop: int) -> None:
+        _fill_borders(tree, rule, sources, radius, start, stop, make_probe(tree), borders)
+
+    job.map(work, len(core), job.share(len(core), 256, _STEPS))
+    return borders
+
+
+@kernel
+def _fill_borders(
+    tree: Tree,
+    rule: Rule,
+    sources: Keys,
+    radius: float,
+    start: int,
+    stop: int,
+    probe: Probe,
+    borders: Borders,
+) -> None:
+    for site in range(start, stop):
+        aim_at_site(tree, site, probe)
+        core = sources.costs[site]
+        limit = smaller(core, radius), where(core <= radius, -1, NO_ROW)
+        cost, _, source = cheapest(tree, rule, sources, probe, limit)
+        borders.costs[site], borders.sources[site] = where(source < 0, math.inf, cost), source
+
+
+@kernel
+def _fill_asked(rule: Rule, core: Floats, radius: float, asked: Floats) -> None:
+    for site in range(len(core)):
+        asked[site] = -bound_of(rule, smaller(core[site], radius))
+
+
+@kernel
+def _walk(
+    tree: Tree, rule: Rule, walk: Walk, sleepers: Sleepers | None, start: int, stop: int
+) -> None:
+    frontier, far = walk.frontier, walk.far
+    for position in range(start, stop):
+        if sleepers is not None:
+            wake(tree, rule, frontier, sleepers)
+        site = visit_next(frontier)
+        if sleepers is not None:
+            note_visit(tree, frontier, sleepers, site, position, walk.core[site])
+        if frontier.reach[site] == DONE:
+            set_key(tree.nodes, walk.asking, site, (math.inf, np.int64(0)))
+        # Only a site's first row has anything new to offer.
+        if frontier.order[position] == tree.rows[site] and walk.core[site] < math.inf:
+            _offer_near(tree, rule, walk, site)
+            for edge in range(far.starts[site], far.starts[site + 1]):
+                _offer(rule, walk, site, far.targets[edge], far.costs[edge])
+
+
+@inline
+def _offer_near(tree: Tree, rule: Rule, walk: Walk, site: int) -> None:
+    """Offer the edges that are within the site's core distance, or that their targets ask for."""
+    probe, core = walk.probe, walk.core[site]
+    bound = bound_of(rule, core)
+    aim_at_site(tree, site, probe)
+    probe.stack[0], top = 0, 1
+    while top:
+        top -= 1
+        number = probe.stack[top]
+        node, asked = tree.nodes[number], -walk.asking.nodes[number].cost
+        if asked < 0 or to_node(tree, rule, probe.box, number) > larger(bound, asked):
+            continue
+        if node.stop - node.start > 2 * SCANNED:
+            probe.stack[top], probe.stack[top + 1] = node.child + 1, node.child
+            top += 2
+            continue
+        for position in range(node.start, node.stop, WIDTH):
+            reduced = to_points(tree.columns, rule, site, position)
+            reach = load_some(walk.frontier.reach, position, first_lanes(node.stop - position))
+            mask = (reduced <= larger(0.0 - load(walk.asking.costs, position), bound)) & (
+                reach > core
+            )
+            while mask:
+                offset = lowest_bit(mask)
+                mask &= mask - 1
+                cost = larger(finish(rule, lane(reduced, offset)), core)
+                _offer(rule, walk, site, position + offset, cost)
+
+
+@inline
+def _offer(rule: Rule, walk: Walk, site: int, target: int, cost: float) -> None:
+    if (cost < walk.frontier.reach[target]) & (cost <= walk.radius):
+        improve(walk.frontier, target, cost, site)
+        walk.asking.costs[target] = larger(walk.asking.costs[target], -bound_of(rule, cost))
