@@ -93,7 +93,7 @@ def test_bars_dots_and_funnels_have_their_labels_colour(clusters):
     for line in dots.lines:
         assert_array_equal(line.get_xydata(), ordering.points[colours == line.get_color()])
     assert sum(len(line.get_xdata()) for line in dots.lines) == len(ordering)
-    filled = {to_hex(shape.get_facecolor()[0]) for shape in funnels.collections[2:]}
+    filled = {to_hex(ink) for shapes in funnels.collections[2:] for ink in shapes.get_facecolor()}
     assert filled == {PALETTE[colour] for colour in [0, *cluster_colours(clusters)]}
     assert sorted(texts(funnels)) == [*map(str, range(clusters.n_clusters))]
 

@@ -15,6 +15,7 @@ from valleys.cli.frame import printable
 from valleys.files.points import Points
 from valleys.files.table import Table, counted, listing
 from valleys.files.write import new_names
+from valleys.plot.ranking import highest_rows
 from valleys.runtime.arrays import Floats, Integers
 
 SHOWN = 10  # Clusters or outliers that the text lists.
@@ -73,7 +74,8 @@ class Summary:
             self.say("Search", f"approximate, with a recall of about {ordering.recall:.3f}")
 
     def add_labels(self, labels: Integers) -> None:
-        count, noise = len(np.unique(labels[labels >= 0])), int((labels < 0).sum())
+        sizes = np.bincount(labels + 1)
+        count, noise = int(np.count_nonzero(sizes[1:])), int(sizes[0])
         self.facts |= {"n_clusters": count, "n_noise": noise}
         share = f"{counted(noise, 'row')} of noise ({noise / len(labels):.0%})"
         self.say("Result", f"{counted(count, 'cluster')}, {share}")
@@ -103,7 +105,7 @@ class Summary:
             self.details.append(printable(repr(listed)))
 
     def add_scores(self, method: str, used: Mapping[str, Any], scores: Floats) -> None:
-        highest = np.argsort(-scores, kind="stable")[:SHOWN]
+        highest = highest_rows(scores, SHOWN)
         top = {"row": self.rows[highest] + 1, "score": scores[highest]}
         self.facts |= {"method": method, "parameters": dict(used), "highest": _records(top)}
         self.say("Method", _call(method, used))

@@ -16,15 +16,17 @@ DIGITS = 4
 ALL_DIGITS = 17
 
 
-def deflate(data: bytes) -> str:
-    return base64.b64encode(zlib.compress(data, level=1)).decode()
+def deflate(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str:
+    packer = zlib.compressobj(level=1, strategy=strategy)
+    return base64.b64encode(packer.compress(data) + packer.flush()).decode()
 
 
 def pack_array(values: NDArray[Any], kind: str) -> dict[str, str]:
     """Store all first bytes, then all second ones, and so on: the high ones hardly vary."""
     numbers = np.ascontiguousarray(values, np.dtype(kind).newbyteorder("<"))
     planes = numbers.view(np.uint8).reshape(-1, numbers.itemsize).T
-    return {"type": kind, "data": deflate(planes.tobytes())}
+    # Such bytes repeat only in runs, and looking for nothing else halves the time.
+    return {"type": kind, "data": deflate(planes.tobytes(), zlib.Z_RLE)}
 
 
 def height_steps(heights: Floats, digits: int, marks: list[float]) -> Floats:

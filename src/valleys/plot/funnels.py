@@ -2,9 +2,12 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 
+from valleys.extract.checks import check_ordering
 from valleys.extract.clusters import Clusters
-from valleys.extract.condensed import Condensed, condense
+from valleys.extract.condensed import Condensed, condense_plot
+from valleys.extract.mutual import mutual_plot
 from valleys.ordering.value import Ordering
 from valleys.plot import style
 from valleys.plot.colours import NOISE, PALETTE, cluster_colours
@@ -69,21 +72,26 @@ def dendrogram(
 
     heights = np.array([scale.height(step / STEPS) for step in range(STEPS + 1)])
 
-    def add_funnel(node: int, remaining: Floats, colour: int) -> None:
+    def outline(node: int, remaining: Floats) -> Floats:
         inner = heights[(deaths[node] < heights) & (heights < births[node])]
         y = np.concatenate([[deaths[node]], inner, [births[node]]])
         half = remaining[np.ceil(STEPS * scale.share(y)).astype(int)] / 2
-        left, right = centres[node] - half, centres[node] + half
-        ax.fill_betweenx(y, left, right, color=PALETTE[colour], linewidth=0.6)
+        return np.column_stack(
+            [centres[node] + np.append(-half, half[::-1]), np.append(y, y[::-1])]
+        )
+
+    def add_funnels(nodes: Integers, weights: Floats, colours: Integers) -> None:
+        remaining = _remaining(tree, weights, scale)
+        outlines = [outline(node, remaining[node]) for node in nodes]
+        inks = [PALETTE[colour] for colour in colours]
+        ax.add_collection(PolyCollection(outlines, color=inks, linewidth=0.6), autolim=False)
 
     weights = np.ones(len(ordering)) if ordering.weights is None else ordering.weights
-    for node, remaining in enumerate(_remaining(tree, weights, scale)):
-        add_funnel(node, remaining, NOISE)
+    add_funnels(np.arange(len(tree)), weights, np.full(len(tree), NOISE))
     if clusters is not None and clusters.n_clusters:
         colours, owners = cluster_colours(clusters), _owners(tree, clusters)
-        members = _remaining(tree, weights * (clusters.labels >= 0), scale)
-        for node in np.flatnonzero(owners >= 0).tolist():
-            add_funnel(node, members[node], colours[owners[node]])
+        owned = np.flatnonzero(owners >= 0)
+        add_funnels(owned, weights * (clusters.labels >= 0), colours[owners[owned]])
         for label in np.unique(owners[owners >= 0]):
             tip = np.where(owners == label, deaths, np.inf).argmin()
             place = (centres[tip], deaths[tip])
@@ -96,18 +104,20 @@ def dendrogram(
 def _prune(subject: Subject, max_leaves: int) -> tuple[Condensed, float]:
     """Condense until few enough leaves remain. Also return the size of the smallest branch."""
     ordering, clusters, _ = subject
+    check_ordering(ordering)
     least = max(ordering.min_samples, 2)
     if clusters is not None and clusters.n_clusters:
         # Twigs much smaller than any cluster say nothing about the clusters.
         least = max(least, int(clusters.tree.size[clusters.tree.label >= 0].min() / 2))
-    tree = condense(ordering, least)
+    plot = mutual_plot(ordering)
+    tree = condense_plot(ordering, plot, least)
     # Each child but the largest adds one leaf, for as long as it is large enough to stay.
     children = 1 + np.lexsort((-tree.size[1:], tree.parent[1:]))
     lesser = children[1:][np.diff(tree.parent[children]) == 0]
     if len(lesser) < max_leaves:
         return tree, least
     least = int(np.sort(tree.size[lesser])[-max_leaves]) + 1
-    return condense(ordering, least), least
+    return condense_plot(ordering, plot, least), least
 
 
 def _choose_scale(tree: Condensed, log: bool) -> Scale:

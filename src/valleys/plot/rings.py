@@ -12,6 +12,7 @@ from valleys.plot import style
 from valleys.plot.colours import NOISE
 from valleys.plot.plane import Columns, Plane, flatten
 from valleys.plot.profile import number_text
+from valleys.plot.ranking import highest_rows
 from valleys.plot.scatter import MOST_SHAPES, add_dots, plane_of, prepare_plane
 from valleys.plot.subject import check_subject
 from valleys.runtime.arrays import Floats, Integers
@@ -76,7 +77,7 @@ def outliers(
 
     ax = prepare_plane(ax, plane, plane.bounds())
     add_dots(ax, plane, np.full(count, NOISE) if clusters is None else colours)
-    rows = np.argsort(-scores, kind="stable")[: min(top, np.count_nonzero(~np.isnan(scores)))]
+    rows = highest_rows(scores, top)
     finite = scores[rows][np.isfinite(scores[rows])]
     ends = (finite.min(), finite.max()) if len(finite) else (0, 1)
     areas = np.interp(scores[rows], ends, np.square(RING_SIZES))
