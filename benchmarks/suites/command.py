@@ -1,10 +1,17 @@
 """The command as a whole process, and each of its readers and writers."""
 
+import os
 import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import polars as pl
 
 import shapes
 import valleys
@@ -13,22 +20,65 @@ from valleys.files.points import find_points
 from valleys.files.read import read_table
 from valleys.files.write import write_table
 
-BY_HAND = """
-import sys, pandas as pd, valleys
-table = pd.read_csv(sys.argv[1], dtype={"id": str})
-found = valleys.cluster(table[["lat", "lon"]], metric="earth")
-table.assign(
+MILLION = 1_000_000
+
+_FIT = """
+found = valleys.cluster(table[["lat", "lon"]].to_numpy(), metric="earth")
+results = dict(
     cluster=found.labels, strength=found.strength, order=found.ordering.positions,
     reachability=found.ordering.reachability, core_distance=found.ordering.core_distances,
-).to_csv(sys.argv[2], index=False)
+)
 """
+# What a user would write in place of the command.
+SCRIPTS = {
+    "pandas": "import sys, pandas, valleys; table = pandas.read_csv(sys.argv[1], dtype={'id': str})"
+    f"{_FIT}table.assign(**results).to_csv(sys.argv[2], index=False)",
+    "Polars": "import sys, polars, valleys; "
+    "table = polars.read_csv(sys.argv[1], schema_overrides={'id': str})"
+    f"{_FIT}table.with_columns(**results).write_csv(sys.argv[2])",
+}
+
+# The peers are told the format, and make numbers of what looks like one, so that 007 becomes 7.
+# valleys works out the encoding, the layout and the columns, and keeps each cell as it was typed.
+READERS: dict[str, dict[str, Callable[[Path], Any]]] = {
+    "csv": {"pandas": pd.read_csv, "Polars": pl.read_csv},
+    "csv.gz": {"pandas": pd.read_csv, "Polars": pl.read_csv},
+    "txt": {"pandas": lambda path: pd.read_csv(path, sep=r"\s+")},
+    "parquet": {"pandas": pd.read_parquet, "Polars": pl.read_parquet},
+    "xlsx": {"pandas": lambda path: pd.read_excel(path, engine="calamine")},
+}
+# Each takes a data frame of its own library. pandas writes text and xlsx several times as slowly.
+WRITERS: dict[str, dict[str, Callable[[Any, Path], Any]]] = {
+    "csv": {
+        "Polars": pl.DataFrame.write_csv,
+    },
+    "csv.gz": {
+        "Polars": lambda frame, path: frame.write_csv(path, compression="gzip", compression_level=1)
+    },
+    "txt": {"Polars": lambda frame, path: frame.write_csv(path, separator=" ")},
+    "parquet": {"pandas": pd.DataFrame.to_parquet, "Polars": pl.DataFrame.write_parquet},
+    "xlsx": {"Polars": pl.DataFrame.write_excel},
+    "geojson": {},
+}
 
 
 def run(bench: Bench) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        start_up(bench, Path(folder))
-        large_table(bench, Path(folder))
-        formats(bench, Path(folder))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with bytecode_cache(folder):
+            start_up(bench, folder)
+            other_commands(bench, folder)
+            beside_scripts(bench, folder)
+        formats(bench, folder)
+        saved_results(bench, folder)
+
+
+@contextmanager
+def bytecode_cache(folder: Path) -> Iterator[None]:
+    """Let processes keep bytecode, as after pip's install. Without, imports take thrice as long."""
+    variables = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
+    with patch.dict(os.environ, variables):
+        yield
 
 
 def stops(rows: int) -> pd.DataFrame:
@@ -37,12 +87,16 @@ def stops(rows: int) -> pd.DataFrame:
     return pd.DataFrame({"id": ids, "name": "Stop " + ids, "lat": lat, "lon": lon})
 
 
-def command(folder: Path, rows: int) -> list[str]:
-    """Python's arguments for clustering a CSV of this many rows, which is made on first use."""
+def vectors(rows: int) -> pd.DataFrame:
+    return pd.DataFrame(shapes.blobs(rows, 384).round(6)).add_prefix("v")
+
+
+def command(folder: Path, rows: int, verb: str = "cluster", output: str = "ours.csv") -> list[str]:
+    """Python's arguments for a command on a CSV of this many rows, which is made on first use."""
     path = folder / f"{rows}.csv"
     if not path.exists():
         stops(rows).to_csv(path, index=False)
-    return ["-m", "valleys", "cluster", str(path), "-o", str(folder / "ours.csv")]
+    return ["-m", "valleys", verb, str(path), "-o", str(folder / output)]
 
 
 def seconds(arguments: list[str]) -> float:
@@ -60,57 +114,95 @@ def start_up(bench: Bench, folder: Path) -> None:
     )
 
 
-def large_table(bench: Bench, folder: Path) -> None:
+def other_commands(bench: Bench, folder: Path) -> None:
+    bench.table("The other commands, on a CSV of id, name, lat and lon")
+    model = str(folder / "model.npz")
+
+    def arguments(verb: str, output: str, rows: int) -> list[str]:
+        words = command(folder, rows, verb, output)
+        if verb == "predict":
+            in_process(*command(folder, rows), "--save", model)
+            words.insert(words.index(verb) + 1, model)
+        return words
+
+    outputs = {"outliers": "o.csv", "predict": "o.csv", "plot": "o.png", "explore": "o.html"}
+    for verb, output in outputs.items():
+        if bench.wants(verb):
+            times = {
+                f"{rows:,} rows": show_seconds(seconds(arguments(verb, output, rows)))
+                for rows in (1000, MILLION)
+            }
+            bench.row({"Case": f"`valleys {verb}`", **times})
+
+
+def beside_scripts(bench: Bench, folder: Path) -> None:
     bench.table("The command on a CSV of id, name, lat and lon")
-    million, ours, theirs = 1_000_000, folder / "ours.csv", folder / "theirs.csv"
-    script = ["-c", BY_HAND, str(folder / f"{million}.csv"), str(theirs)]
-    bench.compare(
-        "1,000,000 rows read, clustered and written",
-        lambda: in_process(*command(folder, million)),
-        {"`valleys.cluster` and pandas": lambda: in_process(*script)},
-        lambda *_: pd.read_csv(ours)["cluster"].equals(pd.read_csv(theirs)["cluster"]),
-    )
+    ours, theirs = folder / "ours.csv", folder / "theirs.csv"
+    for rows in 200, 20_000, MILLION:
+        paths = [str(folder / f"{rows}.csv"), str(theirs)]
+        bench.compare(
+            f"{rows:,} rows read, clustered and written",
+            lambda: in_process(*command(folder, rows)),
+            {
+                f"`valleys.cluster` and {name}": lambda code=code: in_process("-c", code, *paths)
+                for name, code in SCRIPTS.items()
+            },
+            lambda *_: pd.read_csv(ours)["cluster"].equals(pd.read_csv(theirs)["cluster"]),
+        )
     bench.report(
-        "Peak memory", lambda: f"{in_process(*command(folder, million)).peak_bytes / 1e9:.2f} GB"
-    )
-    bench.report(
-        "Growth from 100,000 rows",
-        lambda: (
-            f"{seconds(command(folder, million)) / seconds(command(folder, 100_000)):.1f} times"
-        ),
+        "Peak memory, 1,000,000 rows",
+        lambda: f"{in_process(*command(folder, MILLION)).peak_bytes / 1e9:.2f} GB",
     )
 
 
 def formats(bench: Bench, folder: Path) -> None:
-    bench.table("Readers and writers")
-    for name, rows, write, read in [
-        ("csv", 1_000_000, "to_csv", pd.read_csv),
-        ("csv.gz", 200_000, "to_csv", pd.read_csv),
-        ("parquet", 1_000_000, "to_parquet", pd.read_parquet),
-        ("xlsx", 20_000, "to_excel", lambda path: pd.read_excel(path, engine="openpyxl")),
-    ]:
-        if not bench.wants(f"{name}, {rows:,} rows"):
-            continue
-        frame, source, target = stops(rows), folder / f"in.{name}", folder / f"out.{name}"
-        getattr(frame, write)(source, index=False)
-        table = read_table(source)
-        points = find_points(table)
-        results = {"cluster": np.arange(rows) % 40, "strength": shapes.uniform(rows, 1).ravel()}
+    bench.table("Readers and writers, without imports")
+    cases = [(kind, stops, rows) for kind in WRITERS for rows in (200, 20_000, MILLION)]
+    cases.remove(("xlsx", stops, MILLION))
+    for kind, make, rows in [*cases, ("csv", vectors, 20_000), ("parquet", vectors, 20_000)]:
+        case = f"{kind}, {rows:,} {'rows' if make is stops else 'x 384'}"
+        if bench.wants(f"{case}, read") or bench.wants(f"{case}, written"):
+            one_format(bench, folder, case, kind, make(rows))
+    if bench.wants(case := "npy, 1,000,000 rows, read"):
+        np.save(path := folder / "in.npy", shapes.blobs(MILLION))
+        bench.compare(case, lambda: find_points(read_table(path)), {"NumPy": lambda: np.load(path)})
+
+
+def one_format(bench: Bench, folder: Path, case: str, kind: str, frame: pd.DataFrame) -> None:
+    """Read a file and write it back with two results. GeoJSON is only written, txt only read."""
+    columns = list(frame.select_dtypes(float))
+    frame = frame[columns] if kind == "txt" else frame
+    given = kind if kind in READERS else "csv"
+    source, target = folder / f"in.{given}", folder / f"out.{kind}"
+    WRITERS[given]["Polars"](pl.from_pandas(frame), source)
+    if kind in READERS:
         bench.compare(
-            f"{name}, {rows:,} rows, read",
+            f"{case}, read",
             lambda: find_points(read_table(source)).values,
-            {"pandas": lambda: read(source)[["lat", "lon"]].to_numpy()},
+            bound(READERS[kind], lambda _, read: read(source)[columns].to_numpy()),
             np.allclose,
         )
+    if kind != "txt":
+        points = find_points(table := read_table(source))
+        results = {"cluster": np.arange(len(frame)) % 40}
+        results["strength"] = shapes.uniform(len(frame), 1).ravel()
+        frame = pd.concat([frame, pd.DataFrame(results)], axis=1)
+        frames = {"pandas": frame, "Polars": pl.from_pandas(frame)}
         bench.compare(
-            f"{name}, {rows:,} rows, written",
+            f"{case}, written",
             lambda: write_table(target, table, points, results),
-            {"pandas": lambda: getattr(frame.assign(**results), write)(target, index=False)},
+            bound(WRITERS[kind], lambda name, write: write(frames[name], target)),
         )
 
-    if bench.wants("a saved result"):
-        clusters, path = valleys.cluster(shapes.blobs(1_000_000)), folder / "run.npz"
-        bench.compare(
-            "a saved result, 1,000,000 rows, written", lambda: valleys.save(clusters, path), {}
-        )
-        bench.compare("a saved result, 1,000,000 rows, read", lambda: valleys.load(path), {})
+
+def bound(peers: Mapping[str, Any], call: Callable[[str, Any], Any]) -> dict[str, Any]:
+    return {name: partial(call, name, function) for name, function in peers.items()}
+
+
+def saved_results(bench: Bench, folder: Path) -> None:
+    bench.table("A saved result of 1,000,000 rows")
+    if bench.wants("written") or bench.wants("read"):
+        clusters, path = valleys.cluster(shapes.blobs(MILLION)), folder / "run.npz"
+        valleys.save(clusters, path)
+        bench.compare("written", lambda: valleys.save(clusters, path), {})
+        bench.compare("read", lambda: valleys.load(path), {})

@@ -12,6 +12,7 @@ from statistics import median
 import matplotlib.pyplot as plt
 import numpy as np
 from playwright.sync_api import sync_playwright
+from scipy.cluster.hierarchy import dendrogram
 
 import shapes
 import valleys
@@ -32,6 +33,32 @@ DATA = {
     "1M blobs": lambda: shapes.blobs(1_000_000),
     "1M uniform": lambda: shapes.uniform(1_000_000),
     "200,000 blobs x 8": lambda: shapes.blobs(200_000, 8),
+}
+
+
+def plain_bars(clusters: valleys.Clusters) -> None:
+    """As in scikit-learn's example for OPTICS: a dot for each row, in its cluster's colour."""
+    heights, labels = clusters.ordering.plot, clusters.labels[clusters.ordering.order]
+    for label in range(-1, clusters.n_clusters):
+        positions = np.flatnonzero(labels == label)
+        plt.plot(positions, heights[positions], ".")
+
+
+def plain_points(clusters: valleys.Clusters) -> None:
+    """A line of markers for each cluster, which is many times as fast as ``scatter``."""
+    for label in range(-1, clusters.n_clusters):
+        plt.plot(*clusters.ordering.points[clusters.labels == label].T, ".")
+
+
+def plain_dendrogram(clusters: valleys.Clusters) -> None:
+    dendrogram(valleys.extract.linkage(clusters.ordering), truncate_mode="lastp", p=50)
+
+
+# What a user would write otherwise, and the size in inches of our figure.
+PEERS = {
+    "reachability": ("matplotlib", plain_bars, (7.5, 2.8)),
+    "points": ("matplotlib", plain_points, (6, 5.3)),
+    "dendrogram": ("SciPy", plain_dendrogram, (7.5, 3.6)),
 }
 
 # From the change of the field until the frame after the one in which the charts are painted.
@@ -58,6 +85,19 @@ def run(bench: Bench) -> None:
             if bench.wants(case := f"`{name}`, {data}"):
                 files = {kind.upper(): drawn(name, data, kind) for kind in ("png", "svg", "pdf")}
                 bench.row({"Case": case, **files})
+    bench.table("Figures as PNG, beside plain ones of the same size")
+    for data in "200 blobs", "20,000 blobs", "1M blobs":
+        for name, (peer, draw, size) in PEERS.items():
+
+            def plain(clusters: valleys.Clusters) -> None:
+                plt.figure(figsize=size, dpi=150, layout="constrained")
+                draw(clusters)
+
+            bench.compare(
+                f"`{name}`, {data}",
+                lambda: render(FIGURES[name], data, "png"),
+                {peer: lambda: render(plain, data, "png")},
+            )
     bench.table("The plot in the terminal")
     bench.report(
         "1M blobs", lambda: show_seconds(timed(lambda: sketch(clustered("1M blobs"))).seconds)
@@ -68,16 +108,16 @@ def run(bench: Bench) -> None:
             bench.row({"Case": data, **explored(clustered(data))})
 
 
+def render(draw: Callable[[valleys.Clusters], object], data: str, kind: str) -> int:
+    """Draw a figure into a file in memory, and return its bytes."""
+    draw(clustered(data))
+    plt.gcf().savefig(file := io.BytesIO(), format=kind)
+    plt.close()
+    return file.tell()
+
+
 def drawn(name: str, data: str, kind: str) -> str:
-    clusters = clustered(data)
-
-    def draw() -> int:
-        FIGURES[name](clusters)
-        plt.gcf().savefig(file := io.BytesIO(), format=kind)
-        plt.close()
-        return file.tell()
-
-    seconds, size = timed(draw)
+    seconds, size = timed(lambda: render(FIGURES[name], data, kind))
     return f"{show_seconds(seconds)}, {size / 1e6:.2f} MB"
 
 
