@@ -133,7 +133,7 @@ def test_strength_falls_with_density_even_beside_duplicates():
         ("maxima", {"window": 0}, "window.*at least 1"),
         ("gradient", {"angle": 180}, r"angle.*\(0, 180\)"),
         ("gradient", {"width": 0}, r"width.*\(0, inf\)"),
-        ("stable", {"cluster_selection_method": "best"}, "'eom' or 'leaf'"),
+        ("stable", {"cluster_selection_method": "best"}, "'eom', 'leaf'"),
         ("stable", {"cluster_selection_epsilon": -1}, r"epsilon.*\[0, inf\]"),
         ("stable", {"max_cluster_size": 0}, r"max_cluster_size.*\[1, inf\]"),
     ],

@@ -1,7 +1,6 @@
 """What the estimators share. All checks of the data are the engine's, so errors read the same."""
 
 import warnings
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from valleys.extract.clusters import Clusters
 from valleys.runtime.arrays import Integers
-from valleys.space.checks import check_count, check_mapping, column_names, is_chunked
+from valleys.space.checks import check_choice, check_count, check_mapping, column_names, is_chunked
 from valleys.space.metric import main_name
 
 ALGORITHMS = ("auto", "ball_tree", "brute", "kd_tree")
@@ -24,16 +23,25 @@ class Estimator(BaseEstimator):
 
     def _note_columns(self, X: Any) -> None:
         """Set ``n_features_in_`` and ``feature_names_in_``, without reading the data."""
+        if self._is_plain(X):
+            self.n_features_in_ = X.shape[1]
+            return
         validate_data(self, X, skip_check_array=True)
         if is_chunked(X) and (names := column_names(X)):  # scikit-learn knows no Dask frames.
             self.feature_names_in_ = np.array(names, dtype=object)
 
     def _check_columns(self, X: Any) -> None:
         """Refuse new rows before a fit, or with other columns than the fit had."""
+        if self._is_plain(X) and X.shape[1] == getattr(self, "n_features_in_", None):
+            return
         check_is_fitted(self)
         # The engine has the better message for input that is no table.
         is_table = getattr(X, "ndim", 2) == 2
         validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=is_table)
+
+    def _is_plain(self, X: Any) -> bool:
+        """Whether no names are in play. scikit-learn's search for them outlasts a small query."""
+        return type(X) is np.ndarray and X.ndim == 2 and not hasattr(self, "feature_names_in_")
 
 
 class MetricEstimator(Estimator):
@@ -93,8 +101,3 @@ class OrderingClusterer(ClusterMixin, Estimator):
         """
         self._check_columns(X)
         return self.clusters_.predict(X, n_jobs=self.n_jobs)
-
-
-def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
-    if not isinstance(value, str | None) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")

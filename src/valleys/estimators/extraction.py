@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from valleys.estimators.base import OrderingClusterer, check_choice
+from valleys.estimators.base import OrderingClusterer
 from valleys.extract import METHODS
 from valleys.extract.checks import check_number
 from valleys.extract.clusters import Clusters, from_labels
@@ -14,7 +14,7 @@ from valleys.extract.spans import from_spans
 from valleys.extract.threshold import cut
 from valleys.extract.xi import classic_xi
 from valleys.ordering.value import Ordering
-from valleys.space.checks import check_mapping, check_radius, check_share
+from valleys.space.checks import check_choice, check_mapping, check_radius, check_share
 
 
 class ExtractingClusterer(OrderingClusterer):

@@ -9,17 +9,24 @@ from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from valleys.estimators.base import MetricEstimator, check_choice
+from valleys.estimators.base import MetricEstimator
 from valleys.extract.centres import centroids, medoids
 from valleys.extract.checks import check_number
 from valleys.extract.condensed import condense
 from valleys.extract.mutual import cut_mutual
-from valleys.extract.stable import select
+from valleys.extract.stable import SELECTIONS, select
 from valleys.ordering.mutual import check_symmetric, order_mutually
 from valleys.outliers.glosh import score_exits
 from valleys.runtime.arrays import Integers
 from valleys.runtime.job import Job
-from valleys.space.checks import check_count, check_radius, check_weights, column_names, is_sparse
+from valleys.space.checks import (
+    check_choice,
+    check_count,
+    check_radius,
+    check_weights,
+    column_names,
+    is_sparse,
+)
 from valleys.space.gaps import Gaps, find_gaps
 from valleys.space.space import Space, check_space
 
@@ -218,7 +225,7 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
         size = check_count("min_cluster_size", self.min_cluster_size)
         check_number("min_cluster_size", size, 2, np.inf, "[)")
         check_number("alpha", self.alpha, 0, np.inf, "()")
-        check_choice("cluster_selection_method", self.cluster_selection_method, ("eom", "leaf"))
+        check_choice("cluster_selection_method", self.cluster_selection_method, SELECTIONS)
         check_choice("store_centers", self.store_centers, (None, "centroid", "medoid", "both"))
         if self.metric == "precomputed" and self.store_centers:
             raise ValueError("Cannot store centers when using a precomputed distance matrix.")

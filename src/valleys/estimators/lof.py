@@ -11,7 +11,7 @@ from sklearn.base import OutlierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from valleys.estimators.base import MetricEstimator, check_choice
+from valleys.estimators.base import MetricEstimator
 from valleys.extract.checks import check_number
 from valleys.outliers.factors import fit_lof, score_new
 from valleys.runtime.arrays import Floats, Integers
@@ -19,7 +19,7 @@ from valleys.runtime.job import Job
 from valleys.search.choice import choose_search
 from valleys.search.kept import KeptSearch
 from valleys.search.nearest_rows import nearest_rows
-from valleys.space.checks import check_count
+from valleys.space.checks import check_choice, check_count
 from valleys.space.space import Space, check_space
 
 _AUTO_OFFSET = -1.5  # The paper's examples call a factor above 1.5 an outlier.

@@ -1,5 +1,6 @@
 """Labels for new points, from the fitted rows nearest to them."""
 
+import math
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,6 +9,8 @@ import numpy as np
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
+from valleys.runtime.kernel import kernel
+from valleys.runtime.lanes import smaller, where
 from valleys.search.interface import Neighbours
 from valleys.search.kept import KeptSearch
 from valleys.space.sites import Sites
@@ -22,7 +25,7 @@ class Predictor:
 
     def __init__(self, space: Space, labels: Integers, reach: Floats) -> None:
         self._search, self._labels = KeptSearch(space), labels
-        self._reach = np.append(reach, 0)  # By label. The last entry is for noise.
+        self._reach = reach  # By label.
         self._agreed: Integers | None = None
 
     @classmethod
@@ -47,23 +50,28 @@ class Predictor:
         with Job(n_jobs) as job:
             search = self._search.on(job)
             if self._agreed is None:
-                self._agreed = np.append(_vote(search.sites, self._labels), -1)
-            for lists in search.neighbour_blocks(1, self._reach.max(), queries):
-                nearest = self._agreed[_nearest(lists, search.sites)]
-                is_near = (lists.radii <= self._reach[nearest]) | np.isinf(lists.radii)
-                labels[lists.owners] = np.where(is_near, nearest, -1)
+                self._agreed = _vote(search.sites, self._labels).astype(np.intp)
+            for lists in search.neighbour_blocks(1, self._reach.max(initial=0), queries):
+                _take_nearest(lists, search.sites, self._agreed, self._reach, labels)
         return labels
 
 
-def _nearest(lists: Neighbours, sites: Sites) -> Integers:
-    """Return each list's row at distance 0, or else its nearest that has weight, or else -1."""
-    count = len(sites.next_row)
-    owners = np.repeat(np.arange(len(lists.owners)), lists.lengths)
-    # Ties go to the lowest row, whichever search found them.
-    tiers = np.where(lists.distances == 0, 0, np.where(sites.units[lists.sites] > 0, 1, 2))
-    best = np.full(len(lists.owners), 2 * count)
-    np.minimum.at(best, owners, tiers * count + sites.rows[lists.sites])
-    return np.where(best < 2 * count, best % count, -1)
+@kernel
+def _take_nearest(
+    lists: Neighbours, sites: Sites, fitted: Integers, reach: Floats, labels: Integers
+) -> None:
+    """Take the label of each list's row at distance 0, or else of its nearest that has weight."""
+    count = len(fitted)
+    for number in range(len(lists.owners)):
+        best = 2 * count
+        for entry in range(lists.starts[number], lists.starts[number + 1]):
+            site = lists.sites[entry]
+            tier = where(lists.distances[entry] == 0, 0, where(sites.units[site] > 0, 1, 2))
+            # Ties go to the lowest row, whichever search found them.
+            best = smaller(best, tier * count + sites.rows[site])
+        label, radius = fitted[best % count] if best < 2 * count else -1, lists.radii[number]
+        is_near = label >= 0 and (radius <= reach[label] or radius == math.inf)
+        labels[lists.owners[number]] = where(is_near, label, -1)
 
 
 def _vote(sites: Sites, labels: Integers) -> Integers:

@@ -11,7 +11,9 @@ from valleys.extract.tree import nearest_marked
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.kernel import kernel
+from valleys.space.checks import check_choice
 
+SELECTIONS = ("eom", "leaf")
 # Sums that agree this closely are tied. Otherwise rounding, and so row order, would decide.
 TIED = 1 + 1e-10
 
@@ -81,15 +83,12 @@ def select(
     epsilon = check_number("cluster_selection_epsilon", cluster_selection_epsilon, 0, np.inf)
     if max_cluster_size is not None:
         max_cluster_size = check_number("max_cluster_size", max_cluster_size, 1, np.inf)
+    check_choice("cluster_selection_method", cluster_selection_method, SELECTIONS)
     if cluster_selection_method == "eom":
         selected = _by_excess_of_mass(tree, max_cluster_size or np.inf, allow_single_cluster)
-    elif cluster_selection_method == "leaf":
+    else:
         selected = np.bincount(tree.parent[1:], minlength=len(tree)) == 0
         selected[0] = False
-    else:
-        raise ValueError(
-            f"cluster_selection_method must be 'eom' or 'leaf', not {cluster_selection_method!r}."
-        )
     if epsilon:
         selected = _undo_low_splits(tree, selected, epsilon, allow_single_cluster)
     noise = None

@@ -50,6 +50,7 @@ def check_symmetric(data: Any) -> Any:
     matrix = check_distances(data)
     if is_sparse(matrix):
         mirror = matrix.T.tocsr()
+        matrix = mirror.T.tocsr()  # Transposing sorts the rows, sooner than a sort does.
         if not all(map(np.array_equal, *((m.indptr, m.indices) for m in (matrix, mirror)))):
             raise ValueError(
                 "The precomputed distance matrix must be symmetric for HDBSCAN, but some values "

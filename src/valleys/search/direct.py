@@ -11,6 +11,7 @@ from valleys.search.gathering import Tally, join_neighbours
 from valleys.search.interface import Neighbours, Search
 from valleys.search.settle import settle
 from valleys.space.formulas import Formula, Stored
+from valleys.space.graph import with_zero_diagonal
 from valleys.space.measures import Compiled, copies_coincide, measure_against, measure_embedded
 from valleys.space.sites import find_sites, separate_sites
 from valleys.space.space import Space
@@ -96,7 +97,7 @@ class MatrixSearch(RowSearch):
 
     def __init__(self, space: Space, job: Job) -> None:
         self.space, self.job, self.sites = space, job, separate_sites(space.units)
-        self._graph = _with_zero_diagonal(space.points) if space.is_sparse else None
+        self._graph = with_zero_diagonal(space.points) if space.is_sparse else None
         matrix = space.points
         if (
             not space.is_sparse
@@ -130,12 +131,3 @@ class MatrixSearch(RowSearch):
         if isinstance(queries, range):
             return self._graph
         return queries.points if queries.is_sparse else None
-
-
-def _with_zero_diagonal(graph: Any) -> Any:
-    # Sparse arithmetic would drop the stored zeros, which are true distances.
-    entries, own = graph.tocoo(), np.arange(graph.shape[0])
-    is_off = entries.row != entries.col
-    data = np.concatenate([entries.data[is_off] + 0.0, np.zeros(len(own))])
-    coordinates = tuple(np.concatenate([index[is_off], own]) for index in entries.coords)
-    return type(graph)((data, coordinates), shape=graph.shape)

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from valleys.runtime.arrays import MAX_ROWS, Floats
 from valleys.runtime.memory import require_memory
+from valleys.space.graph import as_graph
 
 _CHECK_BLOCK = 1 << 22  # Cells that are examined at once, so that a memory map stays on disk.
 _SQUARABLE = 1e120  # Leaves room to sum and to multiply the squares.
@@ -69,7 +70,7 @@ def check_distances(data: Any, columns: int | None = None) -> Any:
         )
     matrix = _as_table(data)
     if is_sparse(matrix):
-        matrix = _as_csr(matrix, np.dtype(float))
+        matrix = as_graph(matrix)
     found = _find(matrix, lambda values: ~(values >= 0))
     # The order and the wording of these three are what scikit-learn's tests expect.
     if found and np.isnan(found[2]):
@@ -162,6 +163,12 @@ def check_radius(name: str, value: Any) -> float:
     if not isinstance(value, Real) or not float(value) >= 0:
         raise ValueError(f"{name} must be a distance of 0 or more, not {value!r}.")
     return float(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    """Check a parameter that names one of a few ways."""
+    if not isinstance(value, str | None) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def check_mapping(name: str, value: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from valleys.runtime.job import Job
+from valleys.space.checks import check_choice
 from valleys.subspace.checks import check_positive, check_table
 from valleys.subspace.clusters import SubspaceClusters, assemble
 from valleys.subspace.grouping import group_rows
@@ -64,10 +65,7 @@ def dish(
     """
     space = check_table(X)
     points = space.points
-    if strategy not in list(STRATEGIES):
-        raise ValueError(
-            f"strategy must be {' or '.join(map(repr, STRATEGIES))}, not {strategy!r}."
-        )
+    check_choice("strategy", strategy, STRATEGIES)
     histograms = Histograms(points)
     eps = check_positive("eps", eps) or _choose_eps(histograms)
     if min_samples is None:
