@@ -8,6 +8,7 @@ import numpy as np
 
 from valleys.ordering.ceilings import Ceilings
 from valleys.runtime.arrays import INDEX, Flags, Integers, Records
+from valleys.runtime.disjoint import find_root
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.lanes import larger, smaller, where
 from valleys.search.forest import EDGE, Forest, join_edges, must_search, offer_edge
@@ -89,7 +90,7 @@ class _Rounds:
 
     def _map(self, work: Callable[[int, int], Any]) -> list[Any]:
         job, count = self.search.job, len(self.on_rim)
-        return job.map(work, count, job.share(count, _BLOCK // 4, _BLOCK))
+        return job.map(work, count, job.share(count, _BLOCK // 2, _BLOCK))
 
     def _flatten(self) -> None:
         self._map(lambda start, stop: _flatten(self.forest.component, start, stop))
@@ -131,15 +132,6 @@ class _Rounds:
         return long_edges
 
 
-@inline
-def _find(parents: Integers, site: int) -> int:
-    """The root of a site, halving the path on the way."""
-    while parents[site] != site:
-        parents[site] = parents[parents[site]]
-        site = parents[site]
-    return site
-
-
 @kernel
 def _flatten(parents: Integers, start: int, stop: int) -> None:
     """Point some sites straight at their roots."""
@@ -147,9 +139,9 @@ def _flatten(parents: Integers, start: int, stop: int) -> None:
         root = parents[parents[site]]
         while parents[root] != root:
             root = parents[root]
+        parents[site], step = root, parents[site]
         # Only this thread's own sites are written, so that no root is overwritten by a race.
-        step = site
-        while start <= step < stop and parents[step] != root:
+        while parents[step] != root and start <= step < stop:
             parents[step], step = root, parents[step]
 
 
@@ -218,11 +210,14 @@ def _choose(forest: Forest, edges: Records, exits: Integers) -> int:
 def _unite(parents: Integers, roots: Integers, exits: Integers, sizes: Integers) -> None:
     for number in range(len(roots)):
         if exits[roots[number]] >= 0:
-            one, other = _find(parents, roots[number]), _find(parents, exits[roots[number]])
+            one, other = find_root(parents, roots[number]), find_root(parents, exits[roots[number]])
             large = where(sizes[one] > sizes[other], one, other)
             small = one + other - large
             sizes[large] += where(small != large, sizes[small], 0)
             parents[small] = large
+    # Then no site is more than two steps from its root, and flattening mispredicts no branch.
+    for number in range(len(roots)):
+        parents[roots[number]] = find_root(parents, roots[number])
 
 
 @kernel
@@ -230,10 +225,10 @@ def _join_lists(lists: Neighbours, parents: Integers) -> None:
     """Join each core site with the core sites in its list."""
     for site in range(len(parents)):
         if lists.radii[site] < math.inf:
-            root = _find(parents, site)
+            root = find_root(parents, site)
             for entry in range(lists.starts[site], lists.starts[site + 1]):
                 other = lists.sites[entry]
                 if parents[other] != root and lists.radii[other] < math.inf:
-                    other = _find(parents, other)
+                    other = find_root(parents, other)
                     root, other = smaller(root, other), larger(root, other)
                     parents[other] = root

@@ -50,8 +50,7 @@ def find_sites(values: Any, units: Integers, job: Job) -> Sites:
     block = max(1, (1 << 19) // values.shape[1])
     job.map(lambda start, stop: _hash_rows(values, row_mask, start, stop, keys), len(values), block)
     # Sorting plain integers is vectorised, and beats a hash table's cache misses threefold.
-    keys.sort()
-    sites = separate_sites(units.copy())
+    _, sites = job.both(keys.sort, lambda: separate_sites(units.copy()), len(keys))
     if _join_rows(values, keys, row_mask, sites, np.empty(len(values), INDEX)):
         return sites.take(np.flatnonzero(sites.copies))
     return sites

@@ -52,7 +52,7 @@ class Region(Chunk):
     def guest_edges(self, points: Any, floors: Floats, forest: Forest) -> list[Records]:
         host: Any = copy(self.search)
         # The guests are in no node of the tree, so they can ask but are never found.
-        size, guests = host.sites.size, as_columns(self.embedding.coordinates(points))
+        size, guests = host.sites.size, as_columns(self.embedding.coordinates(points), host.job)
         host.tree = host.tree._replace(columns=np.hstack([host.tree.columns[:, :size], guests]))
         return host.edge_finder(forest)(np.arange(size, size + len(points), dtype=INDEX))
 

@@ -23,7 +23,7 @@ from valleys.runtime.lanes import (
 from valleys.search.forest import Forest, must_search, offer_edge
 from valleys.search.tree.build import Tree
 from valleys.search.tree.descent import look_ahead, push_children, to_box, to_point
-from valleys.space.rules import SLACK, Rule, bound_of, finish
+from valleys.space.rules import SLACK, Rule, bound_of, finish, reduce
 
 MIXED = -1
 # By node: the one component of its points or MIXED, and their least core distance.
@@ -135,6 +135,8 @@ def _descend(
             top = push_children(tree, packet.coordinates, number, mask, packet.stack, top)
         else:
             known = found
+            if bound == math.inf:
+                bound = smaller(bound, _least_cost(tree, rule, forest, packet, number) * SLACK)
             for site in range(node.start, node.stop):
                 gaps = to_point(rule, packet.coordinates, tree.columns, site)
                 foreign = components != forest.component[site]
@@ -148,6 +150,17 @@ def _descend(
             if found > known:
                 best, bound = _read_limits(rule, forest, packet)
     return found, floors
+
+
+@inline
+def _least_cost(tree: Tree, rule: Rule, forest: Forest, packet: Packet, leaf: int) -> Lanes:
+    """Each lane's least reduced cost into a leaf. With no bound, all its edges would be offered."""
+    least, components = spread(math.inf), load(packet.components, 0)
+    for site in range(tree.nodes[leaf].start, tree.nodes[leaf].stop):
+        gaps = to_point(rule, packet.coordinates, tree.columns, site)
+        costs = larger(gaps, reduce(rule, forest.core[site]))
+        least = where(components != forest.component[site], smaller(least, costs), least)
+    return least
 
 
 @inline

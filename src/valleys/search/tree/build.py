@@ -61,10 +61,14 @@ class Tree(NamedTuple):
         return int(self.nodes["depth"].max()) + 2
 
 
-def as_columns(coordinates: Floats) -> Floats:
+def as_columns(coordinates: Floats, job: Job) -> Floats:
     """Store points column by column, with padding, so that lanes hold successive points."""
     columns = np.zeros((coordinates.shape[1], len(coordinates) + WIDTH))
-    columns[:, :-WIDTH] = coordinates.T
+
+    def fill(start: int, stop: int) -> None:
+        columns[:, start:stop] = coordinates[start:stop].T
+
+    job.map(fill, len(coordinates), 1 + 4 * _SUBTREE // len(columns))
     return columns
 
 
@@ -74,7 +78,7 @@ def build_tree(coordinates: Floats, job: Job) -> Tree:
     nodes = np.zeros(1, NODE)
     nodes["stop"] = count
     rows = np.arange(count, dtype=INDEX)
-    tree = Tree(as_columns(coordinates), rows, nodes, np.zeros((1, dimension, 2)))
+    tree = Tree(as_columns(coordinates, job), rows, nodes, np.zeros((1, dimension, 2)))
     roots = np.zeros(1, dtype=int)
     while len(roots):
         known = len(tree.nodes)
@@ -88,7 +92,7 @@ def build_tree(coordinates: Floats, job: Job) -> Tree:
 def _deepen(tree: Tree, roots: Integers, job: Job) -> Tree:
     """Grow some leaves into subtrees, each in its own stretch of new nodes."""
     sizes = tree.nodes["stop"][roots].astype(int) - tree.nodes["start"][roots]
-    goals = np.where(sizes > _SUBTREE, np.maximum(sizes // 8, _SUBTREE), WIDTH)
+    goals = np.where(sizes > _SUBTREE, np.maximum(sizes // 3, _SUBTREE), WIDTH)
     # Leaves come out two thirds full. A subtree that runs out of nodes goes on in the next round.
     limits = len(tree.nodes) + np.cumsum([0, *(7 * sizes // (2 * goals) + 32)])
     nodes, boxes = np.zeros(limits[-1], NODE), np.zeros((limits[-1], *tree.boxes.shape[1:]))

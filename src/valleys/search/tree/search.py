@@ -25,7 +25,9 @@ class TreeSearch(LocalSearch):
         if sites.size < len(space):
             coordinates = coordinates.take(sites.rows, axis=0)
         tree = build_tree(coordinates, job)
-        self.sites = sites.take(tree.rows)
+        is_plain = sites.size == len(space) and space.weights is None
+        # Plain sites differ only in their rows.
+        self.sites = sites._replace(rows=tree.rows) if is_plain else sites.take(tree.rows)
         self.tree = tree._replace(rows=self.sites.rows)
         self._stack_size = self.tree.stack_size()
         self._is_whole = space.weights is None or not (self.sites.units % UNIT).any()
@@ -59,7 +61,7 @@ class TreeSearch(LocalSearch):
             writer.add(bounds[start] - bounds[0], lists)
 
         most = max(1, self._block // max(WIDTH, length))
-        block = self.job.share(len(bounds), 1 + most // 16, most)
+        block = self.job.share(len(bounds), 1 + most // 8, most)
         self.job.map(work, len(bounds) - 1, block, "Neighbours")
         return writer.finish()
 
@@ -101,7 +103,7 @@ class TreeSearch(LocalSearch):
             return self.job.map(
                 lambda start, stop: self._bridges(summaries, forest, askers[start:stop], tally),
                 len(askers),
-                self.job.share(len(askers), self._block // 32, self._block // 4),
+                self.job.share(len(askers), self._block // 16, self._block // 4),
             )
 
         return find
