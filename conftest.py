@@ -13,3 +13,15 @@ def close_figures():
     yield
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.close("all")
+
+
+@pytest.fixture
+def searched(monkeypatch):
+    """Send small inputs to the searches too, and not to the walk over all pairs."""
+    monkeypatch.setattr("valleys.ordering.optics.is_small", lambda space: False)
+
+
+@pytest.fixture(params=["all pairs", "searched"])
+def either_way(request):
+    if request.param == "searched":
+        request.getfixturevalue("searched")

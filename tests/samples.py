@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+import naive
+
 REFERENCE = Path(__file__).parent / "reference"
 
 SHAPES = {
@@ -30,6 +32,19 @@ def points(shape, rng, rows, columns):
 def weights(rng, rows):
     """Return no weights, whole ones or fractions, the last two with zeros among them."""
     return [None, rng.integers(4, size=rows), rng.integers(12, size=rows) / 10][rng.integers(3)]
+
+
+def random_case(shape, seed, most_rows=200):
+    """Points, min_samples, max_eps and weights. The radius is often exactly some distance."""
+    rng = np.random.default_rng([seed, list(SHAPES).index(shape)])
+    rows = int(rng.integers(1, most_rows))
+    table, masses = points(shape, rng, rows, rng.integers(1, 5)), weights(rng, rows)
+    if masses is not None:
+        masses[0] += 1
+    total = rows if masses is None else int(masses.sum() - 1e-9) or 1
+    min_samples = min(total, rng.choice([1, 2, 3, 4, 5, 10, 50, rows]))
+    distance = naive.distances(table[rng.integers(rows, size=2)])[0, 1]
+    return table, min_samples, rng.choice([np.inf, np.inf, distance, distance / 5]), masses
 
 
 def reference_input(name):

@@ -34,7 +34,7 @@ DEFINITIONS = {
 
 
 @pytest.mark.parametrize("metric", DEFINITIONS)
-def test_equals_the_textbook_bit_for_bit(metric):
+def test_equals_the_textbook_bit_for_bit(metric, either_way):
     for seed, shape in enumerate([*samples.SHAPES] * 6):
         rng = np.random.default_rng(seed)
         points = samples.points(shape, rng, rng.integers(9, 70), rng.integers(1, 5)) + 0.25
@@ -67,7 +67,7 @@ def test_every_name_means_what_it_does_in_scikit_learn(metric):
         ("correlation", {"w": [1, 3, 2.5]}),
     ],
 )
-def test_parameters_mean_what_they_do_in_scipy(metric, params):
+def test_parameters_mean_what_they_do_in_scipy(metric, params, either_way):
     points = np.random.default_rng(1).normal(size=(60, 3))
     ordering = valleys.optics(points, 5, metric=metric, metric_params=params)
     matrix = cdist(points, points, metric, **params)
@@ -113,12 +113,12 @@ def test_earth_at_the_date_line_and_the_poles(pair, metres):
 
 
 @pytest.mark.parametrize(("metric", "blank"), [("cosine", 0.0), ("correlation", 0.1)])
-def test_rows_without_direction_are_at_one_from_the_rest(metric, blank):
+def test_rows_without_direction_are_at_one_from_the_rest(metric, blank, either_way):
     points = np.array([[1, 2, 3], [blank] * 3, [1, 2, 3], [2 * blank] * 3])
     assert_allclose(valleys.optics(points, 2, metric=metric).plot, [np.inf, 0, 1, 0])
 
 
-def test_cosine_ignores_each_row_s_magnitude():
+def test_cosine_ignores_each_row_s_magnitude(either_way):
     points = np.random.default_rng(3).normal(size=(80, 3))
     scaled = points * 2.0 ** np.linspace(-900, 900, 80).round()[:, None]
     expected = valleys.optics(points, 4, metric="cosine")

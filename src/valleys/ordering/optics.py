@@ -13,7 +13,8 @@ from valleys.ordering.tree_walk import walk_tree
 from valleys.ordering.value import Ordering
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
-from valleys.search.choice import choose_search
+from valleys.search.choice import choose_search, is_small
+from valleys.search.direct import DirectSearch
 from valleys.search.interface import Search, SpanningSearch, TooManyEdges
 from valleys.search.tree.search import TreeSearch
 from valleys.space.checks import check_radius
@@ -94,7 +95,9 @@ def order_space(
     count, radius = space.check_min_samples(min_samples), check_radius("max_eps", max_eps)
     require_memory(len(space) * _BYTES_PER_ROW, f"Ordering {len(space):,} rows")
     with job:
-        return order_sites(choose_search(space, job, approximate), count, radius, alpha, reader)
+        is_direct = not approximate and is_small(space)
+        search = DirectSearch(space, job) if is_direct else choose_search(space, job, approximate)
+        return order_sites(search, count, radius, alpha, reader)
 
 
 def order_sites(

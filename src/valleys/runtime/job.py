@@ -48,6 +48,8 @@ class Job:
 
         Ctrl-C takes effect between blocks, so size them to run for well under a second.
         """
+        if 0 < total <= block and not self.progress:
+            return [work(0, total)]
         starts = range(0, total, block)
         waiting, results = deque(starts), {}
 

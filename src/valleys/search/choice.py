@@ -2,6 +2,7 @@
 
 from valleys.runtime.extras import import_extra
 from valleys.runtime.job import Job
+from valleys.runtime.lanes import WIDTH
 from valleys.search.direct import DirectSearch, MatrixSearch
 from valleys.search.distributed.search import RegionSearch, RunSearch, sample_rows
 from valleys.search.interface import Search
@@ -9,12 +10,14 @@ from valleys.search.probe import suits_tree
 from valleys.search.tiles.search import TileSearch
 from valleys.search.tree.search import TreeSearch
 from valleys.space.embedding import Embedding
-from valleys.space.rules import Squares
+from valleys.space.rules import FLAT, ROOT, Squares
 from valleys.space.space import Space
 
 # A sample hides what the tiles' quadratic time comes to, so it judges only past this many columns.
 _FEW_COLUMNS = 12
 _SAMPLE_CELLS = 1 << 20
+# All pairs draw level with the tree at 1,000 rows of 2 columns, and with the tiles at 500 of 384.
+_SMALL_ROWS, _SMALL_CELLS = 200, 8e7
 
 
 def choose_search(space: Space, job: Job, approximate: bool = False) -> Search:
@@ -28,6 +31,16 @@ def choose_search(space: Space, job: Job, approximate: bool = False) -> Search:
     if is_linear(space, space.embedding, job):
         return (RegionSearch if space.is_chunked else TreeSearch)(space, space.embedding, job)
     return (RunSearch if space.is_chunked else TileSearch)(space, space.embedding, job)
+
+
+def is_small(space: Space) -> bool:
+    """Whether walking all pairs takes less time than any search needs to get going."""
+    if space.embedding is None or space.is_sparse or space.is_chunked:
+        return False
+    rows, columns = space.points.shape
+    cells = (rows + WIDTH) ** 2 * (columns + 32)
+    is_quick = rows <= _SMALL_ROWS * (columns + 3) and cells <= _SMALL_CELLS
+    return is_quick and space.embedding.rule.curve in (FLAT, ROOT)
 
 
 def is_linear(space: Space, embedding: Embedding, job: Job) -> bool:

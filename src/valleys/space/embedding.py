@@ -14,6 +14,8 @@ from valleys.space.rules import ARC, FLAT, POWER, ROOT, Largest, Magnitudes, Pow
 
 EARTH_RADIUS = 6_371_008.8  # The mean radius of the WGS 84 ellipsoid, in metres.
 
+_WIDEST = np.finfo(float).max / 4  # Of reduced distances, with room for slack.
+
 ANGULAR = {"cosine", "correlation"}
 SPHERICAL = {"haversine": 1.0, "earth": EARTH_RADIUS}
 POWERS = {
@@ -95,8 +97,8 @@ def embed(metric: Metric, low: Floats, high: Floats) -> Embedding:
     with np.errstate(over="ignore", invalid="ignore"):
         spans = high - low
         spans = spans if stretch is None else _stretched(spans[None], np.abs(stretch))[0]
-        widest = np.sum(spans**power) if power < math.inf else spans.max()
-    if not widest < np.finfo(float).max / 4:
+        widest = (spans**power).sum() if power < math.inf else spans.max()
+    if not widest < _WIDEST:
         raise ValueError(
             f"The values are too large: {name} distances overflow, since column "
             f"{np.argmax(high / 2 - low / 2)} spans so much. Divide the data by a constant."

@@ -100,8 +100,9 @@ class Space:
         queries = Space(points, self.metric, columns=self.columns)
         if self.metric.name in POWERS:
             # Choosing an embedding for both sets at once refuses distances that overflow.
-            bounds = np.stack([*queries.bounds, *self.bounds])
-            embed(self.metric, bounds.min(axis=0), bounds.max(axis=0))
+            (low, high), (own_low, own_high) = queries.bounds, self.bounds
+            if (low < own_low).any() or (high > own_high).any():
+                embed(self.metric, np.minimum(low, own_low), np.maximum(high, own_high))
         if self.is_precomputed or queries.is_sparse == self.is_sparse:
             return queries
         return replace(
@@ -163,13 +164,15 @@ def column_bounds(points: Any) -> tuple[Floats, Floats]:
         return low.ravel().astype(float), high.ravel().astype(float)
     if checks.is_chunked(points):
         return column_bounds(np.concatenate(map_chunks(column_bounds, points)))
-    # NumPy is ten times slower on short rows, so many of them are first laid end to end.
-    rows, columns = points.shape
-    group = max(1, min(rows, 512 // columns))
-    wide, rest = points[: rows - rows % group].reshape(-1, group * columns), points[-group:]
-    low = np.vstack([wide.min(axis=0).reshape(group, columns), rest]).min(axis=0)
-    high = np.vstack([wide.max(axis=0).reshape(group, columns), rest]).max(axis=0)
-    return low.astype(float), high.astype(float)
+    # NumPy is ten times slower on short rows. Many of them are first laid end to end, and the few
+    # that are left are turned over.
+    (rows, columns), group = points.shape, 512 // points.shape[1]
+    if group > 1 and rows > 8 * group:
+        wide = points[: rows - rows % group].reshape(-1, group * columns)
+        extremes = np.append(wide.min(axis=0), wide.max(axis=0)).reshape(-1, columns)
+        points = np.concatenate([extremes, points[-group:]])
+    points = np.asfortranarray(points) if group > 16 else points
+    return points.min(axis=0).astype(float), points.max(axis=0).astype(float)
 
 
 def _check_for_metric(data: Any, name: str) -> Any:

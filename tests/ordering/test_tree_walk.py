@@ -1,0 +1,64 @@
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import naive
+import samples
+import valleys
+from valleys.ordering import optics as engine
+from valleys.ordering import tree_walk
+from valleys.ordering.assembly import assemble
+from valleys.runtime.job import Job
+from valleys.search.interface import TooManyEdges
+from valleys.search.tree.search import TreeSearch
+from valleys.space.space import check_space
+
+
+@pytest.fixture(params=["stored", "found late"])
+def long_edges(request, monkeypatch):
+    if request.param == "found late":
+        monkeypatch.setattr(tree_walk, "spanning_edges", Mock(side_effect=TooManyEdges))
+
+
+def order_in_tree(points, min_samples, max_eps=np.inf, weights=None, alpha=1.0):
+    space = check_space(points, sample_weight=weights)
+    with Job(2) as job:
+        search = TreeSearch(space, space.embedding, job)
+        walked = tree_walk.walk_tree(search, int(min_samples), float(max_eps), alpha)
+        return assemble(search, walked, min_samples, max_eps)
+
+
+@pytest.mark.parametrize("shape", samples.SHAPES)
+def test_equals_the_textbook(shape, long_edges):
+    for seed in range(25):
+        case = samples.random_case(shape, seed, most_rows=500)
+        naive.assert_same_ordering(order_in_tree(*case), naive.optics(*case))
+
+
+@pytest.mark.parametrize("alpha", [0.3, 2.0])
+def test_alpha_scales_the_core_distances(alpha, long_edges):
+    points = samples.points("rounded", np.random.default_rng(0), 600, 2)
+    matrix = naive.distances(points)
+    costs = np.maximum(alpha * naive.core_distances(matrix, 7)[:, None], matrix)
+    ordering = order_in_tree(points, 7, alpha=alpha)
+    found = ordering.order, ordering.reachability, ordering.predecessor
+    np.testing.assert_array_equal(found, naive.walk(costs))
+
+
+@pytest.mark.parametrize(
+    ("metric", "step"), [("chebyshev", 5), ("euclidean", 1e7), ("euclidean", 1e9)]
+)
+def test_far_slabs_stay_in_the_tree(metric, step, searched, monkeypatch):
+    monkeypatch.setattr(TreeSearch, "edge_budget", lambda search, count: 40_000)
+    monkeypatch.setattr(tree_walk, "make_sleepers", spy := Mock(wraps=tree_walk.make_sleepers))
+    monkeypatch.setattr(engine, "walk_all", pytest.fail)
+    rng = np.random.default_rng(0)
+    points = np.c_[step * rng.integers(4, size=1200), rng.random((1200, 2)).round(2)]
+    matrix = naive.distances(points) if metric == "euclidean" else cdist(points, points, metric)
+
+    ordering = valleys.optics(points, 4, metric=metric)
+
+    naive.assert_same_ordering(ordering, naive.optics_of_matrix(matrix, 4))
+    spy.assert_called_once()
