@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from valleys.ordering.assembly import assemble
 from valleys.ordering.frontier import make_frontier
 from valleys.ordering.incoming import incoming_edges
-from valleys.ordering.partitions import link_once, project
+from valleys.ordering.partitions import HALF, link_once, project
 from valleys.ordering.value import Ordering
 from valleys.ordering.walk import FarEdges, Graph, walk_graph
 from valleys.runtime.arrays import INDEX, Floats, Integers
@@ -133,9 +133,14 @@ def _find_links(
         return np.hstack([link_once(projections, sizes, limit, own) for _ in range(start, stop)])
 
     parts = search.job.map(work, len(seeds), 1 + _BLOCK_SITES // len(sizes), "Partitioning")
-    lower, higher = np.hstack(parts)
+    links = np.concatenate(parts)
     del parts
-    return csr_array((np.ones(len(lower), INDEX), (lower, higher)), shape=(len(sizes),) * 2)
+    # SciPy would sum the repeats too, but five times slower than this sort of plain integers.
+    links.sort()
+    bounds = np.flatnonzero(np.r_[len(links) > 0, links[1:] != links[:-1], True])
+    links, times = links[bounds[:-1]], np.diff(bounds)
+    ends = (links >> HALF).astype(INDEX), (links & (1 << HALF) - 1).astype(INDEX)
+    return csr_array((times.astype(INDEX), ends), shape=(len(sizes),) * 2)
 
 
 def _lengths(search: Search, embedding: Embedding, links: csr_array) -> Floats:

@@ -93,8 +93,10 @@ def _start(search: TreeSearch, core: Floats) -> Ranking:
 
 def _with_room(ranking: Ranking, room: int) -> Ranking:
     require_memory(room * (_PAIR.itemsize + 16), "DeLi-Clu's queue")
-    queue = Heap(np.resize(ranking.queue.keys, room), np.resize(ranking.queue.items, room))
-    return ranking._replace(pairs=np.resize(ranking.pairs, room), queue=queue)
+    queue, pairs, known = make_heap(room), np.empty(room, _PAIR), len(ranking.pairs)
+    queue.keys[:known], queue.items[:known] = ranking.queue
+    pairs[:known] = ranking.pairs
+    return ranking._replace(pairs=pairs, queue=queue)
 
 
 @kernel

@@ -6,7 +6,9 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import where
+from valleys.runtime.lanes import larger, prefetch, smaller, where
+
+HALF = 32  # Bits for each end of a link.
 
 
 class Plan(NamedTuple):
@@ -33,16 +35,16 @@ def project(coordinates: Floats, directions: Floats) -> Floats:
 
 
 def link_once(projections: Floats, sizes: Floats, limit: int, rng: np.random.Generator) -> Integers:
-    """Partition the sites, and return the links as two rows, with the lower site in the first."""
+    """Partition the sites, and return each link as one number: its lower site in the high half."""
     count = len(sizes)
     plan = Plan(projections, sizes, limit, rng.permutation(len(projections)), rng.random(count))
     room = 4 * count
     while True:
         members = np.arange(count, dtype=INDEX)
         scratch = Scratch(members, np.empty_like(members), np.empty((count, 2), np.int64))
-        links = np.empty((2, room), INDEX)
+        links = np.empty(room, np.int64)
         if (found := _partition(plan, scratch, links)) >= 0:
-            return links[:, :found]
+            return links[:found]
         room *= 2
 
 
@@ -62,19 +64,18 @@ def _partition(plan: Plan, scratch: Scratch, links: Integers) -> int:
     stack[0, 0], stack[0, 1] = len(plan.sizes), 0
     while top >= 0:
         stop, depth = stack[top, 0], stack[top, 1]
-        direction = plan.directions[depth % len(plan.directions)]
         size = 0.0
         for position in range(start, stop):
             size += plan.sizes[scratch.members[position]]
             if size > 2 * plan.limit:
                 break
         if plan.limit < 3 * size < 5 * plan.limit:
-            if found + stop - start > links.shape[1]:
+            if found + stop - start > len(links):
                 return -1
-            found = _link(plan, scratch, direction, (start, stop), links, found)
+            found = _link(plan, scratch, _direction_at(plan, depth), (start, stop), links, found)
         if size > plan.limit:
             share = plan.pivots[(start + depth) % len(plan.pivots)]
-            middle = _split(plan, scratch, direction, (start, stop), share)
+            middle = _split(plan, scratch, depth, (start, stop), share)
             stack[top, 1] = stack[top + 1, 1] = depth + 1
             stack[top + 1, 0] = middle
             top += 1
@@ -84,18 +85,23 @@ def _partition(plan: Plan, scratch: Scratch, links: Integers) -> int:
 
 
 @inline
-def _split(
-    plan: Plan, scratch: Scratch, direction: int, span: tuple[int, int], share: float
-) -> int:
+def _direction_at(plan: Plan, depth: int) -> int:
+    return plan.directions[depth % len(plan.directions)]
+
+
+@inline
+def _split(plan: Plan, scratch: Scratch, depth: int, span: tuple[int, int], share: float) -> int:
     """Move the sites that project beyond a random member to the end, and return where they start.
 
     Both parts keep their order, so that the reads of later splits stay in sequence.
     """
     (start, stop), members = span, scratch.members
+    direction, upcoming = _direction_at(plan, depth), _direction_at(plan, depth + 1)
     pivot = plan.projections[direction, members[start + int(share * (stop - start))]]
     middle, beyond = start, 0
     for position in range(start, stop):
         site = members[position]
+        prefetch(plan.projections, (upcoming, site))
         is_beyond = plan.projections[direction, site] > pivot
         members[middle] = scratch.upper[beyond] = site
         middle, beyond = middle + 1 - is_beyond, beyond + is_beyond
@@ -113,7 +119,7 @@ def _link(
     centre = _median(plan, scratch, direction, span)
     for position in range(start, stop):
         site = members[position]
-        links[0, found], links[1, found] = min(site, centre), max(site, centre)
+        links[found] = smaller(site, centre) << HALF | larger(site, centre)
         found += site != centre
     return found
 
