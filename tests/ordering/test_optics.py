@@ -19,7 +19,7 @@ def test_equals_the_textbook(shape, either_way):
 
 @pytest.mark.parametrize("shape", ["blobs", "islands", "rounded", "exponential"])
 def test_equals_the_textbook_over_many_blocks(shape, monkeypatch):
-    monkeypatch.setattr(Job, "share", lambda job, total, least, most: 7)
+    monkeypatch.setattr(Job, "cut", lambda job, total, least, most: range(0, total, min(7, most)))
     monkeypatch.setattr(build, "_SUBTREE", 100)
     points = samples.points(shape, np.random.default_rng(0), 1500, 3)
     for min_samples in 1, 2, 7, 60:

@@ -37,7 +37,7 @@ def incoming_edges(search: Search, neighbours: Neighbours) -> tuple[list[Records
         out.resize(found, refcheck=False)
         return out
 
-    return search.job.map(work, count, search.job.share(count, step, 256 * step)), borders
+    return search.job.map(work, count, 256 * step, least=step), borders
 
 
 @kernel

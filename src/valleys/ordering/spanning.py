@@ -89,8 +89,7 @@ class _Rounds:
         return join_edges(long_edges)
 
     def _map(self, work: Callable[[int, int], Any]) -> list[Any]:
-        job, count = self.search.job, len(self.on_rim)
-        return job.map(work, count, job.share(count, _BLOCK // 2, _BLOCK))
+        return self.search.job.map(work, len(self.on_rim), 4 * _BLOCK, least=_BLOCK // 4)
 
     def _flatten(self) -> None:
         self._map(lambda start, stop: _flatten(self.forest.component, start, stop))
@@ -139,8 +138,8 @@ def _flatten(parents: Integers, start: int, stop: int) -> None:
         root = parents[parents[site]]
         while parents[root] != root:
             root = parents[root]
-        parents[site], step = root, parents[site]
         # Only this thread's own sites are written, so that no root is overwritten by a race.
+        step = site
         while parents[step] != root and start <= step < stop:
             parents[step], step = root, parents[step]
 
@@ -215,7 +214,7 @@ def _unite(parents: Integers, roots: Integers, exits: Integers, sizes: Integers)
             small = one + other - large
             sizes[large] += where(small != large, sizes[small], 0)
             parents[small] = large
-    # Then no site is more than two steps from its root, and flattening mispredicts no branch.
+    # Then no site is more than two steps from its root, which makes flattening quick.
     for number in range(len(roots)):
         parents[roots[number]] = find_root(parents, roots[number])
 

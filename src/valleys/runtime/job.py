@@ -2,9 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from numbers import Integral
 from typing import Self, TypeVar
 
@@ -42,21 +43,26 @@ class Job:
         self._pool.shutdown(cancel_futures=True)
 
     def map(
-        self, work: Callable[[int, int], Result], total: int, block: int, title: str = ""
+        self,
+        work: Callable[[int, int], Result],
+        total: int,
+        block: int,
+        title: str = "",
+        least: int | None = None,
     ) -> list[Result]:
         """Return ``work(start, stop)`` for each block of ``range(total)``, in order.
 
-        Ctrl-C takes effect between blocks, so size them to run for well under a second.
+        Ctrl-C takes effect between blocks, so size them to run for well under a second. Given
+        ``least``, they shrink towards that size as the work runs out, so threads finish together.
         """
-        if 0 < total <= block and not self.progress:
+        starts = self.cut(total, least or block, block)
+        if len(starts) == 1 and not self.progress:
             return [work(0, total)]
-        starts = range(0, total, block)
-        waiting, results = deque(starts), {}
+        waiting, results = deque(pairwise([*starts, total])), {}
 
         def take_blocks(advance: Callable[[int], object]) -> None:
             try:
-                for start in _drain(waiting):
-                    stop = min(start + block, total)
+                for start, stop in _drain(waiting):
                     results[start] = work(start, stop)
                     advance(stop - start)
             finally:
@@ -108,6 +114,15 @@ class Job:
         self.map(lambda start, stop: out[start:stop].fill(value), count, 4 * _ARRAY_BLOCK)
         return out
 
+    def cut(self, total: int, least: int, most: int) -> Sequence[int]:
+        """Where the blocks of ``map`` start."""
+        if least >= most or total <= least or self.threads == 1:
+            return range(0, total, most)
+        starts = [0]
+        while (left := total - starts[-1]) > min(2 * least, most):
+            starts.append(starts[-1] + max(least, min(most, left // (2 * self.threads))))
+        return starts
+
     def share(self, total: int, least: int, most: int) -> int:
         """A block size within limits that gives each thread a few, to even out their loads."""
         return most if self.threads == 1 else max(least, min(most, -(-total // (4 * self.threads))))
@@ -124,7 +139,7 @@ class Job:
             yield bar.update
 
 
-def _drain(waiting: deque[int]) -> Iterator[int]:
+def _drain(waiting: deque[Item]) -> Iterator[Item]:
     """Take items until none is left. Threads can share a deque, since ``popleft`` is atomic."""
     with suppress(IndexError):
         while True:

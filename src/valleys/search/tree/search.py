@@ -61,8 +61,7 @@ class TreeSearch(LocalSearch):
             writer.add(bounds[start] - bounds[0], lists)
 
         most = max(1, self._block // max(WIDTH, length))
-        block = self.job.share(len(bounds), 1 + most // 8, most)
-        self.job.map(work, len(bounds) - 1, block, "Neighbours")
+        self.job.map(work, len(bounds) - 1, most, "Neighbours", least=1 + most // 12)
         return writer.finish()
 
     def _list(
@@ -103,7 +102,8 @@ class TreeSearch(LocalSearch):
             return self.job.map(
                 lambda start, stop: self._bridges(summaries, forest, askers[start:stop], tally),
                 len(askers),
-                self.job.share(len(askers), self._block // 16, self._block // 4),
+                self._block,
+                least=self._block // 32,
             )
 
         return find
