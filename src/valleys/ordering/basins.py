@@ -32,9 +32,7 @@ from valleys.runtime.lanes import bits_of, prefetch, smaller, where
 _BASIN = np.dtype([("entry", np.int64), ("level", float), ("start", np.int64), ("stop", np.int64)])
 _BATCH_ROWS = 1 << 14
 _BATCH_BASINS = 1 << 10
-# How far ahead in a flood's queue a site's edges are fetched, and before that where they start.
 _AHEAD = 4
-_INFINITE_BITS = np.float64(np.inf).view(np.uint64)
 
 
 class _Leader(NamedTuple):
@@ -43,6 +41,7 @@ class _Leader(NamedTuple):
     patches: Integers
     ceilings: Floats  # By patch.
     queue: Integers
+    is_dry: Flags  # Whether no flood has come to a site.
     is_tied: Flags  # Whether a site is at either end of an offer that tied, from a basin's rim.
 
 
@@ -60,8 +59,8 @@ class _Inside(NamedTuple):
 def walk_basins(frontier: Frontier, graph: Graph, ceilings: Ceilings, job: Job) -> None:
     """Walk a fresh frontier to its end."""
     rows, sites = len(frontier.order), len(frontier.reach)
-    queue, is_tied = np.empty(rows + 1, INDEX), np.zeros(sites, bool)
-    leader = _Leader(frontier, graph, ceilings.patches, ceilings.levels, queue, is_tied)
+    queue, is_dry, is_tied = np.empty(rows + 1, INDEX), np.ones(sites, bool), np.zeros(sites, bool)
+    leader = _Leader(frontier, graph, ceilings.patches, ceilings.levels, queue, is_dry, is_tied)
     # No two basins share a site, so the followers can share all that is kept by site.
     followers = frontier._replace(reach=job.full(sites, np.inf))
 
@@ -113,21 +112,23 @@ def _flood(leader: _Leader, entry: int, level: float) -> int:
     """Mark a basin, and count its rows as visited. Returns the size of its rim, in the queue."""
     frontier, near, far, queue = leader.frontier, leader.graph.near, leader.graph.far, leader.queue
     mark = _mark(frontier.counts[0].visited)
-    _claim(leader, entry, mark, 0)
+    queue[0], leader.is_dry[entry] = entry, False
     head, tail, rim, rows = 0, 1, 0, 0
     while head < tail:
         site, head = queue[head], head + 1
-        prefetch_edges(leader.graph, queue[smaller(head + _AHEAD, tail - 1)])
-        later = queue[smaller(head + 3 * _AHEAD, tail - 1)]
-        prefetch(near.starts, later)
-        prefetch(far.starts, later)
-        prefetch(frontier.states, later)
+        _look_ahead(leader, head, tail)
+        if frontier.reach[site] > DONE:
+            if frontier.reach[site] < math.inf:
+                withdraw(frontier, site)
+            frontier.reach[site] = mark
+        elif site != entry:
+            continue
         leaks = near.radii[site] >= level
         for edge in range(near.starts[site], 0 if leaks else near.starts[site + 1]):
-            tail = _claim(leader, near.sites[edge], mark, tail)
+            tail = _wet(leader, near.sites[edge], tail)
         for edge in range(far.starts[site], far.starts[site + 1]):
             is_inner = far.costs[edge] < level
-            tail = _claim(leader, where(is_inner, far.targets[edge], site), mark, tail)
+            tail = _wet(leader, where(is_inner, far.targets[edge], site), tail)
             leaks |= not is_inner
         queue[rim], rim, rows = site, rim + leaks, rows + frontier.states[site].left
     frontier.counts[0].visited += rows
@@ -141,14 +142,22 @@ def _mark(start: int) -> float:
 
 
 @inline
-def _claim(leader: _Leader, site: int, mark: float, tail: int) -> int:
-    """Queue a site, unless it is visited or marked. Returns the queue's new end."""
-    reach = leader.frontier.reach[site]
-    # One test, seldom true, for a reachability that is neither negative nor infinite.
-    if np.uint64(bits_of(reach)) < _INFINITE_BITS:
-        withdraw(leader.frontier, site)
-    leader.queue[tail], leader.frontier.reach[site] = site, where(reach > DONE, mark, reach)
-    return tail + (reach > DONE)
+def _wet(leader: _Leader, site: int, tail: int) -> int:
+    """Queue a site, unless some flood has done so. Returns the queue's new end."""
+    is_new = leader.is_dry[site]
+    leader.queue[tail], leader.is_dry[site] = site, False
+    return tail + is_new
+
+
+@inline
+def _look_ahead(leader: _Leader, head: int, tail: int) -> None:
+    """Fetch the edges of a site that is soon due, and where those of a later one start."""
+    prefetch_edges(leader.graph, leader.queue[smaller(head + _AHEAD, tail - 1)])
+    later = leader.queue[smaller(head + 3 * _AHEAD, tail - 1)]
+    prefetch(leader.graph.near.starts, later)
+    prefetch(leader.graph.far.starts, later)
+    prefetch(leader.frontier.states, later)
+    prefetch(leader.frontier.reach, later)
 
 
 @inline
