@@ -4,9 +4,11 @@ from scipy import sparse
 
 import samples
 from valleys.runtime.job import Job
+from valleys.search.tiles import whole
 from valleys.search.tiles.dense import DenseSieve
-from valleys.search.tiles.rough import Products, RoughSquares
+from valleys.search.tiles.rough import RoughLargest, RoughMagnitudes, RoughSquares
 from valleys.search.tiles.sparse import SparseSieve
+from valleys.search.tiles.whole import WholeLargest, WholeMagnitudes, WholeSquares
 from valleys.space.space import check_space
 
 POWERS = [0.25, 1, 1.5, 2, 3, 7.3, np.inf]
@@ -50,11 +52,31 @@ def test_bounds_stay_sharp_beside_an_offset_and_an_outlier(power):
     assert np.median(bounds[truths > 0] / truths[truths > 0]) > 0.95
 
 
-@pytest.mark.parametrize(("apart", "rule"), [(1, Products), (1e4, RoughSquares)])
-def test_products_give_way_to_differences_in_tight_clusters(apart, rule):
+@pytest.mark.parametrize("power", [1, 2, np.inf])
+def test_no_bound_in_whole_numbers_exceeds_its_distance(power, monkeypatch):
+    monkeypatch.setattr(whole, "_MOST_LOSS", 10)
+    for seed, shape in enumerate([*samples.SHAPES] * 3):
+        rng = np.random.default_rng(seed)
+        points = samples.points(shape, rng, 150, rng.choice([1, 2, 3, 17, 400]))
+        # Pairs about a step apart, and rows beyond the sample's reach, which get clipped.
+        points[:6] = points[6:12] * (1 + rng.normal(size=points[:6].shape) * 2.0**-14)
+        points[12:15] *= 10.0 ** rng.uniform(0, 3, (3, 1))
+        bounds, truths = bounds_and_truths(DenseSieve, points * 2.0 ** rng.integers(-60, 60), power)
+        assert (bounds <= truths).all()
+
+
+@pytest.mark.parametrize(
+    ("metric", "rules"),
+    [
+        ("euclidean", [WholeSquares, RoughSquares]),
+        ("manhattan", [WholeMagnitudes, RoughMagnitudes]),
+        ("chebyshev", [WholeLargest, RoughLargest]),
+    ],
+)
+def test_whole_numbers_give_way_to_floats_in_tight_clusters(metric, rules):
     rng = np.random.default_rng(0)
-    space = check_space(
-        rng.normal(size=(300, 50)) + apart * rng.normal(size=(3, 50)).repeat(100, 0)
-    )
-    with Job(1) as job:
-        assert type(DenseSieve(space, space.embedding, job).lens.rule) is rule
+    noise, centres = rng.normal(size=(300, 50)), rng.normal(size=(3, 50)).repeat(100, 0)
+    for apart, rule in zip([1, 1e4], rules, strict=True):
+        space = check_space(noise + apart * centres, metric)
+        with Job(1) as job:
+            assert type(DenseSieve(space, space.embedding, job).lens.rule) is rule

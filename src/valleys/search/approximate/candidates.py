@@ -43,11 +43,12 @@ def find_candidates(sieve: DenseSieve, width: int, job: Job) -> Candidates:
 
 def _coordinates(sieve: DenseSieve, job: Job) -> Bounds:
     """The sieve's own: centred, of unit size, and with sites that are alike together in memory."""
-    panels = sieve.panels.values
-    rows = np.empty((len(panels), panels.shape[2], panels.shape[1]), np.float32)
-    job.map(
-        lambda start, stop: np.copyto(rows[start:stop], panels[start:stop].transpose(0, 2, 1)),
-        len(panels),
-        _BLOCK,
-    )
-    return rows.reshape(-1, sieve.table.columns)[: sieve.sites.size]
+    rows, columns = sieve.sites.rows, sieve.table.columns
+    out = np.empty((len(rows), columns), np.float32)
+
+    def fill(start: int, stop: int) -> None:
+        panels = sieve.lens.in_floats(sieve.table, rows[start:stop]).values
+        out[start:stop] = panels.transpose(0, 2, 1).reshape(-1, columns)[: stop - start]
+
+    job.map(fill, len(rows), _BLOCK)
+    return out

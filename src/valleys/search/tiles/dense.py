@@ -7,7 +7,7 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
-from valleys.search.tiles.cells import arrange, drawn
+from valleys.search.tiles.cells import all_pairs, arrange, drawn
 from valleys.search.tiles.gauge import Bounds
 from valleys.search.tiles.panels import make_lens
 from valleys.search.tiles.rough import bound_cost
@@ -30,9 +30,11 @@ class DenseSieve(Sieve):
     ) -> None:
         self.table = DenseTable(space.points, embedding)
         sites, columns = find_sites(space.points, space.units, job), self.table.columns
-        sample = embedding.coordinates(space.points[sites.rows[drawn(sites.size, _SAMPLE)]])
+        sample = sites.rows[drawn(sites.size, _SAMPLE)]
+        apart = all_pairs(sample, lambda one, other: self.table.reduced(one, self.table, other))
         # An angular metric's last coordinate is left to the exact distances.
-        self.lens = make_lens(embedding.rule, sample[:, :columns])
+        coordinates = embedding.coordinates(space.points[sample])[:, :columns]
+        self.lens = make_lens(embedding.rule, coordinates, apart)
         self.gauge = self.lens.gauge
         self.cost = int(bound_cost(embedding.rule, columns))
         order, self.cells = arrange(self.table, sites.rows, self.lens, job, is_grouped)

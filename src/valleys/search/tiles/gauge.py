@@ -34,6 +34,7 @@ class Gauge(NamedTuple):
     shrink: float
     sliver: float  # A row's margin is this share of its reduced norm, and the dust.
     dust: float  # Covers underflow, in the bounds and in the exact sums.
+    blur: float = 0.0  # What rounding to whole numbers adds to a margin, in squared steps.
 
     def ceilings(self, rule: Rule, distances: Floats) -> Bounds:
         """For each distance, a number above the bounds of all pairs that are no further apart."""

@@ -7,6 +7,7 @@ import numpy as np
 from numba.core import codegen, config
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.halves import to_halves
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.lanes import (
@@ -15,6 +16,7 @@ from valleys.runtime.lanes import (
     larger,
     least,
     load,
+    multiply_add,
     registers,
     rows_of_lanes,
     smaller,
@@ -24,19 +26,31 @@ from valleys.runtime.lanes import (
     where,
 )
 from valleys.search.tiles.gauge import Bounds, Gauge, make_gauge
-from valleys.search.tiles.rough import Rough, combine, roughen
+from valleys.search.tiles.rough import Rough, combine, read, roughen
 from valleys.search.tiles.shortlists import PANEL
 from valleys.search.tiles.tables import DenseRows, DenseTable, coordinates_of
+from valleys.search.tiles.whole import Whole, in_whole_numbers, step_for
 from valleys.space.rules import Rule, fold
 
-_BLOCK = 32  # Panels that a thread fills at once.
+_BLOCK_CELLS = 1 << 16  # Coordinates that a thread packs at once.
 # The rows of a tile whose sums fit in the processor's vector registers together.
 _STRIP = 8 if "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features()) else 2
 
 
 class Panels(NamedTuple):
-    values: Bounds  # By panel, axis and row of the panel.
+    values: Bounds  # By panel, axis and row of the panel. Whole numbers come two axes in one.
     margins: Bounds  # By row. Padding has -inf, which puts it out of reach.
+    steps: Bounds  # By row: what its values count in.
+
+    def part(self, start: int, stop: int) -> "Panels":
+        rows = slice(start * PANEL, stop * PANEL)
+        return Panels(self.values[start:stop], self.margins[rows], self.steps[rows])
+
+
+def _make_panels(rows: int, axes: int) -> Panels:
+    count = -(-rows // PANEL)
+    values = rows_of_lanes(count * axes).view(np.float32).reshape(count, axes, PANEL)
+    return Panels(values, np.empty(count * PANEL, np.float32), np.ones(count * PANEL, np.float32))
 
 
 class Lens(NamedTuple):
@@ -47,28 +61,33 @@ class Lens(NamedTuple):
     centre: Floats  # Padded for lanes.
 
     def pack(self, table: DenseTable, rows: Integers, job: Job | None = None) -> Panels:
-        count, rows = -(-len(rows) // PANEL), rows.astype(INDEX)
-        values = rows_of_lanes(count * table.columns).view(np.float32).reshape(count, -1, PANEL)
-        margins = np.empty(count * PANEL, np.float32)
+        axes = -(-table.columns // 2) if isinstance(self.rule, Whole) else table.columns
+        panels = _make_panels(len(rows), axes)
 
         def fill(start: int, stop: int) -> None:
-            part = slice(start * PANEL, stop * PANEL)
-            panels = Panels(values[start:stop], margins[part])
-            _fill_panels(*self, table.rows, rows[part], panels, rows_of_lanes(WIDTH))
+            some, out = rows[start * PANEL : stop * PANEL], panels.part(start, stop)
+            if isinstance(self.rule, Whole):
+                _round_panels(self.rule, self.gauge, self.in_floats(table, some), out)
+            else:
+                self.in_floats(table, some, out)
 
-        if job is None:
-            fill(0, count)
-        else:
-            job.map(fill, count, _BLOCK)
-        return Panels(values, margins)
+        (job or Job(1)).map(fill, len(panels.values), 1 + _BLOCK_CELLS // (PANEL * table.columns))
+        return panels
+
+    def in_floats(self, table: DenseTable, rows: Integers, out: Panels | None = None) -> Panels:
+        """Pack some rows without rounding them to whole numbers."""
+        out = out or _make_panels(len(rows), table.columns)
+        _fill_panels(*self, table.rows, rows.astype(INDEX), out, rows_of_lanes(WIDTH))
+        return out
 
 
-def make_lens(rule: Rule, sample: Floats) -> Lens:
-    """Fit a lens to the coordinates of a few rows. Medians keep outliers from moving it."""
+def make_lens(rule: Rule, sample: Floats, apart: Floats) -> Lens:
+    """Fit a lens to a few rows and their reduced distances. Medians keep outliers out of it."""
     centre = np.sort(sample, axis=0)[len(sample) // 2]
-    centred = sample - centre
-    gauge = make_gauge(rule, np.abs(centred).max(axis=1), len(centre))
-    return Lens(*roughen(rule, gauge, centred), np.pad(centre, (0, WIDTH)))
+    centred, columns = sample - centre, len(centre)
+    gauge = make_gauge(rule, np.abs(centred).max(axis=1), columns)
+    chosen = in_whole_numbers(rule, gauge, centred, apart) or roughen(rule, gauge, columns)
+    return Lens(*chosen, np.pad(centre, (0, WIDTH)))
 
 
 @kernel
@@ -98,6 +117,26 @@ def _fill_panels(
         store(panels.margins, first, where(is_row, norms * gauge.sliver + gauge.dust, -math.inf))
 
 
+@kernel
+def _round_panels(rule: Whole, gauge: Gauge, floats: Panels, out: Panels) -> None:
+    columns, zero = floats.values.shape[1], spread(np.float32(0))
+    for first in range(0, len(out.margins), WIDTH):
+        panel, row = first // PANEL, first % PANEL
+        squares = own = zero
+        for axis in range(columns):
+            squares = fold(rule, squares, load(floats.values, (panel, axis, row)))
+        step = step_for(rule, squares)
+        per_step = 1 / step
+        for axis in range(0, columns, 2):
+            second = load(floats.values, (panel, axis + 1, row)) if axis + 1 < columns else zero
+            both = to_halves(load(floats.values, (panel, axis, row)) * per_step, second * per_step)
+            store(out.values, (panel, axis // 2, row), both)
+            own = combine(rule, own, both, both)
+        margin = (read(rule, own) * (gauge.shrink / 2) + gauge.blur) * step * step
+        store(out.margins, first, load(floats.margins, first) + margin)
+        store(out.steps, first, step)
+
+
 @inline
 def fill_tile(
     rule: Rough, shrink: float, queries: Panels, panel: int, sites: Panels, other: int, tile: Bounds
@@ -113,11 +152,13 @@ def fill_tile(
                 for half in range(0, PANEL, WIDTH):
                     theirs, place = load(sites.values, (other, axis, half)), row * PANEL + half
                     store(sums, place, combine(rule, load(sums, place), theirs, own))
-        for row in range(_STRIP):
-            margin = queries.margins[panel * PANEL + top + row]
-            for half in range(0, PANEL, WIDTH):
-                margins = load(sites.margins, other * PANEL + half) + margin
-                bounds = load(sums, row * PANEL + half) * shrink - margins
+        for half in range(0, PANEL, WIDTH):
+            factors = load(sites.steps, other * PANEL + half) * shrink
+            credits = 0 - load(sites.margins, other * PANEL + half)
+            for row in range(_STRIP):
+                query = panel * PANEL + top + row
+                totals = read(rule, load(sums, row * PANEL + half)) * queries.steps[query]
+                bounds = multiply_add(totals, factors, credits - queries.margins[query])
                 store(tile, (top + row, half), bounds)
                 lowest = smaller(lowest, bounds)
     return least(lowest)
