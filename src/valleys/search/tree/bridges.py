@@ -1,11 +1,13 @@
 """The tree's cheapest edges between components, for Borůvka's rounds."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.lanes import (
     WIDTH,
@@ -53,24 +55,50 @@ def make_packet(tree: Tree, stack_size: int) -> Packet:
     return Packet(rows_of_lanes(len(tree.columns)), sites, components, rows_of_lanes(2), stack)
 
 
+class Summaries:
+    """Keeps the nodes' summaries up to date as components merge."""
+
+    def __init__(self, nodes: Records, forest: Forest, job: Job) -> None:
+        self.nodes, self.forest, self.job = nodes, forest, job
+        self.by_node = np.zeros(len(nodes), SUMMARY)
+        self.by_node["component"] = MIXED
+        self.mixed_parents = np.flatnonzero(nodes["child"])[::-1].copy()
+
+    def update(self) -> None:
+        refresh = partial(_refresh, self.nodes, self.forest, self.by_node)
+        self.job.map(refresh, len(self.nodes), 1 << 16, least=1 << 13)
+        count = _join_children(self.nodes, self.mixed_parents, self.by_node)
+        self.mixed_parents = self.mixed_parents[:count]
+
+
 @kernel
-def summarise(nodes: Records, forest: Forest, summaries: Records) -> None:
-    """Bring the summaries up to date, children first. Before the first call all are MIXED."""
-    for number in range(len(nodes) - 1, -1, -1):
+def _refresh(nodes: Records, forest: Forest, summaries: Records, start: int, stop: int) -> None:
+    """Update the summaries that need no others: of leaves, and of nodes with one component."""
+    for number in range(start, stop):
         node, summary = nodes[number], summaries[number]
         component = forest.component[node.start]
-        if summary.component != MIXED or node.start == node.stop:
+        if summary.component != MIXED:
             summary.component = component
-        elif node.child:
-            left, right = summaries[node.child], summaries[node.child + 1]
-            summary.component = where(left.component == right.component, left.component, MIXED)
-            summary.core = smaller(left.core, right.core)
-        else:
+        elif not node.child:
             core, differences = math.inf, 0
             for site in range(node.start, node.stop):
                 core = smaller(core, forest.core[site])
                 differences |= forest.component[site] ^ component
             summary.component, summary.core = where(differences == 0, component, MIXED), core
+
+
+@kernel
+def _join_children(nodes: Records, parents: Integers, summaries: Records) -> int:
+    """Update some inner nodes, children first. Moves those that stay MIXED to the front."""
+    count = 0
+    for entry in range(len(parents)):
+        number = parents[count] = parents[entry]
+        summary, child = summaries[number], nodes[number].child
+        left, right = summaries[child], summaries[child + 1]
+        summary.component = where(left.component == right.component, left.component, MIXED)
+        summary.core = smaller(left.core, right.core)
+        count += summary.component == MIXED
+    return count
 
 
 @kernel

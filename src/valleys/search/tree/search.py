@@ -93,14 +93,13 @@ class TreeSearch(LocalSearch):
         return out
 
     def edge_finder(self, forest: Forest) -> EdgeFinder:
-        summaries = np.zeros(len(self.tree.nodes), bridges.SUMMARY)
-        summaries["component"] = bridges.MIXED
+        summaries = bridges.Summaries(self.tree.nodes, forest, self.job)
         tally = Tally(self.edge_budget(0) // 4)
 
         def find(askers: Integers) -> list[Records]:
-            bridges.summarise(self.tree.nodes, forest, summaries)
+            summaries.update()
             return self.job.map(
-                lambda start, stop: self._bridges(summaries, forest, askers[start:stop], tally),
+                lambda start, stop: self._bridges(summaries, askers[start:stop], tally),
                 len(askers),
                 self._block,
                 least=self._block // 32,
@@ -108,15 +107,13 @@ class TreeSearch(LocalSearch):
 
         return find
 
-    def _bridges(
-        self, summaries: Records, forest: Forest, askers: Integers, tally: Tally
-    ) -> Records:
+    def _bridges(self, summaries: bridges.Summaries, askers: Integers, tally: Tally) -> Records:
         packet = bridges.make_packet(self.tree, self._stack_size)
         parts, room = [], len(askers) + 4 * bridges.LEAF_EDGES
         while True:
             out = np.empty(room, EDGE)
             done, found = bridges.find_bridges(
-                self.tree, self.rule, summaries, forest, askers, packet, out
+                self.tree, self.rule, summaries.by_node, summaries.forest, askers, packet, out
             )
             parts.append(out[:found])
             tally.add(found)
