@@ -18,7 +18,8 @@ def close_figures():
 @pytest.fixture
 def searched(monkeypatch):
     """Send small inputs to the searches too, and not to the walk over all pairs."""
-    monkeypatch.setattr("valleys.ordering.optics.is_small", lambda space: False)
+    for module in "optics", "dbscan":
+        monkeypatch.setattr(f"valleys.ordering.{module}.is_small", lambda space: False)
 
 
 @pytest.fixture(params=["all pairs", "searched"])

@@ -23,6 +23,7 @@ def assert_as_scikit_learn(model, matrix, weights=None):
     assert_array_equal(model.core_sample_indices_, expected.core_sample_indices_)
 
 
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("shape", samples.SHAPES)
 def test_labels_equal_scikit_learns_with_borders_and_numbering(shape):
     for seed in range(30):
@@ -107,6 +108,7 @@ def test_predict_takes_the_nearest_core_point_within_eps():
     assert_array_equal(model.predict(np.c_[[4, 4.5, 8, 7.9]]), [0, -1, 1, -1])
 
 
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("min_samples", [2, 20])
 def test_an_infinite_eps_joins_all_that_have_a_distance(min_samples):
     points = np.random.default_rng(0).normal(size=(60, 2))

@@ -8,10 +8,9 @@ from sklearn.base import ClusterMixin
 from valleys.estimators.base import MetricEstimator
 from valleys.extract.checks import check_number
 from valleys.extract.predict import Predictor
-from valleys.ordering.dbscan import dbscan_labels
+from valleys.ordering.dbscan import dbscan_labels, search_for_dbscan
 from valleys.runtime.arrays import Integers
 from valleys.runtime.job import Job
-from valleys.search.choice import choose_search
 from valleys.space.checks import check_count
 from valleys.space.space import check_space
 
@@ -104,7 +103,7 @@ class DBSCAN(ClusterMixin, MetricEstimator):
         count = check_count("min_samples", self.min_samples)
         space = check_space(X, self.metric, self._metric_params(self.p), sample_weight)
         with Job(self.n_jobs) as job:
-            search = choose_search(space, job, self.approximate)
+            search = search_for_dbscan(space, job, self.approximate)
             self.labels_, is_core = dbscan_labels(search, eps, count)
         self._note_columns(X)
         self.recall_ = search.recall

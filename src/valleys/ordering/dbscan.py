@@ -14,12 +14,24 @@ from valleys.ordering.expansion import expand
 from valleys.ordering.spanning import core_components
 from valleys.runtime.arrays import INDEX, Flags, Integers
 from valleys.runtime.disjoint import find_root
+from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 from valleys.runtime.lanes import smaller, where
+from valleys.search.choice import choose_search, is_small
+from valleys.search.direct import DirectSearch
 from valleys.search.interface import LocalSearch, Neighbours, Search, SpanningSearch, TooManyEdges
+from valleys.space.space import Space
 
 _WIDEST = float(np.finfo(float).max) / 2  # No radius takes in an infinite distance.
 _BLOCK = 1 << 16
+_FEW_ROWS = 500  # There the tree catches up, in 2 to 5 columns.
+
+
+def search_for_dbscan(space: Space, job: Job, approximate: bool) -> Search:
+    """``choose_search``, except that a few rows are soonest expanded over all their pairs."""
+    if not approximate and len(space) <= _FEW_ROWS and is_small(space):
+        return DirectSearch(space, job)
+    return choose_search(space, job, approximate)
 
 
 def dbscan_labels(search: Search, eps: float, min_samples: int) -> tuple[Integers, Flags]:

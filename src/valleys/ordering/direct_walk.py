@@ -1,6 +1,8 @@
 """The textbook walk over all edges, which are computed or read at each visit."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,22 +43,34 @@ def walk_all(search: Search, count: int, radius: float, alpha: float = 1.0) -> W
     frontier, core, pools = make_frontier(sites), np.empty(size), (make_pool(size), make_pool(size))
     walk = Walk(frontier, core, borders, sites.rows, *pools, count * UNIT, radius, float(alpha))
     site = _start(walk, sites.units)
-    with search.job.stage("Ordering", size) as advance:
+    follow_edges(search, "Ordering", site, partial(_walk_graph, walk), partial(_walk_rows, walk))
+    _finish(walk)
+    return frontier, core, Borders(borders.costs[:size], borders.sources[:size])
+
+
+def follow_edges(
+    search: Search,
+    title: str,
+    site: int,
+    in_graph: Callable[..., None],
+    in_rows: Callable[..., int],
+) -> None:
+    """Go from site to site by kernels that are called as ``_walk_graph`` and ``_walk_rows`` are."""
+    size = search.sites.size
+    with search.job.stage(title, size) as advance:
         if isinstance(search, MatrixSearch) and search.space.is_sparse:
-            _walk_graph(walk, site, *search.candidates(range(size), 0, size))
+            in_graph(site, *search.candidates(range(size), 0, size))
         elif isinstance(search, RowSearch) and search.compiled:
             formula, rows = search.compiled
             steps = 1 + _STEP_CELLS // (size * min(rows.shape[1] + 16, 1024))
             while site >= 0:
-                site = _walk_rows(walk, site, steps, formula, rows, 0)
+                site = in_rows(site, steps, formula, rows, 0)
                 advance(steps)
         else:
             while site >= 0:
                 rows = read_only(search.edges_from(site)[1][None])
-                site = _walk_rows(walk, site, 1, Stored(size), rows, site)
+                site = in_rows(site, 1, Stored(size), rows, site)
                 advance(1)
-    _finish(walk)
-    return frontier, core, Borders(borders.costs[:size], borders.sources[:size])
 
 
 @kernel

@@ -3,15 +3,17 @@
 This looks at every edge once, and the distances need not be symmetric.
 """
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from valleys.ordering.direct_walk import follow_edges
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import where
-from valleys.search.direct import MatrixSearch
+from valleys.runtime.lanes import WIDTH, count_bits, first_lanes, load, pack, ramp, store
 from valleys.search.interface import Search
+from valleys.space.formulas import Formula, fill_row
 from valleys.space.space import UNIT
 
 _COUNTS = np.dtype([("waiting", np.int64), ("seed", np.int64)])
@@ -27,6 +29,8 @@ class Expansion(NamedTuple):
     is_seen: Flags
     stack: Integers  # The sites that have joined and wait for their turn.
     counts: Records  # One record.
+    distances: Floats  # From the site whose turn it is.
+    near: Integers  # The sites within the radius of it.
 
 
 def expand(search: Search, count: int, radius: float) -> tuple[Integers, Flags]:
@@ -42,15 +46,13 @@ def expand(search: Search, count: int, radius: float) -> tuple[Integers, Flags]:
         np.zeros(sites.size, bool),
         np.empty(sites.size, INDEX),
         np.zeros(1, _COUNTS),
+        np.empty(sites.size + WIDTH),
+        np.empty(sites.size + WIDTH, INDEX),
     )
     site = int(state.site_of_row[0])
-    if isinstance(search, MatrixSearch) and search.space.is_sparse:
-        _expand_graph(state, site, *search.candidates(range(sites.size), 0, sites.size))
-        return state.seeds, state.is_core
-    with search.job.stage("Expanding", sites.size) as advance:
-        while site >= 0:
-            site = _expand_site(state, site, *search.edges_from(site))
-            advance(1)
+    follow_edges(
+        search, "Expanding", site, partial(_expand_graph, state), partial(_expand_rows, state)
+    )
     return state.seeds, state.is_core
 
 
@@ -59,26 +61,40 @@ def _expand_graph(
     state: Expansion, site: int, starts: Integers, targets: Integers, lengths: Floats
 ) -> None:
     while site >= 0:
-        site = _step(state, site, targets, lengths, (starts[site], starts[site + 1]))
+        found = 0
+        for edge in range(starts[site], starts[site + 1]):
+            state.near[found] = targets[edge]
+            found += lengths[edge] <= state.radius
+        site = _step(state, site, found)
 
 
 @kernel
-def _expand_site(state: Expansion, site: int, targets: Integers, lengths: Floats) -> int:
-    return _step(state, site, targets, lengths, (0, len(targets)))
+def _expand_rows(
+    state: Expansion, site: int, steps: int, formula: Formula, rows: Any, first: int
+) -> int:
+    """Take some steps from a site, and return the next one or -1. ``rows`` begin at ``first``."""
+    size = len(state.seeds)
+    while steps and site >= 0:
+        fill_row(formula, rows, site - first, size, state.distances, 0)
+        state.distances[site], found = 0.0, 0
+        for position in range(0, size, WIDTH):
+            mask = (load(state.distances, position) <= state.radius) & first_lanes(size - position)
+            store(state.near, found, pack(ramp() + position, mask))
+            found += count_bits(mask)
+        site, steps = _step(state, site, found), steps - 1
+    return site
 
 
 @inline
-def _step(
-    state: Expansion, site: int, targets: Integers, lengths: Floats, edges: tuple[int, int]
-) -> int:
-    """If a site is core, let all within the radius join. Returns the next site, or -1."""
+def _step(state: Expansion, site: int, found: int) -> int:
+    """If a site is core, let all that were found near it join. Returns the next site, or -1."""
     counts, rows, weight = state.counts[0], len(state.site_of_row), 0
-    for edge in range(edges[0], edges[1]):
-        weight += where(lengths[edge] <= state.radius, state.units[targets[edge]], 0)
+    for number in range(found):
+        weight += state.units[state.near[number]]
     state.is_seen[site], state.is_core[site] = True, weight >= state.need
-    for edge in range(edges[0], edges[1] if state.is_core[site] else 0):
-        target = targets[edge]
-        if (lengths[edge] <= state.radius) & (state.seeds[target] == rows):
+    for number in range(found if state.is_core[site] else 0):
+        target = state.near[number]
+        if state.seeds[target] == rows:
             state.seeds[target], state.stack[counts.waiting] = counts.seed, target
             counts.waiting += not state.is_seen[target]
     if counts.waiting:
