@@ -26,7 +26,7 @@ def order_in_tree(points, min_samples, max_eps=np.inf, weights=None, alpha=1.0):
     space = check_space(points, sample_weight=weights)
     with Job(2) as job:
         search = TreeSearch(space, space.embedding, job)
-        walked = tree_walk.walk_tree(search, int(min_samples), float(max_eps), alpha)
+        walked = tree_walk.walk_tree(search, int(min_samples), float(max_eps), alpha, False)
         return assemble(search, walked, min_samples, max_eps)
 
 

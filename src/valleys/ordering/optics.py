@@ -1,7 +1,6 @@
 """OPTICS: the textbook walk, over only the edges that it can take."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,12 @@ from valleys.ordering.tree_walk import walk_tree
 from valleys.ordering.value import Ordering
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
-from valleys.search.choice import choose_search, is_small
+from valleys.search.choice import choose_search, for_all_pairs, is_small, lists_pay
 from valleys.search.direct import DirectSearch
 from valleys.search.interface import Search, SpanningSearch, TooManyEdges
 from valleys.search.tree.search import TreeSearch
 from valleys.space.checks import check_radius
+from valleys.space.sites import separate_sites
 from valleys.space.space import Space, check_space
 
 _BYTES_PER_ROW = 160  # At the peak, in two columns with short lists.
@@ -95,8 +95,10 @@ def order_space(
     count, radius = space.check_min_samples(min_samples), check_radius("max_eps", max_eps)
     require_memory(len(space) * _BYTES_PER_ROW, f"Ordering {len(space):,} rows")
     with job:
-        is_direct = not approximate and is_small(space)
-        search = DirectSearch(space, job) if is_direct else choose_search(space, job, approximate)
+        if is_small(space) and not approximate:
+            search: Search = DirectSearch(space, job, separate_sites(space.units))
+        else:
+            search = choose_search(space, job, approximate)
         return order_sites(search, count, radius, alpha, reader)
 
 
@@ -111,9 +113,12 @@ def order_sites(
 
 
 def _walk(search: Search, count: int, radius: float, alpha: float, reader: Reader | None) -> Walked:
-    if isinstance(search, SpanningSearch) and alpha == 1:
-        with suppress(TooManyEdges):
+    is_tied = False
+    if isinstance(search, SpanningSearch) and alpha == 1 and lists_pay(search, count):
+        try:
             return walk_stored(search, count, radius, reader)
+        except TooManyEdges:
+            is_tied = True
     if isinstance(search, TreeSearch):
-        return walk_tree(search, count, radius, alpha)
-    return walk_all(search, count, radius, alpha)
+        return walk_tree(search, count, radius, alpha, is_tied)
+    return walk_all(for_all_pairs(search), count, radius, alpha)

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ from valleys.search.tree.radii import find_radii
 from valleys.search.tree.search import TreeSearch
 from valleys.space.rules import Rule, bound_of, finish
 
-_STEPS = 1 << 12  # Sites between two looks at Ctrl-C.
+_STEP_CELLS = 1 << 26  # Of neighbours, between two looks at Ctrl-C.
 
 
 class Walk(NamedTuple):
@@ -47,28 +48,33 @@ class Walk(NamedTuple):
     probe: Probe
 
 
-def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float = 1.0) -> Walked:
-    """Walk in linear memory, and in few columns in about linear time, whatever the ties."""
+def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float, is_tied: bool) -> Walked:
+    """Walk in linear memory, and in few columns in about linear time, whatever the ties.
+
+    ``is_tied`` says that the long edges are already known to be too many to store.
+    """
     tree, rule, job, rows = search.tree, search.rule, search.job, len(search.space)
-    core = alpha * find_radii(tree, rule, search.sites.units, count, radius, job)
+    steps = max(1, _STEP_CELLS // (max(search.expected_length(count), 4096) * len(tree.columns)))
+    block = job.share(search.sites.size, min(steps, 128), steps)
+    core = alpha * find_radii(tree, rule, search.sites.units, count, radius, job, block)
     widest = min(radius, sys.float_info.max)
-    borders, asked = _find_borders(search, core, widest), np.empty(len(core))
-    try:
-        edges = spanning_edges(search, search.no_lists(core), radius, uphill=borders.sources)
-        sleepers = None
-    except TooManyEdges:
-        edges, sleepers = [], make_sleepers(tree, widest)
+    borders, asked = _find_borders(search, core, widest, block), np.empty(len(core))
+    edges = None
+    if not is_tied:
+        with suppress(TooManyEdges):
+            edges = spanning_edges(search, search.no_lists(core), radius, uphill=borders.sources)
+    sleepers = make_sleepers(tree, widest) if edges is None else None
     _fill_asked(rule, core, radius, asked)
-    frontier, far = make_frontier(search.sites), group_edges(edges, len(core))
+    frontier, far = make_frontier(search.sites), group_edges(edges or [], len(core))
     walk = Walk(frontier, core, radius, far, make_keys(tree, asked, 0), make_probe(tree))
     with job.stage("Ordering", rows) as advance:
-        for start in range(0, rows, _STEPS):
-            _walk(tree, rule, walk, sleepers, start, min(start + _STEPS, rows))
-            advance(min(_STEPS, rows - start))
+        for start in range(0, rows, steps):
+            _walk(tree, rule, walk, sleepers, start, min(start + steps, rows))
+            advance(min(steps, rows - start))
     return frontier, core, borders
 
 
-def _find_borders(search: TreeSearch, core: Floats, radius: float) -> Borders:
+def _find_borders(search: TreeSearch, core: Floats, radius: float, block: int) -> Borders:
     tree, rule, job = search.tree, search.rule, search.job
     borders = Borders(np.empty(len(core)), np.empty(len(core), INDEX))
     sources = make_keys(tree, core, tree.rows)
@@ -77,7 +83,7 @@ def _find_borders(search: TreeSearch, core: Floats, radius: float) -> Borders:
     def work(start: int, stop: int) -> None:
         _fill_borders(tree, rule, sources, radius, start, stop, make_probe(tree), borders)
 
-    job.map(work, len(core), job.share(len(core), 256, _STEPS))
+    job.map(work, len(core), block)
     return borders
 
 

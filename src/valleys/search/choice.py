@@ -7,6 +7,7 @@ from valleys.search.direct import DirectSearch, MatrixSearch
 from valleys.search.distributed.search import RegionSearch, RunSearch, sample_rows
 from valleys.search.interface import Search
 from valleys.search.probe import suits_tree
+from valleys.search.tiles.dense import DenseSieve
 from valleys.search.tiles.search import TileSearch
 from valleys.search.tree.search import TreeSearch
 from valleys.space.embedding import Embedding
@@ -18,6 +19,8 @@ _FEW_COLUMNS = 12
 _SAMPLE_CELLS = 1 << 20
 # All pairs draw level with the tree at 1,000 rows of 2 columns, and with the tiles at 500 of 384.
 _SMALL_ROWS, _SMALL_CELLS = 200, 8e7
+# Lists draw level at 100 neighbours in 2 columns, and at a fifteenth of the rows in 32.
+_LISTED_IN_TREE, _LISTED_IN_TILES = 45, 1e-3
 
 
 def choose_search(space: Space, job: Job, approximate: bool = False) -> Search:
@@ -35,12 +38,35 @@ def choose_search(space: Space, job: Job, approximate: bool = False) -> Search:
 
 def is_small(space: Space) -> bool:
     """Whether walking all pairs takes less time than any search needs to get going."""
-    if space.embedding is None or space.is_sparse or space.is_chunked:
-        return False
     rows, columns = space.points.shape
     cells = (rows + WIDTH) ** 2 * (columns + 32)
-    is_quick = rows <= _SMALL_ROWS * (columns + 3) and cells <= _SMALL_CELLS
-    return is_quick and space.embedding.rule.curve in (FLAT, ROOT)
+    return rows <= _SMALL_ROWS * (columns + 3) and cells <= _SMALL_CELLS and _has_formula(space)
+
+
+def lists_pay(search: Search, count: int) -> bool:
+    """Whether a walk over stored neighbour lists is faster than one that does without."""
+    length, size = search.expected_length(count), search.sites.size
+    columns = search.space.points.shape[1]
+    if isinstance(search, TreeSearch):
+        is_short = length <= _LISTED_IN_TREE * max(2, columns)
+        return is_short and length * size <= search.edge_budget(count)
+    return not _is_dense(search) or length <= _LISTED_IN_TILES * size * (columns + 32)
+
+
+def for_all_pairs(search: Search) -> Search:
+    """The search, or another on the same sites that gives whole rows of distances sooner."""
+    return DirectSearch(search.space, search.job, search.sites) if _is_dense(search) else search
+
+
+def _is_dense(search: Search) -> bool:
+    is_dense = isinstance(search, TileSearch) and isinstance(search.sieve, DenseSieve)
+    return is_dense and _has_formula(search.space)
+
+
+def _has_formula(space: Space) -> bool:
+    if space.embedding is None or space.is_sparse or space.is_chunked:
+        return False
+    return space.embedding.rule.curve in (FLAT, ROOT)
 
 
 def is_linear(space: Space, embedding: Embedding, job: Job) -> bool:

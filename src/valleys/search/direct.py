@@ -13,7 +13,7 @@ from valleys.search.settle import settle
 from valleys.space.formulas import Formula, Stored
 from valleys.space.graph import with_zero_diagonal
 from valleys.space.measures import Compiled, copies_coincide, measure_against, measure_embedded
-from valleys.space.sites import find_sites, separate_sites
+from valleys.space.sites import Sites, find_sites, separate_sites
 from valleys.space.space import Space
 
 _BLOCK_ENTRIES = 1 << 16  # Distances in a block: enough to hide Python, few enough for the cache.
@@ -67,21 +67,19 @@ class RowSearch(Search):
 
 
 class DirectSearch(RowSearch):
-    """For any metric, in quadratic time."""
+    """For any metric, in quadratic time. It finds the sites unless they are given."""
 
-    def __init__(self, space: Space, job: Job) -> None:
+    def __init__(self, space: Space, job: Job, sites: Sites | None = None) -> None:
         # A user's function may not be safe in threads, and holds the GIL anyway.
         self.space, self.job = space, Job(1, job.progress) if space.metric.function else job
-        if space.embedding is not None:
-            # These rows are too few to be worth searching for copies.
-            self.sites = separate_sites(space.units)
-            self._measure = measure_embedded(space.points, space.embedding)
+        if sites is None and copies_coincide(space.metric):
+            sites = find_sites(space.points, space.units, job)
+        self.sites = sites or separate_sites(space.units)
+        points = space.points[self.sites.rows]
+        if space.embedding is None:
+            self._measure = measure_against(points, space.metric)
         else:
-            if copies_coincide(space.metric):
-                self.sites = find_sites(space.points, space.units, job)
-            else:
-                self.sites = separate_sites(space.units)
-            self._measure = measure_against(space.points[self.sites.rows], space.metric)
+            self._measure = measure_embedded(points, space.embedding)
         if isinstance(self._measure, Compiled):
             self.compiled = self._measure.formula, self._measure.rows
 

@@ -4,12 +4,15 @@ from valleys.runtime.job import Job, count_threads
 from valleys.runtime.scheduler import cluster_threads
 from valleys.search.choice import is_linear
 from valleys.search.tiles.rough import bound_cost
+from valleys.space.metric import BOOLEAN, Metric
 from valleys.space.space import Space
 
 # Seconds on one core of an AMD EPYC with AVX-512.
 _ROW_IN_TREE = 1.5e-6
 _CELL_IN_TILES = 1.2e-11  # One column of one pair.
-_CELL_IN_ROWS = 1e-9
+_PAIR_IN_ROWS = 5e-10
+_CELL_IN_ROWS = 1e-10  # A word of bits counts as one.
+_WEIGHTED_CELL = 1e-9
 _CALL = 2e-6  # Of a user's own metric, at the least.
 
 
@@ -20,9 +23,9 @@ def exact_seconds(space: Space, n_jobs: int | None = None, short: float = 0) -> 
     """
     rows, columns = space.points.shape
     if space.is_precomputed:
-        return space.points.size * 5 * _CELL_IN_ROWS
+        return space.points.size * 2 * _PAIR_IN_ROWS
     if space.embedding is None:
-        return rows**2 * (_CALL if space.metric.function else columns * _CELL_IN_ROWS)
+        return rows**2 * _pair_seconds(space.metric, columns)
     threads = cluster_threads() if space.is_chunked else count_threads(n_jobs)
     tree = rows * _ROW_IN_TREE * max(1, columns / 3) ** 2 / threads
     filled = space.points.nnz / rows if space.is_sparse else columns
@@ -30,3 +33,12 @@ def exact_seconds(space: Space, n_jobs: int | None = None, short: float = 0) -> 
     if max(tree, tiles) <= short:
         return max(tree, tiles)
     return tree if is_linear(space, space.embedding, Job(1)) else tiles
+
+
+def _pair_seconds(metric: Metric, columns: int) -> float:
+    if metric.function:
+        return _CALL
+    if "w" in metric.params:
+        return columns * _WEIGHTED_CELL
+    packed = 64 if metric.name in BOOLEAN else 16 if metric.name == "hamming" else 1
+    return _PAIR_IN_ROWS + columns / packed * _CELL_IN_ROWS

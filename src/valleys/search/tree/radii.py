@@ -44,7 +44,7 @@ class Weights(NamedTuple):
 
 
 def find_radii(
-    tree: Tree, rule: Rule, units: Integers, count: int, radius: float, job: Job
+    tree: Tree, rule: Rule, units: Integers, count: int, radius: float, job: Job, block: int
 ) -> Floats:
     """The least distance from each site that holds a weight of ``count``, or inf past a radius."""
     weights = Weights(np.pad(units, (0, WIDTH)), np.pad(units.cumsum(), (1, 0)), count * UNIT)
@@ -54,7 +54,7 @@ def find_radii(
         probe, pool = make_probe(tree), make_pool(len(units))
         _fill_radii(tree, rule, weights, radius, start, stop, probe, pool, radii)
 
-    job.map(work, len(units), job.share(len(units), 128, 4096), "Neighbours")
+    job.map(work, len(units), block, "Neighbours")
     return radii
 
 
