@@ -111,8 +111,10 @@ def _read(table: Table, columns: list[int]) -> Any:
 
 def _find_complete(table: Table, columns: list[int], values: Any, notes: list[str]) -> Flags:
     """Return which rows have all their numbers, and add notes on the cells that hold none."""
+    if np.isfinite(values).all():  # Far quicker than row by row, if the columns are few.
+        return np.ones(len(table), bool)
     complete = np.array(np.isfinite(values).all(axis=1))
-    if complete.all() or values.shape[1] != len(columns):
+    if values.shape[1] != len(columns):
         return complete
     counts = np.asarray(np.isfinite(values).sum(axis=0))
     present = dict(zip(columns, counts.tolist(), strict=True))
