@@ -22,7 +22,7 @@ Reader = Callable[[Search, int, Neighbours], None]
 def walk_stored(
     search: SpanningSearch, count: int, radius: float, reader: Reader | None = None
 ) -> Walked:
-    """Walk the neighbour lists, in both directions, and the long spanning edges."""
+    """Walk the neighbour lists, both ways, and the long spanning edges. Retires the search."""
     lists = search.neighbours(count, radius, lean=True)
     if reader:
         reader(search, count, lists)
@@ -32,6 +32,7 @@ def walk_stored(
     is_shared = job.threads > 1 and sites.size >= max(_LEAST_SHARED, len(search.space) / 2)
     ceilings = Ceilings(job) if is_shared else None
     edges += spanning_edges(search, lists, radius, borders.sources, ceilings)
+    search.retire()
     far, frontier = job.both(
         partial(group_edges, edges, sites.size), partial(make_frontier, sites), sites.size
     )

@@ -161,6 +161,9 @@ class SpanningSearch(Search):
         harm. Only sites whose cores are both below ``forest.best`` can have such an edge.
         """
 
+    def retire(self) -> None:
+        """Free what only searching needs. The space, the sites and the job stay."""
+
 
 class LocalSearch(SpanningSearch):
     """A search that finds one site's surroundings quickly, so that no lists need be stored."""

@@ -121,6 +121,9 @@ class TreeSearch(LocalSearch):
                 return join_edges(parts)
             askers, room = askers[done:], tally.grow(room)
 
+    def retire(self) -> None:
+        del self.tree
+
     def find_cores(self, count: int, radius: float) -> Flags:
         weigh = within.Sum(self.sites.units, np.empty(len(self.tree.nodes), np.int64), count * UNIT)
         nothing = np.zeros_like(self.sites.units)
