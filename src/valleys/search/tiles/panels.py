@@ -146,7 +146,8 @@ def fill_tile(
     for top in range(0, PANEL, _STRIP):
         for first in range(0, _STRIP * PANEL, WIDTH):
             store(sums, first, 0.0)
-        for axis in range(sites.values.shape[1]):
+        is_padding = queries.margins[panel * PANEL + top] == -math.inf  # As most are for one query.
+        for axis in range(0 if is_padding else sites.values.shape[1]):
             for row in range(_STRIP):
                 own = queries.values[panel, axis, top + row]
                 for half in range(0, PANEL, WIDTH):

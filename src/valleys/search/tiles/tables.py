@@ -42,7 +42,7 @@ class Table(ABC):
 
     def reduced(self, rows: Integers, other: "Table", other_rows: Integers) -> Floats:
         """The same, not yet finished."""
-        totals = self.fold_pairs(np.stack([rows, other_rows], dtype=INDEX), other)
+        totals = self.fold_pairs(np.array([rows, other_rows], INDEX), other)
         if self.blank.any() or other.blank.any():
             totals += self.blank[rows] != other.blank[other_rows]
         return totals
@@ -95,9 +95,9 @@ class DenseTable(Table):
         points = read_only(np.ascontiguousarray(points))
         self.columns = points.shape[1]
         shift, norm, self.blank = _frames(points, embedding)
-        self.rows = DenseRows(
-            points, np.pad(origin, (0, WIDTH)), np.pad(stretch, (0, WIDTH)), shift, norm
-        )
+        padded = np.zeros((2, self.columns + WIDTH))  # np.pad would take a tenth of a small query.
+        padded[:, :-WIDTH] = origin, stretch
+        self.rows = DenseRows(points, padded[0], padded[1], shift, norm)
 
     def like(self, points: Any) -> "DenseTable":
         return DenseTable(points, self.embedding)
