@@ -25,8 +25,8 @@ _STEP_CELLS = 1 << 28  # About so many cells are read between two looks at Ctrl-
 class Walk(NamedTuple):
     frontier: Frontier
     core: Floats
-    # The cheapest offer so far, which is also the reachability of a site that waits. Until the end
-    # the sources are rows, and the padding takes no offer.
+    # The cheapest offer so far, which is also the reachability of a site that waits. The sources
+    # are rows until the end. The padding's cost is negative, so that it takes no offer.
     borders: Borders
     rows: Integers
     row: Pool  # The distances from the site that is being visited, beside all sites' weights.

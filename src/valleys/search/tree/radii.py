@@ -70,12 +70,14 @@ def _fill_radii(
     pool: Pool,
     radii: Floats,
 ) -> None:
+    """``drift`` follows the relative change from one reduced radius to the next."""
     limit, last, drift = reduce(rule, radius) * SLACK, 0.0, 0.1
     for site in range(start, stop):
         aim_at_site(tree, site, probe)
         ceiling = smaller(_ceiling(tree, rule, weights, site, probe), limit)
         guess, ratio = smaller(last, ceiling) if last else ceiling, 1 + 2.5 * drift
         low, high = guess / ratio, smaller(guess * ratio, ceiling)
+        # A shell that misses gives way to a thicker one beside it.
         while True:
             inside, shell, length = _gather(tree, rule, weights, site, low, high, probe, pool)
             ratio *= ratio
