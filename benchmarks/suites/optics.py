@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 import quitefastmst
 import sklearn.cluster
-from scipy.spatial.distance import cdist
 
 import shapes
 import valleys
@@ -16,7 +15,7 @@ from harness import Bench, in_process, show_seconds, timed
 def run(bench: Bench) -> None:
     against_spanning_tree(bench)
     against_scikit_learn(bench)
-    other_metrics(bench)
+    on_the_earth(bench)
     growth(bench)
     start_up(bench)
 
@@ -63,25 +62,14 @@ def against_scikit_learn(bench: Bench) -> None:
         )
 
 
-def other_metrics(bench: Bench) -> None:
-    bench.table("Other metrics")  # scikit-learn takes minutes on the precomputed matrix.
+def on_the_earth(bench: Bench) -> None:
+    bench.table("Latitude and longitude")
     for case, places in bench.real("places"):
         vectors = shapes.unit_vectors(places)
         bench.compare(
             f"earth, {case}",
             lambda: valleys.optics(places, 10, metric="earth"),
             {"our Euclidean on unit vectors": lambda: valleys.optics(vectors, 10)},
-        )
-    points, flags = shapes.blobs(10_000, 5), shapes.uniform(10_000, 64) < 0.3
-    cases = dict.fromkeys(["manhattan", "chebyshev", "cosine", "canberra"], points)
-    cases |= {"precomputed": cdist(points, points), "jaccard": flags, "hamming": flags}
-    for metric, data in cases.items():
-        peer = sklearn.cluster.OPTICS(min_samples=10, metric=metric)
-        bench.compare(
-            f"{metric}, {len(data):,} x {data.shape[1]:,}",
-            lambda: valleys.optics(data, 10, metric=metric),
-            {"scikit-learn": lambda: peer.fit(data)},
-            lambda ours, theirs: np.allclose(ours.core_distances, theirs.core_distances_),
         )
 
 
@@ -91,7 +79,7 @@ def in_own_process(rows: int, min_samples: int) -> str:
         "-c",
         "import psutil, shapes, time, valleys\n"
         f"points = shapes.blobs({rows})\n"
-        f"valleys.optics(points[:20_000], {min_samples})\n"
+        f"valleys.optics(points[:100_000], {min_samples})\n"
         "before, start = psutil.Process().memory_info().rss, time.perf_counter()\n"
         f"valleys.optics(points, {min_samples})\n"
         "print(before, time.perf_counter() - start)",
@@ -119,7 +107,9 @@ def tenfold() -> str:
 def growth(bench: Bench) -> None:
     bench.table("Threads, size and copies")
     points = shapes.blobs(1_000_000)
-    bench.report("Two threads against one, 1M blobs", lambda: threads(points))
+    for shape in "blobs", "uniform", "tracks":
+        case = f"Two threads against one, 1M {shape}"
+        bench.report(case, lambda: threads(getattr(shapes, shape)(len(points))))
     bench.report("10M blobs against 1M", tenfold)
     for rows, min_samples in (10**6, 10), (10**7, 10), (5 * 10**7, 10), (200_000, 1000):
         bench.report(
@@ -136,16 +126,17 @@ def growth(bench: Bench) -> None:
 
 def start_up(bench: Bench) -> None:
     bench.table("Start-up, as the time of a whole process")
-    script = "import shapes, valleys; valleys.optics(shapes.blobs(1000, {}), metric={!r})"
+    script = "import shapes, valleys; valleys.optics(shapes.blobs({}, {}), metric={!r})"
     with tempfile.TemporaryDirectory() as folder:
-        for case, columns, metric in [
-            ("First `optics` after installing", 2, "euclidean"),
-            ("The same again", 2, "euclidean"),
-            ("Then the first in 5 columns", 5, "euclidean"),
-            ("Then the first with `manhattan`", 2, "manhattan"),
-            ("Then the first in 384 columns", 384, "cosine"),
+        for case, rows, columns, metric in [
+            ("First `optics` after installing, on 100,000 rows", 100_000, 2, "euclidean"),
+            ("The same again", 100_000, 2, "euclidean"),
+            ("Then the first in 5 columns", 100_000, 5, "euclidean"),
+            ("Then the first with `manhattan`", 100_000, 2, "manhattan"),
+            ("Then the first in 384 columns", 5000, 384, "cosine"),
+            ("Then the first on 200 rows", 200, 2, "euclidean"),
         ]:
-            code, cache = script.format(columns, metric), {"NUMBA_CACHE_DIR": folder}
+            code, cache = script.format(rows, columns, metric), {"NUMBA_CACHE_DIR": folder}
             bench.report(
                 case,
                 lambda: show_seconds(in_process("-c", code, environment=cache).seconds),

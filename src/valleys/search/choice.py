@@ -17,8 +17,8 @@ from valleys.space.space import Space
 # A sample hides what the tiles' quadratic time comes to, so it judges only past this many columns.
 _FEW_COLUMNS = 12
 _SAMPLE_CELLS = 1 << 20
-# All pairs draw level with the tree at 1,000 rows of 2 columns, and with the tiles at 500 of 384.
-_SMALL_ROWS, _SMALL_CELLS = 200, 8e7
+# All pairs draw level with the tree at 750 rows of 2 columns, and with the tiles at 500 of 384.
+_SMALL_ROWS, _SMALL_CELLS = 150, 8e7
 # Lists draw level at 100 neighbours in 2 columns, and at a fifteenth of the rows in 32.
 _LISTED_IN_TREE, _LISTED_IN_TILES = 45, 1e-3
 

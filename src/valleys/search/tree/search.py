@@ -61,7 +61,7 @@ class TreeSearch(LocalSearch):
             writer.add(bounds[start] - bounds[0], lists)
 
         most = max(1, self._block // max(WIDTH, length))
-        self.job.map(work, len(bounds) - 1, most, "Neighbours", least=1 + most // 12)
+        self.job.map(work, len(bounds) - 1, most, "Neighbours", least=1 + most // 4)
         return writer.finish()
 
     def _list(
@@ -102,7 +102,7 @@ class TreeSearch(LocalSearch):
                 lambda start, stop: self._bridges(summaries, askers[start:stop], tally),
                 len(askers),
                 self._block,
-                least=self._block // 32,
+                least=self._block // 16,
             )
 
         return find
