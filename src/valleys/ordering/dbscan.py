@@ -77,7 +77,10 @@ def _by_totals(search: LocalSearch, count: int, radius: float) -> tuple[Integers
     """Find cores, components and borders with no lists, so that a wide radius costs no more."""
     is_core = search.find_cores(count, radius)
     seeds = _seeds_of(search, search.join_within(is_core, radius), is_core)
-    return np.where(is_core, seeds, search.least_within(seeds, radius, ~is_core)), is_core
+    # Where two rows suffice, a row that is not core has none in reach.
+    if (count > 2 or search.space.weights is not None) and not is_core.all():
+        seeds = np.where(is_core, seeds, search.least_within(seeds, radius, ~is_core))
+    return seeds, is_core
 
 
 def _seeds_of(search: Search, parents: Integers, is_core: Flags) -> Integers:
