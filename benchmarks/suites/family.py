@@ -1,19 +1,20 @@
-"""DBSCAN, HDBSCAN, the outlier scores, DeLi-Clu and FastOPTICS, each beside its peers."""
+"""DBSCAN, HDBSCAN, LOF and FastOPTICS, each beside its peers."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import sklearn.cluster
 import sklearn.neighbors
+from scipy.spatial.distance import cdist
 from scipy.stats import spearmanr
 from sklearn.metrics import adjusted_rand_score
 
-import elki
 import shapes
 import valleys
-from harness import Bench, Timed, in_process, installed, show_seconds, timed
+from harness import Bench, in_process, installed, show_seconds, timed
 
 Calls = dict[str, Callable[[], Any]]
 
@@ -21,10 +22,11 @@ Calls = dict[str, Callable[[], Any]]
 def run(bench: Bench) -> None:
     hdbscan(bench)
     dbscan(bench)
+    dbscan_radii(bench)
     lof(bench)
-    against_elki(bench)
+    precomputed(bench)
     fast_or_exact(bench)
-    small_calls(bench)
+    new_points(bench)
 
 
 def few_columns(bench: Bench) -> Iterator[tuple[str, np.ndarray]]:
@@ -35,22 +37,22 @@ def few_columns(bench: Bench) -> Iterator[tuple[str, np.ndarray]]:
         yield case, points.astype(float)
 
 
-def hdbscan_peers(points: np.ndarray) -> Calls:
+def hdbscan_peers(points: np.ndarray, min_samples: int = 10) -> Calls:
     peers: Calls = {}
     if installed("hdbscan_rs"):
         import hdbscan_rs
 
-        model = hdbscan_rs.HDBSCAN(min_cluster_size=10, min_samples=10)
+        model = hdbscan_rs.HDBSCAN(min_cluster_size=10, min_samples=min_samples)
         peers["hdbscan-rs"] = partial(model.fit_predict, points.astype(float))
     # On more rows these two take far longer than hdbscan-rs. fast_hdbscan is exact in few columns.
     if installed("fast_hdbscan") and len(points) <= 150_000 and points.shape[1] <= 30:
         import fast_hdbscan
 
-        model = fast_hdbscan.HDBSCAN(min_cluster_size=10, min_samples=9)
+        model = fast_hdbscan.HDBSCAN(min_cluster_size=10, min_samples=min_samples - 1)
         peers["fast_hdbscan"] = partial(model.fit_predict, points)
     if len(points) <= 10_000:
         algorithm = "brute" if points.shape[1] > 30 else "auto"
-        model = sklearn.cluster.HDBSCAN(10, algorithm=algorithm, n_jobs=-1, copy=True)
+        model = sklearn.cluster.HDBSCAN(10, min_samples, algorithm=algorithm, n_jobs=-1, copy=True)
         peers["scikit-learn"] = partial(model.fit_predict, points)
     return peers
 
@@ -59,6 +61,13 @@ def hdbscan(bench: Bench) -> None:
     bench.table("HDBSCAN")
     for case, points in (*few_columns(bench), *bench.real("text")):
         bench.compare(case, lambda: valleys.HDBSCAN(10).fit(points), hdbscan_peers(points))
+    points = shapes.blobs(200_000)
+    for count in 2, 100:
+        bench.compare(
+            f"blobs, 200,000 x 2, `min_samples={count}`",
+            lambda: valleys.HDBSCAN(10, count).fit(points),
+            hdbscan_peers(points, count),
+        )
     # The peers remove tied edges one by one, so their labels change with the order of the rows.
     # With min_samples=2 no heights tie, and the results can be compared.
     points = shapes.blobs(10_000)
@@ -74,11 +83,12 @@ def nearly_same(ours: np.ndarray, theirs: np.ndarray) -> bool:
     return adjusted_rand_score(ours, theirs) > 0.99
 
 
-def dbscan(bench: Bench) -> None:
-    def choose_eps(points: np.ndarray) -> float:
-        # The factor keeps eps off a distance that occurs, where a peer's rounding would decide.
-        return np.quantile(valleys.optics(points, 10).core_distances, 0.8) * (1 + 1e-7)
+def choose_eps(points: np.ndarray, min_samples: int = 10) -> float:
+    # The factor keeps eps off a distance that occurs, where a peer's rounding would decide.
+    return np.quantile(valleys.optics(points, min_samples).core_distances, 0.8) * (1 + 1e-7)
 
+
+def dbscan(bench: Bench) -> None:
     bench.table("DBSCAN against scikit-learn")
     for case, points in few_columns(bench):
         if bench.wants(case):
@@ -114,6 +124,38 @@ def dbscan(bench: Bench) -> None:
     )
 
 
+def dbscan_radii(bench: Bench) -> None:
+    bench.table("DBSCAN at multiples of the usual eps, and times as fast as the dbscan package")
+    for shape, rows, columns, min_samples in [
+        (shapes.blobs, 200_000, 2, 2),
+        (shapes.blobs, 200_000, 2, 10),
+        (shapes.blobs, 200_000, 2, 1000),
+        (shapes.blobs, 200_000, 3, 10),
+        (shapes.blobs, 50_000, 5, 10),
+        (shapes.blobs, 50_000, 8, 10),
+        (shapes.uniform, 200_000, 3, 10),
+        (shapes.heavy_tailed, 200_000, 2, 10),
+        (shapes.tracks, 200_000, 2, 10),
+        (shapes.lattice, 200_000, 2, 10),
+    ]:
+        case = f"{shape.__name__.replace('_', ' ')}, {rows:,} x {columns}, `{min_samples=}`"
+        if not (bench.wants(case) and installed("dbscan")):
+            continue
+        from dbscan import DBSCAN
+
+        points, cells = shape(rows, columns), {"Case": case}
+        usual = choose_eps(points, min_samples)
+        for factor in 0.25, 1, 4, 16, 64:
+            ours = timed(lambda: valleys.dbscan(points, factor * usual, min_samples=min_samples))
+            theirs = timed(lambda: DBSCAN(points, factor * usual, min_samples))
+            ratio = theirs.seconds / ours.seconds
+            cells[f"{factor} x"] = f"{show_seconds(ours.seconds)} ({ratio:.1f})"
+            # In more columns the package misses core points that scikit-learn finds.
+            if columns == 2 and not nearly_same(ours.result[1], theirs.result[0]):
+                bench.disagreements.append(f"{case} at {factor} x against dbscan")
+        bench.row(cells)
+
+
 def lof(bench: Bench) -> None:
     def compare(case: str, points: np.ndarray) -> None:
         peer = sklearn.neighbors.LocalOutlierFactor(n_jobs=-1)
@@ -131,24 +173,32 @@ def lof(bench: Bench) -> None:
     compare("identical rows, 20,000 x 2", np.ones((20_000, 2)))
 
 
-def against_elki(bench: Bench) -> None:
-    bench.table("Against ELKI, 100,000 blobs x 3")
-    points, optics = shapes.blobs(100_000, 3), "-algorithm clustering.optics"
-    deliclu_tree = (
-        "-db.index tree.spatial.rstarvariants.deliclu.DeLiCluTreeFactory -pagefile.pagesize 1024 "
-        "-spatial.bulkstrategy SortTileRecursiveBulkSplit"
+def precomputed(bench: Bench) -> None:
+    bench.table("Precomputed distances")
+    few = shapes.uniform(3_000)
+    graph = sklearn.neighbors.KNeighborsTransformer(n_neighbors=29).fit_transform(
+        shapes.uniform(50_000)
     )
-    for case, ours, arguments in [
-        (
-            "OPTICS-OF",
-            valleys.outliers.optics_of,
-            f"{elki.KD_TREE} -algorithm outlier.OPTICSOF -optics.minpts 10",
-        ),
-        ("DeLi-Clu", valleys.deliclu, f"{deliclu_tree} {optics}.DeLiClu -deliclu.minpts 10"),
-        ("FastOPTICS", valleys.fast_optics, f"{optics}.FastOPTICS -optics.minpts 10"),
+    mutual = sklearn.neighbors.kneighbors_graph(few, 30, mode="distance")
+    matrix = cdist(few, few)
+    scores, labels = "negative_outlier_factor_", "labels_"
+    for case, distances, name, options, result, agree in [
+        ("graph, 50,000 x 30", graph, "LocalOutlierFactor", {}, scores, np.allclose),
+        ("graph, 50,000 x 30", graph, "DBSCAN", {"eps": 0.006}, labels, np.array_equal),
+        ("graph, 3,000 x 30", mutual.maximum(mutual.T), "HDBSCAN", {"copy": True}, labels, None),
+        ("matrix, 3,000 x 3,000", matrix, "LocalOutlierFactor", {}, scores, np.allclose),
+        ("matrix, 3,000 x 3,000", matrix, "DBSCAN", {"eps": 0.025}, labels, np.array_equal),
+        ("matrix, 3,000 x 3,000", matrix, "HDBSCAN", {"copy": True}, labels, None),
     ]:
-        peers = {"ELKI": lambda: Timed(elki.seconds(points, arguments))}
-        bench.compare(case, lambda: ours(points, 10), peers if elki.installed() else {})
+
+        def fit(module: ModuleType) -> np.ndarray:
+            model = getattr(module, name)(metric="precomputed", n_jobs=-1, **options)
+            return getattr(model.fit(distances), result)
+
+        peer = sklearn.neighbors if result == scores else sklearn.cluster
+        bench.compare(
+            f"{name}, {case}", partial(fit, valleys), {"scikit-learn": partial(fit, peer)}, agree
+        )
 
 
 def fast_or_exact(bench: Bench) -> None:
@@ -174,19 +224,7 @@ def fast_or_exact(bench: Bench) -> None:
             )
 
 
-def small_calls(bench: Bench) -> None:
-    bench.table("The family on 200 x 2")
-    points = shapes.blobs(200)
-    for name, peer in [
-        ("DBSCAN", sklearn.cluster.DBSCAN()),
-        ("HDBSCAN", sklearn.cluster.HDBSCAN(copy=True)),
-        ("LocalOutlierFactor", sklearn.neighbors.LocalOutlierFactor()),
-        ("OPTICS", sklearn.cluster.OPTICS()),
-        ("DeLiClu", sklearn.cluster.OPTICS()),
-        ("FastOPTICS", sklearn.cluster.OPTICS()),
-    ]:
-        ours = getattr(valleys, name)()
-        bench.compare(name, lambda: ours.fit(points), {"scikit-learn": lambda: peer.fit(points)})
+def new_points(bench: Bench) -> None:
     bench.table("LOF of new points among 100,000 blobs")
     points = shapes.blobs(100_000)
     for count in 1, 100_000:
