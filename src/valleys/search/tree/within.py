@@ -112,7 +112,7 @@ def each_leaf(tree: Tree, work: Callable[[Integers, Descent], None], job: Job, t
         work(bounds[start : stop + 1], descent)
 
     most = max(16, 4096 >> (len(tree.columns) // 2))
-    job.map(run, len(bounds) - 1, job.share(len(bounds), most // 8, most), title)
+    job.map(run, len(bounds) - 1, most, title, least=most // 8)
 
 
 @inline
