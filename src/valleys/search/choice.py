@@ -19,8 +19,9 @@ _FEW_COLUMNS = 12
 _SAMPLE_CELLS = 1 << 20
 # All pairs draw level with the tree at 750 rows of 2 columns, and with the tiles at 500 of 384.
 _SMALL_ROWS, _SMALL_CELLS = 150, 8e7
-# Lists draw level at 100 neighbours in 2 columns, and at a fifteenth of the rows in 32.
-_LISTED_IN_TREE, _LISTED_IN_TILES = 45, 1e-3
+# Lists draw level at 90 to 250 neighbours in 2 columns, by shape, and at a fifteenth of the rows
+# in 32 columns.
+_LISTED_IN_TREE, _LISTED_IN_TILES = 64, 1e-3
 
 
 def choose_search(space: Space, job: Job, approximate: bool = False) -> Search:
