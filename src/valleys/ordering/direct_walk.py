@@ -19,7 +19,8 @@ from valleys.search.settle import Pool, make_pool, select, weighted_radius
 from valleys.space.formulas import Formula, Stored, fill_row
 from valleys.space.space import UNIT
 
-_STEP_CELLS = 1 << 28  # About so many cells are read between two looks at Ctrl-C.
+# About so many cells, or edges of a graph, are read between two looks at Ctrl-C.
+_STEP_CELLS, _STEP_EDGES = 1 << 28, 1 << 22
 
 
 class Walk(NamedTuple):
@@ -52,25 +53,33 @@ def follow_edges(
     search: Search,
     title: str,
     site: int,
-    in_graph: Callable[..., None],
+    in_graph: Callable[..., int],
     in_rows: Callable[..., int],
 ) -> None:
-    """Go from site to site by kernels that are called as ``_walk_graph`` and ``_walk_rows`` are."""
+    """Go to each site once, by kernels that are called as ``_walk_graph`` and ``_walk_rows``."""
     size = search.sites.size
+    if isinstance(search, MatrixSearch) and search.space.is_sparse:
+        graph = search.candidates(range(size), 0, size)
+        steps = 1 + _STEP_EDGES // search.row_length(range(size))
+
+        def go_on(site: int) -> int:
+            return in_graph(site, steps, *graph)
+    elif isinstance(search, RowSearch) and search.compiled:
+        formula, rows = search.compiled
+        steps = 1 + _STEP_CELLS // (size * min(rows.shape[1] + 16, 1024))
+
+        def go_on(site: int) -> int:
+            return in_rows(site, steps, formula, rows, 0)
+    else:
+        steps = 1
+
+        def go_on(site: int) -> int:
+            return in_rows(site, 1, Stored(size), read_only(search.edges_from(site)[1][None]), site)
+
     with search.job.stage(title, size) as advance:
-        if isinstance(search, MatrixSearch) and search.space.is_sparse:
-            in_graph(site, *search.candidates(range(size), 0, size))
-        elif isinstance(search, RowSearch) and search.compiled:
-            formula, rows = search.compiled
-            steps = 1 + _STEP_CELLS // (size * min(rows.shape[1] + 16, 1024))
-            while site >= 0:
-                site = in_rows(site, steps, formula, rows, 0)
-                advance(steps)
-        else:
-            while site >= 0:
-                rows = read_only(search.edges_from(site)[1][None])
-                site = in_rows(site, 1, Stored(size), rows, site)
-                advance(1)
+        for start in range(0, size, steps):
+            site = go_on(site)
+            advance(min(steps, size - start))
 
 
 @kernel
@@ -125,11 +134,11 @@ def _offer_row(walk: Walk, site: int) -> int:
 
 @kernel
 def _walk_graph(
-    walk: Walk, site: int, starts: Integers, targets: Integers, lengths: Floats
-) -> None:
-    """The same for a sparse graph, to its end."""
+    walk: Walk, site: int, steps: int, starts: Integers, targets: Integers, lengths: Floats
+) -> int:
+    """``_walk_rows`` for a sparse graph."""
     (costs, sources), pool = walk.borders, walk.scratch
-    while site >= 0:
+    while steps and site >= 0:
         start, stop, row = starts[site], starts[site + 1], walk.rows[site]
         for edge in range(start, stop):
             pool.distances[edge - start] = lengths[edge]
@@ -144,7 +153,8 @@ def _walk_graph(
                 costs[target], sources[target] = offer, row
                 if offer < walk.frontier.reach[target]:
                     improve(walk.frontier, target, offer, site)
-        site = _visit_new_site(walk.frontier, walk.rows)
+        site, steps = _visit_new_site(walk.frontier, walk.rows), steps - 1
+    return site
 
 
 @inline

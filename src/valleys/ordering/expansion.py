@@ -58,14 +58,15 @@ def expand(search: Search, count: int, radius: float) -> tuple[Integers, Flags]:
 
 @kernel
 def _expand_graph(
-    state: Expansion, site: int, starts: Integers, targets: Integers, lengths: Floats
-) -> None:
-    while site >= 0:
+    state: Expansion, site: int, steps: int, starts: Integers, targets: Integers, lengths: Floats
+) -> int:
+    while steps and site >= 0:
         found = 0
         for edge in range(starts[site], starts[site + 1]):
             state.near[found] = targets[edge]
             found += lengths[edge] <= state.radius
-        site = _step(state, site, found)
+        site, steps = _step(state, site, found), steps - 1
+    return site
 
 
 @kernel

@@ -10,13 +10,15 @@ from valleys.runtime.job import Job
 from valleys.search.gathering import Tally, join_neighbours
 from valleys.search.interface import Neighbours, Search
 from valleys.search.settle import settle
-from valleys.space.formulas import Formula, Stored
+from valleys.space.formulas import Formula, Stored, as_rows
 from valleys.space.graph import with_zero_diagonal
 from valleys.space.measures import Compiled, copies_coincide, measure_against, measure_embedded
 from valleys.space.sites import Sites, find_sites, separate_sites
 from valleys.space.space import Space
 
 _BLOCK_ENTRIES = 1 << 16  # Distances in a block: enough to hide Python, few enough for the cache.
+# With more cells, a row of distances hides Python, and the kernels need no copy of the rows.
+_MOST_COPIED = 1 << 22
 
 
 class RowSearch(Search):
@@ -75,13 +77,12 @@ class DirectSearch(RowSearch):
         if sites is None and copies_coincide(space.metric):
             sites = find_sites(space.points, space.units, job)
         self.sites = sites or separate_sites(space.units)
-        points = space.points[self.sites.rows]
         if space.embedding is None:
-            self._measure = measure_against(points, space.metric)
+            self._measure = measure_against(space.points[self.sites.rows], space.metric)
         else:
-            self._measure = measure_embedded(points, space.embedding)
-        if isinstance(self._measure, Compiled):
-            self.compiled = self._measure.formula, self._measure.rows
+            self._measure = measure_embedded(space.points, self.sites.rows, space.embedding)
+        if isinstance(self._measure, Compiled) and self._measure.blocks.size <= _MOST_COPIED:
+            self.compiled = self._measure.formula, read_only(as_rows(self._measure.blocks))
 
     def distances(self, points: Any) -> Floats:
         return self._measure(points)

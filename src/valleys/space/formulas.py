@@ -4,11 +4,12 @@ A formula keeps the sites in *blocks*: by block, column and lane, so that a row 
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.runtime.arrays import Floats
+from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.kernel import by_type, inline
 from valleys.runtime.lanes import (
     WIDTH,
@@ -25,7 +26,10 @@ from valleys.runtime.lanes import (
     store,
     where,
 )
+from valleys.runtime.memory import require_memory
 from valleys.space.rules import ROOT, Rule, fold
+
+_PART_CELLS = 1 << 16  # Encoded at once, so that no second copy of the data arises.
 
 
 class Folded(NamedTuple):
@@ -161,12 +165,21 @@ def fill_row(formula: Formula, rows: Any, row: int, size: int, out: Floats, star
         store(out, start + block * WIDTH, measure(formula, rows, row, block))
 
 
-def as_blocks(rows: Any) -> Any:
-    """Lay out rows of 64-bit numbers for a formula."""
-    count, columns = -(-len(rows) // WIDTH), rows.shape[1]
-    blocks = rows_of_lanes(count * columns).view(rows.dtype).reshape(count, columns, WIDTH)
+def as_blocks(points: Any, rows: Integers, encode: Callable[[Any], Any]) -> Any:
+    """Lay out some rows for a formula. ``encode`` turns a part of them into 64-bit numbers."""
+    count, step = -(-len(rows) // WIDTH), 1 + _PART_CELLS // (WIDTH * points.shape[1])
     # Clipping fills the last block with copies of the last row.
-    blocks.transpose(0, 2, 1)[:] = rows.take(
-        np.arange(count * WIDTH).reshape(count, WIDTH), axis=0, mode="clip"
-    )
+    padded = rows.take(np.arange(count * WIDTH), mode="clip")
+    for start in range(0, count, step):
+        part = encode(points[padded[start * WIDTH : (start + step) * WIDTH]])
+        if not start:
+            columns = part.shape[1]
+            require_memory(8 * len(padded) * columns, f"Measuring all pairs of {len(rows):,} rows")
+            blocks = rows_of_lanes(count * columns).view(part.dtype).reshape(count, columns, WIDTH)
+        blocks[start : start + step] = part.reshape(-1, WIDTH, columns).transpose(0, 2, 1)
     return blocks
+
+
+def as_rows(blocks: Any) -> Any:
+    """The encoded rows that some blocks hold, padding and all."""
+    return np.ascontiguousarray(blocks.transpose(0, 2, 1)).reshape(-1, blocks.shape[1])

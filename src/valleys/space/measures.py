@@ -43,13 +43,19 @@ class Compiled:
     """A measure that kernels can use too. ``encode`` puts a table as its formula reads it."""
 
     def __init__(
-        self, points: Any, encode: Callable[[Any], Any], kind: Callable[..., Formula], *terms: Any
+        self,
+        points: Any,
+        encode: Callable[[Any], Any],
+        kind: Callable[..., Formula],
+        *terms: Any,
+        rows: Integers | None = None,
     ) -> None:
-        self.encode, self.rows = encode, read_only(encode(points))
-        self.formula = kind(as_blocks(self.rows), *terms)
+        rows = np.arange(len(points)) if rows is None else rows
+        self.encode, self.size, self.blocks = encode, len(rows), as_blocks(points, rows, encode)
+        self.formula = kind(self.blocks, *terms)
 
     def __call__(self, table: Any) -> Floats:
-        rows, size = read_only(self.encode(table)), len(self.rows)
+        rows, size = read_only(self.encode(table)), self.size
         out = np.empty(len(rows) * size + WIDTH)
         _fill_rows(self.formula, rows, size, out)
         return out[:-WIDTH].reshape(len(rows), size)
@@ -60,9 +66,9 @@ def copies_coincide(metric: Metric) -> bool:
     return metric.name not in ("callable", "nan_euclidean", "precomputed", "russellrao")
 
 
-def measure_embedded(points: Any, embedding: Embedding) -> Measure:
-    """``measure_against`` for dense points, under a rule whose curve is flat or a root."""
-    return Compiled(points, embedding.coordinates, Folded, embedding.rule)
+def measure_embedded(points: Any, rows: Integers, embedding: Embedding) -> Measure:
+    """``measure_against`` for some dense rows, under a rule whose curve is flat or a root."""
+    return Compiled(points, embedding.coordinates, Folded, embedding.rule, rows=rows)
 
 
 def measure_against(points: Any, metric: Metric) -> Measure:
