@@ -11,8 +11,8 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Integers, Records
 from valleys.search.forest import Forest, join_edges
 from valleys.search.tiles.bridges import offer_edges
-from valleys.search.tiles.cells import drawn
 from valleys.search.tiles.dense import DenseSieve
+from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.search import TileSearch
 
 _SAMPLE = 8192

@@ -16,8 +16,8 @@ from valleys.search.forest import Forest
 from valleys.search.gathering import join_neighbours
 from valleys.search.interface import EdgeFinder, Neighbours, SpanningSearch
 from valleys.search.settle import settle
-from valleys.search.tiles.cells import drawn
 from valleys.search.tiles.dense import DenseSieve
+from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.search import TileSearch
 from valleys.space.embedding import Embedding
 from valleys.space.space import UNIT, Space

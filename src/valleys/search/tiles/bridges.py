@@ -40,9 +40,9 @@ class Bridges:
         is_scout[np.unique(components[askers], return_index=True)[1]] = True
         edges += self._look(askers[is_scout])
         rest = askers[~is_scout]
+        edges += self._look(rest[::64])
         self.sieve.expect(rest, self.sieve.ceilings(self._best(rest)), self.job)
-        edges += self._look(rest[::16])
-        edges += self._look(np.delete(rest, slice(None, None, 16)))
+        edges += self._look(np.delete(rest, slice(None, None, 64)))
         return edges
 
     def floors(self, askers: Integers) -> Floats:

@@ -1,12 +1,11 @@
 """Cells: runs of sites that lie near each other, with a floor under the distances between any two.
 
-The floors let sweeps skip tiles. They start out loose, from a ball around each cell, and become
+The floors let sweeps skip tiles. They start out loose, from the distances to a few hubs, and become
 sharp when the tiles are computed. Borůvka's rounds then need not repeat the tiles between clusters.
 """
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,13 @@ from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.search.tiles.gauge import Bounds, power_of
 from valleys.search.tiles.panels import Lens, Panels
-from valleys.search.tiles.shortlists import PANEL, Fence, make_shortlists
-from valleys.search.tiles.sweep import Plan, sweep
+from valleys.search.tiles.pivots import group_rows, middles, nearest_in_runs
+from valleys.search.tiles.shortlists import PANEL, Fence
 from valleys.search.tiles.tables import DenseTable
+from valleys.space.rules import Squares
 
-_BLOCK = 1024
-_CELLS_PER_PIVOT = 4
+_BLOCK_CELLS = 1 << 19
+_CELLS_PER_GROUP = 4
 _SLACK = 2.0**-16  # Far more than exact distances and float32 floors are rounded by.
 
 
@@ -54,67 +54,83 @@ def _span_for(count: int) -> int:
 
 
 def arrange(
-    table: DenseTable, rows: Integers, lens: Lens, job: Job, is_grouped: bool
-) -> tuple[Integers, Cells]:
-    """Group some rows by their nearest pivot, unless they are. Returns their order and cells."""
-    power, cells = max(power_of(table.embedding.rule), 1), Cells(len(rows))
-
-    def lengths(first: Integers, second: Integers) -> Floats:
-        """Distances in the lens's unit, in the form that obeys the triangle inequality."""
-        reduced = _joined(job, lambda part: table.reduced(first[part], table, second[part]), first)
-        # A cap keeps the inequality, and keeps the floors within float32.
-        with np.errstate(over="ignore"):
-            return (reduced * lens.gauge.unit).clip(max=2.0**100) ** (1 / power)
-
+    points: Any, table: DenseTable, rows: Integers, lens: Lens, job: Job, is_grouped: bool
+) -> tuple[Integers, Panels, Cells]:
+    """Put rows that are alike together, unless they are. Returns their order, panels and cells."""
+    cells = Cells(len(rows))
     order: Integers = np.arange(len(rows))
     if is_grouped:
-        step = _CELLS_PER_PIVOT * cells.size
-        pivots, nearest = rows[::step], order // step
+        groups = order // (_CELLS_PER_GROUP * cells.size)
     else:
-        pivots = rows[drawn(len(rows), math.isqrt(len(rows)))]
-        find = partial(_nearest, lens, pivots=lens.pack(table, pivots))
-        nearest = _joined(job, lambda part: find(lens.pack(table, rows[part])), rows)[: len(rows)]
-    apart, away = all_pairs(pivots, lengths), lengths(pivots[nearest], rows)
+        groups = group_rows(table, rows, lens, job)
+    hubs = Hubs(table.like(middles(points, rows, groups)), lens, job)
+    away = hubs.lengths(groups, table, rows)
     if not is_grouped:
-        order = _by_group(np.argsort(tour(apart))[nearest], away)
+        order = _by_group(np.argsort(tour(hubs.apart))[groups], away)
+    rows, groups, away = rows[order], groups[order], away[order]
+    panels = lens.pack(table, rows, job)
 
-    # Each cell lies in a ball around the pivot of its first row.
-    centres = nearest[order[cells.starts]]
-    spokes, hubs = away[order], centres.repeat(cells.size)[: len(rows)]
-    strays = np.flatnonzero(hubs != nearest[order])
-    spokes[strays] = lengths(pivots[hubs[strays]], rows[order[strays]])
-    radii = np.maximum.reduceat(spokes, cells.starts) * (1 + _SLACK)
-    radii += lens.gauge.dust ** (1 / power)
-    for start in range(0, len(centres), 64):
-        part = slice(start, start + 64)
-        gaps = apart[centres[part]][:, centres] * (1 - _SLACK) - radii[part, None] - radii
-        cells.floors[part] = gaps.clip(0) ** power
-    return order, cells
+    # Each cell lies in a ball around the hub of its first row.
+    homes = groups[cells.starts]
+    strays = np.flatnonzero(groups != homes.repeat(cells.size)[: len(rows)])
+    away[strays] = hubs.lengths(homes[strays // cells.size], table, rows[strays])
+    radii = np.maximum.reduceat(away, cells.starts)
+    hubs.fill_floors(hubs.clearances(panels, cells.span), homes, radii, cells.floors)
+    return order, panels, cells
 
 
-def drawn(total: int, count: int) -> Integers:
-    """Some numbers below the total. Even steps might fall in with a period of the rows."""
-    return np.random.default_rng(0).choice(total, min(total, count), replace=False)
+class Hubs:
+    """The middle of each group. Lengths are in the lens's unit and obey the triangle inequality."""
+
+    def __init__(self, table: DenseTable, lens: Lens, job: Job) -> None:
+        self.table, self.lens, self.job = table, lens, job
+        self.power = max(power_of(table.embedding.rule), 1)
+        self.numbers = np.arange(len(table.rows.points))
+        self.apart = all_pairs(self.numbers, lambda one, other: self.lengths(one, table, other))
+
+    def lengths(self, hubs: Integers, table: DenseTable, rows: Integers) -> Bounds:
+        """For each of some hubs, a length that its partner is not further away than."""
+        out, gauge = np.empty(len(hubs), np.float32), self.lens.gauge
+
+        def fill(start: int, stop: int) -> None:
+            with np.errstate(over="ignore"):
+                reduced = self.table.reduced(hubs[start:stop], table, rows[start:stop]) * gauge.unit
+                lengths = reduced ** (1 / self.power) + gauge.dust ** (1 / self.power)
+                out[start:stop] = lengths * (1 + _SLACK)
+
+        self.job.map(fill, len(hubs), 1 + _BLOCK_CELLS // table.columns)
+        return out
+
+    def clearances(self, panels: Panels, span: int) -> Bounds:
+        """By cell and hub, a length that no row of the cell is nearer than."""
+        hubs = self.lens.pack(self.table, self.numbers)
+
+        def find(start: int, stop: int) -> Bounds:
+            bounds, _ = nearest_in_runs(self.lens, panels.part(start, stop), span, hubs)
+            return bounds.clip(0) ** (1 / self.power) * (1 - _SLACK)
+
+        return np.concatenate(self.job.map(find, len(panels.values), 32 * span))
+
+    def fill_floors(self, clearances: Bounds, homes: Integers, radii: Bounds, out: Bounds) -> None:
+        """Derive the floors between cells, given the hub and the radius of each."""
+
+        @np.errstate(all="ignore")
+        def fill(start: int, stop: int) -> None:
+            own_homes, own_radii = homes[start:stop], radii[start:stop, None]
+            there, back = clearances[start:stop].take(homes, 1), clearances.T[own_homes]
+            gaps = np.maximum(there - radii, back - own_radii)
+            if isinstance(self.table.embedding.rule, Squares):
+                # The gap along the line between the hubs. In many columns a ball reaches along
+                # any one line far less than its radius, so this is much the sharper floor.
+                leads = there**2 - own_radii**2 + (back**2 - radii**2)
+                apart = self.apart[own_homes].astype(np.float32).take(homes, 1)
+                gaps = np.fmax(gaps, leads / (2 * apart))
+            out[start:stop] = gaps.clip(0) ** self.power
+
+        self.job.map(fill, len(homes), 1 + _BLOCK_CELLS // (8 * len(homes)))
 
 
-def _joined(job: Job, work: Callable[[slice], Integers | Floats], items: Integers) -> Any:
-    parts = job.map(lambda start, stop: work(slice(start, stop)), len(items), _BLOCK)
-    return np.concatenate(parts) if parts else np.empty(0)
-
-
-def _nearest(lens: Lens, queries: Panels, pivots: Panels) -> Integers:
-    """The pivot with the lowest bound for each row of the panels."""
-    lists = make_shortlists(np.full(len(queries.margins), np.inf, np.float32), PANEL)
-    lists.sites[:, 0] = 0  # For the padding.
-    floors = np.zeros((len(queries.values), len(pivots.values)), np.float32)
-    plan = Plan(1, np.arange(len(queries.values)), np.arange(len(pivots.values)), floors)
-    sweep(lens, queries, pivots, plan, lists)
-    # Ties can empty a list, but its first slot still names a pivot.
-    bounds = np.where(np.arange(PANEL) < lists.lengths[:, None], lists.bounds, np.inf)
-    return lists.sites[np.arange(len(bounds)), bounds.argmin(axis=1)]
-
-
-def all_pairs(rows: Integers, measure: Callable[[Integers, Integers], Floats]) -> Floats:
+def all_pairs(rows: Integers, measure: Callable[[Integers, Integers], Floats | Bounds]) -> Floats:
     """The square matrix of distances among some rows."""
     first, second = np.triu_indices(len(rows))
     apart = np.empty((len(rows), len(rows)))
@@ -124,6 +140,7 @@ def all_pairs(rows: Integers, measure: Callable[[Integers, Integers], Floats]) -
 
 def tour(apart: Floats) -> Integers:
     """Prim's order, which finishes a cluster before it leaves."""
+    apart = apart.clip(max=np.finfo(float).max)
     reach, order = apart[0].copy(), np.zeros(len(apart), np.int64)
     for step in range(1, len(apart)):
         reach[order[:step]] = np.inf
@@ -132,9 +149,9 @@ def tour(apart: Floats) -> Integers:
     return order
 
 
-def _by_group(groups: Integers, away: Floats) -> Integers:
+def _by_group(groups: Integers, away: Bounds) -> Integers:
     """Sort by group, but put outliers last, where they swell no cluster's cells."""
     order, sizes = np.lexsort((away, groups)), np.bincount(groups)
     medians = away[order[sizes.cumsum() - sizes // 2 - 1]]
-    is_far = away[order] > 3 * medians[groups[order]]
+    is_far = away[order] / 3 > medians[groups[order]]
     return np.r_[order[~is_far], order[is_far]]

@@ -7,9 +7,10 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
-from valleys.search.tiles.cells import all_pairs, arrange, drawn
+from valleys.search.tiles.cells import all_pairs, arrange
 from valleys.search.tiles.gauge import Bounds
 from valleys.search.tiles.panels import make_lens
+from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.rough import bound_cost
 from valleys.search.tiles.shortlists import NO_FENCE, Fence, Shortlists, make_shortlists
 from valleys.search.tiles.sieve import BLOCK_WORK, Sieve
@@ -37,9 +38,10 @@ class DenseSieve(Sieve):
         self.lens = make_lens(embedding.rule, coordinates, apart)
         self.gauge = self.lens.gauge
         self.cost = int(bound_cost(embedding.rule, columns))
-        order, self.cells = arrange(self.table, sites.rows, self.lens, job, is_grouped)
+        order, self.panels, self.cells = arrange(
+            space.points, self.table, sites.rows, self.lens, job, is_grouped
+        )
         self.sites = sites.take(order)
-        self.panels = self.lens.pack(self.table, self.sites.rows, job)
         self._site_of_row = np.zeros(len(space), INDEX)
         self._site_of_row[self.sites.rows] = np.arange(sites.size)
 
@@ -82,7 +84,7 @@ class DenseSieve(Sieve):
         needed[np.bincount(homes, minlength=len(needed)) < cells.size // 4] = 0
         if not needed.any():
             return
-        is_wanted = cells.is_loose & (cells.floors < np.maximum.outer(needed, needed))
+        is_wanted = cells.is_loose & ((cells.floors < needed) | (cells.floors < needed[:, None]))
         # With fewer, the askers' own sweeps cost less than a pass over the floors.
         if np.count_nonzero(is_wanted) * self.cost > 4 * is_wanted.size:
             # Lists that take nothing skip all tiles but those whose floors are negative.
@@ -98,7 +100,15 @@ class DenseSieve(Sieve):
         blocks = np.split(numbers, numbers[size::size])
         most = max(1, BLOCK_WORK // (self.cost * (size * cells.size) ** 2))
 
-        def work(pairs: list[tuple[int, int]], start: int, stop: int) -> None:
+        firsts = numbers[::size]
+        floors = np.stack(
+            [
+                np.minimum.reduceat(before[block[0] : block[-1] + 1].min(axis=0), firsts)
+                for block in blocks
+            ]
+        )
+
+        def work(pairs: Integers, start: int, stop: int) -> None:
             for first, second in pairs[start:stop]:
                 # Going outwards from the diagonal, the ceilings fall at once.
                 outwards = blocks[first][::-1].copy()
@@ -107,15 +117,19 @@ class DenseSieve(Sieve):
 
         with job.stage(title, len(blocks) * (len(blocks) + 1) // 2) as advance:
             for pairs in _rounds(len(blocks)):
-                job.map(partial(work, pairs), len(pairs), job.share(len(pairs), 1, most))
+                ceilings = np.maximum.reduceat(lists.ceilings, cells.starts[firsts])
+                near = pairs[floors[*pairs.T] < ceilings[pairs].max(axis=1)]
+                job.map(partial(work, near), len(near), job.share(len(near), 1, most))
                 advance(len(pairs))
         cells.is_loose &= cells.floors == before
 
 
-def _rounds(count: int) -> Iterator[list[tuple[int, int]]]:
-    """Yield all pairs of blocks, each with itself first, in rounds whose pairs share no block."""
-    yield [(block, block) for block in range(count)]
-    for total in range(count):
-        partners = enumerate((total - block) % count for block in range(count))
-        if pairs := [(first, second) for first, second in partners if first < second]:
-            yield pairs
+def _rounds(count: int) -> Iterator[Integers]:
+    """Yield all pairs of blocks in rounds whose pairs share no block.
+
+    Blocks that are close in the order are alike, and they mostly meet early.
+    """
+    blocks = np.arange(count)
+    for difference in range(1 << (count - 1).bit_length()):
+        partners = blocks ^ difference
+        yield np.stack([blocks, partners], axis=1)[(blocks <= partners) & (partners < count)]

@@ -21,7 +21,7 @@ _MOST_STEPS = (1 << 14) - 1  # Under the others, so that a gap fits in 16 bits.
 _MOST_COLUMNS = 1 << 16
 # The share that a close pair's bound may lose, times the root of the columns: with more of them,
 # the distances to the neighbours lie closer together.
-_MOST_LOSS = 0.2
+_MOST_LOSS = 0.5
 
 
 class Whole(Rough):
@@ -88,7 +88,7 @@ def in_whole_numbers(
             # constant is for rounding the sums to float32.
             share = max(np.sqrt(0.52 * columns / close), 2.0**-16)
             kind: type[Whole] = WholeSquares
-            loss, shrink, blur = 2 * share, -2 * (1 - share), 0.52 * columns / share + 1024
+            loss, shrink, blur = 2 * share, -2 * (1 - share), 0.52 * columns / share + 768
         else:
             # Rows that reach four times as far as the sample does are not yet clipped.
             reach = np.abs(sample).max().reshape(1)

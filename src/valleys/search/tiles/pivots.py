@@ -1,0 +1,86 @@
+"""Grouping rows by their nearest pivot, of which there are about the root of their number."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Integers
+from valleys.runtime.job import Job
+from valleys.runtime.kernel import kernel
+from valleys.runtime.lanes import WIDTH, load, rows_of_lanes, smaller, store, where
+from valleys.search.tiles.gauge import Bounds
+from valleys.search.tiles.panels import Lens, Panels, fill_tile
+from valleys.search.tiles.rough import Rough
+from valleys.search.tiles.shortlists import PANEL
+from valleys.search.tiles.tables import DenseTable
+
+_BLOCK = 1024
+_DRAWS = 4  # Of pivots. All but the first keep the one in four that is worst served so far.
+_MEMBERS = 15  # The rows of a group from which its middle is found.
+
+
+def drawn(total: int, count: int, seed: int = 0) -> Integers:
+    """Some numbers below the total. Even steps might fall in with a period of the rows."""
+    return np.random.default_rng(seed).choice(total, min(total, count), replace=False)
+
+
+def group_rows(table: DenseTable, rows: Integers, lens: Lens, job: Job) -> Integers:
+    """Each row's group, numbered without gaps."""
+
+    def nearest(pivots: Panels, some: Integers) -> list[Any]:
+        found = nearest_in_runs(lens, pivots, len(pivots.values), lens.pack(table, some))
+        return [array[0, : len(some)] for array in found]
+
+    # A cluster that gets no pivot is scattered over the others' groups, and spoils their floors.
+    count = 1 + math.isqrt(len(rows)) // 3
+    chosen = rows[drawn(len(rows), count)]
+    for seed in range(1, _DRAWS):
+        candidates = rows[drawn(len(rows), 4 * count, seed)]
+        bounds, _ = nearest(lens.pack(table, chosen), candidates)
+        chosen = np.r_[chosen, candidates[bounds.argsort()[-count:]]]
+    pivots = lens.pack(table, chosen)
+    parts = job.map(lambda start, stop: nearest(pivots, rows[start:stop])[1], len(rows), _BLOCK)
+    groups = np.concatenate(parts)
+    return ((np.bincount(groups) > 0).cumsum() - 1)[groups]
+
+
+def middles(points: Any, rows: Integers, groups: Integers) -> Any:
+    """For each group, the medians of the columns in a few of its rows."""
+    members, sizes = rows[groups.argsort()], np.bincount(groups)[:, None]
+    places = sizes.cumsum(axis=0) - sizes + sizes * np.arange(_MEMBERS) // _MEMBERS
+    return np.stack([np.sort(points[some], axis=0)[_MEMBERS // 2] for some in members[places]])
+
+
+def nearest_in_runs(lens: Lens, rows: Panels, span: int, others: Panels) -> tuple[Bounds, Integers]:
+    """By run of so many panels of rows, and by other row: the least bound, and which row has it."""
+    shape = -(-len(rows.values) // span), len(others.margins)
+    bounds, nearest = np.full(shape, math.inf, np.float32), np.zeros(shape, INDEX)
+    tile = rows_of_lanes(PANEL).view(np.float32)
+    _fill_nearest(lens.rule, lens.gauge.shrink, rows, span, others, tile, bounds, nearest)
+    return bounds, nearest
+
+
+@kernel
+def _fill_nearest(
+    rule: Rough,
+    shrink: float,
+    rows: Panels,
+    span: int,
+    others: Panels,
+    tile: Bounds,
+    bounds: Bounds,
+    nearest: Integers,
+) -> None:
+    for panel in range(len(rows.values)):
+        for other in range(len(others.values)):
+            fill_tile(rule, shrink, rows, panel, others, other, tile)
+            for half in range(0, PANEL, WIDTH):
+                place = panel // span, other * PANEL + half
+                lowest, which = load(bounds, place), load(nearest, place)
+                for row in range(PANEL):
+                    new = load(tile, (row, half))
+                    which = where(new < lowest, panel * PANEL + row, which)
+                    lowest = smaller(new, lowest)
+                store(bounds, place, lowest)
+                store(nearest, place, which)

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+import samples
+from valleys.runtime.job import Job
+from valleys.search.tiles.dense import DenseSieve
+from valleys.space.space import check_space
+
+METRICS = [("euclidean",), ("cosine",), ("manhattan",), ("chebyshev",), ("minkowski", {"p": 3})]
+
+
+def floors_and_truths(points, metric, is_grouped=False):
+    """By pair of cells: the first floor, and the least reduced distance in the same unit."""
+    space = check_space(points, *metric)
+    with Job(1) as job:
+        sieve = DenseSieve(space, space.embedding, job, is_grouped)
+    rows, starts = sieve.sites.rows, sieve.cells.starts
+    reduced = sieve.table.reduced(rows.repeat(len(rows)), sieve.table, np.tile(rows, len(rows)))
+    least = np.minimum.reduceat(
+        np.minimum.reduceat(reduced.reshape(len(rows), -1), starts).T, starts
+    )
+    with np.errstate(over="ignore"):
+        return sieve.cells.floors, least * sieve.gauge.unit
+
+
+@pytest.mark.parametrize("is_grouped", [False, True])
+@pytest.mark.parametrize("metric", METRICS)
+def test_no_floor_exceeds_a_distance(metric, is_grouped):
+    for seed, shape in enumerate([*samples.SHAPES] * 2):
+        rng = np.random.default_rng(seed)
+        columns = rng.choice([1, 2, 5, 40])
+        points = samples.points(shape, rng, 384, columns)
+        points += rng.normal(size=(3, columns)).repeat(128, axis=0) * 10.0 ** rng.integers(9)
+        points[rng.integers(384)] *= 10.0 ** rng.choice([0, 0, 3, 30])
+        floors, truths = floors_and_truths(
+            points * 2.0 ** rng.integers(-60, 60), metric, is_grouped
+        )
+        assert (floors <= truths).all()
+
+
+def test_floors_between_clusters_are_sharper_than_balls_allow():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(512, 200)) + rng.normal(0, 3, (4, 200)).repeat(128, axis=0)
+    floors, truths = floors_and_truths(points, ("euclidean",))
+    # The centres are 60 apart and the radii are 15, so balls would give a quarter.
+    is_apart = truths > truths.max() / 2
+    assert np.median(floors[is_apart] / truths[is_apart]) > 0.7
