@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
+from valleys.runtime.kernel import kernel
 from valleys.search.tiles.gauge import Bounds, power_of
 from valleys.search.tiles.panels import Lens, Panels
 from valleys.search.tiles.pivots import group_rows, middles, nearest_in_runs
@@ -34,18 +35,29 @@ class Cells:
 
     def floors_from(self, queries: Integers, fence: Fence) -> Bounds:
         """The floors for some sites, from anywhere, when they are put into cells of their own."""
-        cells, firsts = queries // self.size, np.arange(0, len(queries), self.size)
-        own = fence.of_lists[: len(queries)] if fence.is_up else cells
-        is_new = np.r_[True, (cells[1:] != cells[:-1]) | (own[1:] != own[:-1])]
-        is_new[firsts] = True
-        floors = self.floors[cells[is_new]]
+        # The cells that lie wholly within a query's own component are out of its reach.
+        own: Integers = np.zeros(len(queries), INDEX)
+        owners = np.full(len(self.starts), -1, INDEX)
         if fence.is_up:
-            components = fence.of_sites[: self.count]
+            own, components = fence.of_lists, fence.of_sites[: self.count]
             lowest = np.minimum.reduceat(components, self.starts)
-            is_pure = lowest == np.maximum.reduceat(components, self.starts)
-            floors[own[is_new, None] == np.where(is_pure, lowest, -1)] = np.inf
-        parts = np.split(floors, is_new.cumsum()[firsts[1:]] - 1)
-        return np.stack([part.min(axis=0) for part in parts])
+            np.copyto(owners, lowest, where=lowest == np.maximum.reduceat(components, self.starts))
+        out = np.full((-(-len(queries) // self.size), len(owners)), np.inf, np.float32)
+        _lower_floors(self.floors, queries // self.size, own, owners, self.size, out)
+        return out
+
+
+@kernel
+def _lower_floors(
+    floors: Bounds, cells: Integers, own: Integers, owners: Integers, size: int, out: Bounds
+) -> None:
+    for query in range(len(cells)):
+        cell, component, row = cells[query], own[query], query // size
+        if query % size and cell == cells[query - 1] and component == own[query - 1]:
+            continue
+        for other in range(len(owners)):
+            is_lower = (owners[other] != component) & (floors[cell, other] < out[row, other])
+            out[row, other] = floors[cell, other] if is_lower else out[row, other]
 
 
 def _span_for(count: int) -> int:

@@ -12,7 +12,7 @@ from valleys.search.tiles.gauge import Bounds
 from valleys.search.tiles.panels import make_lens
 from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.rough import bound_cost
-from valleys.search.tiles.shortlists import NO_FENCE, Fence, Shortlists, make_shortlists
+from valleys.search.tiles.shortlists import NO_FENCE, PANEL, Fence, Shortlists, make_shortlists
 from valleys.search.tiles.sieve import BLOCK_WORK, Sieve
 from valleys.search.tiles.sweep import Plan, sweep
 from valleys.search.tiles.tables import DenseTable
@@ -20,6 +20,7 @@ from valleys.space.embedding import Embedding
 from valleys.space.sites import find_sites
 from valleys.space.space import Space
 
+_CACHE_BYTES = 1 << 19
 _SAMPLE = 63  # Rows to which the lens is fitted.
 
 
@@ -42,6 +43,7 @@ class DenseSieve(Sieve):
             space.points, self.table, sites.rows, self.lens, job, is_grouped
         )
         self.sites = sites.take(order)
+        self._shuffled = drawn(len(self.cells.starts), len(self.cells.starts))
         self._site_of_row = np.zeros(len(space), INDEX)
         self._site_of_row[self.sites.rows] = np.arange(sites.size)
 
@@ -60,15 +62,16 @@ class DenseSieve(Sieve):
             site_cells = floors.min(axis=0).argsort()
         else:
             # Met in their order, the sites would come nearer and nearer, and all be noted.
-            floors, site_cells = np.zeros((len(firsts), count), np.float32), drawn(count, count)
+            floors, site_cells = np.zeros((len(firsts), count), np.float32), self._shuffled
         if fence.is_up:
             # Up to the nearest cell that can be skipped, a higher ceiling costs no more tiles.
             needed = np.maximum.reduceat(ceilings, firsts)[:, None]
             ceilings = np.where(floors >= needed, floors, np.inf).min(axis=1)
             ceilings = ceilings.repeat(cells.size)[: len(rows)]
         lists = make_shortlists(ceilings, room)
-        plan = Plan(cells.span, np.arange(len(firsts)), site_cells, floors)
-        sweep(self.lens, self.lens.pack(table, rows), self.panels, plan, lists, fence)
+        if (floors.min(axis=1) < np.maximum.reduceat(ceilings, firsts)).any():
+            plan = Plan(cells.span, np.arange(len(firsts)), site_cells, floors)
+            sweep(self.lens, self.lens.pack(table, rows), self.panels, plan, lists, fence)
         return lists
 
     def shortlist_all(self, ceilings: Bounds, room: int, job: Job) -> Shortlists:
@@ -94,8 +97,9 @@ class DenseSieve(Sieve):
     def _sweep_all(self, lists: Shortlists, job: Job, title: str = "") -> None:
         """Sweep the upper triangle in blocks, such that no two threads touch the same list."""
         cells, before = self.cells, self.cells.floors.copy()
-        # Two blocks fit in a core's cache, and there are enough of them for all the threads.
-        rows = min((1 << 17) // self.cost, 2048, cells.count // (4 * job.threads))
+        # A block fits in a core's cache, and there are enough of them for all the threads.
+        rows = PANEL * _CACHE_BYTES // self.panels.values[0].nbytes
+        rows = min(rows, 2048, cells.count // (4 * job.threads))
         size, numbers = max(1, rows // cells.size), np.arange(len(cells.starts))
         blocks = np.split(numbers, numbers[size::size])
         most = max(1, BLOCK_WORK // (self.cost * (size * cells.size) ** 2))
@@ -119,7 +123,7 @@ class DenseSieve(Sieve):
             for pairs in _rounds(len(blocks)):
                 ceilings = np.maximum.reduceat(lists.ceilings, cells.starts[firsts])
                 near = pairs[floors[*pairs.T] < ceilings[pairs].max(axis=1)]
-                job.map(partial(work, near), len(near), job.share(len(near), 1, most))
+                job.map(partial(work, near), len(near), most, least=1)
                 advance(len(pairs))
         cells.is_loose &= cells.floors == before
 

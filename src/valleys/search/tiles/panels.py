@@ -32,7 +32,7 @@ from valleys.search.tiles.tables import DenseRows, DenseTable, coordinates_of
 from valleys.search.tiles.whole import Whole, in_whole_numbers, step_for
 from valleys.space.rules import Rule, fold
 
-_BLOCK_CELLS = 1 << 16  # Coordinates that a thread packs at once.
+_BLOCK_CELLS = 1 << 17  # Coordinates that a thread packs at once.
 # The rows of a tile whose sums fit in the processor's vector registers together.
 _STRIP = 8 if "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features()) else 2
 

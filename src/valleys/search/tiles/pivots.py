@@ -15,7 +15,7 @@ from valleys.search.tiles.rough import Rough
 from valleys.search.tiles.shortlists import PANEL
 from valleys.search.tiles.tables import DenseTable
 
-_BLOCK = 1024
+_BLOCK = 2048
 _DRAWS = 4  # Of pivots. All but the first keep the one in four that is worst served so far.
 _MEMBERS = 15  # The rows of a group from which its middle is found.
 

@@ -64,7 +64,8 @@ class TileSearch(SpanningSearch):
             outcomes = self.job.map(
                 lambda start, stop: nearest.prove(owners[start:stop], spare, owners[start:stop]),
                 len(owners),
-                sieve.block(room, self.job, len(owners), is_sifted=True),
+                sieve.block(room, is_sifted=True),
+                least=sieve.least_block(32 * room),
             )
             parts = [found for found, _ in outcomes]
             owners, room = np.concatenate([left for _, left in outcomes]), 8 * room
@@ -87,7 +88,8 @@ class TileSearch(SpanningSearch):
         parts = self.job.map(
             lambda start, stop: self.between(copies[start:stop], sites[start:stop]),
             len(sites),
-            self.job.share(len(sites), 1 + _LEAST_SHARE // self.sieve.cost, len(sites)),
+            len(sites),
+            least=1 + _LEAST_SHARE // self.sieve.cost,
         )
         return sites, np.concatenate(parts)
 

@@ -17,6 +17,8 @@ Result = TypeVar("Result")
 
 # The multiplications in one block of work: a tenth of a second or so.
 BLOCK_WORK = 1 << 33
+# With fewer, the Python around them takes longer, and threads only wait for each other.
+_LEAST_WORK = 1 << 29
 # An exact distance costs as much as this many bounds.
 _EXACT_COST = 32
 _BLOCK_ENTRIES = 1 << 18
@@ -46,13 +48,16 @@ class Sieve(ABC):
     def ceilings(self, distances: Floats) -> Bounds:
         return self.gauge.ceilings(self.table.embedding.rule, distances)
 
-    def block(self, room: int, job: Job, total: int, is_sifted: bool = False) -> int:
-        """How many of a total of queries make a block of work."""
+    def block(self, room: int, is_sifted: bool = False) -> int:
+        """The most queries that make a block of work."""
         most = min(BLOCK_WORK // (self.cost * _EXACT_COST * room), _BLOCK_ENTRIES // room)
         if not is_sifted:
             most = min(most, max(PANEL, BLOCK_WORK // (self.cost * self.sites.size)))
-        size = job.share(total, min(most, 2 * PANEL), most)
-        return max(1, size if size < PANEL else size - size % PANEL)
+        return max(1, most if most < PANEL else most - most % PANEL)
+
+    def least_block(self, sites: int) -> int:
+        """The fewest queries worth a block, if each is bounded against so many sites."""
+        return max(PANEL, _LEAST_WORK // (self.cost * sites))
 
     def widen(
         self,
@@ -68,16 +73,19 @@ class Sieve(ABC):
         """
 
         def finish(batch: Integers) -> list[Result]:
-            size = self.block(room, job, len(batch))
             outcomes = job.map(
-                lambda start, stop: attempt(batch[start:stop], room), len(batch), size
+                lambda start, stop: attempt(batch[start:stop], room),
+                len(batch),
+                self.block(room),
+                # A large batch has whole blocks enough, and most of its tiles may be skipped.
+                least=max(self.least_block(self.sites.size), len(batch) // (2 * job.threads)),
             )
             results, left = zip(*outcomes, strict=True)
             return [*results, *self.widen(attempt, np.concatenate(left), 8 * room, job)]
 
         # A list with room for all the sites never fills.
         room = min(room, self.sites.size + 1)
-        step, results = 4 * job.threads * self.block(room, job, len(queries)), []
+        step, results = 4 * job.threads * self.block(room), []
         with job.stage(title, len(queries)) as advance:
             for start in range(0, len(queries), step):
                 results += finish(queries[start : start + step])

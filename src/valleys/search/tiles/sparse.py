@@ -90,7 +90,8 @@ class SparseSieve(Sieve):
             part = Shortlists._make(field[start:stop] for field in lists)
             self._fill(self.table, self.sites.rows[start:stop], part, NO_FENCE)
 
-        job.map(work, self.sites.size, self.block(room, job, self.sites.size), "Neighbours")
+        size = self.sites.size
+        job.map(work, size, self.block(room), "Neighbours", self.least_block(size))
         return lists
 
     def _fill(self, table: SparseTable, rows: Integers, lists: Shortlists, fence: Fence) -> None:
