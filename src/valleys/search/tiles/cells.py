@@ -75,7 +75,7 @@ def arrange(
         groups = order // (_CELLS_PER_GROUP * cells.size)
     else:
         groups = group_rows(table, rows, lens, job)
-    hubs = Hubs(table.like(middles(points, rows, groups)), lens, job)
+    hubs = Hubs(table.like(middles(points, rows, groups, job)), lens, job)
     away = hubs.lengths(groups, table, rows)
     if not is_grouped:
         order = _by_group(np.argsort(tour(hubs.apart))[groups], away)
@@ -163,7 +163,8 @@ def tour(apart: Floats) -> Integers:
 
 def _by_group(groups: Integers, away: Bounds) -> Integers:
     """Sort by group, but put outliers last, where they swell no cluster's cells."""
-    order, sizes = np.lexsort((away, groups)), np.bincount(groups)
+    # The bits of a length rise with it, and one key sorts several times as fast as two.
+    order, sizes = (groups << 32 | away.view(np.int32)).argsort(), np.bincount(groups)
     medians = away[order[sizes.cumsum() - sizes // 2 - 1]]
     is_far = away[order] / 3 > medians[groups[order]]
     return np.r_[order[~is_far], order[is_far]]

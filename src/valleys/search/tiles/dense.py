@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from threading import RLock
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from valleys.space.sites import find_sites
 from valleys.space.space import Space
 
 _CACHE_BYTES = 1 << 19
+_MOST_ROUNDS = 32  # Between two looks at which pairs of blocks can still matter.
 _SAMPLE = 63  # Rows to which the lens is fitted.
 
 
@@ -104,20 +106,17 @@ class DenseSieve(Sieve):
         blocks = np.split(numbers, numbers[size::size])
         most = max(1, BLOCK_WORK // (self.cost * (size * cells.size) ** 2))
 
-        firsts = numbers[::size]
-        floors = np.stack(
-            [
-                np.minimum.reduceat(before[block[0] : block[-1] + 1].min(axis=0), firsts)
-                for block in blocks
-            ]
-        )
+        firsts, locks = numbers[::size], [RLock() for _ in blocks]
+        lowest = [part.min(axis=0) for part in np.split(before, firsts[1:])]
+        floors = np.minimum.reduceat(lowest, firsts, axis=1)
 
         def work(pairs: Integers, start: int, stop: int) -> None:
             for first, second in pairs[start:stop]:
                 # Going outwards from the diagonal, the ceilings fall at once.
                 outwards = blocks[first][::-1].copy()
                 plan = Plan(cells.span, outwards, blocks[second], cells.floors, is_mirrored=True)
-                sweep(self.lens, self.panels, self.panels, plan, lists)
+                with locks[first], locks[second]:
+                    sweep(self.lens, self.panels, self.panels, plan, lists)
 
         with job.stage(title, len(blocks) * (len(blocks) + 1) // 2) as advance:
             for pairs in _rounds(len(blocks)):
@@ -129,11 +128,15 @@ class DenseSieve(Sieve):
 
 
 def _rounds(count: int) -> Iterator[Integers]:
-    """Yield all pairs of blocks in rounds whose pairs share no block.
+    """Yield all pairs of blocks, the lower first, a few rounds at a time.
 
-    Blocks that are close in the order are alike, and they mostly meet early.
+    The pairs of a round share no block, so threads seldom wait. Blocks that are close in the order
+    are alike, and they mostly meet early.
     """
-    blocks = np.arange(count)
-    for difference in range(1 << (count - 1).bit_length()):
-        partners = blocks ^ difference
-        yield np.stack([blocks, partners], axis=1)[(blocks <= partners) & (partners < count)]
+    blocks, start = np.arange(count), 0
+    while start < 1 << (count - 1).bit_length():
+        stop = start + min(start + 1, _MOST_ROUNDS)
+        partners = blocks ^ np.arange(start, stop)[:, None]
+        is_pair = (blocks <= partners) & (partners < count)
+        yield np.stack([is_pair.nonzero()[1], partners[is_pair]], axis=1)
+        start = stop

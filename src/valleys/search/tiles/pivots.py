@@ -45,11 +45,17 @@ def group_rows(table: DenseTable, rows: Integers, lens: Lens, job: Job) -> Integ
     return ((np.bincount(groups) > 0).cumsum() - 1)[groups]
 
 
-def middles(points: Any, rows: Integers, groups: Integers) -> Any:
+def middles(points: Any, rows: Integers, groups: Integers, job: Job) -> Any:
     """For each group, the medians of the columns in a few of its rows."""
     members, sizes = rows[groups.argsort()], np.bincount(groups)[:, None]
     places = sizes.cumsum(axis=0) - sizes + sizes * np.arange(_MEMBERS) // _MEMBERS
-    return np.stack([np.sort(points[some], axis=0)[_MEMBERS // 2] for some in members[places]])
+
+    def find(start: int, stop: int) -> Any:
+        by_column = points[members[places[start:stop]]].transpose(0, 2, 1).copy()
+        by_column.sort()
+        return by_column[:, :, _MEMBERS // 2].copy()
+
+    return np.concatenate(job.map(find, len(places), 1 + 4 * _BLOCK // points.shape[1]))
 
 
 def nearest_in_runs(lens: Lens, rows: Panels, span: int, others: Panels) -> tuple[Bounds, Integers]:
