@@ -1,7 +1,7 @@
 """Whether the tree or the tiles will be faster, judged from the surroundings of a few rows.
 
 The number of columns does not tell: a curve in 50 suits the tree, and a cloud in 12 does not. The
-constants were fitted to both searches' times on 148 sets of many shapes in 7 to 128 columns.
+constants were fitted to both searches' times on 150 sets of many shapes in 6 to 250 columns.
 """
 
 import math
@@ -18,13 +18,16 @@ from valleys.space.rules import Largest, Magnitudes, Powers, Rule, Squares
 from valleys.space.sites import find_sites
 from valleys.space.space import Space
 
-# What one coordinate of one visited point costs the tree, by rule.
-_VISIT_COSTS: dict[type[Rule], float] = {Largest: 0.7, Squares: 1, Magnitudes: 1.5, Powers: 150}
-# In the same unit, for the tiles: starting, a row beside its bounds, and a coordinate of a bound.
-_START_COST, _ROW_COST, _BOUND_COST = 3e6, 9000, 1 / 128
+# In nanoseconds. What one coordinate of one visited point costs the tree, by rule.
+_VISIT_COSTS: dict[type[Rule], float] = {Largest: 1.3, Squares: 2, Magnitudes: 3.6, Powers: 100}
+# Longer searches waste less, since the queries of a packet then need the same leaves.
+_VISIT_POWER = 0.73
+# What the tiles cost beyond that: starting, a row and each of its coordinates, and one of a bound.
+_START_COST, _ROW_COST, _COORDINATE_COST, _BOUND_COST = 1.5e6, 2000, 8, 0.005
 # Past this, moving whole rows while it is built costs the tree all that it could save.
 _MOST_COLUMNS = 256
-_NEIGHBOURS = 8
+# A row's neighbours, and the rows beyond them at which a small cluster looks for its next one.
+_NEIGHBOURS, _BEYOND = 8, 64
 _BLOCK_CELLS = 1 << 16
 
 
@@ -35,36 +38,50 @@ def suits_tree(space: Space, embedding: Embedding, job: Job) -> bool:
     if space.is_sparse or columns > _MOST_COLUMNS:
         return False
     visit_cost = columns * _VISIT_COSTS[type(embedding.rule)]
-    # The tree visits about the points within twice the distance of the last neighbour. Where more
-    # lie there than doubling explains, they are a cluster, which it skips whole.
-    most_visits = _NEIGHBOURS << columns
-    row_cost = _ROW_COST + _START_COST / len(space)
-    if min(len(space), most_visits) * visit_cost <= row_cost:
+    row_cost = _ROW_COST + _COORDINATE_COST * columns + _START_COST / len(space)
+    if min(len(space), 2 * _NEIGHBOURS << columns) ** _VISIT_POWER * visit_cost <= row_cost:
         return True
     rows = find_sites(space.points, space.units, job).rows
-    if len(rows) <= _NEIGHBOURS:
+    if len(rows) <= _BEYOND:
         return True
-    visits, bounds = _crowds(space, rows, embedding)
+    visits, bounds = _crowds(_squares_from_probes(space, rows, embedding, job), columns)
     tiles = bounds.mean() * bound_cost(embedding.rule, columns) * _BOUND_COST
-    tree = visits.clip(max=float(most_visits)).mean() * visit_cost
-    return bool(tree <= row_cost + tiles)
+    return bool(np.mean(visits**_VISIT_POWER) * visit_cost <= row_cost + tiles)
 
 
-def _crowds(space: Space, rows: Integers, embedding: Embedding) -> Floats:
-    """For a few of the rows: how many the tree would visit, and how many the tiles would bound."""
+def _crowds(squares: Floats, columns: int) -> tuple[Floats, Floats]:
+    """For each probe: how many rows the tree would visit, and how many the tiles would bound."""
+    # The tiles group the rows by about as many pivots as a group has rows.
+    group = max(_BEYOND, math.isqrt(squares.shape[1]))
+    squares.partition(group)
+    nearest = np.sort(squares[:, : group + 1])
+
+    def around(rank: int) -> Floats:
+        """The rows within twice the distance of the one of this rank.
+
+        Where there are more than doubling explains, they are a cluster, which is skipped whole.
+        """
+        with np.errstate(over="ignore"):
+            counts = [np.count_nonzero(flags) for flags in squares < 2**2 * nearest[:, [rank]]]
+        return np.minimum(counts, float(rank << columns))
+
+    visits = around(_NEIGHBOURS) + around(_BEYOND) * (_NEIGHBOURS / _BEYOND)
+    # Ties tell of a grid, which the tree's boxes fit closely.
+    ties = np.count_nonzero(nearest <= nearest[:, [_NEIGHBOURS]], axis=1) / (_NEIGHBOURS + 1)
+    return visits / ties, around(group)
+
+
+def _squares_from_probes(space: Space, rows: Integers, embedding: Embedding, job: Job) -> Floats:
+    """The squared distances from a few of the rows to all of them."""
     probes = space.points[np.random.default_rng(0).choice(rows, WIDTH)]
     packet, squares = embedding.coordinates(probes).T.copy(), np.empty((WIDTH, len(rows)))
-    step = _BLOCK_CELLS // len(packet)
-    for start in range(0, len(rows), step):
-        others = embedding.coordinates(space.points.take(rows[start : start + step], axis=0))
+
+    def fill(start: int, stop: int) -> None:
+        others = embedding.coordinates(space.points.take(rows[start:stop], axis=0))
         _fill_squares(packet, read_only(others), start, squares)
-    # The tiles group the rows by as many pivots as a group has rows.
-    group = max(_NEIGHBOURS, math.isqrt(len(rows)))
-    squares.partition(group)
-    last = np.partition(squares[:, : group + 1], _NEIGHBOURS)[:, [_NEIGHBOURS]]
-    with np.errstate(over="ignore"):
-        within = squares < 2**2 * last, squares < 4**2 * squares[:, [group]]
-    return np.array([[np.count_nonzero(flags) for flags in part] for part in within], dtype=float)
+
+    job.map(fill, len(rows), _BLOCK_CELLS // len(packet))
+    return squares
 
 
 @kernel
