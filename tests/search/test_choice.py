@@ -31,7 +31,7 @@ def curve(rows, columns):
         (lambda: cloud(5000, 16), "euclidean", DenseSieve),
         (lambda: cloud(5000, 16) * 2.0**300, "chebyshev", DenseSieve),
         (lambda: cloud(2000, 30).repeat(12, axis=0), "euclidean", DenseSieve),
-        (lambda: 10 * cloud(2000, 32).repeat(15, 0) + cloud(30_000, 32)[::-1], "l2", DenseSieve),
+        (lambda: 10 * cloud(2000, 32).repeat(15, 0) + cloud(30_000, 32), "l2", DenseSieve),
         (lambda: cloud(5000, 50), "cosine", DenseSieve),
         (lambda: curve(500, 784), "euclidean", DenseSieve),
         (lambda: np.eye(500), "euclidean", SparseSieve),

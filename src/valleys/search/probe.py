@@ -1,7 +1,7 @@
 """Whether the tree or the tiles will be faster, judged from the surroundings of a few rows.
 
 The number of columns does not tell: a curve in 50 suits the tree, and a cloud in 12 does not. The
-constants were fitted to both searches' times on 150 sets of many shapes in 6 to 250 columns.
+constants were fitted to both searches' times on 170 sets of many shapes in 6 to 250 columns.
 """
 
 import math
@@ -19,15 +19,17 @@ from valleys.space.sites import find_sites
 from valleys.space.space import Space
 
 # In nanoseconds. What one coordinate of one visited point costs the tree, by rule.
-_VISIT_COSTS: dict[type[Rule], float] = {Largest: 1.3, Squares: 2, Magnitudes: 3.6, Powers: 100}
+_VISIT_COSTS: dict[type[Rule], float] = {Largest: 0.6, Squares: 0.9, Magnitudes: 1.6, Powers: 45}
 # Longer searches waste less, since the queries of a packet then need the same leaves.
-_VISIT_POWER = 0.73
+_VISIT_POWER = 0.84
 # What the tiles cost beyond that: starting, a row and each of its coordinates, and one of a bound.
-_START_COST, _ROW_COST, _COORDINATE_COST, _BOUND_COST = 1.5e6, 2000, 8, 0.005
+_START_COST, _ROW_COST, _COORDINATE_COST, _BOUND_COST = 1.5e6, 2000, 8, 0.0045
 # Past this, moving whole rows while it is built costs the tree all that it could save.
 _MOST_COLUMNS = 256
-# A row's neighbours, and the rows beyond them at which a small cluster looks for its next one.
-_NEIGHBOURS, _BEYOND = 8, 64
+# A row's neighbours, and ranks beyond them, to which the rows of a small cluster must look.
+_NEIGHBOURS, _RANKS = 8, (8, 64, 256)
+# Clusters further apart than so many times the distance to the neighbours get boxes of their own.
+_WIDE_GAP = 16
 _BLOCK_CELLS = 1 << 16
 
 
@@ -39,10 +41,11 @@ def suits_tree(space: Space, embedding: Embedding, job: Job) -> bool:
         return False
     visit_cost = columns * _VISIT_COSTS[type(embedding.rule)]
     row_cost = _ROW_COST + _COORDINATE_COST * columns + _START_COST / len(space)
+    # Few columns limit how many points can crowd around one.
     if min(len(space), 2 * _NEIGHBOURS << columns) ** _VISIT_POWER * visit_cost <= row_cost:
         return True
     rows = find_sites(space.points, space.units, job).rows
-    if len(rows) <= _BEYOND:
+    if len(rows) <= _RANKS[-1]:
         return True
     visits, bounds = _crowds(_squares_from_probes(space, rows, embedding, job), columns)
     tiles = bounds.mean() * bound_cost(embedding.rule, columns) * _BOUND_COST
@@ -52,23 +55,25 @@ def suits_tree(space: Space, embedding: Embedding, job: Job) -> bool:
 def _crowds(squares: Floats, columns: int) -> tuple[Floats, Floats]:
     """For each probe: how many rows the tree would visit, and how many the tiles would bound."""
     # The tiles group the rows by about as many pivots as a group has rows.
-    group = max(_BEYOND, math.isqrt(squares.shape[1]))
-    squares.partition(group)
-    nearest = np.sort(squares[:, : group + 1])
+    group = math.isqrt(squares.shape[1])
+    kept = max(group, _RANKS[-1])
+    squares.partition(kept)
+    nearest = np.sort(squares[:, : kept + 1])
 
-    def around(rank: int) -> Floats:
+    def around(rank: int, limits: Floats | float = np.inf) -> Floats:
         """The rows within twice the distance of the one of this rank.
 
         Where there are more than doubling explains, they are a cluster, which is skipped whole.
         """
-        with np.errstate(over="ignore"):
-            counts = [np.count_nonzero(flags) for flags in squares < 2**2 * nearest[:, [rank]]]
-        return np.minimum(counts, float(rank << columns))
+        is_within = squares < np.minimum(2**2 * nearest[:, [rank]], limits)
+        return np.minimum([np.count_nonzero(flags) for flags in is_within], float(rank << columns))
 
-    visits = around(_NEIGHBOURS) + around(_BEYOND) * (_NEIGHBOURS / _BEYOND)
+    last = nearest[:, [_NEIGHBOURS]]
     # Ties tell of a grid, which the tree's boxes fit closely.
-    ties = np.count_nonzero(nearest <= nearest[:, [_NEIGHBOURS]], axis=1) / (_NEIGHBOURS + 1)
-    return visits / ties, around(group)
+    ties = np.count_nonzero(nearest[:, :64] <= last, axis=1) / (_NEIGHBOURS + 1)
+    with np.errstate(over="ignore"):
+        crowds = [around(rank, _WIDE_GAP**2 * last) * (_NEIGHBOURS / rank) for rank in _RANKS]
+        return np.sum(crowds, axis=0) / ties**2, around(group)
 
 
 def _squares_from_probes(space: Space, rows: Integers, embedding: Embedding, job: Job) -> Floats:

@@ -66,7 +66,7 @@ def read(self: Rough, total: Lanes) -> Lanes:
 
 def bound_cost(rule: Rule, columns: float) -> float:
     """What one bound costs, in multiplications."""
-    return (columns + 8) * (16 if isinstance(rule, Powers) else 1)
+    return (columns + 8) * (32 if isinstance(rule, Powers) else 1)
 
 
 def roughen(rule: Rule, gauge: Gauge, columns: int) -> tuple[Rough, Gauge]:
