@@ -4,6 +4,7 @@ import pytest
 import samples
 from valleys.runtime.job import Job
 from valleys.search.tiles.dense import DenseSieve
+from valleys.search.tiles.pivots import sorted_by
 from valleys.space.space import check_space
 
 METRICS = [("euclidean",), ("cosine",), ("manhattan",), ("chebyshev",), ("minkowski", {"p": 3})]
@@ -45,3 +46,8 @@ def test_floors_between_clusters_are_sharper_than_balls_allow():
     # The centres are 60 apart and the radii are 15, so balls would give a quarter.
     is_apart = truths > truths.max() / 2
     assert np.median(floors[is_apart] / truths[is_apart]) > 0.7
+
+
+def test_equal_keys_keep_their_order_on_any_processor():
+    keys = np.random.default_rng(0).choice([0, 1, 2**31, 2**32 - 1], 1000)
+    assert sorted_by(keys).tolist() == keys.argsort(kind="stable").tolist()

@@ -15,7 +15,7 @@ from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 from valleys.search.tiles.gauge import Bounds, power_of
 from valleys.search.tiles.panels import Lens, Panels
-from valleys.search.tiles.pivots import group_rows, middles, nearest_in_runs
+from valleys.search.tiles.pivots import group_rows, middles, nearest_in_runs, sorted_by
 from valleys.search.tiles.shortlists import PANEL, Fence
 from valleys.search.tiles.tables import DenseTable
 from valleys.space.rules import Squares
@@ -163,8 +163,8 @@ def tour(apart: Floats) -> Integers:
 
 def _by_group(groups: Integers, away: Bounds) -> Integers:
     """Sort by group, but put outliers last, where they swell no cluster's cells."""
-    # The bits of a length rise with it, and one key sorts several times as fast as two.
-    order, sizes = (groups << 32 | away.view(np.int32)).argsort(), np.bincount(groups)
+    # The high bits of a length rise with it, and one key sorts several times as fast as two.
+    order, sizes = sorted_by(groups << 16 | away.view(np.int32) >> 15), np.bincount(groups)
     medians = away[order[sizes.cumsum() - sizes // 2 - 1]]
     is_far = away[order] / 3 > medians[groups[order]]
     return np.r_[order[~is_far], order[is_far]]

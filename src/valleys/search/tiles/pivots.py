@@ -25,6 +25,14 @@ def drawn(total: int, count: int, seed: int = 0) -> Integers:
     return np.random.default_rng(seed).choice(total, min(total, count), replace=False)
 
 
+def sorted_by(keys: Integers) -> Integers:
+    """A quick stable ``argsort`` of 32-bit keys.
+
+    NumPy's own quick one breaks ties by the processor, and a seeded FastOPTICS would follow it.
+    """
+    return np.sort(keys.astype(np.int64) << 31 | np.arange(len(keys))) & (1 << 31) - 1
+
+
 def group_rows(table: DenseTable, rows: Integers, lens: Lens, job: Job) -> Integers:
     """Each row's group, numbered without gaps."""
 
@@ -38,7 +46,7 @@ def group_rows(table: DenseTable, rows: Integers, lens: Lens, job: Job) -> Integ
     for seed in range(1, _DRAWS):
         candidates = rows[drawn(len(rows), 4 * count, seed)]
         bounds, _ = nearest(lens.pack(table, chosen), candidates)
-        chosen = np.r_[chosen, candidates[bounds.argsort()[-count:]]]
+        chosen = np.r_[chosen, candidates[bounds.argsort(kind="stable")[-count:]]]
     pivots = lens.pack(table, chosen)
     parts = job.map(lambda start, stop: nearest(pivots, rows[start:stop])[1], len(rows), _BLOCK)
     groups = np.concatenate(parts)
@@ -47,7 +55,7 @@ def group_rows(table: DenseTable, rows: Integers, lens: Lens, job: Job) -> Integ
 
 def middles(points: Any, rows: Integers, groups: Integers, job: Job) -> Any:
     """For each group, the medians of the columns in a few of its rows."""
-    members, sizes = rows[groups.argsort()], np.bincount(groups)[:, None]
+    members, sizes = rows[sorted_by(groups)], np.bincount(groups)[:, None]
     places = sizes.cumsum(axis=0) - sizes + sizes * np.arange(_MEMBERS) // _MEMBERS
 
     def find(start: int, stop: int) -> Any:
