@@ -121,7 +121,11 @@ def where(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 @instruction(lambda lanes, mask: lanes)
 def pack(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """``pack(lanes, mask)``: the masked lanes first, in order, and then anything."""
-    lanes, mask = values[0], to_flags(builder, values[1])
+    return _compress(builder, values[0], to_flags(builder, values[1]))
+
+
+def _compress(builder: Any, lanes: Any, mask: Any) -> Any:
+    # Filling the rest with zeros would crash LLVM for floats, on processors without AVX-512.
     name = "experimental.vector.compress"
     return call(builder, name, lanes.type, lanes, mask, lanes.type(ir.Undefined))
 
@@ -137,8 +141,7 @@ def store_packed(context: Any, builder: Any, signature: Any, values: Any) -> Any
     for start in 0, half:
         places = ir.VectorType(WORD, half)([WORD(start + at) for at in range(half)])
         lanes, mask = (builder.shuffle_vector(whole, whole, places) for whole in (values[2], flags))
-        name = "experimental.vector.compress"
-        packed = call(builder, name, lanes.type, lanes, mask, lanes.type(None))
+        packed = _compress(builder, lanes, mask)
         builder.store(packed, builder.bitcast(address, lanes.type.as_pointer()), align=1)
         bits = builder.zext(builder.bitcast(mask, ir.IntType(half)), LONG)
         address = builder.gep(address, [call(builder, "ctpop", LONG, bits)])
