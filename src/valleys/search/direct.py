@@ -108,12 +108,6 @@ class MatrixSearch(RowSearch):
     def distances(self, points: Any) -> Floats:
         return np.add(points, 0.0, dtype=float, order="C")  # Adding zero also mends a -0.0.
 
-    def edges_from(self, site: int) -> tuple[Integers, Floats]:
-        if self._graph is None:
-            return super().edges_from(site)
-        entries = slice(self._graph.indptr[site], self._graph.indptr[site + 1])
-        return self._graph.indices[entries].astype(INDEX), self._graph.data[entries]
-
     def candidates(self, queries: range | Space, start: int, stop: int) -> tuple[Any, Any, Floats]:
         if (graph := self._graph_of(queries)) is None:
             return super().candidates(queries, start, stop)
