@@ -86,3 +86,23 @@ def test_importing_is_light_and_the_engine_needs_no_scikit_learn():
         "valleys.cluster([[0.0], [1.0], [3.0]]); assert 'sklearn' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("total", [0, 1, 9, 10, 21, 1000])
+def test_shrinking_blocks_cover_the_range_once(total):
+    with Job(3) as job:
+        blocks = job.map(range, total, 100, least=10)
+    sizes = [len(block) for block in blocks]
+    assert [number for block in blocks for number in block] == list(range(total))
+    assert sizes[:-1] == sorted(sizes[:-1], reverse=True)
+    assert all(min(10, total) <= size <= 100 for size in sizes)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_a_pipe_works_on_each_item_once_and_passes_errors_on(n_jobs):
+    done = []
+    with Job(n_jobs) as job:
+        job.pipe(iter(range(200)), done.append)
+        with pytest.raises(ZeroDivisionError):
+            job.pipe(iter(range(200)), lambda item: 1 / (item - 150))
+    assert sorted(done) == list(range(200))

@@ -55,10 +55,9 @@ def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float, is_ti
     """
     tree, rule, job, rows = search.tree, search.rule, search.job, len(search.space)
     steps = max(1, _STEP_CELLS // (max(search.expected_length(count), 4096) * len(tree.columns)))
-    block = job.share(search.sites.size, min(steps, 128), steps)
-    core = alpha * find_radii(tree, rule, search.sites.units, count, radius, job, block)
+    core = alpha * find_radii(tree, rule, search.sites.units, count, radius, job, steps)
     widest = min(radius, sys.float_info.max)
-    borders, asked = _find_borders(search, core, widest, block), np.empty(len(core))
+    borders, asked = _find_borders(search, core, widest, steps), np.empty(len(core))
     edges = None
     if not is_tied:
         with suppress(TooManyEdges):
@@ -83,7 +82,7 @@ def _find_borders(search: TreeSearch, core: Floats, radius: float, block: int) -
     def work(start: int, stop: int) -> None:
         _fill_borders(tree, rule, sources, radius, start, stop, make_probe(tree), borders)
 
-    job.map(work, len(core), block)
+    job.map(work, len(core), block, least=WIDTH**2)
     return borders
 
 

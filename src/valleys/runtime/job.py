@@ -123,10 +123,6 @@ class Job:
             starts.append(starts[-1] + max(least, min(most, left // (2 * self.threads))))
         return starts
 
-    def share(self, total: int, least: int, most: int) -> int:
-        """A block size within limits that gives each thread a few, to even out their loads."""
-        return most if self.threads == 1 else max(least, min(most, -(-total // (4 * self.threads))))
-
     @contextmanager
     def stage(self, title: str, total: int) -> Iterator[Callable[[int], object]]:
         """Show a bar, if the user asked for progress, and yield the function that advances it."""

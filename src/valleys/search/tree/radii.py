@@ -54,7 +54,7 @@ def find_radii(
         probe, pool = make_probe(tree), make_pool(len(units))
         _fill_radii(tree, rule, weights, radius, start, stop, probe, pool, radii)
 
-    job.map(work, len(units), block, "Neighbours")
+    job.map(work, len(units), block, "Neighbours", least=WIDTH**2)
     return radii
 
 
