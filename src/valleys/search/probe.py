@@ -48,7 +48,8 @@ def suits_tree(space: Space, embedding: Embedding, job: Job) -> bool:
     if len(rows) <= _RANKS[-1]:
         return True
     visits, bounds = _crowds(_squares_from_probes(space, rows, embedding, job), columns)
-    tiles = bounds.mean() * bound_cost(embedding.rule, columns) * _BOUND_COST
+    # Outliers, which so few probes miss, are bounded against all the rows.
+    tiles = (bounds.mean() + len(rows) / 32) * bound_cost(embedding.rule, columns) * _BOUND_COST
     return bool(np.mean(visits**_VISIT_POWER) * visit_cost <= row_cost + tiles)
 
 
