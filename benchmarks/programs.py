@@ -70,7 +70,7 @@ class Task(NamedTuple):
     function: Callable[[Input], Any] | None
     estimator: Callable[[Input], Any] | None
     command: str  # With the fields of an Input in braces.
-    peers: tuple[str, ...]
+    peers: tuple[str, ...]  # The one that is usually fastest comes first.
 
 
 def _ordering_class(name: str, method: str = "xi", **fields: str) -> Callable[[Input], Any]:

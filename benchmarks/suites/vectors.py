@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 import shapes
 import valleys
-from harness import Bench, in_process, show_seconds
+from harness import Bench, in_process, show_seconds, timed
 from valleys.ordering.optics import order_sites
 from valleys.runtime.job import Job
 from valleys.search.tiles.search import TileSearch
@@ -47,6 +47,13 @@ def against_the_product(bench: Bench) -> None:
     beside_the_product(bench, "embeddings, 50,000 x 384", shapes.embeddings(50_000), "cosine")
     apart, _ = make_blobs(50_000, 384, centers=20, random_state=0)
     beside_the_product(bench, "20 separate blobs, 50,000 x 384", apart, "euclidean")
+    bench.report("Two threads against one, embeddings, 50,000 x 384", threads)
+
+
+def threads() -> str:
+    points = shapes.embeddings(50_000)
+    one, two = (timed(lambda: valleys.optics(points, 10, n_jobs=n)).seconds for n in (1, 2))
+    return f"{one / two:.2f} times as fast"
 
 
 def documents(rows: int, words: int) -> sparse.csr_matrix:

@@ -77,7 +77,8 @@ class Times:
     def fastest_peer(self, cell: Cell) -> tuple[float, str]:
         names = [name for name in TASKS[cell.task].peers if PEERS[name].serves(cell)]
         if cell.rows == SIZES[-1] and names:
-            names = [name for name in names if name == self.fastest_peer(smaller(cell))[1]]
+            finalists = names[0], self.fastest_peer(smaller(cell))[1]
+            names = [name for name in names if name in finalists]
         times = [(self.of(cell, name), name) for name in names]
         answers = [(seconds, name) for seconds, name in times if not math.isnan(seconds)]
         return min(answers, key=lambda answer: answer[0], default=(math.nan, ""))
