@@ -32,7 +32,7 @@ from valleys.runtime.lanes import prefetch, smaller, where
 _BASIN = np.dtype([("entry", np.int64), ("level", float), ("start", np.int64), ("stop", np.int64)])
 _BATCH_ROWS = 1 << 14
 _BATCH_BASINS = 1 << 10
-_AHEAD = 4
+_AHEAD = 10
 
 
 class _Leader(NamedTuple):

@@ -121,6 +121,7 @@ def offer_edges(frontier: Frontier, graph: Graph, site: int, scope: Any) -> None
 @inline
 def prefetch_edges(graph: Graph, site: int) -> None:
     prefetch(graph.near.sites, graph.near.starts[site])
+    prefetch(graph.near.sites, graph.near.starts[site + 1])
     prefetch(graph.far.targets, graph.far.starts[site])
     prefetch(graph.far.costs, graph.far.starts[site])
     prefetch(graph.near.radii, site)
