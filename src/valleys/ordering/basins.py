@@ -32,7 +32,7 @@ from valleys.runtime.lanes import prefetch, smaller, where
 _BASIN = np.dtype([("entry", np.int64), ("level", float), ("start", np.int64), ("stop", np.int64)])
 _BATCH_ROWS = 1 << 14
 _BATCH_BASINS = 1 << 10
-_AHEAD = 10
+_AHEAD = 10  # Sites in the queue. A flood waits for memory, and 4 took a third longer.
 
 
 class _Leader(NamedTuple):

@@ -99,6 +99,9 @@ def is_first_visit(frontier: Frontier, graph: Graph, site: int) -> bool:
 def offer_edges(frontier: Frontier, graph: Graph, site: int, scope: Any) -> None:
     """Offer those of a site's edges that are within the scope."""
     near, far = graph.near, graph.far
+    # One of the heap's first few comes soon, and may have waited long enough to leave the cache.
+    for slot in range(1, 5):
+        prefetch_edges(graph, frontier.heap[slot].site)
     core, stop = near.radii[site], near.starts[site + 1]
     for first in range(near.starts[site], stop if core < scope.level else 0, 32):
         # Few offers improve, and collecting those in a mask spares a branch for each.
@@ -121,7 +124,7 @@ def offer_edges(frontier: Frontier, graph: Graph, site: int, scope: Any) -> None
 @inline
 def prefetch_edges(graph: Graph, site: int) -> None:
     prefetch(graph.near.sites, graph.near.starts[site])
-    prefetch(graph.near.sites, graph.near.starts[site + 1])
+    prefetch(graph.near.sites, graph.near.starts[site + 1])  # Most lists straddle two lines.
     prefetch(graph.far.targets, graph.far.starts[site])
     prefetch(graph.far.costs, graph.far.starts[site])
     prefetch(graph.near.radii, site)
