@@ -18,7 +18,8 @@ from valleys.space.space import Space
 from valleys.subspace.checks import dense_points
 from valleys.subspace.description import Subspace
 from valleys.subspace.flat import Flat, Found
-from valleys.subspace.walk import LENGTH, Walk
+from valleys.subspace.models import LENGTH
+from valleys.subspace.walk import Walk
 
 BLOCK = 2**14
 

@@ -24,6 +24,7 @@ from valleys.runtime.lanes import (
 
 # The rounding error of a squared sine that is computed from cosines.
 SINE_ERROR = 1e-13
+LEVEL, LENGTH = 0, 1
 
 
 class HiSCModel(NamedTuple):
@@ -111,6 +112,12 @@ Model = HiSCModel | DiSHModel | HiCOModel
 def measure(model: Model, row: int, tiles: Any, tile: int, scratch: Floats) -> tuple[Lanes, Lanes]:
     """Return the levels and the lengths from one row to the rows of a tile."""
     return model.measure(row, tiles, tile, scratch)
+
+
+@inline
+def precedes(level: Lanes, length: Lanes, other_level: Lanes, other_length: Lanes) -> int:
+    """Pairs compare by level first."""
+    return (level < other_level) | ((level == other_level) & (length < other_length))
 
 
 @inline

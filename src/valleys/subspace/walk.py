@@ -15,19 +15,17 @@ from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.lanes import (
     WIDTH,
     Lanes,
-    first_lanes,
-    lane,
     load,
     lowest_bit,
     rows_of_lanes,
     store,
     where,
 )
-from valleys.subspace.models import Model, measure
+from valleys.subspace.cores import find_cores, make_shortlist
+from valleys.subspace.models import LENGTH, LEVEL, Model, measure, precedes
 
 # Multiplications between two chances for Ctrl-C: about 0.05 s.
 BLOCK_WORK = 2**28
-LEVEL, LENGTH = 0, 1
 
 
 class Walk(NamedTuple):
@@ -68,11 +66,11 @@ def walk(model: Model, min_samples: int, job: Job, scratch_rows: int = 0) -> Wal
     if min_samples > 1:
         tiles = _tile_model(model, rows)
 
-        def find_cores(start: int, stop: int) -> None:
-            heap, scratch = np.empty((min_samples, 2)), rows_of_lanes(scratch_rows)
-            _find_cores(model, tiles, scratch, heap, result.cores, start, stop)
+        def work(start: int, stop: int) -> None:
+            shortlist, scratch = make_shortlist(min_samples), rows_of_lanes(scratch_rows)
+            find_cores(model, tiles, scratch, shortlist, result.cores, start, stop)
 
-        job.map(find_cores, count, min(block, 256), "core distances")
+        job.map(work, count, min(block, 256), "core distances")
 
     scratch, done = rows_of_lanes(scratch_rows), 1
     with job.stage("ordering", count - 1) as advance:
@@ -108,50 +106,6 @@ def _front(result: Walk, rows: Integers) -> Front:
     return Front._make([*(_tile(values, rows) for values in by_row), (1 << filled) - 1])
 
 
-@inline
-def _precedes(level: Lanes, length: Lanes, other_level: Lanes, other_length: Lanes) -> int:
-    return (level < other_level) | ((level == other_level) & (length < other_length))
-
-
-@kernel
-def _find_cores(
-    model: Model, tiles: Model, scratch: Floats, heap: Floats, cores: Floats, start: int, stop: int
-) -> None:
-    """Find the ``len(heap)``-th least pair of each row, keeping the least so far in a max-heap."""
-    for row in range(start, stop):
-        for node in range(len(heap)):
-            heap[node, LEVEL] = heap[node, LENGTH] = np.inf
-        for tile in range(len(tiles.points)):
-            if tiles.dimensions[tile, 0] > heap[0, LEVEL]:
-                break
-            levels, lengths = measure(model, row, tiles, tile, scratch)
-            nearer = _precedes(levels, lengths, heap[0, LEVEL], heap[0, LENGTH])
-            nearer &= first_lanes(len(cores) - tile * WIDTH)
-            while nearer:
-                at = lowest_bit(nearer)
-                _offer(heap, lane(levels, at), lane(lengths, at))
-                nearer &= nearer - 1
-        cores[row, LEVEL], cores[row, LENGTH] = heap[0, LEVEL], heap[0, LENGTH]
-
-
-@inline
-def _offer(heap: Floats, level: float, length: float) -> None:
-    """Put a pair in the place of the heap's greatest, if it is less."""
-    if not _precedes(level, length, heap[0, LEVEL], heap[0, LENGTH]):
-        return
-    node, last = 0, len(heap) - 1
-    while 2 * node < last:
-        left, right = 2 * node + 1, min(2 * node + 2, last)
-        child = left + _precedes(
-            heap[left, LEVEL], heap[left, LENGTH], heap[right, LEVEL], heap[right, LENGTH]
-        )
-        if not _precedes(level, length, heap[child, LEVEL], heap[child, LENGTH]):
-            break
-        heap[node, LEVEL], heap[node, LENGTH] = heap[child, LEVEL], heap[child, LENGTH]
-        node = child
-    heap[node, LEVEL], heap[node, LENGTH] = level, length
-
-
 @kernel
 def _visit(
     model: Model, tiles: Model, scratch: Floats, front: Front, result: Walk, start: int, stop: int
@@ -163,7 +117,7 @@ def _visit(
         for tile in range(len(front.rows)):
             levels, lengths = measure(model, row, tiles, tile, scratch)
             levels, lengths = _relax(front, tile, result, row, levels, lengths)
-            rivals = front.waiting[tile] & ~_precedes(best[0], best[1], levels, lengths)
+            rivals = front.waiting[tile] & ~precedes(best[0], best[1], levels, lengths)
             while rivals:
                 at = lowest_bit(rivals)
                 rival = (front.levels[tile, at], front.lengths[tile, at], front.rows[tile, at])
@@ -180,10 +134,10 @@ def _relax(
 ) -> tuple[Lanes, Lanes]:
     """Offer a tile's rows these pairs, raised to the row's core. Return their keys."""
     core_level, core_length = result.cores[row, LEVEL], result.cores[row, LENGTH]
-    in_core = _precedes(levels, lengths, core_level, core_length)
+    in_core = precedes(levels, lengths, core_level, core_length)
     levels, lengths = where(in_core, core_level, levels), where(in_core, core_length, lengths)
     old_levels, old_lengths = load(front.levels, (tile, 0)), load(front.lengths, (tile, 0))
-    better = _precedes(levels, lengths, old_levels, old_lengths) & front.waiting[tile]
+    better = precedes(levels, lengths, old_levels, old_lengths) & front.waiting[tile]
     levels, lengths = where(better, levels, old_levels), where(better, lengths, old_lengths)
     store(front.levels, (tile, 0), levels)
     store(front.lengths, (tile, 0), lengths)
