@@ -102,7 +102,7 @@ class TreeSearch(LocalSearch):
                 lambda start, stop: self._bridges(summaries, askers[start:stop], tally),
                 len(askers),
                 self._block,
-                least=self._block // 16,
+                least=self._block // 8,  # In late rounds most searches are over at once.
             )
 
         return find
