@@ -52,7 +52,7 @@ class TreeSearch(LocalSearch):
             source, lean = build_tree(self.embedding.coordinates(queries.points), self.job), False
             bounds, owners = source.leaf_bounds(), source.rows
         # Ties add a few entries, and untouched room costs nothing.
-        writer = ListWriter(owners, len(owners) * (length + 2), lean)
+        writer = ListWriter(owners, len(owners) * (length + 8), lean)
 
         def work(start: int, stop: int) -> None:
             lists = self._list(count, radius, source, bounds[start : stop + 1], tally)
