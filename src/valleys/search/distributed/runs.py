@@ -140,6 +140,9 @@ class Meeting(TileSearch):
     def neighbours_within(self, count: int, radius: float, limits: Floats) -> Neighbours:
         """Lists that are sure to be complete only up to each site's own limit."""
         self._limits = np.minimum(limits, radius)
+        # A tile that is skipped now keeps a loose floor, and its sites would travel in each round.
+        floors = self.sieve.cells.floors
+        floors[floors < np.inf] = 0
         return self.neighbours(count, radius)
 
     def first_limits(self, size: int, radius: float) -> Floats:
