@@ -9,7 +9,7 @@ from valleys.space.space import Space
 
 # Seconds on one core of an AMD EPYC with AVX-512.
 _ROW_IN_TREE = 1.5e-6
-_CELL_IN_TILES = 6e-12  # One column of one pair.
+_CELL_IN_TILES = 4e-12  # One column of one pair.
 _PAIR_IN_ROWS = 5e-10
 _CELL_IN_ROWS = 1e-10  # A word of bits counts as one.
 _WEIGHTED_CELL = 1e-9
