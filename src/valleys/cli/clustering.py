@@ -11,10 +11,9 @@ from valleys.extract.auto import default_min_samples
 from valleys.extract.clusters import from_labels
 from valleys.files.points import Points
 from valleys.files.run import Run, Source
-from valleys.ordering.dbscan import dbscan_labels
+from valleys.ordering.dbscan import dbscan_labels, search_for_dbscan
 from valleys.ordering.value import Ordering
 from valleys.runtime.job import Job
-from valleys.search.choice import choose_search
 from valleys.space.space import check_space
 
 # DBSCAN and HDBSCAN* are OPTICS with one method, and with scikit-learn's default min_samples.
@@ -76,7 +75,7 @@ def _label_as_dbscan(cut: Clusters, points: Points, n_jobs: int | None) -> Clust
     ordering = cut.ordering
     space = check_space(points.values, points.metric, ordering.metric.params, points.weights)
     with Job(n_jobs) as job:
-        search = choose_search(space, job, ordering.recall is not None)
+        search = search_for_dbscan(space, job, ordering.recall is not None)
         labels, _ = dbscan_labels(search, cut.parameters["eps"], ordering.min_samples)
     return from_labels(ordering, labels, cut.method, cut.parameters)
 

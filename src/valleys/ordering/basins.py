@@ -17,12 +17,13 @@ from valleys.ordering.frontier import (
     DONE,
     Frontier,
     improve,
+    is_first_visit,
     least_reach,
     visit_next,
     with_empty_heap,
     withdraw,
 )
-from valleys.ordering.walk import Graph, Scope, is_first_visit, offer_edges, prefetch_edges
+from valleys.ordering.walk import Graph, Scope, offer_edges, prefetch_edges
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
@@ -92,7 +93,7 @@ def _lead(leader: _Leader, goal: int, basins: Records) -> int:
     counts, found = frontier.counts[0], 0
     while counts.visited < goal and found < len(basins):
         site = visit_next(frontier)
-        if not is_first_visit(frontier, graph, site):
+        if not is_first_visit(frontier, graph.rows, site):
             continue
         core, ceiling = graph.near.radii[site], leader.ceilings[leader.patches[site]]
         if core >= ceiling or core >= least_reach(frontier):
@@ -189,7 +190,7 @@ def _follow(frontier: Frontier, graph: Graph, marks: Floats, basins: Records) ->
             if has_offers:
                 offer_edges(frontier, graph, site, scope)
             site = visit_next(frontier)
-            has_offers = is_first_visit(frontier, graph, site)
+            has_offers = is_first_visit(frontier, graph.rows, site)
 
 
 @kernel

@@ -66,8 +66,7 @@ def _by_lists(search: SpanningSearch, count: int, radius: float) -> tuple[Intege
     is_core = lists.radii < np.inf
     # At one cost for all edges, a component stops searching as soon as it has found any.
     level = lists._replace(radii=np.where(is_core, radius, np.inf))
-    parents = core_components(search, level, radius, search.all_sites.copy())
-    core_seeds = _seeds_of(search, parents, is_core)
+    core_seeds = _seeds_of(search, core_components(search, level, radius), is_core)
     seeds = core_seeds.copy()
     search.job.map(partial(_join_borders, lists, core_seeds, seeds), len(seeds), _BLOCK)
     return seeds, is_core

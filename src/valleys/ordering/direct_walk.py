@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valleys.ordering.assembly import Walked
-from valleys.ordering.frontier import Frontier, improve, make_frontier, visit_next
+from valleys.ordering.frontier import Frontier, improve, is_first_visit, make_frontier, visit_next
 from valleys.ordering.incoming import Borders
 from valleys.runtime.arrays import INDEX, Floats, Integers, read_only
 from valleys.runtime.kernel import inline, kernel
@@ -166,8 +166,8 @@ def _set_core(walk: Walk, site: int, distance: float) -> float:
 @kernel
 def _visit_new_site(frontier: Frontier, rows: Integers) -> int:
     """Walk on to the first row of some site, and return that site; or -1 at the end."""
-    for position in range(frontier.counts[0].visited, len(frontier.order)):
+    for _ in range(frontier.counts[0].visited, len(frontier.order)):
         site = visit_next(frontier)
-        if frontier.order[position] == rows[site]:
+        if is_first_visit(frontier, rows, site):
             return site
     return -1

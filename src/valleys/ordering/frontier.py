@@ -118,6 +118,12 @@ def visit_next(frontier: Frontier) -> int:
 
 
 @inline
+def is_first_visit(frontier: Frontier, rows: Integers, site: int) -> bool:
+    """Whether the last visit was to the site's lowest row. Only that has anything new to offer."""
+    return frontier.order[frontier.counts[0].visited - 1] == rows[site]
+
+
+@inline
 def withdraw(frontier: Frontier, site: int) -> None:
     """Take a site out of the heap, in which all keys must be above 0."""
     improve(frontier, site, 0.0, -1)

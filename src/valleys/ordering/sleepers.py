@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from valleys.ordering.frontier import DONE, Frontier, improve, least_reach
+from valleys.ordering.frontier import DONE, Frontier, improve, is_first_visit, least_reach
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.kernel import inline
 from valleys.runtime.lanes import where
@@ -53,7 +53,7 @@ def note_visit(
     is_done = frontier.reach[site] == DONE
     key = where(is_done, math.inf, 0.0), where(is_done, NO_ROW, frontier.states[site].row)
     set_key(tree.nodes, sleepers.waiting, site, key)
-    if frontier.order[position] == tree.rows[site]:
+    if is_first_visit(frontier, tree.rows, site):
         sleepers.visits[site] = position
         set_key(tree.nodes, sleepers.alarms, site, (core, np.int64(NO_ROW)))
 

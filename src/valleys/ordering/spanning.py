@@ -8,7 +8,7 @@ import numpy as np
 
 from valleys.ordering.ceilings import Ceilings
 from valleys.runtime.arrays import INDEX, Flags, Integers, Records
-from valleys.runtime.disjoint import find_root
+from valleys.runtime.disjoint import find_root, unite
 from valleys.runtime.kernel import kernel
 from valleys.runtime.lanes import larger, smaller, where
 from valleys.search.forest import EDGE, Forest, join_edges, must_search, offer_edge
@@ -40,13 +40,9 @@ def spanning_edges(
     return [edges, mirrored]
 
 
-def core_components(
-    search: SpanningSearch, neighbours: Neighbours, radius: float, parents: Integers
-) -> Integers:
-    """Name each site's component by one of its sites, joining core sites within the radius.
-
-    ``parents`` is a forest of sites that are known to be joined, and is overwritten.
-    """
+def core_components(search: SpanningSearch, neighbours: Neighbours, radius: float) -> Integers:
+    """Name each site's component by one of its sites, joining core sites within the radius."""
+    parents = search.all_sites.copy()
     _join_lists(neighbours, parents)
     _Rounds(search, neighbours, radius, parents).run()
     return parents
@@ -228,6 +224,4 @@ def _join_lists(lists: Neighbours, parents: Integers) -> None:
             for entry in range(lists.starts[site], lists.starts[site + 1]):
                 other = lists.sites[entry]
                 if parents[other] != root and lists.radii[other] < math.inf:
-                    other = find_root(parents, other)
-                    root, other = smaller(root, other), larger(root, other)
-                    parents[other] = root
+                    root = unite(parents, root, other)

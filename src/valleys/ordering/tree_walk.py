@@ -8,7 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from valleys.ordering.assembly import Walked
-from valleys.ordering.frontier import DONE, Frontier, improve, make_frontier, visit_next
+from valleys.ordering.frontier import (
+    DONE,
+    Frontier,
+    improve,
+    is_first_visit,
+    make_frontier,
+    visit_next,
+)
 from valleys.ordering.incoming import Borders
 from valleys.ordering.sleepers import Sleepers, make_sleepers, note_visit, wake
 from valleys.ordering.spanning import spanning_edges
@@ -124,8 +131,7 @@ def _walk(
             note_visit(tree, frontier, sleepers, site, position, walk.core[site])
         if frontier.reach[site] == DONE:
             set_key(tree.nodes, walk.asking, site, (math.inf, np.int64(0)))
-        # Only a site's first row has anything new to offer.
-        if frontier.order[position] == tree.rows[site] and walk.core[site] < math.inf:
+        if is_first_visit(frontier, tree.rows, site) and walk.core[site] < math.inf:
             _offer_near(tree, rule, walk, site)
             for edge in range(far.starts[site], far.starts[site + 1]):
                 _offer(rule, walk, site, far.targets[edge], far.costs[edge])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.ordering.frontier import Frontier, improve, visit_next
+from valleys.ordering.frontier import Frontier, improve, is_first_visit, visit_next
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import by_type, inline, kernel
@@ -85,14 +85,8 @@ def _file_edges(edges: Records, far: FarEdges) -> None:
 def _walk(frontier: Frontier, graph: Graph, steps: int) -> None:
     for _ in range(steps):
         site = visit_next(frontier)
-        if is_first_visit(frontier, graph, site):
+        if is_first_visit(frontier, graph.rows, site):
             offer_edges(frontier, graph, site, Scope(math.inf))
-
-
-@inline
-def is_first_visit(frontier: Frontier, graph: Graph, site: int) -> bool:
-    """Only a site's first row has anything new to offer."""
-    return frontier.order[frontier.counts[0].visited - 1] == graph.rows[site]
 
 
 @inline

@@ -2,7 +2,6 @@
 
 A model's arrays have the rows on their first axis. In its *tiled* form they have the tiles there,
 and a tile's rows on the last axis. No pair's level is below the local dimension of either row.
-LLVM turns ``** 0.5`` on lanes into its exact square root.
 """
 
 from typing import Any, NamedTuple
@@ -18,6 +17,7 @@ from valleys.runtime.lanes import (
     load,
     smaller,
     spread,
+    square_root,
     store,
     where,
 )
@@ -42,8 +42,8 @@ class HiSCModel(NamedTuple):
             along = where(own & other, along, along + square)
             across_own = where(own, across_own + square, across_own)
             across_other = where(other, across_other + square, across_other)
-        apart = larger(across_own, across_other) ** 0.5 > self.tolerance
-        return where(apart, dimension + 1.0, dimension), along**0.5
+        apart = square_root(larger(across_own, across_other)) > self.tolerance
+        return where(apart, dimension + 1.0, dimension), square_root(along)
 
 
 class DiSHModel(NamedTuple):
@@ -62,8 +62,8 @@ class DiSHModel(NamedTuple):
             across = where(own & other, across + square, across)
         # One subspace includes the other exactly if together they span no more than the larger.
         nested = dimension == larger(load(tiles.dimensions, (tile, 0)), self.dimensions[row])
-        apart = nested & (across**0.5 > 2 * self.eps)
-        return where(apart, dimension + 1.0, dimension), along**0.5
+        apart = nested & (square_root(across) > 2 * self.eps)
+        return where(apart, dimension + 1.0, dimension), square_root(along)
 
 
 class HiCOModel(NamedTuple):
@@ -94,7 +94,7 @@ class HiCOModel(NamedTuple):
         if least(grown) < columns:
             for vector in range(own_side.size):
                 others = others + _grows(cosines, other_side, own_side, vector, self.delta)
-        return smaller(larger(grown, others), columns), squares**0.5
+        return smaller(larger(grown, others), columns), square_root(squares)
 
 
 class Side(NamedTuple):
@@ -150,7 +150,8 @@ def _grows(cosines: Floats, basis: Side, vectors: Side, vector: int, delta: floa
     size = basis.size + vector
     squared_sine = 1.0 - _dot(cosines, here, here, size, basis.stride)
     is_new = (squared_sine > larger(delta * delta, SINE_ERROR)) & (vectors.sizes > vector)
-    store(cosines, (size * basis.stride + here, 0), where(is_new, -1.0 / squared_sine**0.5, 0.0))
+    factor = where(is_new, -1.0 / square_root(squared_sine), 0.0)
+    store(cosines, (size * basis.stride + here, 0), factor)
     return where(is_new, spread(1.0), 0.0)
 
 
