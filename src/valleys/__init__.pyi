@@ -1,5 +1,6 @@
 # The public names. Type checkers read this file, and so does the lazy loader.
 from . import extract, outliers, plot
+from .clustering import cluster
 from .estimators.dbscan import DBSCAN, dbscan
 from .estimators.hdbscan import HDBSCAN
 from .estimators.lof import LocalOutlierFactor
@@ -12,7 +13,7 @@ from .estimators.optics import (
 from .estimators.subspace import DiSH, HiCO, HiSC
 from .estimators.variants import DeLiClu, FastOPTICS
 from .explorer import explore
-from .extract import Clusters, cluster
+from .extract import Clusters
 from .files.saved import load, save
 from .ordering.deliclu import deliclu
 from .ordering.fast_optics import fast_optics

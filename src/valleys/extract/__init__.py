@@ -10,7 +10,7 @@ array([0, 0, 0, 1, 1, 1])
 
 from collections.abc import Callable
 
-from valleys.extract.auto import auto, cluster
+from valleys.extract.auto import auto
 from valleys.extract.clusters import Clusters
 from valleys.extract.condensed import Condensed, condense
 from valleys.extract.gradient import gradient
@@ -40,7 +40,6 @@ __all__ = [
     "Table",
     "Tree",
     "auto",
-    "cluster",
     "condense",
     "from_linkage",
     "gradient",
