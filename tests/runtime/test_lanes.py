@@ -4,8 +4,8 @@ import sys
 
 SCRIPT = """
 import numba, numpy as np
-from valleys.runtime.halves import add_products, to_halves
-from valleys.runtime.lanes import load, store
+from valleys.runtime.simd import add_products, to_halves
+from valleys.runtime.simd import load, store
 from valleys.search.settle import make_pool, select
 
 pool = make_pool(100)

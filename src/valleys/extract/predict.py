@@ -10,7 +10,7 @@ from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import smaller, where
+from valleys.runtime.simd import smaller, where
 from valleys.search.interface import Neighbours
 from valleys.search.kept import KeptSearch
 from valleys.space.sites import Sites

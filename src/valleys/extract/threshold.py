@@ -9,7 +9,7 @@ from valleys.extract.tree import Tree
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import where
+from valleys.runtime.simd import where
 from valleys.space.checks import check_count
 
 LARGEST = float(np.finfo(float).max)  # An infinite bar stands above every cut, even one at inf.

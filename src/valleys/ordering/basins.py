@@ -27,7 +27,7 @@ from valleys.ordering.walk import Graph, Scope, offer_edges, prefetch_edges
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import prefetch, smaller, where
+from valleys.runtime.simd import prefetch, smaller, where
 
 # The site from which a basin is entered, and the positions of its rows in the order.
 _BASIN = np.dtype([("entry", np.int64), ("level", float), ("start", np.int64), ("stop", np.int64)])

@@ -16,7 +16,7 @@ from valleys.runtime.arrays import INDEX, Flags, Integers
 from valleys.runtime.disjoint import find_root
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import smaller, where
+from valleys.runtime.simd import smaller, where
 from valleys.search.choice import choose_search, is_small
 from valleys.search.direct import DirectSearch
 from valleys.search.interface import LocalSearch, Neighbours, Search, SpanningSearch, TooManyEdges

@@ -12,7 +12,7 @@ from valleys.ordering.frontier import Frontier, improve, is_first_visit, make_fr
 from valleys.ordering.incoming import Borders
 from valleys.runtime.arrays import INDEX, Floats, Integers, read_only
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import WIDTH, lane, larger, load, load_some, lowest_bit, store, where
+from valleys.runtime.simd import WIDTH, lane, larger, load, load_some, lowest_bit, store, where
 from valleys.search.direct import MatrixSearch, RowSearch
 from valleys.search.interface import Search
 from valleys.search.settle import Pool, make_pool, select, weighted_radius

@@ -11,7 +11,7 @@ import numpy as np
 from valleys.ordering.direct_walk import follow_edges
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import WIDTH, count_bits, first_lanes, load, pack, ramp, store
+from valleys.runtime.simd import WIDTH, count_bits, first_lanes, load, pack, ramp, store
 from valleys.search.interface import Search
 from valleys.space.formulas import Formula, fill_row
 from valleys.space.space import UNIT

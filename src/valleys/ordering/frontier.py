@@ -7,7 +7,7 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.kernel import inline
-from valleys.runtime.lanes import bits_of, where
+from valleys.runtime.simd import bits_of, where
 from valleys.space.sites import Sites
 
 # Children of a slot in the heap. Four share a cache line, and halve the depth.

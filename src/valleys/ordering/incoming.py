@@ -7,7 +7,7 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import larger, smaller, where
+from valleys.runtime.simd import larger, smaller, where
 from valleys.search.forest import EDGE
 from valleys.search.interface import Neighbours, Search
 

@@ -23,8 +23,8 @@ from valleys.ordering.frontier import (
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.heap import Heap, make_heap, pop, push
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import WIDTH, first_lanes, lane, larger, load, lowest_bit
 from valleys.runtime.memory import require_memory
+from valleys.runtime.simd import WIDTH, first_lanes, lane, larger, load, lowest_bit
 from valleys.search.tree.around import to_points
 from valleys.search.tree.build import HIGH, LOW, Tree
 from valleys.search.tree.search import TreeSearch

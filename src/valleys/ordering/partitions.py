@@ -6,7 +6,7 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import larger, prefetch, smaller, where
+from valleys.runtime.simd import larger, prefetch, smaller, where
 
 HALF = 32  # Bits for each end of a link.
 

@@ -14,7 +14,7 @@ import numpy as np
 from valleys.ordering.frontier import DONE, Frontier, improve, is_first_visit, least_reach
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.kernel import inline
-from valleys.runtime.lanes import where
+from valleys.runtime.simd import where
 from valleys.search.tree.around import Probe, aim_at_node, aim_at_site, make_probe
 from valleys.search.tree.build import Tree
 from valleys.search.tree.keys import (

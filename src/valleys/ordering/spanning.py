@@ -10,7 +10,7 @@ from valleys.ordering.ceilings import Ceilings
 from valleys.runtime.arrays import INDEX, Flags, Integers, Records
 from valleys.runtime.disjoint import find_root, unite
 from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import larger, smaller, where
+from valleys.runtime.simd import larger, smaller, where
 from valleys.search.forest import EDGE, Forest, join_edges, must_search, offer_edge
 from valleys.search.interface import Neighbours, SpanningSearch
 

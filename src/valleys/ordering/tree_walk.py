@@ -22,7 +22,7 @@ from valleys.ordering.spanning import spanning_edges
 from valleys.ordering.walk import FarEdges, group_edges
 from valleys.runtime.arrays import INDEX, Floats
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import (
+from valleys.runtime.simd import (
     WIDTH,
     first_lanes,
     lane,

@@ -9,7 +9,7 @@ from valleys.ordering.frontier import Frontier, improve, is_first_visit, visit_n
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import by_type, inline, kernel
-from valleys.runtime.lanes import lowest_bit, prefetch, smaller
+from valleys.runtime.simd import lowest_bit, prefetch, smaller
 from valleys.search.interface import Neighbours
 
 _STEPS = 1 << 18  # Visits between two looks at Ctrl-C.

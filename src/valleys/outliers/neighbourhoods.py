@@ -9,7 +9,7 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import larger, smaller, where
+from valleys.runtime.simd import larger, smaller, where
 from valleys.search.interface import Neighbours, Search
 from valleys.space.space import UNIT, Space
 

@@ -6,8 +6,8 @@ from numba import types
 
 from valleys.runtime.arrays import Integers
 from valleys.runtime.kernel import inline
-from valleys.runtime.lane_type import address_of, instruction
-from valleys.runtime.lanes import larger, smaller
+from valleys.runtime.simd import larger, smaller
+from valleys.runtime.simd.lane_type import address_of, instruction
 
 
 @inline

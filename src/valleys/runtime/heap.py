@@ -9,7 +9,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.kernel import inline
-from valleys.runtime.lanes import bits_of, where
+from valleys.runtime.simd import bits_of, where
 
 
 class Heap(NamedTuple):

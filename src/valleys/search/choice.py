@@ -2,7 +2,7 @@
 
 from valleys.runtime.extras import import_extra
 from valleys.runtime.job import Job
-from valleys.runtime.lanes import WIDTH
+from valleys.runtime.simd import WIDTH
 from valleys.search.direct import DirectSearch, MatrixSearch
 from valleys.search.distributed.search import RegionSearch, RunSearch, sample_rows
 from valleys.search.interface import Search

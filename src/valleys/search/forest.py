@@ -6,7 +6,7 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.kernel import inline
-from valleys.runtime.lanes import larger
+from valleys.runtime.simd import larger
 
 # An array of edges between sites has this type.
 EDGE = np.dtype([("source", INDEX), ("target", INDEX), ("cost", float)])

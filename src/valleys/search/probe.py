@@ -11,7 +11,7 @@ import numpy as np
 from valleys.runtime.arrays import Floats, Integers, read_only
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import WIDTH, lane, load, spread
+from valleys.runtime.simd import WIDTH, lane, load, spread
 from valleys.search.tiles.rough import bound_cost
 from valleys.space.embedding import SPHERICAL, Embedding
 from valleys.space.rules import Largest, Magnitudes, Powers, Rule, Squares

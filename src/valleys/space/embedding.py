@@ -8,7 +8,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats, read_only
 from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import larger, magnitude
+from valleys.runtime.simd import larger, magnitude
 from valleys.space.metric import Metric
 from valleys.space.rules import ARC, FLAT, POWER, ROOT, Largest, Magnitudes, Powers, Rule, Squares
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.kernel import by_type, inline
-from valleys.runtime.lanes import (
+from valleys.runtime.memory import require_memory
+from valleys.runtime.simd import (
     WIDTH,
     Lanes,
     count_ones,
@@ -26,7 +27,6 @@ from valleys.runtime.lanes import (
     store,
     where,
 )
-from valleys.runtime.memory import require_memory
 from valleys.space.rules import ROOT, Rule, fold
 
 _PART_CELLS = 1 << 16  # Encoded at once, so that no second copy of the data arises.

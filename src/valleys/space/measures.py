@@ -8,7 +8,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats, Integers, read_only
 from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import WIDTH, where
+from valleys.runtime.simd import WIDTH, where
 from valleys.space.checks import is_sparse
 from valleys.space.embedding import Embedding
 from valleys.space.formulas import (

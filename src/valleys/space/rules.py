@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from valleys.runtime.kernel import by_type, inline
-from valleys.runtime.lanes import Lanes, larger, magnitude, smaller
+from valleys.runtime.simd import Lanes, larger, magnitude, smaller
 
 # Different reduced distances can finish as the same distance, so pruning leaves this much room.
 SLACK = 1 + 2.0**-40

@@ -7,7 +7,7 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Integers, read_only
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import bits_of
+from valleys.runtime.simd import bits_of
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, which mixes bits well.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import WIDTH, Lanes, count_bits, first_lanes, load, spread, store_packed
+from valleys.runtime.simd import WIDTH, Lanes, count_bits, first_lanes, load, spread, store_packed
 from valleys.search.settle import Pool, add_to_pool, make_pool, select
 from valleys.subspace.models import LENGTH, LEVEL, Model, measure, precedes
 

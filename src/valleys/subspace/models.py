@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.kernel import by_type, inline
-from valleys.runtime.lanes import (
+from valleys.runtime.simd import (
     ALL,
     Lanes,
     greatest,

@@ -11,7 +11,7 @@ import numpy as np
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import by_type, inline, kernel
-from valleys.runtime.lanes import WIDTH, count_bits, load, magnitude
+from valleys.runtime.simd import WIDTH, count_bits, load, magnitude
 
 WORD = 64
 # Sixteen columns have no more sets than this, so they are never refused.

@@ -12,7 +12,7 @@ import numpy as np
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import (
+from valleys.runtime.simd import (
     WIDTH,
     Lanes,
     load,

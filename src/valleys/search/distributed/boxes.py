@@ -6,7 +6,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import larger
+from valleys.runtime.simd import larger
 from valleys.space.rules import SLACK, Rule, finish, fold
 
 

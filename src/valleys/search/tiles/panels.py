@@ -7,10 +7,9 @@ import numpy as np
 from numba.core import codegen, config
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
-from valleys.runtime.halves import to_halves
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import (
+from valleys.runtime.simd import (
     WIDTH,
     first_lanes,
     larger,
@@ -22,6 +21,7 @@ from valleys.runtime.lanes import (
     smaller,
     spread,
     store,
+    to_halves,
     transpose,
     where,
 )

@@ -8,7 +8,7 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import WIDTH, load, rows_of_lanes, smaller, store, where
+from valleys.runtime.simd import WIDTH, load, rows_of_lanes, smaller, store, where
 from valleys.search.tiles.gauge import Bounds
 from valleys.search.tiles.panels import Lens, Panels, fill_tile
 from valleys.search.tiles.rough import Rough

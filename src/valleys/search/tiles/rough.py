@@ -3,7 +3,7 @@
 import numpy as np
 
 from valleys.runtime.kernel import by_type
-from valleys.runtime.lanes import (
+from valleys.runtime.simd import (
     Lanes,
     fraction,
     from_pattern,

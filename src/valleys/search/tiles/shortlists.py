@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import WIDTH, count_bits, larger, load, pack, store
 from valleys.runtime.memory import require_memory
+from valleys.runtime.simd import WIDTH, count_bits, larger, load, pack, store
 from valleys.search.tiles.gauge import Bounds
 
 PANEL = 2 * WIDTH  # Rows are bounded in panels of so many.

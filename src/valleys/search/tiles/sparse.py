@@ -7,7 +7,7 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
-from valleys.runtime.lanes import WIDTH, first_lanes, load, lowest_bit, store
+from valleys.runtime.simd import WIDTH, first_lanes, load, lowest_bit, store
 from valleys.search.tiles.gauge import Bounds, make_gauge
 from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.shortlists import (

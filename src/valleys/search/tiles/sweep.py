@@ -7,7 +7,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Integers
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import (
+from valleys.runtime.simd import (
     WIDTH,
     greatest,
     larger,

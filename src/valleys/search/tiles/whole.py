@@ -9,9 +9,19 @@ import math
 import numpy as np
 
 from valleys.runtime.arrays import Floats
-from valleys.runtime.halves import add_lesser, add_products, greater_half, widest_gaps
 from valleys.runtime.kernel import by_type
-from valleys.runtime.lanes import Lanes, larger, multiply_add, spread, square_root, to_pattern
+from valleys.runtime.simd import (
+    Lanes,
+    add_lesser,
+    add_products,
+    greater_half,
+    larger,
+    multiply_add,
+    spread,
+    square_root,
+    to_pattern,
+    widest_gaps,
+)
 from valleys.search.tiles.gauge import Gauge, make_gauge
 from valleys.search.tiles.rough import Rough
 from valleys.space.rules import Largest, Powers, Rule, Squares

@@ -9,7 +9,7 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import WIDTH, Lanes, larger, load, spread, store
+from valleys.runtime.simd import WIDTH, Lanes, larger, load, spread, store
 from valleys.search.tree.build import HIGH, LOW, Tree
 from valleys.space.rules import Rule, finish, fold
 

@@ -8,7 +8,7 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import (
+from valleys.runtime.simd import (
     ALL,
     WIDTH,
     count_bits,

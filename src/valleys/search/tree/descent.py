@@ -6,7 +6,7 @@ lanes needs to. Each lane has a bound on the reduced distance, and a spare lane 
 
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.kernel import inline
-from valleys.runtime.lanes import Lanes, larger, load, lowest_bit, prefetch, spread
+from valleys.runtime.simd import Lanes, larger, load, lowest_bit, prefetch, spread
 from valleys.search.tree.build import HIGH, LOW, Tree
 from valleys.space.rules import Rule, fold
 

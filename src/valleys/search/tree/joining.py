@@ -13,7 +13,7 @@ from valleys.runtime.arrays import INDEX, Flags, Integers
 from valleys.runtime.disjoint import find_root, unite
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import WIDTH, Lanes, first_lanes, lane, load, lowest_bit, ramp, where
+from valleys.runtime.simd import WIDTH, Lanes, first_lanes, lane, load, lowest_bit, ramp, where
 from valleys.search.tree.build import Tree
 from valleys.search.tree.descent import push_children, to_box, to_point
 from valleys.search.tree.within import Descent, each_leaf, is_within, start_descent

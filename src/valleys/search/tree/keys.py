@@ -10,7 +10,7 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.lanes import WIDTH, first_lanes, lane, larger, load, lowest_bit, where
+from valleys.runtime.simd import WIDTH, first_lanes, lane, larger, load, lowest_bit, where
 from valleys.search.tree.around import SCANNED, Probe, box_to_points, to_node
 from valleys.search.tree.build import Tree
 from valleys.space.rules import Rule, bound_of, finish

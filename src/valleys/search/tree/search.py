@@ -4,7 +4,7 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.job import Job
-from valleys.runtime.lanes import WIDTH
+from valleys.runtime.simd import WIDTH
 from valleys.search.forest import EDGE, Forest, join_edges
 from valleys.search.gathering import ListWriter, Tally
 from valleys.search.interface import EdgeFinder, LocalSearch, Neighbours

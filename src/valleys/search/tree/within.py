@@ -12,7 +12,7 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import by_type, inline, kernel
-from valleys.runtime.lanes import (
+from valleys.runtime.simd import (
     WIDTH,
     Lanes,
     first_lanes,

@@ -10,7 +10,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from valleys.runtime.lane_type import WIDTH, WORD, call, instruction, operands_of
+from valleys.runtime.simd.lane_type import WIDTH, WORD, call, instruction, operands_of
 
 _HALF = ir.IntType(16)
 _HALVES, _WORDS = ir.VectorType(_HALF, 2 * WIDTH), ir.VectorType(WORD, WIDTH)

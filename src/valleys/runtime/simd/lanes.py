@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 
 from valleys.runtime.arrays import Floats
-from valleys.runtime.lane_type import (
+from valleys.runtime.simd.lane_type import (
     FLAGS,
     LONG,
     WIDTH,
