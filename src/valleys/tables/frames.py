@@ -1,0 +1,82 @@
+"""From any data frame to a Table, and from a Table to Arrow's own."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from valleys.tables import types
+from valleys.tables.names import default_name
+from valleys.tables.table import Origin, Table
+
+# The key in a schema's metadata under which a table from ``valleys.read`` carries its origin.
+_ORIGIN = b"valleys"
+
+
+def as_table(frame: Any, n_jobs: int | None = None) -> Table:
+    """Take a frame or series of pandas or Polars, anything of Arrow's, or a dict of columns.
+
+    The index of a pandas frame is no column.
+    """
+    if isinstance(frame, Table):
+        return frame
+    arrow = _as_arrow(frame)
+    held = json.loads((arrow.schema.metadata or {}).get(_ORIGIN, "{}"))
+    return Table(arrow, Origin(**held), n_jobs)
+
+
+def with_origin(arrow: pa.Table, origin: Origin) -> pa.Table:
+    """Note in the schema what stays true of a table when its columns are picked or moved."""
+    kept = ("notes", "decimal", "semicolons", "dates", "crs", "is_matrix")
+    held = {name: value for name, value in asdict(origin).items() if name in kept and value}
+    metadata = {**(arrow.schema.metadata or {}), _ORIGIN: json.dumps(held)}
+    return arrow.replace_schema_metadata(metadata) if held else arrow
+
+
+def _as_arrow(frame: Any) -> pa.Table:
+    if isinstance(frame, pa.Table):
+        return frame
+    if hasattr(frame, "to_frame") and not isinstance(frame, Mapping):
+        name = getattr(frame, "name", None)
+        frame = frame.to_frame(default_name(0) if name in (None, "") else name)
+    if hasattr(frame, "collect_schema"):  # Polars, whose own export has no views in it.
+        return frame.lazy().collect().to_arrow()
+    if isinstance(frame, pa.Array | pa.ChunkedArray):
+        return pa.table([frame], [default_name(0)])
+    if isinstance(frame, Mapping) or hasattr(frame, "iloc"):
+        named = [(_spell_name(name), _as_column(name, cells)) for name, cells in frame.items()]
+        if len(lengths := {len(column) for _, column in named}) > 1:
+            raise ValueError(f"The columns must have one length, not {sorted(lengths)}.")
+        return pa.table([column for _, column in named], [name for name, _ in named])
+    if hasattr(frame, "__arrow_c_stream__"):
+        return pa.table(frame)
+    raise TypeError(f"Expected a data frame or a dict of columns, not {type(frame).__name__}.")
+
+
+def _spell_name(name: Any) -> str:
+    return " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
+
+
+def _as_column(name: Any, cells: Any) -> Any:
+    if isinstance(cells, pa.Array | pa.ChunkedArray):
+        return cells
+    if isinstance(cells, str | bytes) or not hasattr(cells, "__len__"):
+        raise TypeError(f"Column {name!r} must have a cell for each row, not be one value.")
+    if hasattr(cells, "to_arrow") and not hasattr(cells, "iloc"):
+        return cells.to_arrow()
+    if hasattr(getattr(cells, "dtype", None), "fill_value"):
+        cells = cells.sparse.to_dense()
+    if isinstance(cells, np.ndarray) and cells.ndim == 2:
+        return pa.FixedSizeListArray.from_arrays(pa.array(cells.ravel()), cells.shape[1])
+    try:
+        return pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        # Cells of several types, or objects: a file would hold their text.
+        gaps = cells.isna() if hasattr(cells, "isna") else [cell is None for cell in cells]
+        spelled = [
+            None if gap else types.spell(cell) for cell, gap in zip(cells, gaps, strict=True)
+        ]
+        return pa.array(spelled, pa.large_string())

@@ -1,0 +1,86 @@
+"""Reading a column as numbers, however they are stored or written."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from valleys.runtime.arrays import Floats
+from valleys.tables import cells, names, types
+
+# With this many, cells that all have three digits after the mark are no coincidence.
+_MANY = 8
+
+
+def read_numbers(column: pa.ChunkedArray, mark: cells.Mark) -> Floats:
+    """Return the numbers, with NaN for the cells that hold none.
+
+    The decimal mark settles only the cells that can be read both ways.
+    """
+    column = types.plain(column)
+    if column.type in (pa.string(), pa.large_string()):
+        column = pa.chunked_array([_read_text(each, mark) for each in column.chunks], pa.float64())
+    elif pa.types.is_decimal(column.type):  # By way of its text, 0.1 is the nearest float.
+        column = column.cast(pa.string())
+    elif not (types.is_number(column.type) or pa.types.is_boolean(column.type)):
+        return np.full(len(column), np.nan)
+    if column.type != pa.float32():
+        column = column.cast(pa.float64(), safe=False)
+    return column.to_numpy()
+
+
+def choose_mark(
+    sample: Sequence[str], name: str, prevailing: cells.Mark | None, semicolons: bool
+) -> cells.Mark:
+    """Settle the decimal mark of a column in which no cell proves one, or ask for it."""
+    numbers = [cell for cell in sample if cells.is_number(cell)]
+    marked = [cell for cell in numbers if re.search("[.,]", cells.bare(cell))]
+    if not marked:
+        return prevailing or "."
+    mark: cells.Mark = "," if "," in cells.bare(marked[0]) else "."
+    if names.is_degrees(name):  # No latitude has thousands.
+        return prevailing or mark
+    # 706 among 1.925 and 4.724 is a number too small to need the mark.
+    is_mixed = any(re.fullmatch(r"[-+]?\d{3}", cells.bare(cell)) for cell in numbers)
+    if prevailing and not (prevailing == mark and is_mixed and len(marked) >= _MANY):
+        return prevailing
+    if not is_mixed and semicolons == (mark == ","):
+        return mark
+    word, other = ("comma", ".") if mark == "," else ("point", ",")
+    raise ValueError(
+        f"{marked[0]!r} in column {name!r} may have a decimal {word} or a {word} for thousands. "
+        f"Give --decimal '{mark}' for the first or --decimal '{other}' for the second."
+    )
+
+
+def _read_text(text: pa.Array, mark: cells.Mark) -> pa.Array:
+    """The patterns cost twenty times as much as a cast, so only the cells that need them get them."""
+    if mark == ".":
+        with suppress(pa.ArrowInvalid):
+            text.slice(0, 100).cast(pa.float64())  # A cast that fails still visits every cell.
+            return text.cast(pa.float64())
+    is_plain = pc.match_substring_regex(text, rf"^-?[0-9]+([{mark}][0-9]+)?([eE][-+]?[0-9]+)?$")
+    is_odd = pc.invert(is_plain).fill_null(False)
+    plain = _read_plain(pc.if_else(is_plain, text, None), mark)
+    return pc.replace_with_mask(plain, is_odd, _read_odd(text.filter(is_odd), mark))
+
+
+def _read_plain(text: pa.Array, mark: str) -> pa.Array:
+    return (pc.replace_substring(text, ",", ".") if mark == "," else text).cast(pa.float64())
+
+
+def _read_odd(text: pa.Array, mark: cells.Mark) -> pa.Array:
+    text = pc.utf8_trim(pc.replace_substring(text, cells.MINUS, "-"), cells.SPACES)
+    for pattern, kept in (cells.BEFORE, r"\1"), (cells.AFTER, r"\1"), (cells.OWED, r"-\1\2"):
+        if pc.any(pc.match_substring_regex(text, pattern)).as_py():
+            text = pc.replace_substring_regex(text, pattern, kept, max_replacements=1)
+    readings = []
+    for each in ".," if mark == "." else ",.":
+        fits = pc.match_substring_regex(text, f"^(?:{cells.NUMBERS[each]})$")
+        digits = pc.replace_substring_regex(pc.if_else(fits, text, None), cells.GROUPERS[each], "")
+        readings.append(_read_plain(digits, each))
+        text = pc.if_else(fits, None, text)
+    return pc.coalesce(*readings)

@@ -1,0 +1,123 @@
+"""Columns with a vector in each cell: lists of numbers, or such lists as programs print them."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from valleys.runtime.arrays import Floats
+from valleys.runtime.memory import require_memory
+from valleys.tables import cells, types
+
+# What Python, NumPy, PyTorch, R and PostgreSQL put around the numbers.
+_CALLS = r"(array|tensor|c|np\.float[0-9]+)\(|dtype=[\w.]+|device='[\w:]+'"
+_BRACKETS = "[]{}() \t\r\n"
+_is_item = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|nan|-?inf|null|None|\.\.\.").fullmatch
+
+# Whole numbers are more often ids than a vector, unless there are always this many.
+_WHOLE_LENGTH = 8
+
+
+def are_written_vectors(sample: Sequence[str]) -> bool:
+    """Whether most of these cells are lists of three numbers or more. Two are likelier a place."""
+    sample = sample[:: 1 + len(sample) // 20]
+    lists = [items for cell in sample if len(items := _items(cell)) > 2]
+    if 2 * len(lists) <= len(sample):
+        return False
+    lengths = set(map(len, lists))
+    is_whole = all(item.lstrip("-").isdecimal() for items in lists for item in items)
+    return not is_whole or (len(lengths) == 1 and min(lengths) >= _WHOLE_LENGTH)
+
+
+def are_vectors(column: pa.ChunkedArray) -> bool:
+    """Whether lists of numbers are vectors, and not the ids of tokens or tags."""
+    column = types.plain(column)
+    least, most = _lengths(column)
+    return most > 0 and (least == most or not pa.types.is_integer(column.type.value_type))
+
+
+def read_vectors(column: pa.ChunkedArray, name: str, each: Callable[..., Any] = map) -> Floats:
+    """Return a matrix, with NaN for a missing vector. ``each`` maps a function over chunks."""
+    column = types.plain(column)
+    if not pa.types.is_nested(column.type):
+        step = max(1, len(column) * 2**22 // max(column.nbytes, 1))
+        texts = [part[at : at + step] for part in column.chunks for at in range(0, len(part), step)]
+        column = pa.chunked_array(list(each(partial(_read_text, name), texts)))
+    width = vector_width(column, name)
+    return as_matrix(column, width)
+
+
+def vector_width(column: pa.ChunkedArray, name: str) -> int:
+    least, most = _lengths(column)
+    if least != most or not most:
+        raise ValueError(
+            f"The vectors in column {name!r} must have one length, but they have from {least} to "
+            f"{most} numbers. For other columns, give --columns."
+        )
+    return most
+
+
+def item_type(kind: pa.DataType) -> type:
+    return np.float32 if kind.value_type in (pa.float16(), pa.float32()) else np.float64
+
+
+def as_matrix(column: pa.ChunkedArray, width: int) -> Floats:
+    kind = np.dtype(item_type(column.type))
+    purpose = f"Without --scheduler, reading {len(column):,} vectors of {width:,} numbers"
+    require_memory(2 * kind.itemsize * len(column) * width, purpose)
+    flat = pc.list_flatten(column).cast(pa.from_numpy_dtype(kind), safe=False).to_numpy()
+    if len(flat) == len(column) * width:
+        return flat.reshape(-1, width)
+    matrix: Floats = np.full((len(column), width), np.nan, kind)
+    matrix[pc.list_value_length(column).fill_null(0).to_numpy() > 0] = flat.reshape(-1, width)
+    return matrix
+
+
+def _lengths(column: pa.ChunkedArray) -> tuple[int, int]:
+    """The least and the greatest length of the lists that are not empty."""
+    lengths = pc.list_value_length(column).fill_null(0).to_numpy()
+    lengths = lengths[lengths > 0]
+    return (int(lengths.min()), int(lengths.max())) if len(lengths) else (0, 0)
+
+
+def _items(cell: str) -> list[str]:
+    if cells.is_number(cell) or not re.match(r"[\s\[{(]*([-+.\d]|nan|array|tensor|c\(|np\.)", cell):
+        return []
+    items = re.sub(rf"{_CALLS}|[][{{}}(),;]", " ", cell).split()
+    return items if all(map(_is_item, items)) else []
+
+
+def _read_text(name: str, text: pa.Array) -> pa.Array:
+    # Most files have JSON's spelling, which needs no pattern.
+    inner = pc.ascii_trim(text, _BRACKETS)
+    try:
+        lists = pc.split_pattern(inner, ",")
+        numbers = pc.ascii_ltrim(lists.values, " ").cast(pa.float64())
+    except pa.ArrowInvalid:
+        is_missing = pc.is_in(pc.ascii_lower(inner), pa.array(sorted(cells.MISSING), inner.type))
+        spaced = pc.if_else(is_missing, None, text)
+        for pattern, put in (rf"{_CALLS}|[\[\]{{}}(),;]", " "), ("null|None", "nan"):
+            spaced = pc.replace_substring_regex(spaced, pattern, put)
+        lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(spaced))
+        numbers = _cast(lists.values, name)
+    return pa.ListArray.from_arrays(lists.offsets, numbers)
+
+
+def _cast(items: pa.Array, name: str) -> pa.Array:
+    try:
+        return items.cast(pa.float64())
+    except pa.ArrowInvalid as error:
+        if pc.any(pc.equal(items, "...")).as_py():
+            raise ValueError(
+                f"The vectors in column {name!r} were cut short with '...' when they were written. "
+                "Save them again, as lists or as Parquet."
+            ) from error
+        stray = next((item for item in items.to_pylist() if item and not _is_item(item)), "")
+        raise ValueError(
+            f"Column {name!r} holds vectors, but also {stray[:40]!r}, which is no number. "
+            "Mend it, or choose other columns with --columns."
+        ) from error
