@@ -18,7 +18,8 @@ MINUS = "\u2212"
 _CODES = (
     "AED|ARS|AUD|BDT|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|GHS|HKD|HUF|IDR|ILS|INR|ISK|"
     "JPY|KES|KRW|LKR|MAD|MXN|MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|RMB|RON|RSD|RUB|SAR|SEK|SGD|THB|TRY|"
-    r"TWD|UAH|USD|VND|ZAR|S?Fr\.|KSh|Kč|RM|Rp\.?|Rs\.?|S/\.?|TL|Ft|[Kk]r\.?|lei|zł|грн\.?|руб\.?"
+    r"TWD|UAH|USD|VND|ZAR|S?Fr\.|KSh|Kč|RM|Rp\.?|Rs\.?|S/\.?|TL|Ft|[Kk]r\.?|lei|zł"
+    r"|грн\.?|руб\.?"  # noqa: RUF001
 )
 CURRENCY = f"[A-Z]{{0,3}}[$¢-¥֏৳฿៛\u20a0-\u20c0円元원\uffe5]|{_CODES}"
 _SYMBOL = f"(?:{CURRENCY}|[%°])"
@@ -84,10 +85,7 @@ def decimal_mark(point_lead: int) -> Mark | None:
 def bare(cell: str) -> str:
     """Return a number without its symbol, and with its sign in front."""
     cell = cell.replace(MINUS, "-").strip(SPACES)
-    if not (cell[:1].isdecimal() and cell[-1:].isdecimal()) and not cell[1:2].isdecimal():
-        cell = re.sub(BEFORE, r"\1", cell)
-    elif cell[:1] not in "-+(0123456789":
-        cell = re.sub(BEFORE, r"\1", cell)
+    cell = re.sub(BEFORE, r"\1", cell)
     if cell[-1:].isdecimal():
         return cell
     return re.sub(OWED, r"-\1\2", re.sub(AFTER, r"\1", cell))

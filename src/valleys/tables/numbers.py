@@ -57,7 +57,7 @@ def choose_mark(
 
 
 def _read_text(text: pa.Array, mark: cells.Mark) -> pa.Array:
-    """The patterns cost twenty times as much as a cast, so only the cells that need them get them."""
+    """The patterns cost twenty times as much as a cast, so only odd cells get them."""
     if mark == ".":
         with suppress(pa.ArrowInvalid):
             text.slice(0, 100).cast(pa.float64())  # A cast that fails still visits every cell.
