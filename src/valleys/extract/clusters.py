@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,10 @@ from valleys.extract.table import Table
 from valleys.extract.tree import Tree, look_up, nearest_marked, number
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
+
+if TYPE_CHECKING:
+    from valleys.explain.describe import Descriptions
+    from valleys.explain.membership import Members
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -136,6 +140,127 @@ class Clusters:
         """
         return summarise(self.ordering, self.labels)
 
+    def describe(self, frame: Any = None) -> "Descriptions":
+        """Say what sets each cluster apart.
+
+        Parameters
+        ----------
+        frame : data frame, dict of columns, array or list of texts, optional
+            The rows that were clustered, in their order, with any columns: numbers, categories,
+            text, dates and places. By default the clustered columns.
+
+        Returns
+        -------
+        Descriptions
+            By label, a ``name``, a ``line``, the ``typical`` rows and the ``traits``. It prints as
+            a table, and has ``to_frame()`` and ``to_json()``.
+
+        Examples
+        --------
+        >>> import valleys
+        >>> birds = {"wing_mm": [61, 62, 63, 90, 91, 92], "nest": ["hedge"] * 3 + ["cliff"] * 3}
+        >>> ordering = valleys.optics([[wing] for wing in birds["wing_mm"]], min_samples=2)
+        >>> valleys.extract.threshold(ordering, eps=5).describe(birds)
+        label  size  description
+            0     3  wing 62 mm against 76; nest: all hedge
+            1     3  wing 91 mm against 76; nest: all cliff
+        """
+        from valleys.explain.describe import describe_clusters
+
+        return describe_clusters(self, frame)
+
+    def stability(
+        self,
+        n_resamples: int | None = None,
+        *,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        progress: bool = False,
+    ) -> Floats:
+        """Measure whether each cluster would be there in another sample.
+
+        Random halves of the rows are clustered again, by the same method.
+
+        Parameters
+        ----------
+        n_resamples : int, optional
+            The number of halves. By default 20, and above 200,000 rows fewer, down to 4.
+        random_state : int or numpy.random.Generator, default=0
+        n_jobs : int, optional
+            The most threads to use. All cores by default.
+        progress : bool, default=False
+
+        Returns
+        -------
+        ndarray of float
+            By label, the mean Jaccard overlap with the most similar cluster of each half. A real
+            cluster scores over 0.9, and a cut through noise about 0.5.
+
+        Examples
+        --------
+        >>> import numpy as np, valleys
+        >>> ordering = valleys.optics(np.r_[0:30, 100:130].reshape(-1, 1))
+        >>> valleys.extract.threshold(ordering, eps=30).stability()
+        array([1., 1.])
+        """
+        from valleys.explain.stability import stability
+
+        return stability(self, n_resamples, random_state, n_jobs, progress)
+
+    def membership(self, X: Any = None, *, n_jobs: int | None = None) -> Any:
+        """Give each row a share in each cluster.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix, optional
+            New rows, as for ``predict``. By default the fitted rows.
+        n_jobs : int, optional
+            The most threads to use. All cores by default.
+
+        Returns
+        -------
+        ndarray, or for over 100 clusters scipy.sparse.csr_array, of shape (rows, clusters)
+            A row's greatest share is in its own cluster, or else the nearest. Its shares sum to 1
+            in the dense part of a cluster, and to less the farther out it lies.
+
+        Examples
+        --------
+        >>> import valleys
+        >>> ordering = valleys.optics([[0], [1], [2], [10], [11], [12]], min_samples=2)
+        >>> valleys.extract.threshold(ordering, eps=2).membership([[1], [5], [6]]).round(2)
+        array([[1.  , 0.  ],
+               [0.24, 0.07],
+               [0.12, 0.12]])
+        """
+        from valleys.explain.membership import membership
+
+        return membership(self, X, n_jobs)
+
+    @cached_property
+    def _members(self) -> "Members":
+        from valleys.explain.membership import Members
+
+        return Members(self)
+
+    def filled(self, *, n_jobs: int | None = None) -> "Clusters":
+        """Return the same clusters, with each noise row in that of its nearest clustered row.
+
+        Parameters
+        ----------
+        n_jobs : int, optional
+            The most threads to use. All cores by default.
+
+        Examples
+        --------
+        >>> import valleys
+        >>> ordering = valleys.optics([[0], [1], [2], [10], [11], [12], [50]], min_samples=2)
+        >>> valleys.extract.threshold(ordering, eps=2).filled().labels
+        array([0, 0, 0, 1, 1, 1, 1])
+        """
+        from valleys.explain.filling import fill
+
+        return fill(self, n_jobs)
+
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Integers:
         """Label new points, without changing the clusters.
 
@@ -166,7 +291,7 @@ class Clusters:
 
     @cached_property
     def _predictor(self) -> Predictor:
-        if self.method != "threshold":
+        if self.method != "threshold" or self.parameters.get("filled"):
             return Predictor.by_nearest_row(self.ordering, self.labels)
         eps, core = self.parameters["eps"], self.ordering.core_distances
         is_core = (core <= eps) & np.isfinite(core)

@@ -78,14 +78,20 @@ def select(
     cluster_selection_epsilon: float,
     max_cluster_size: float | None,
     allow_single_cluster: bool,
+    max_height: float = np.inf,
 ) -> Clusters:
-    """Do the work of ``stable`` for a caller that has the tree, condensed by this size, already."""
+    """Do the work of ``stable`` for a caller that has the tree, condensed by this size, already.
+
+    "eom" passes over the clusters that are born above ``max_height``.
+    """
     epsilon = check_number("cluster_selection_epsilon", cluster_selection_epsilon, 0, np.inf)
     if max_cluster_size is not None:
         max_cluster_size = check_number("max_cluster_size", max_cluster_size, 1, np.inf)
     check_choice("cluster_selection_method", cluster_selection_method, SELECTIONS)
     if cluster_selection_method == "eom":
-        selected = _by_excess_of_mass(tree, max_cluster_size or np.inf, allow_single_cluster)
+        selected = _by_excess_of_mass(
+            tree, max_cluster_size or np.inf, max_height, allow_single_cluster
+        )
     else:
         selected = np.bincount(tree.parent[1:], minlength=len(tree)) == 0
         selected[0] = False
@@ -110,13 +116,16 @@ def select(
     return replace(clusters, probabilities=_probabilities(tree, selected, clusters.labels))
 
 
-def _by_excess_of_mass(tree: Condensed, max_cluster_size: float, allow_root: bool) -> Flags:
+def _by_excess_of_mass(
+    tree: Condensed, max_cluster_size: float, max_height: float, allow_root: bool
+) -> Flags:
     allowed = tree.size <= max_cluster_size * TIED
     if allow_root:
         stays, weights = tree.exits <= tree.death[0], tree.ordering.weights
         allowed[0] = (stays if weights is None else weights[stays]).sum() <= max_cluster_size * TIED
     else:
         allowed[0] = False
+    allowed &= np.append(tree.height[0], tree.birth[1:]) <= max_height
     _keep_best(tree.parent, tree.stability, np.zeros(len(tree)), allowed)
     return allowed
 

@@ -1,0 +1,1 @@
+"""What each cluster is and how far to trust it. ``Clusters`` has a method for most of it."""

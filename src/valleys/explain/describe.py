@@ -1,0 +1,265 @@
+"""What sets each cluster apart, in the words and units of the user's table."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from valleys.explain.traits import words
+from valleys.explain.traits.base import Finding, Groups, Trait, plain
+from valleys.explain.traits.categories import find_categories, find_gaps
+from valleys.explain.traits.numbers import find_numbers
+from valleys.explain.traits.places import are_places, find_places
+from valleys.explain.traits.times import find_times
+from valleys.extract import table as printed
+from valleys.extract.clusters import Clusters
+from valleys.ordering.value import Ordering
+from valleys.runtime.arrays import Floats, Integers
+from valleys.space.checks import check_weights, is_chunked, is_sparse
+from valleys.tables import names
+from valleys.tables.dates import read_dates
+from valleys.tables.frames import as_table
+from valleys.tables.kinds import Kind, kinds
+from valleys.tables.table import Matrix, Table
+
+_TRAITS_SHOWN, _TRAITS_OF_A_KIND, _TRAITS_WEIGHED = 4, 3, 8
+_NAME_LENGTH, _TYPICAL_ROWS = 40, 3
+
+
+@dataclass(frozen=True)
+class Description:
+    """What sets one cluster apart.
+
+    Attributes
+    ----------
+    label : int
+    size : int or float
+        The number of rows, or their weight.
+    name : str
+        At most 40 characters, for a legend.
+    line : str
+        The traits, on one line.
+    typical : tuple of int
+        The numbers of up to three rows from where the cluster is densest.
+    traits : tuple of Trait
+        The most telling first.
+    """
+
+    label: int
+    size: float
+    name: str
+    line: str
+    typical: tuple[int, ...]
+    traits: tuple[Trait, ...]
+
+
+class Descriptions(tuple[Description, ...]):
+    """A ``Description`` for each label. It prints as a table."""
+
+    @property
+    def names(self) -> list[str]:
+        """Each cluster's short name."""
+        return [each.name for each in self]
+
+    @property
+    def lines(self) -> list[str]:
+        """Each cluster's line."""
+        return [each.line for each in self]
+
+    def to_json(self) -> list[dict[str, Any]]:
+        """Return the descriptions as lists, dicts, text and finite numbers."""
+        return [
+            vars(each) | {"typical": list(each.typical), "traits": list(map(asdict, each.traits))}
+            for each in self
+        ]
+
+    def to_frame(self) -> Any:
+        """Return a pandas data frame with each label, size, name, line and the typical rows."""
+        import pandas as pd
+
+        return pd.DataFrame(self.to_json(), columns=["label", "size", "name", "line", "typical"])
+
+    def __repr__(self) -> str:
+        head, *rows = repr(self._table()).split("\n")
+        lines = [
+            f"{row}  {line}" for row, line in zip(rows, self.lines[: printed.SHOWN], strict=False)
+        ]
+        return "\n".join([f"{head}  description", *lines, *rows[len(lines) :]])
+
+    def _repr_html_(self) -> str:
+        return printed.Table(self._table(), description=np.array(self.lines, object))._repr_html_()
+
+    def _table(self) -> printed.Table:
+        return printed.Table(
+            label=np.arange(len(self)), size=np.array([each.size for each in self])
+        )
+
+
+def describe_clusters(clusters: Clusters, frame: Any) -> Descriptions:
+    """Do the work of ``Clusters.describe``."""
+    ordering = clusters.ordering
+    frame = _own_rows(ordering) if frame is None else frame
+    rarity = ordering.core_distances if ordering.levels is None else -clusters.strength
+    return describe(frame, clusters.labels, ordering.weights, rarity)
+
+
+def describe(
+    frame: Any, labels: Any, weights: Any = None, rarity: Floats | None = None
+) -> Descriptions:
+    """Describe labels from 0 up, with -1 for noise. The least rare rows are the typical ones."""
+    table, labels = _as_table(frame), np.asarray(labels, np.intp)
+    if len(table) != len(labels):
+        raise ValueError(
+            f"The frame has {len(table):,} rows, but {len(labels):,} were clustered. It must have "
+            "the same rows, in the same order."
+        )
+    if labels.max(initial=-1) < 0:
+        return Descriptions()
+    column_kinds = kinds(table)
+    groups = Groups(labels, check_weights(weights, len(labels)), max(1, len(column_kinds)))
+    findings, best = _best_findings(_findings(table, column_kinds, groups), groups.count)
+    texts = (at for at, kind in enumerate(column_kinds) if kind == "text")
+    naming = next((at for at in texts if words.are_names(table.sample(at))), None)
+    descriptions = []
+    for label in range(groups.count):
+        traits = _choose([findings[at].trait(label) for at in best[label] if at >= 0])
+        typical = _typical(groups, label, rarity)
+        size = float(groups.sizes[label]) if weights is not None else int(groups.sizes[label])
+        parts = [trait.text for trait in traits] or [_nothing(groups, label)]
+        named = (
+            []
+            if naming is None
+            else words.examples(table.names[naming], table.text(naming, typical))
+        )
+        line = "; ".join([*parts, *(trait.text for trait in named)])
+        descriptions.append(
+            Description(label, size, _name(label, traits), line, typical, (*traits, *named))
+        )
+    return Descriptions(descriptions)
+
+
+def _own_rows(ordering: Ordering) -> Table:
+    points, columns = ordering.require_points("describe, without a frame,"), ordering.columns
+    if ordering.metric.name == "earth" and not (columns and names.places(columns)):
+        columns = ("latitude", "longitude", "time")[: points.shape[1]]
+    return _as_matrix(points, columns)
+
+
+def _as_table(frame: Any) -> Table:
+    if is_chunked(frame):
+        frame = frame.compute()
+    if is_sparse(frame) or isinstance(frame, np.ndarray | list | tuple):
+        if not is_sparse(frame) and len(frame) and np.ndim(frame[0]) == 0:
+            fields = getattr(getattr(frame, "dtype", None), "names", None)
+            return as_table({name: frame[name] for name in fields} if fields else {"x0": frame})
+        return _as_matrix(frame, None)
+    return as_table(frame)
+
+
+def _as_matrix(points: Any, columns: tuple[str, ...] | None) -> Table:
+    if is_sparse(points):
+        raise ValueError("describe cannot read sparse rows. Pass a frame or the texts behind them.")
+    array = np.asarray(points)
+    if array.ndim != 2:
+        raise ValueError(f"describe needs rows and columns, not an array of shape {array.shape}.")
+    header = columns or [f"x{at}" for at in range(array.shape[1])]
+    if array.dtype.kind in "iuf":
+        return Matrix(array, header)
+    return as_table({name: array[:, at].tolist() for at, name in enumerate(header)})
+
+
+def _findings(table: Table, column_kinds: list[Kind], groups: Groups) -> Iterator[Finding]:
+    done: set[int] = set()
+    for pair in names.places(table.names):
+        if all(map(table.holds_numbers, pair)) and are_places(*table.each_column(pair)):
+            done.update(pair)
+            latitudes, longitudes = table.each_column(pair)
+            yield find_places(
+                ", ".join(table.names[at] for at in pair), latitudes, longitudes, groups
+            )
+    for column, kind in enumerate(column_kinds):
+        if column not in done and not _holds_the_labels(table, column, groups):
+            yield from _of_column(
+                table, column, "number" if table.origin.is_matrix else kind, groups
+            )
+
+
+def _of_column(table: Table, column: int, kind: Kind, groups: Groups) -> list[Finding]:
+    name = table.names[column]
+    if kind == "number":
+        values = table.column(column)
+        return [find_numbers(name, values, groups), *find_gaps(name, np.isnan(values), groups)]
+    if kind == "category":
+        return [find_categories(name, table.strings(column), groups)]
+    if kind == "text":
+        return [words.find_words(name, table.strings(column), groups)]
+    if kind == "date" and (seconds := _local_times(table, column)) is not None:
+        return [*find_times(name, seconds, groups), *find_gaps(name, np.isnan(seconds), groups)]
+    return []
+
+
+def _local_times(table: Table, column: int) -> Floats | None:
+    if pa.types.is_timestamp(table.schema.field(column).type):
+        table, column = as_table(pc.local_timestamp(table.stored(column))), 0
+    try:
+        return read_dates(table, column)
+    except ValueError:
+        return None  # Where day and month cannot be told apart, it is best to say nothing.
+
+
+def _holds_the_labels(table: Table, column: int, groups: Groups) -> bool:
+    """Whether the user has already put the result into the frame."""
+    is_named_so = any(word in table.names[column].lower() for word in ("cluster", "label", "topic"))
+    if not (is_named_so and table.holds_numbers(column)):
+        return False
+    return np.array_equal(table.column(column) + 1, groups.groups)
+
+
+def _best_findings(found: Iterator[Finding], count: int) -> tuple[list[Finding], Integers]:
+    """Return the findings, and by label the numbers of its best ones, with -1 for none."""
+    findings = [finding for finding in found if finding.scores.any()]
+    scores = np.reshape([finding.scores for finding in findings], (-1, count)).T
+    best = np.argsort(-scores.round(9), axis=1, kind="stable")[:, :_TRAITS_WEIGHED]
+    best_scores = np.take_along_axis(scores, best, axis=1)
+    # Beside what tells a cluster clearly, a faint difference would only distract.
+    return findings, np.where(best_scores > 0.15 * best_scores[:, :1], best, -1)
+
+
+def _choose(traits: list[Trait]) -> list[Trait]:
+    """Keep the best traits, but leave room for another kind: numbers tend to repeat each other."""
+    chosen: list[Trait] = []
+    for trait in traits:
+        if sum(other.kind == trait.kind for other in chosen) < _TRAITS_OF_A_KIND:
+            chosen.append(trait)
+    return chosen[:_TRAITS_SHOWN]
+
+
+def _name(label: int, traits: list[Trait]) -> str:
+    """Name a cluster by what its rows are, where a column says so, before how they measure."""
+    clear = [trait for trait in traits if trait.short and trait.score >= traits[0].score / 2]
+    clear.sort(key=lambda trait: trait.kind not in ("words", "category"))
+    name = plain(clear[0].short, _NAME_LENGTH) if clear else f"cluster {label}"
+    for trait in clear[1:]:
+        if len(longer := f"{name}, {trait.short}") <= _NAME_LENGTH:
+            name = longer
+    return name
+
+
+def _nothing(groups: Groups, label: int) -> str:
+    if len(groups.members(label)) == len(groups.groups):
+        return "all rows, so there are none to compare with"
+    return "no column sets it apart"
+
+
+def _typical(groups: Groups, label: int, rarity: Floats | None) -> tuple[int, ...]:
+    rows = groups.members(label)
+    if rarity is not None:
+        values = rarity[rows]
+        few = (
+            values <= np.partition(values, min(_TYPICAL_ROWS, len(rows)) - 1)[:_TYPICAL_ROWS].max()
+        )
+        rows = rows[few][values[few].argsort(kind="stable")]
+    return tuple(rows[:_TYPICAL_ROWS].tolist())

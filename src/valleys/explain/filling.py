@@ -1,0 +1,86 @@
+"""Giving each noise row to the cluster that is nearest to it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from valleys.extract.clusters import Clusters
+from valleys.extract.tree import Tree
+from valleys.ordering.value import Ordering
+from valleys.runtime.arrays import Floats, Integers, Records
+from valleys.runtime.job import Job
+from valleys.runtime.kernel import kernel
+
+
+def fill(clusters: Clusters, n_jobs: int | None) -> Clusters:
+    """Do the work of ``Clusters.filled``."""
+    if not clusters.n_clusters:
+        raise ValueError("All rows are noise, so there is no cluster to fill them into.")
+    noise = np.flatnonzero(clusters.labels < 0)
+    labels, nodes, strength = (
+        clusters.labels.copy(),
+        clusters.nodes.copy(),
+        clusters.strength.copy(),
+    )
+    tree = clusters.tree
+    if len(noise):
+        nearest, strength[noise] = _nearest(clusters, noise, n_jobs)
+        labels[noise] = labels[nearest]
+        is_labelled = tree.label >= 0
+        nodes[noise] = np.flatnonzero(is_labelled)[np.argsort(tree.label[is_labelled])][
+            labels[noise]
+        ]
+        tree = _resized(tree, nodes, clusters.ordering.weights)
+    parameters = {**clusters.parameters, "filled": True}
+    return replace(
+        clusters,
+        labels=labels,
+        nodes=nodes,
+        tree=tree,
+        parameters=parameters,
+        probabilities=strength,
+    )
+
+
+def _nearest(clusters: Clusters, noise: Integers, n_jobs: int | None) -> tuple[Integers, Floats]:
+    """Return each noise row's nearest clustered row, and its strength in that one's cluster."""
+    ordering = clusters.ordering
+    if ordering.points is None or (
+        ordering.metric.name == "callable" and not ordering.metric.function
+    ):
+        return _along_walk(ordering, clusters.labels, noise), np.zeros(len(noise))
+    members = clusters._members
+    with Job(n_jobs) as job:
+        near, _, strength = members.locate(members.space.take(noise), job)
+    return near.rows[:, 0], strength * clusters.strength[near.rows[:, 0]]
+
+
+def _along_walk(ordering: Ordering, labels: Integers, noise: Integers) -> Integers:
+    """Without the points, the only known distances are the steps of the walk."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import dijkstra
+
+    rows = np.flatnonzero(ordering.predecessor >= 0)
+    edges = rows.astype(np.int32), ordering.predecessor[rows].astype(np.int32)
+    steps = csr_array((ordering.reachability[rows], edges), shape=(len(ordering),) * 2)
+    members = np.flatnonzero(labels >= 0)
+    *_, sources = dijkstra(steps, False, members, return_predecessors=True, min_only=True)
+    if lost := np.count_nonzero(sources[noise] < 0):
+        raise ValueError(
+            f"{lost:,} of the noise rows have no known distance to any cluster, and this result "
+            "has no points to measure it from."
+        )
+    return sources[noise]
+
+
+def _resized(tree: Tree, nodes: Integers, weights: Floats | None) -> Tree:
+    size = np.bincount(nodes + 1, weights, len(tree) + 1)[1:]
+    _add_up(tree.parent, size)
+    return replace(tree, size=size)
+
+
+@kernel
+def _add_up(parent: Integers, size: Records) -> None:
+    for node in range(len(parent) - 1, -1, -1):
+        if parent[node] >= 0:
+            size[parent[node]] += size[node]

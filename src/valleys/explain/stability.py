@@ -1,0 +1,157 @@
+"""Whether each cluster would be there in another sample (Hennig 2007)."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from valleys.extract import METHODS
+from valleys.extract.clusters import Clusters
+from valleys.extract.threshold import threshold
+from valleys.extract.tree import nearest_marked
+from valleys.ordering.fast_optics import fast_optics
+from valleys.ordering.optics import order_space
+from valleys.ordering.value import Ordering
+from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.job import Job
+from valleys.space.checks import check_count
+from valleys.space.space import Space
+
+# Small data gets the most refits, since its clusters vary most and its refits cost nothing.
+_FEWEST_REFITS, _MOST_REFITS, _ROWS_IN_ALL_REFITS = 4, 20, 2_000_000
+# The parameters that count rows, and the least value of each.
+_COUNTS = {
+    "min_samples": 2,
+    "min_cluster_size": 2,
+    "max_cluster_size": 1,
+    "n_neighbors": 2,
+    "window": 1,
+}
+
+
+def stability(
+    clusters: Clusters,
+    n_resamples: int | None,
+    random_state: Any,
+    n_jobs: int | None,
+    progress: bool,
+) -> Floats:
+    """Do the work of ``Clusters.stability``."""
+    clusters.ordering.require_points("stability")
+    space = clusters.ordering.space("stability")
+    if n_resamples is None:
+        n_resamples = min(
+            max(_FEWEST_REFITS, 2 * (_ROWS_IN_ALL_REFITS // len(space))), _MOST_REFITS
+        )
+    n_resamples, random = (
+        check_count("n_resamples", n_resamples),
+        np.random.default_rng(random_state),
+    )
+    if not clusters.n_clusters:
+        return np.zeros(0)
+    overlaps: list[Floats] = []
+    # A user's own metric may not be safe in threads.
+    with Job(1 if space.metric.function else n_jobs, progress) as job:
+        # The two halves of a split run side by side, in the memory of one fit of all rows.
+        threads = max(1, job.threads // 2)
+
+        def refit(halves: list[Floats], at: int, _: int) -> Floats:
+            return _overlaps(clusters, space, halves[at], threads)
+
+        with job.stage("Stability", n_resamples) as advance:
+            while left := n_resamples - len(overlaps):
+                halves = _split(space, random)[:left]
+                overlaps += job.map(partial(refit, halves), len(halves), 1)
+                advance(len(halves))
+    return np.nansum(overlaps, axis=0) / np.isfinite(overlaps).sum(axis=0).clip(1)
+
+
+def _split(space: Space, random: np.random.Generator) -> list[Floats]:
+    """Deal the rows into two halves, and return each row's weight in each."""
+    if space.weights is None:
+        first = (random.permutation(len(space)) % 2).astype(float)
+        return [first, 1 - first]
+    # A weight counts copies, and each copy is dealt by itself.
+    rest, copies = np.modf(space.weights)
+    dealt, side = random.binomial(copies.astype(np.int64), 0.5), random.integers(2, size=len(rest))
+    return [dealt + rest * side, copies - dealt + rest * (1 - side)]
+
+
+def _overlaps(clusters: Clusters, space: Space, weights: Floats, threads: int) -> Floats:
+    """Each cluster's best overlap with a cluster of one half; NaN if it has no row there."""
+    rows = np.flatnonzero(weights)
+    labels, weights = clusters.labels[rows], weights[rows]
+    sizes = np.bincount(labels + 1, weights, clusters.n_clusters + 1)[1:]
+    if weights.sum() < 2:
+        return np.where(sizes > 0, 0, np.nan)
+    half = replace(
+        space, points=space.points[rows], weights=None if space.weights is None else weights
+    )
+    if clusters.method == "ranges":
+        best = _against_cuts(clusters, rows, weights, _reorder(clusters.ordering, half, threads))
+    else:
+        best = best_jaccard(labels, _refit(clusters, half, threads).labels, weights, len(sizes))
+    return np.where(sizes > 0, best, np.nan)
+
+
+def best_jaccard(labels: Integers, others: Integers, weights: Floats, count: int) -> Floats:
+    """For each of ``count`` labels, its greatest intersection over union with one of the others."""
+    from scipy.sparse import csr_array
+
+    sizes, other_sizes = np.bincount(labels + 1, weights), np.bincount(others + 1, weights)
+    shared = csr_array((weights, (labels + 1, others + 1))).tocoo()
+    overlaps = shared.data / (sizes[shared.row] + other_sizes[shared.col] - shared.data)
+    best = np.zeros(count + 1)
+    np.maximum.at(best, shared.row, overlaps * (shared.col > 0))
+    return best[1:]
+
+
+def _refit(clusters: Clusters, half: Space, threads: int) -> Clusters:
+    parameters = _halved(clusters.parameters)
+    is_filled = parameters.pop("filled", False)
+    if clusters.method in METHODS:
+        refit = METHODS[clusters.method](_reorder(clusters.ordering, half, threads), **parameters)
+    elif clusters.method in ("dish", "hico", "hisc"):
+        method = getattr(import_module(f"valleys.subspace.{clusters.method}"), clusters.method)
+        refit = method(half.points, **parameters, n_jobs=threads)
+    else:
+        raise ValueError(f"stability cannot repeat the selection of {clusters.method}.")
+    return refit.filled(n_jobs=threads) if is_filled and refit.n_clusters else refit
+
+
+def _halved(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """In half of the rows, half as many stand for the same density and the same size."""
+    return {
+        name: max(math.ceil(value / 2), min(value, _COUNTS[name]))
+        if name in _COUNTS and value not in (None, math.inf)
+        else value
+        for name, value in parameters.items()
+    }
+
+
+def _reorder(ordering: Ordering, half: Space, threads: int) -> Ordering:
+    if ordering.levels is not None:
+        raise ValueError(f"stability cannot find spans of the plot of {ordering.algorithm} again.")
+    count = _halved({"min_samples": ordering.min_samples})["min_samples"]
+    count = min(count, int(half.total_weight))
+    if ordering.algorithm == "fast_optics":  # Its heights are not those of OPTICS.
+        metric: Any = {"metric": half.metric.name, "metric_params": half.metric.params}
+        return fast_optics(half.points, count, sample_weight=half.weights, n_jobs=threads, **metric)
+    is_approximate = ordering.recall is not None
+    return order_space(half, count, ordering.max_eps, Job(threads), approximate=is_approximate)
+
+
+def _against_cuts(clusters: Clusters, rows: Integers, weights: Floats, half: Ordering) -> Floats:
+    """Spans that a user chose have no rule to repeat, so cut the new plot at each one's height."""
+    tree, nodes, best = clusters.tree, clusters.nodes[rows], np.zeros(clusters.n_clusters)
+    for node, label in enumerate(tree.label):
+        is_inside = np.append(nearest_marked(tree.parent, tree.label == label) >= 0, False)[nodes]
+        counted = ~is_inside | (nodes == node)  # The spans within it have taken their rows.
+        if counted.any():
+            cut = threshold(half, min(tree.height[node], half.max_eps)).labels
+            best[label] = best_jaccard(is_inside[counted] - 1, cut[counted], weights[counted], 1)[0]
+    return best
