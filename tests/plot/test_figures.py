@@ -232,3 +232,11 @@ def test_thinning_hides_no_peak_and_zooming_restores_the_detail(million):
     assert pixels[y, x - 1 : x + 2, 0].min() < 100
     ax.set_xlim(654_300, 654_400)
     assert [x for x in range(654_300, 654_400) if bars_at(ax, x + 0.5, 3.5)] == [654_321]
+
+
+def test_longitudes_past_the_date_line_read_as_western_ones():
+    ordering = valleys.optics([[-17, 178], [-17, 179], [-18, -178]], 2, metric="earth")
+
+    ticks = [label.get_text() for label in plot.points(ordering).get_xticklabels()]
+
+    assert {"179", "180", "\N{MINUS SIGN}179"} <= set(ticks)

@@ -51,6 +51,64 @@ def test_a_few_strays_do_not_shrink_the_rest_to_a_dot(points):
     assert points[0, 0] < left < points[1:, 0].min() < points[1:, 0].max() < right
 
 
+@pytest.mark.parametrize(
+    "strays",
+    [[[31.4, -95.4]] * 3, [[0, 0]] * 30, [[0, 0]] * 30 + [[31.4, -95.4], [29.8, 95.4]]],
+    ids=["the state's middle", "null island", "both, and a lost sign"],
+)
+def test_a_few_bad_geocodes_stay_outside_the_frame(strays):
+    city = np.random.default_rng(0).uniform([29.5, -95.7], [30.1, -95.1], (800, 2))
+
+    plane = flatten(np.vstack([city, strays]), Metric("earth"), None)
+
+    assert_allclose(plane.frame(), [[-95.7, -95.1], [29.5, 30.1]], atol=0.03)
+
+
+def test_a_gaussians_tails_stay_inside_the_frame():
+    plane = flatten(np.random.default_rng(0).normal(size=(100_000, 2)), Metric(), None)
+
+    assert plane.frame() == plane.bounds()
+
+
+@pytest.mark.parametrize("elsewhere", [[51.5, -0.1], [51.5, 0.1], [40.7, -74], [-34, 18]])
+def test_a_far_place_does_not_tear_fiji(elsewhere):
+    fiji = np.random.default_rng(0).normal([-17, 180], 1, (400, 2))
+    fiji[:, 1] = (fiji[:, 1] + 180) % 360 - 180
+
+    plane = flatten(np.vstack([fiji, elsewhere]), Metric("earth"), None)
+
+    assert np.ptp(plane.x[:400]) < np.ptp(plane.frame()[0]) < 10
+
+
+def test_places_all_round_the_world_keep_the_usual_map():
+    places = np.random.default_rng(0).uniform([-60, -180], [60, 180], (5000, 2))
+
+    assert_allclose(flatten(places, Metric("earth"), None).x, places[:, 1])
+
+
+@pytest.mark.parametrize(
+    ("names", "tallest", "ground"),
+    [
+        (None, 20, [0, 1]),
+        (["X", "Y", "Z"], 500, [0, 1]),
+        (["z (m)", "y (m)", "x (m)"], 20, [2, 1]),
+        (["Northing", "Easting", "Elevation"], 20, [1, 0]),
+        (["mass", "wing", "beak"], 20, None),
+        (None, 500, None),
+    ],
+)
+def test_scans_are_drawn_from_above(names, tallest, ground):
+    scan = np.random.default_rng(0).uniform(0, [100, 90, tallest], (500, 3))
+
+    plane = flatten(scan, Metric(), names)
+
+    if ground:
+        assert_allclose(plane[:2], scan[:, ground].T)
+        assert plane.aspect == 1
+    else:
+        assert plane.names[0] == "First component"
+
+
 def test_columns_are_chosen_by_name_or_number(points):
     plane = flatten(points[:, :3], Metric(), ["a", "b", "c"], ("c", 0))
 

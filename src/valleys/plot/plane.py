@@ -1,5 +1,6 @@
 """Where each point goes in a flat picture."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,8 +14,10 @@ Columns = Sequence[int | str]
 
 SAMPLE_ROWS = 5000  # Principal components and frames are judged on about this many rows.
 BLOCK_ROWS = 20_000  # Rows are projected in blocks, so that no copy of them all is made.
-STRAY_SHARE = 0.01  # A frame may leave out this share of the rows on each side,
-STRAY_RATIO = 8  # if they would make it this many times as wide.
+# A frame may leave out this share of the rows on each side, if they make it so many times as large.
+STRAYS = [(0.05, 10), (0.01, 2)]
+FLAT_RATIO = 0.6  # Three nameless columns are a scan if the last spreads this much less.
+LEAST_GAP = 2  # The degrees of longitude without a place that are worth moving a map's edge to.
 UNLIKE_RATIO = 20  # A picture this much wider than high is stretched.
 
 
@@ -39,16 +42,32 @@ class Plane(NamedTuple):
 
     def frame(self) -> Box:
         """The box around all points, or around the bulk if a few strays would dwarf it."""
+        plane = self
+        for share, ratio in STRAYS:
+            plane = plane._without_strays(share, ratio)
+        return plane.bounds()
+
+    def _without_strays(self, share: float, ratio: float) -> "Plane":
         stride = len(self.x) // SAMPLE_ROWS + 1
-        shares = [STRAY_SHARE, 1 - STRAY_SHARE]
         (left, right), (bottom, top) = (
-            np.quantile(values[::stride], shares, method="nearest") for values in (self.x, self.y)
+            np.quantile(values[::stride], [share, 1 - share], method="nearest")
+            for values in (self.x, self.y)
         )
         bulk = max(right - left, top - bottom)
-        if not 0 < STRAY_RATIO * bulk < max(np.ptp(self.x), np.ptp(self.y)):
-            return self.bounds()
-        near = (abs(self.x - (left + right) / 2) < bulk) & (abs(self.y - (bottom + top) / 2) < bulk)
-        return self._replace(x=self.x[near], y=self.y[near]).bounds()
+        if not 0 < ratio * bulk < self._size():
+            return self
+        offsets = np.maximum(abs(self.x - (left + right) / 2), abs(self.y - (bottom + top) / 2))
+        near = offsets < bulk * ratio / 2
+        rest = self._replace(x=self.x[near], y=self.y[near])
+        return rest if ratio * rest._size() < self._size() else self
+
+    def _size(self) -> float:
+        return max(np.ptp(self.x), np.ptp(self.y))
+
+
+def wrap_longitude(degrees: float) -> float:
+    """A map can run on past the date line, and its longitudes still read from -180 to 180."""
+    return degrees if abs(degrees) <= 180 else (degrees + 180) % 360 - 180
 
 
 def column_names(points: Any, names: Sequence[str] | None) -> list[str]:
@@ -58,8 +77,9 @@ def column_names(points: Any, names: Sequence[str] | None) -> list[str]:
 def flatten(
     points: Any, metric: Metric, names: Sequence[str] | None, columns: Columns | None = None
 ) -> Plane:
-    """Lay out places as a map, two columns as they are, and more by their principal components."""
+    """Draw places as a map, a scan from above, two columns as they are, and more by components."""
     count = points.shape[1]
+    ground = _ground_columns(points, metric, names) if count > 2 else (0, 1)
     names = column_names(points, names)
     if metric.name == "nan_euclidean":
         points = _without_gaps(points, metric.params.get("missing_values", np.nan))
@@ -71,13 +91,32 @@ def flatten(
         return _map(to_degrees(_column(points, 0)), to_degrees(_column(points, 1)))
     if count == 1:
         return Plane(_column(points, 0), np.arange(points.shape[0]) + 0.0, (names[0], "Row"), None)
-    if count > 2:
+    if ground is None:
         return _components(points, metric)
-    plane = Plane(_column(points, 0), _column(points, 1), (names[0], names[1]), 1.0)
+    across, up = ground
+    plane = Plane(_column(points, across), _column(points, up), (names[across], names[up]), 1.0)
     width, height = (high - low for low, high in plane.frame())
     is_alike = width < UNLIKE_RATIO * height and height < UNLIKE_RATIO * width
     is_scaled = metric.name in ("seuclidean", "mahalanobis")
     return plane if is_alike and not is_scaled else plane._replace(aspect=None)
+
+
+def _ground_columns(
+    points: Any, metric: Metric, names: Sequence[str] | None
+) -> tuple[int, int] | None:
+    """Return the columns of a scan's ground plan, or None if the points are no scan."""
+    if names:
+        # As in "X", "x (m)", "x_coord" or "Easting".
+        words = [re.split(r"[\W_]", str(name).lower())[0] for name in names]
+        for across, up in [("x", "y"), ("easting", "northing")]:
+            if words.count(across) == words.count(up) == 1 and (len(words) == 3 or "z" in words):
+                return words.index(across), words.index(up)
+    elif points.shape[1] == 3 and metric.name == "euclidean":
+        sample = _as_measured(points[:: points.shape[0] // SAMPLE_ROWS + 1], metric)
+        *ground, height = (np.ptp(_column(sample, at)) for at in range(3))
+        if height < FLAT_RATIO * min(ground):
+            return 0, 1
+    return None
 
 
 def _without_gaps(points: Any, missing: float) -> Floats:
@@ -107,12 +146,20 @@ def _column(points: Any, at: int) -> Floats:
 
 
 def _map(latitude: Floats, longitude: Floats) -> Plane:
-    # Places on both sides of the date line belong together.
-    if np.ptp(eastward := longitude % 360) < np.ptp(longitude) / 2:
-        longitude = eastward
-    plane = Plane(longitude, latitude, ("Longitude (°)", "Latitude (°)"), None, period=360)
+    names = "Longitude (°)", "Latitude (°)"
+    plane = Plane(_unbroken(longitude), latitude, names, None, period=360)
     middle = np.clip(np.mean(plane.frame()[1]), -89, 89)
     return plane._replace(aspect=float(1 / np.cos(np.radians(middle))))
+
+
+def _unbroken(longitude: Floats) -> Floats:
+    """Put the map's edge at the date line, or in a far wider gap, where it tears nothing apart."""
+    longitude = np.where(abs(longitude) > 180, (longitude + 180) % 360 - 180, longitude)
+    eastward = np.sort(longitude)
+    gaps = np.diff(eastward, append=eastward[0] + 360)
+    if gaps.max() < max(2 * gaps[-1], LEAST_GAP):
+        return longitude
+    return np.where(longitude <= eastward[gaps.argmax()], longitude + 360, longitude)
 
 
 def _components(points: Any, metric: Metric) -> Plane:

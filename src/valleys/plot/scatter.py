@@ -5,12 +5,13 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
+from matplotlib.ticker import Formatter
 
 from valleys.extract.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot import style
 from valleys.plot.colours import NOISE, PALETTE
-from valleys.plot.plane import Box, Columns, Plane, flatten
+from valleys.plot.plane import Box, Columns, Plane, flatten, wrap_longitude
 from valleys.plot.profile import NAMED_WIDTH
 from valleys.plot.subject import Subject, check_subject
 from valleys.runtime.arrays import Integers
@@ -27,7 +28,8 @@ def points(
 ) -> Axes:
     """Draw the points in the colours of the reachability plot.
 
-    Places become a map, and more than two columns are projected on their principal components.
+    Places become a map, and a scan is seen from above. Other rows of more than two columns are
+    projected on their principal components.
 
     Parameters
     ----------
@@ -103,6 +105,10 @@ def prepare_plane(ax: Axes | None, plane: Plane, box: Box) -> Axes:
         nbins=7, steps=[1, 2, 3, 6, 10] if width > 180 and plane.period else [1, 2, 5, 10]
     )
     ax.ticklabel_format(useOffset=False, scilimits=(-5, 8))
+    if plane.period and max(abs(left - wider), abs(right + wider)) > 180:
+        ax.xaxis.set_major_formatter(
+            lambda tick, _: Formatter.fix_minus(f"{wrap_longitude(tick):.9g}")
+        )
     return ax
 
 
