@@ -22,6 +22,12 @@ def test_outer_span_keeps_the_rest_of_its_rows():
     assert_array_equal(clusters.labels_at(0), [0, 0, 0, 0, 0, 0, -1])
 
 
+def test_a_list_of_spans_is_one_cluster():
+    clusters = extract.ranges(ORDERING, [(2, 4), [(0, 2), (5, 7)]])
+    assert_array_equal(clusters.labels[ORDERING.order], [1, 1, 0, 0, -1, 1, 1])
+    assert_array_equal(extract.ranges(ORDERING, **clusters.parameters).labels, clusters.labels)
+
+
 def test_no_span_gives_no_cluster():
     assert extract.ranges(ORDERING, []).n_noise == 7
 
