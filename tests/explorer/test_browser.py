@@ -1,146 +1,28 @@
-"""The page as a user handles it, in headless Chromium."""
+"""The charts and the labels of the page, in headless Chromium."""
 
 import csv
-import os
 import shlex
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from numpy.testing import assert_array_equal
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import naive
 import samples
 import valleys
+from browsing import HOSTILE, POINTS, command
 from valleys import extract
-from valleys.cli import main
 from valleys.explorer import packing
-from valleys.plot.colours import PALETTE, cluster_colours
-
-POINTS = samples.reference_input("nested2d")
-HOSTILE = """</script><img src=x onerror="console.error(1)"> <!-- "q" 'q' $data ${script} \\ é"""
-COUNT_PIXELS = """(canvas, colours) => {
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  const pixels = new Uint32Array(data.buffer);
-  const wanted = new Uint32Array(Uint8Array.from(colours.flat()).buffer);
-  return Array.from(wanted, (one) => pixels.reduce((count, pixel) => count + (pixel === one), 0));
-}"""
-
-
-class Explorer:
-    def __init__(self, page):
-        self.page = page
-
-    def open(self, path="page.html"):
-        self.page.goto(Path(path).resolve().as_uri())
-        self.page.locator("#bars .ticks span").first.wait_for()
-
-    def show(self, result, **more):
-        valleys.explore(result, "page.html", **more)
-        self.open()
-
-    def place(self, chart, across, up):
-        box = self.page.locator(f"#{chart} canvas").bounding_box()
-        return box["x"] + across * box["width"], box["y"] + (1 - up) * box["height"]
-
-    def drag(self, start, end):
-        self.page.mouse.move(*start)
-        self.page.mouse.down()
-        self.page.mouse.move(*end, steps=2)
-        self.page.mouse.up()
-
-    def type_height(self, eps):
-        self.page.fill("#eps", str(eps))
-        self.page.press("#eps", "Enter")
-        return self.height()
-
-    def height(self):
-        return float(self.page.input_value("#eps"))
-
-    def span(self):
-        return int(self.page.input_value("#from")), int(self.page.input_value("#to"))
-
-    def keep(self, name):
-        self.page.fill("#name", name)
-        self.page.press("#name", "Enter")
-
-    def download(self, frame=None):
-        with self.page.expect_download() as download:
-            (frame or self.page).get_by_role("button", name="Download labels").click()
-        with Path(download.value.path()).open(encoding="utf-8-sig", newline="") as file:
-            return list(csv.DictReader(file))
-
-    def labels(self):
-        return [int(row["cluster"]) for row in self.download()]
-
-    def code(self):
-        self.page.click("#show-code")
-        code = self.page.text_content("#python"), self.page.text_content("#command")
-        self.page.keyboard.press("Escape")
-        return code
-
-    def painted(self):
-        self.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
-
-    def colours(self, chart):
-        """The indices in the palette of the clusters' colours that a chart shows."""
-        self.painted()
-        colours = [[*bytes.fromhex(colour[1:]), 255] for colour in PALETTE[1:]]
-        counts = self.page.locator(f"#{chart} canvas").evaluate(COUNT_PIXELS, colours)
-        return set(1 + np.flatnonzero(counts))
-
-    def ticks(self, chart):
-        self.painted()
-        return self.page.locator(f"#{chart} .ticks.x").inner_html()
-
-    def tooltip(self):
-        names, values = (
-            self.page.locator(f"#tooltip {tag}").all_text_contents() for tag in ("dt", "dd")
-        )
-        return dict(zip(names, values, strict=True))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        excuse = pytest.fail if os.environ.get("VALLEYS_REQUIRE_BROWSER") else pytest.skip
-        excuse("The explorer's tests need `chromium` on the PATH: apt install chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def explorer(browser, tmp_path, monkeypatch):
-    """A laptop's window. Each test also fails on an error in the console, or on any request."""
-    monkeypatch.chdir(tmp_path)
-    errors, requests = [], []
-    with browser.new_page(viewport={"width": 1280, "height": 640}) as page:
-        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-        page.on("pageerror", lambda error: errors.append(error.stack))
-        page.on("request", lambda request: requests.append(request.url))
-        yield Explorer(page)
-    assert not errors
-    assert set(requests) == {(tmp_path / "page.html").resolve().as_uri()}
-
-
-@pytest.fixture(scope="module")
-def ordering():
-    return naive.optics(POINTS, 10)
-
-
-def command(line):
-    result = CliRunner().invoke(main, shlex.split(line, comments=True)[1:])
-    assert result.exit_code == 0, result.output
+from valleys.plot.colours import cluster_colours
 
 
 def test_dragging_the_threshold_recolours_both_charts_as_python_would(explorer, ordering):
     explorer.show(extract.threshold(ordering, eps=5))
     before = explorer.colours("points")
-    line = explorer.page.get_by_role("slider").bounding_box()
+    line = explorer.page.get_by_role("slider", name="Threshold").bounding_box()
 
     explorer.drag((600, line["y"] + line["height"] / 2), explorer.place("bars", 0.5, 0.55))
 
@@ -184,7 +66,7 @@ def test_a_brushed_span_is_highlighted_and_kept_under_its_name(explorer, orderin
     rows = explorer.download()
     assert [int(row["cluster"]) for row in rows] == expected.tolist()
     assert [row["name"] for row in rows] == [[HOSTILE, "'=1+1", ""][label] for label in expected]
-    exec(explorer.code()[0], names := {"valleys": valleys, "X": POINTS})
+    exec(explorer.code()[0], names := {"X": POINTS})
     assert_array_equal(names["labels"], expected)
     explorer.page.get_by_label("Remove this cluster").first.click()
     assert explorer.page.text_content("#clusters") == "1 cluster"
@@ -205,11 +87,11 @@ def test_the_code_and_the_command_repeat_each_methods_labels(explorer):
         shown, (python, line) = [row["cluster"] for row in explorer.download()], explorer.code()
 
         command(line)
-        with Path("labels.csv").open() as file:
+        with Path(shlex.split(line)[-1]).open() as file:
             assert [row["cluster"] for row in csv.DictReader(file)] == shown
         if not seen:
-            command(python.splitlines()[0].removeprefix("# First run:"))
-        exec(python, names := {"valleys": valleys})
+            command(python.splitlines()[2].removeprefix("# First run:"))
+        exec(python, names := {})
         assert [*map(str, names["labels"])] == shown[:5] + shown[6:]
         seen.add(tuple(shown))
     assert len(seen) >= 6
@@ -265,9 +147,9 @@ def test_the_keyboard_is_enough(explorer, ordering):
     for text in "90", "mine\n":
         keys.press("Tab")
         keys.type(text)
-    assert page.text_content("#table tbody button") == "0 · mine"
+    assert page.text_content("#table .given") == "mine"
     tab_to("#bars canvas")
-    keys.type("+..")
+    keys.type("..+")
     keys.press("ArrowLeft")
     keys.type("0.")
     assert explorer.tooltip()["Row"] == str(ordering.order[2])
@@ -341,3 +223,83 @@ def test_odd_results_open_and_give_their_labels(explorer, make):
     explorer.page.mouse.wheel(0, -3000)
 
     assert_array_equal(explorer.labels(), clusters.labels)
+
+
+@pytest.mark.parametrize("log", [True, False])
+def test_a_line_that_is_out_of_view_says_so_and_moves_from_its_true_height(explorer, ordering, log):
+    explorer.show(extract.ranges(ordering, [(20, 60)]))
+    explorer.page.set_checked("#log", log)
+    before = explorer.type_height(round(ordering.plot[1:].max() / 2, 1))
+    explorer.page.select_option("#method", label="Ranges")
+    explorer.row(0).click()
+    line = explorer.page.get_by_role("slider", name="Threshold")
+    expect(line).to_have_class("threshold idle above")
+
+    line.press("ArrowUp")
+
+    assert before < explorer.height() < 1.1 * before
+    expect(line).to_have_class("threshold")
+
+
+def test_a_height_is_typed_as_in_the_command(explorer):
+    explorer.show(valleys.optics(POINTS[::9], 4, metric="earth"))
+    typed = {"35km": 35000, "2 MI": 3218.688, "150m": 150, "54,000 m": 54000, "1e3": 1000}
+
+    assert {text: explorer.type_height(text) for text in typed} == typed
+
+
+@pytest.mark.parametrize("text", ["35km", "0,5", "high", "-1"])
+def test_a_height_that_cannot_be_read_changes_nothing_and_says_why(explorer, ordering, text):
+    explorer.show(clusters := extract.threshold(ordering, eps=0.5))
+
+    explorer.page.fill("#eps", text)
+    explorer.page.press("#eps", "Enter")
+
+    expect(explorer.page.locator("#notice")).to_contain_text(f"“{text}” is no height")
+    assert_array_equal(explorer.labels(), clusters.labels)
+
+
+def test_a_brush_that_starts_on_the_idle_line_selects(explorer, ordering):
+    explorer.show(ordering)
+    explorer.select(10, 90)
+    explorer.keep("mine")
+    explorer.painted()
+    line = explorer.page.get_by_role("slider", name="Threshold").bounding_box()
+
+    explorer.drag(*[(explorer.place("bars", x, 0)[0], line["y"] + 5) for x in (0.5, 0.7)])
+
+    assert explorer.span() == pytest.approx((450, 630), abs=1)
+    assert explorer.page.text_content("#table .given") == "mine"
+
+
+@pytest.mark.parametrize("chart", ["bars", "points"])
+@pytest.mark.parametrize("key", [",", "."])
+def test_stepping_through_the_rows_starts_and_stays_in_view(explorer, ordering, chart, key):
+    explorer.show(extract.ranges(ordering, [(500, 540)]))
+    explorer.row(0).click()
+    explorer.page.keyboard.press("Escape")
+    explorer.painted()
+    rows = set()
+
+    for _ in range(3):
+        explorer.page.press(f"#{chart} canvas", key)
+        expect(explorer.page.locator(f"#{chart} .marker")).to_be_visible()
+        rows.add(explorer.tooltip()["Row"])
+
+    assert len(rows) == 3
+
+
+def test_the_table_is_one_tab_stop(explorer, ordering):
+    explorer.show(extract.ranges(ordering, [(0, 300), (300, 500), (500, 600)]))
+    keys = explorer.page.keyboard
+    explorer.row(0).focus()
+
+    for key in "ArrowDown", "Enter", "ArrowDown", "Space", "Tab":
+        keys.press(key)
+
+    assert explorer.focused("#from")
+    assert explorer.page.text_content("#selected") == "300 rows"
+    keys.press("Shift+Tab")
+    assert explorer.focused("[data-label='2']")
+    keys.press("Shift+Tab")
+    assert not explorer.focused("#table *")

@@ -1,5 +1,6 @@
 import html
 import re
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -52,6 +53,7 @@ def test_rows_that_do_not_fit_are_refused(rows, error, message):
         ("xi", {"xi": np.float64(0.1)}),
         ("stable", {"min_cluster_size": 6}),
         ("ranges", {"spans": np.array([[3, 20], [30, 41]])}),
+        ("ranges", {"spans": [[(3, 20), (50, 52)], (30, 41)]}),
         ("threshold", {"n_clusters": 2}),
         ("maxima", {}),
         ("gradient", {}),
@@ -65,6 +67,17 @@ def test_the_python_code_gives_the_labels_again(method, parameters, more):
     again = eval(extraction_code(clusters)["python"], names)
 
     np.testing.assert_array_equal(again.labels, clusters.labels)
+
+
+def test_a_page_too_large_for_a_cell_is_saved_and_linked(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("valleys.explorer.page.INLINE_LETTERS", 1000)
+    ordering = naive.optics(POINTS, 4)
+
+    for page in valleys.explore(ordering, "my #1.html"), valleys.explore(ordering, title="Other"):
+        link = re.search('href="(.*?)"', page._repr_html_())[1]
+        assert (tmp_path / unquote(link)).read_text("utf-8") == page.html
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 def test_too_many_rows_are_refused(monkeypatch):

@@ -1,30 +1,30 @@
 """All that a page is told. Arrays are by position in the order, in which they compress well."""
 
 import json
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from valleys.explorer import packing
+from valleys.explorer.atlas import atlas_around
 from valleys.explorer.packing import pack_array
-from valleys.explorer.recipe import Recipe, extraction_code, is_repeatable
+from valleys.explorer.recipe import Recipe
+from valleys.explorer.results import offered_results
 from valleys.explorer.rows import Rows
-from valleys.extract import METHODS, Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot import profile
-from valleys.plot.colours import NOISE, PALETTE, cluster_colours
-from valleys.plot.plane import Box, flatten
+from valleys.plot.colours import NOISE, PALETTE
+from valleys.plot.plane import Box, plane_of
 from valleys.plot.subject import Subject
 from valleys.runtime.arrays import Integers
+from valleys.space.units import METRES
 
-# The methods that need no parameter, and what the menu calls them.
-TITLES = {
-    "auto": "Automatic",
-    "stable": "Stable (HDBSCAN*)",
-    "xi": "Xi (steep walls)",
-    "maxima": "Local maxima",
-    "gradient": "Gradient",
+# The title of the points' chart and the note beside it, by the kind of plane.
+CAPTIONS = {
+    "columns": ("Points", ""),
+    "places": ("Map", "Made with Natural Earth"),
+    "components": ("Points", "Seen flat, separate clusters can overlap"),
+    "layout": ("Map", "Similar rows lie together"),
 }
 
 Content = dict[str, Any]
@@ -35,16 +35,18 @@ def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Co
     ordering = subject.ordering
     unit, label = ordering.metric.unit, profile.height_label(ordering)
     scale = profile.choose_scale(ordering, subject.eps)
-    results, first = _results(subject, scale, recipe)
+    input_rows, left_out = np.flatnonzero(rows.kept)[ordering.order], np.count_nonzero(~rows.kept)
     content = {
         "texts": {
             "title": title,
             "subtitle": _describe(ordering),
+            "left-out": f"{left_out:,} more without coordinates" if left_out else "",
             "height-name": label,
             "eps-name": f"Height ({unit})" if unit else "Height",
         },
         "heightLabel": label,
         "unit": unit,
+        "units": METRES if unit == "m" else {},
         "palette": PALETTE[NOISE + 1 :],
         "log": scale.log,
         "scales": {
@@ -54,10 +56,11 @@ def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Co
         "inputRows": len(rows.kept),
         "firstRow": rows.first,
         "cells": packing.deflate(json.dumps(rows.cells).encode()),
-        "recipe": {"python": recipe.python, "command": recipe.command},
-        "method": first,
-        "results": results,
-        "arrays": {"rows": pack_array(np.flatnonzero(rows.kept)[ordering.order], "int32")},
+        "cutColumns": [],
+        "recipe": recipe._asdict(),
+        "fingerprint": packing.digest(input_rows, ordering.reachability),
+        "arrays": {"rows": pack_array(input_rows, "int32")},
+        **offered_results(subject, scale, rows, recipe),
     }
     _add_heights(content, subject)
     if ordering.points is not None:
@@ -70,48 +73,6 @@ def _describe(ordering: Ordering) -> str:
     facts += [f"max_eps {ordering.max_eps:g}"] * bool(np.isfinite(ordering.max_eps))
     facts += ["approximate"] * (ordering.recall is not None)
     return " · ".join([*facts, ordering.metric.name])
-
-
-def _results(
-    subject: Subject, scale: profile.Scale, recipe: Recipe
-) -> tuple[list[Content], int | str]:
-    """Return the labellings in the menu, and the first to show: an index, or one the page makes."""
-    ordering, given, _ = subject
-    results, first = [], "threshold" if ordering.levels is None else "kept"
-    repeatable = given is not None and is_repeatable(given)
-    if given is not None and not repeatable:
-        code = {
-            "python": "clusters",
-            "options": recipe.given,
-            "title": f"As given ({given.method})",
-        }
-        results.append(_result(given, scale) | code)
-    elif given is not None and subject.eps is None:
-        results.append(_result(given, scale) | extraction_code(given))
-    starts_as_given = bool(results)
-    for method in TITLES:
-        if given is None or not repeatable or method != given.method:
-            with suppress(ValueError):  # Not every method can read every kind of ordering.
-                clusters = METHODS[method](ordering)
-                results.append(_result(clusters, scale) | extraction_code(clusters))
-    return results, 0 if starts_as_given or (results and given is None) else first
-
-
-def _result(clusters: Clusters, scale: profile.Scale) -> Content:
-    tree = clusters.tree
-    nodes = np.flatnonzero(tree.label >= 0)
-    nodes = nodes[np.argsort(tree.label[nodes])]
-    return {
-        "title": TITLES.get(clusters.method, clusters.method.capitalize()),
-        "notes": [", ".join(flat.equations) for flat in getattr(clusters, "subspaces", [])],
-        "brackets": profile.brackets(clusters, scale),
-        "arrays": {
-            "labels": pack_array(clusters.labels[clusters.ordering.order], "int32"),
-            "starts": pack_array(tree.start[nodes], "int32"),
-            "stops": pack_array(tree.stop[nodes], "int32"),
-            "colours": pack_array(cluster_colours(clusters), "uint8"),
-        },
-    }
 
 
 def _add_heights(content: Content, subject: Subject) -> None:
@@ -144,7 +105,7 @@ def _first_threshold(subject: Subject) -> float:
 
 
 def _add_points(content: Content, ordering: Ordering) -> None:
-    plane = flatten(ordering.points, ordering.metric, ordering.columns)
+    plane = plane_of(ordering)
     frame = plane.frame()
     # Measured from the middle, and in frames, single precision is enough whatever the unit.
     origin, size = np.mean(frame, axis=1), np.ptp(frame, axis=1)
@@ -153,7 +114,12 @@ def _add_points(content: Content, ordering: Ordering) -> None:
         return ((np.array(box).T - origin) / size).T.tolist()
 
     content["texts"] |= {"x-name": plane.names[0], "y-name": plane.names[1]}
+    content["texts"] |= zip(["points-title", "points-note"], CAPTIONS[plane.kind], strict=True)
+    if plane.kind == "places":
+        content["atlas"] = atlas_around(frame)
     content["plane"] = {
+        "bare": plane.kind == "layout",
+        "strays": plane.count_outside(frame),
         "names": plane.names,
         "aspect": plane.aspect and plane.aspect * size[1] / size[0],
         "period": plane.period and plane.period / size[0],

@@ -1,13 +1,17 @@
 """The Page value, and the function that makes it."""
 
+import base64
+import hashlib
 import html
 import json
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
+from pathlib import Path
 from string import Template
 from typing import Any
+from urllib.parse import quote
 
 from valleys.explorer.content import page_content
 from valleys.explorer.recipe import python_recipe
@@ -18,12 +22,19 @@ from valleys.ordering.value import Ordering
 from valleys.plot.subject import check_subject
 
 # Each imports only from those before it.
-SCRIPTS = "data labels state axis theme chart bars dots scatter tooltip panel takeaway main"
+SCRIPTS = """
+    data text axis labels state selection edits storage descriptions rows theme names line chart
+    bars dots atlas scatter tooltip search methods table details notices download code main
+"""
+STYLES = "page charts panel"
+INLINE_LETTERS = 5_000_000  # A larger page would make its notebook slow to save and to open.
 
 
 @dataclass(frozen=True, repr=False)
 class Page:
     """An explorer page. As the last value of a notebook's cell, it shows there.
+
+    One of over 5 MB is linked instead, and is saved in the current folder unless it has a file.
 
     Attributes
     ----------
@@ -39,22 +50,41 @@ class Page:
     """
 
     html: str
+    _files: list[Path] = field(default_factory=list, init=False, compare=False)
 
     def __repr__(self) -> str:
         return f"<Page of {len(self.html) / 1e6:.1f} MB: write it with .save('page.html')>"
 
     def _repr_html_(self) -> str:
-        # The frame keeps the notebook's scripts and styles apart from the page's.
+        if len(self.html) > INLINE_LETTERS:
+            path = self._file()
+            return (
+                f"<p>This page of {len(self.html) / 1e6:.0f} MB is too large for a cell, and is "
+                f'saved as <a href="{quote(path.as_posix())}" target="_blank">'
+                f"{html.escape(str(path))}</a>. Open that file in a browser.</p>"
+            )
+        # The frame keeps the notebook's scripts and styles apart from the page's. It has no
+        # sandbox, in which no work could be stored: the page's own policy admits no other script.
         return (
-            '<iframe title="valleys explorer" sandbox="allow-scripts allow-downloads allow-forms" '
-            f'style="width: 100%; height: 680px; border: 0" srcdoc="{html.escape(self.html)}">'
-            "</iframe>"
+            '<iframe title="valleys explorer" style="width: 100%; height: 700px; border: 0" '
+            f'srcdoc="{html.escape(self.html)}"></iframe>'
         )
+
+    def _file(self) -> Path:
+        """Return the way from the current folder to a file that holds this page."""
+        data, here = self.html.encode(), Path.cwd()
+        for path in self._files:
+            if path.is_relative_to(here) and path.is_file() and path.read_bytes() == data:
+                return path.relative_to(here)
+        # Named by its content, it replaces no other page.
+        self.save(path := Path(f"valleys-{hashlib.sha256(data).hexdigest()[:8]}.html"))
+        return path
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page to a file, whole or not at all."""
         with whole_file(path) as draft:
-            draft.write_text(self.html, encoding="utf-8")
+            draft.write_bytes(self.html.encode())
+        self._files.append(Path(path).resolve())
 
 
 def explore(
@@ -110,5 +140,8 @@ def assemble(content: dict[str, Any]) -> Page:
     script = re.sub(r"^import [^;]*;\n", "", script, flags=re.MULTILINE)
     # With no "<" in it, no text can end the element that holds the data.
     data = json.dumps(content, allow_nan=False).replace("<", "\\u003c")
-    template = Template(read("page.html"))
-    return Page(template.substitute(style=read("page.css"), script=script, data=data))
+    style = "\n".join(read(f"{name}.css") for name in STYLES.split())
+    allowed = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = f"default-src 'none'; script-src 'sha256-{allowed}'; style-src 'unsafe-inline'"
+    parts = {"policy": f"{policy}; img-src data:", "style": style, "script": script, "data": data}
+    return Page(Template(read("page.html")).substitute(parts))

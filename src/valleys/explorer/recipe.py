@@ -17,6 +17,7 @@ class Recipe(NamedTuple):
     python: str  # Defines `ordering`, and `clusters` if they come from no extraction method.
     command: str  # Ends in a `valleys cluster` that lacks only that extraction's options.
     given: str = ""  # The options for the user's clusters, if they come from no extraction method.
+    output: str = "-o clusters.csv"  # Not the name of the download, which it would replace.
 
 
 def python_recipe(subject: Subject) -> Recipe:
@@ -34,7 +35,8 @@ def python_recipe(subject: Subject) -> Recipe:
             "metric_params": _plain(metric.params) or None,
         }
         python = f"ordering = {_call('valleys.optics', 'X', arguments)}"
-    return Recipe(python, f'# In Python: valleys.save({name}, "run.npz")\nvalleys cluster run.npz')
+    command = f'# In Python: valleys.save({name}, "run.npz")\nvalleys cluster run.npz'
+    return Recipe(python, command)
 
 
 def is_repeatable(clusters: Clusters) -> bool:
@@ -52,13 +54,16 @@ def extraction_code(clusters: Clusters) -> dict[str, str]:
     """Write the extraction as a Python expression, and as options of the command."""
     method, arguments = clusters.method, _arguments(clusters)
     options = [f"--method {method}"] + [
-        "--ranges " + ",".join(f"{start}:{stop}" for start, stop in value)
-        if name == "spans"
-        else f"--set {name}={value}"
+        f"--ranges {_ranges(value)}" if name == "spans" else f"--set {name}={value}"
         for name, value in arguments.items()
     ]
     python = _call(f"valleys.extract.{method}", "ordering", arguments)
     return {"python": python, "options": " ".join(options)}
+
+
+def _ranges(spans: list[Any]) -> str:
+    groups = (np.reshape(entry, (-1, 2)) for entry in spans)
+    return ",".join("+".join(f"{start}:{stop}" for start, stop in group) for group in groups)
 
 
 def _arguments(clusters: Clusters) -> dict[str, Any]:
@@ -69,7 +74,10 @@ def _arguments(clusters: Clusters) -> dict[str, Any]:
 def _plain(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Leave out None, and turn NumPy's values into Python's."""
     given = {name: value for name, value in arguments.items() if value is not None}
-    return {name: np.asarray(value).tolist() for name, value in given.items()}
+    return {
+        name: value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        for name, value in given.items()
+    }
 
 
 def _call(function: str, first: str, arguments: Mapping[str, Any]) -> str:

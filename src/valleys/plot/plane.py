@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats
 from valleys.space.metric import Metric
 
@@ -29,6 +30,7 @@ class Plane(NamedTuple):
     names: tuple[str, str]
     aspect: float | None  # How much longer a unit of y is drawn than one of x; None if it is free.
     period: float | None = None  # How far along x a map repeats itself.
+    kind: Literal["columns", "places", "components", "layout"] = "columns"
 
     def bounds(self) -> Box:
         """The box around all points."""
@@ -46,6 +48,11 @@ class Plane(NamedTuple):
         for share, ratio in STRAYS:
             plane = plane._without_strays(share, ratio)
         return plane.bounds()
+
+    def count_outside(self, box: Box) -> int:
+        (left, right), (bottom, top) = box
+        outside = (self.x < left) | (self.x > right) | (self.y < bottom) | (self.y > top)
+        return int(np.count_nonzero(outside))
 
     def _without_strays(self, share: float, ratio: float) -> "Plane":
         stride = len(self.x) // SAMPLE_ROWS + 1
@@ -72,6 +79,11 @@ def wrap_longitude(degrees: float) -> float:
 
 def column_names(points: Any, names: Sequence[str] | None) -> list[str]:
     return [*map(str, names)] if names else [f"x{at}" for at in range(points.shape[1])]
+
+
+def plane_of(ordering: Ordering, columns: Columns | None = None) -> Plane:
+    data = ordering.require_points("A picture of the points")
+    return flatten(data, ordering.metric, ordering.columns, columns)
 
 
 def flatten(
@@ -147,7 +159,7 @@ def _column(points: Any, at: int) -> Floats:
 
 def _map(latitude: Floats, longitude: Floats) -> Plane:
     names = "Longitude (°)", "Latitude (°)"
-    plane = Plane(_unbroken(longitude), latitude, names, None, period=360)
+    plane = Plane(_unbroken(longitude), latitude, names, None, period=360, kind="places")
     middle = np.clip(np.mean(plane.frame()[1]), -89, 89)
     return plane._replace(aspect=float(1 / np.cos(np.radians(middle))))
 
@@ -179,7 +191,8 @@ def _components(points: Any, metric: Metric) -> Plane:
 
     blocks = (points[start : start + BLOCK_ROWS] for start in range(0, rows, BLOCK_ROWS))
     x, y = np.concatenate([_as_measured(block, metric) @ directions for block in blocks]).T
-    return Plane(x - x.mean(), y - y.mean(), ("First component", "Second component"), 1.0)
+    names = "First component", "Second component"
+    return Plane(x - x.mean(), y - y.mean(), names, 1.0, kind="components")
 
 
 def _as_measured(rows: Any, metric: Metric) -> Any:

@@ -10,10 +10,10 @@ from valleys.extract.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot import style
 from valleys.plot.colours import NOISE
-from valleys.plot.plane import Columns, Plane, flatten
+from valleys.plot.plane import Columns, Plane, flatten, plane_of
 from valleys.plot.profile import number_text
 from valleys.plot.ranking import highest_rows
-from valleys.plot.scatter import MOST_SHAPES, add_dots, plane_of, prepare_plane
+from valleys.plot.scatter import MOST_SHAPES, add_dots, prepare_plane
 from valleys.plot.subject import check_subject
 from valleys.runtime.arrays import Floats, Integers
 from valleys.space.checks import check_count

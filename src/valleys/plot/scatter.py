@@ -11,7 +11,7 @@ from valleys.extract.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot import style
 from valleys.plot.colours import NOISE, PALETTE
-from valleys.plot.plane import Box, Columns, Plane, flatten, wrap_longitude
+from valleys.plot.plane import Box, Columns, Plane, plane_of, wrap_longitude
 from valleys.plot.profile import NAMED_WIDTH
 from valleys.plot.subject import Subject, check_subject
 from valleys.runtime.arrays import Integers
@@ -85,11 +85,6 @@ def spanning_tree(
     return draw_tree(ax, subject, plane_of(subject.ordering, columns))
 
 
-def plane_of(ordering: Ordering, columns: Columns | None) -> Plane:
-    data = ordering.require_points("A picture of the points")
-    return flatten(data, ordering.metric, ordering.columns, columns)
-
-
 def prepare_plane(ax: Axes | None, plane: Plane, box: Box) -> Axes:
     """Frame the box, widened if it is a mere strip. A new figure takes its shape."""
     (left, right), (bottom, top) = box
@@ -125,12 +120,11 @@ def add_dots(ax: Axes, plane: Plane, colours: Integers, shrink: float = 1) -> No
 
 
 def draw_points(ax: Axes | None, subject: Subject, plane: Plane) -> Axes:
-    (left, right), (bottom, top) = box = plane.frame()
+    box = plane.frame()
     ax = prepare_plane(ax, plane, box)
     add_dots(ax, plane, subject.colours)
-    inside = (left <= plane.x) & (plane.x <= right) & (bottom <= plane.y) & (plane.y <= top)
-    if not inside.all():
-        style.add_note(ax, f"Far points outside the frame: {np.count_nonzero(~inside):,}")
+    if strays := plane.count_outside(box):
+        style.add_note(ax, f"Far points outside the frame: {strays:,}")
     if subject.clusters is not None:
         _add_numbers(ax, subject.clusters.labels, subject.colours, plane, box)
     return ax

@@ -8,8 +8,8 @@ from valleys.extract.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot import style
 from valleys.plot.bars import draw_bars
-from valleys.plot.plane import Columns
-from valleys.plot.scatter import draw_points, draw_tree, plane_of
+from valleys.plot.plane import Columns, plane_of
+from valleys.plot.scatter import draw_points, draw_tree
 from valleys.plot.subject import check_subject
 
 WIDTH = 9

@@ -4,19 +4,6 @@ export function clamp(value, low, high) {
   return Math.min(Math.max(value, low), high);
 }
 
-export function formatCount(count) {
-  return count.toLocaleString("en");
-}
-
-export function formatNumber(value, digits = 4) {
-  if (!Number.isFinite(value)) return "∞";
-  const size = Math.abs(value);
-  if (size >= 1e9 || (size > 0 && size < 1e-4)) {
-    return Number(value.toPrecision(digits)).toExponential();
-  }
-  return value.toLocaleString("en", { maximumSignificantDigits: digits });
-}
-
 /** About `count` round numbers between low and high, at least `least` apart. */
 export function roundTicks(low, high, count, least = 0) {
   const rough = Math.max((high - low) / Math.max(count, 1), least);
@@ -71,6 +58,12 @@ export class Axis {
     const length = Math.max(this.length / factor, this.finest);
     const low = this.at(share) - share * length;
     this.show(low, low + length);
+  }
+
+  /** Pan no more than it takes to have a value well in view. */
+  reveal(value) {
+    const share = this.share(value);
+    if (share < 0 || share > 1) this.pan(share - clamp(share, 0.1, 0.9));
   }
 
   pan(share) {

@@ -1,13 +1,15 @@
-// The reachability plot, with its threshold line and its brush.
+// The reachability plot, with its brush.
 
-import { Axis, clamp, formatNumber, logTicks, roundTicks } from "./axis.js";
+import { Axis, clamp, logTicks, roundTicks } from "./axis.js";
 import { Chart } from "./chart.js";
 import { heights, page, total } from "./data.js";
-import { selectSpan, setThreshold, state, THRESHOLD, watch } from "./state.js";
+import { Line } from "./line.js";
+import { nameValleys } from "./names.js";
+import { selectSpan, selectWhere } from "./selection.js";
+import { state, watch } from "./state.js";
 
 const STUB = 3; // pixels that even a bar of height zero gets, so that its colour shows
-const NAMED_WIDTH = 14; // pixels that a valley needs for its number
-const KEY_STEPS = { ArrowUp: 0.01, ArrowDown: -0.01, PageUp: 0.1, PageDown: -0.1 };
+const BRACKET_WIDTH = 14; // pixels that a valley needs for a bracket
 
 /** Sum up positions start to stop as one bar, as `thin` does in Python. */
 function summarise(start, stop) {
@@ -29,9 +31,8 @@ function summarise(start, stop) {
 export class Bars extends Chart {
   constructor(section) {
     super(section);
-    this.line = section.querySelector(".threshold");
     this.reset();
-    if (page.threshold) this.listenToLine();
+    if (page.threshold) this.line = new Line(section.querySelector(".threshold"), this);
     watch(["log"], () => this.resetHeights());
   }
 
@@ -54,9 +55,8 @@ export class Bars extends Chart {
     return clamp(this.y.share(this.warp(height)), 0, 1);
   }
 
-  heightAt(share) {
-    const warped = this.y.at(clamp(share, 0, 1));
-    return state.log ? 10 ** warped : warped;
+  unwarp(value) {
+    return state.log ? 10 ** value : value;
   }
 
   /** Over the plot only the positions zoom; over the left axis, only the heights. */
@@ -66,7 +66,7 @@ export class Bars extends Chart {
     this.repaint();
   }
 
-  zoomTo({ span: { start, stop } }) {
+  zoomTo({ start, stop }) {
     const margin = Math.max((stop - start) / 4, 2);
     this.x.show(start - margin, stop + margin);
     const inView = heights.subarray(this.x.low, this.x.high).map(this.warp).filter(Number.isFinite);
@@ -84,30 +84,11 @@ export class Bars extends Chart {
     return { x: this.x.share(position + 0.5), y: this.shareOf(heights[position]) };
   }
 
-  brush(from, to) {
+  brush(from, to, earlier) {
     const ends = [from, to].map(({ x }) => Math.round(this.x.at(clamp(x, 0, 1))));
-    selectSpan(Math.min(...ends), Math.max(...ends));
-  }
-
-  listenToLine() {
-    const { line } = this;
-    const moveTo = (share) => {
-      // Keep only as many digits as a pixel can tell apart.
-      const [below, height, above] = [-0.01, 0, 0.01].map((by) =>
-        this.heightAt(clamp(share, 0, 1) + by),
-      );
-      const digits = Math.ceil(Math.log10(height / (above - below))) + 2;
-      setThreshold(height, clamp(digits, 3, page.threshold.digits));
-    };
-    line.addEventListener("pointerdown", (event) => line.setPointerCapture(event.pointerId));
-    line.addEventListener("pointermove", (event) => {
-      if (line.hasPointerCapture(event.pointerId)) moveTo(this.placeOfEvent(event).y);
-    });
-    line.addEventListener("keydown", (event) => {
-      if (!(event.key in KEY_STEPS)) return;
-      event.preventDefault();
-      moveTo(this.shareOf(state.eps) + KEY_STEPS[event.key]);
-    });
+    const [start, stop] = ends.sort((a, b) => a - b);
+    if (earlier) selectWhere((i) => earlier[i] || (start <= i && i < stop));
+    else selectSpan(start, stop);
   }
 
   paint() {
@@ -133,10 +114,12 @@ export class Bars extends Chart {
     this.paintBars();
     context.scale(devicePixelRatio, devicePixelRatio);
     this.paintBrackets();
-    this.paintNames();
-    this.placeLine();
-    const span = state.selection?.span ?? { start: 0, stop: 0 };
-    this.showBox({ x: x.share(span.start), y: 0 }, { x: x.share(span.stop), y: 1 });
+    nameValleys(this);
+    this.line?.place();
+    const { start = 0, stop = 0, size } = state.selection ?? {};
+    // A box would claim the rows in a selection's gaps.
+    const end = size === stop - start ? stop : start;
+    this.showBox({ x: x.share(start), y: 0 }, { x: x.share(end), y: 1 });
   }
 
   /** One bar for each column of pixels. */
@@ -170,36 +153,12 @@ export class Bars extends Chart {
 
   paintBrackets() {
     const { context } = this;
-    context.strokeStyle = state.theme.muted;
+    context.strokeStyle = `${state.theme.muted}70`;
     for (const [start, stop, height] of state.shown.brackets) {
       const [left, right] = [start, stop].map((position) => this.x.share(position) * this.width);
-      if (right - left < NAMED_WIDTH || (left < 0 && right > this.width)) continue;
+      if (right - left < BRACKET_WIDTH || (left < 0 && right > this.width)) continue;
       const top = Math.round((1 - this.shareOf(height)) * this.height) + 0.5;
       context.stroke(new Path2D(`M${left + 1} ${top + 4}v-4H${right - 1}v4`));
     }
-  }
-
-  paintNames() {
-    const taken = [];
-    for (const cluster of state.shown.clusters) {
-      const left = Math.max(this.x.share(cluster.start), 0) * this.width;
-      const right = Math.min(this.x.share(cluster.stop), 1) * this.width;
-      const middle = this.positionAt({ x: (left + right) / 2 / this.width });
-      if (right - left < NAMED_WIDTH || state.shown.labels[middle] !== cluster.label) continue;
-      this.writeName(cluster, (left + right) / 2, this.height - 12, taken);
-    }
-  }
-
-  placeLine() {
-    const { line } = this;
-    line.hidden = !page.threshold;
-    if (line.hidden) return;
-    const text = `${formatNumber(state.eps, 6)} ${page.unit}`.trim();
-    line.style.bottom = `${100 * this.shareOf(state.eps)}%`;
-    line.classList.toggle("idle", state.method !== THRESHOLD);
-    line.firstElementChild.textContent = text;
-    line.ariaValueMax = page.scales.linear[1];
-    line.ariaValueNow = state.eps;
-    line.ariaValueText = text;
   }
 }

@@ -1,8 +1,10 @@
 // What both charts share: a canvas with axes, and the gestures that zoom, pan and select.
 
-import { clamp, formatNumber } from "./axis.js";
+import { clamp } from "./axis.js";
 import { total } from "./data.js";
-import { selectCluster, state, update, watch } from "./state.js";
+import { pickCluster } from "./selection.js";
+import { state, update, watch } from "./state.js";
+import { element, formatNumber } from "./text.js";
 
 const ZOOM_STEP = 1.5;
 const PAN_STEP = 0.1;
@@ -48,38 +50,22 @@ export class Chart {
   /** Write the ticks of one axis, given as [share, value], into its gutter. */
   writeTicks(axis, ticks) {
     const labels = ticks.map(([share, value]) => {
-      const label = document.createElement("span");
-      label.textContent = formatNumber(value, 12);
+      const label = element("span", formatNumber(value, 12));
       label.style[axis === "x" ? "left" : "bottom"] = `${100 * share}%`;
       return label;
     });
     this.section.querySelector(`.ticks.${axis}`).replaceChildren(...labels);
   }
 
-  /** Write a cluster's name or number, in CSS pixels, unless it would cover one in `taken`. */
-  writeName(cluster, x, y, taken) {
-    const { context } = this;
-    const text = cluster.name?.replace(/^(.{20}).{2,}/u, "$1…") || String(cluster.label);
-    context.font = `11px ${state.theme.font}`;
-    const half = context.measureText(text).width / 2 + 3;
-    if (
-      taken.some((name) => Math.abs(name.x - x) < name.half + half && Math.abs(name.y - y) < 13)
-    ) {
-      return;
-    }
-    taken.push({ x, y, half });
-    context.fillStyle = `${state.theme.surface}d9`;
-    context.beginPath();
-    context.roundRect(x - half, y - 7, 2 * half, 14, 4);
-    context.fill();
-    Object.assign(context, { textAlign: "center", fillStyle: state.theme.ink });
-    context.fillText(text, x, y + 4);
+  shows(position) {
+    const { x, y } = this.placeOf(position);
+    return 0 <= x && x <= 1 && 0 <= y && y <= 1;
   }
 
   mark() {
-    const place = state.hover && this.placeOf(state.hover.position);
-    this.marker.hidden = !place || [place.x, place.y].some((share) => share < 0 || share > 1);
+    this.marker.hidden = !state.hover || !this.shows(state.hover.position);
     if (this.marker.hidden) return;
+    const place = this.placeOf(state.hover.position);
     this.marker.style.left = `${100 * place.x}%`;
     this.marker.style.bottom = `${100 * place.y}%`;
   }
@@ -114,11 +100,24 @@ export class Chart {
     update({ hover: position === null ? null : { position, chart: this } });
   }
 
+  /** Hover the next row in view. The first is a selected one, if any is in view. */
+  step(by) {
+    const next = (from, mask) => {
+      for (let i = from; 0 <= i && i < total; i += by) {
+        if ((!mask || mask[i]) && this.shows(i)) return i;
+      }
+      return null;
+    };
+    const [here, end] = [state.hover?.position, by > 0 ? 0 : total - 1];
+    if (here !== undefined && this.shows(here)) this.hover(next(here + by) ?? here);
+    else this.hover(next(end, state.selection?.mask) ?? next(end));
+  }
+
   /** Select the cluster of a position, or nothing if it has none. */
-  pick(position) {
+  pick(position, adding = false) {
     const label = state.shown.labels[position] ?? -1;
-    if (label >= 0) selectCluster(label);
-    else update({ selection: null });
+    if (label >= 0) pickCluster(label, adding);
+    else if (!adding) update({ selection: null });
   }
 
   listenToPointer() {
@@ -128,7 +127,9 @@ export class Chart {
       if (event.button !== 0) return;
       const panning = this.section.querySelector("[value=pan]").checked !== event.shiftKey;
       const from = this.placeOfEvent(event);
-      drag = { press: event, from, last: from, panning, moved: false };
+      const adding = event.ctrlKey || event.metaKey;
+      const earlier = adding ? state.selection?.mask : null;
+      drag = { press: event, from, last: from, panning, adding, earlier, moved: false };
       canvas.setPointerCapture(event.pointerId);
     });
     canvas.addEventListener("pointermove", (event) => {
@@ -139,11 +140,11 @@ export class Chart {
       if (!drag.moved) return;
       this.hover(null);
       if (drag.panning) this.pan(drag.last.x - place.x, drag.last.y - place.y);
-      else this.brush(drag.from, place);
+      else this.brush(drag.from, place, drag.earlier);
       drag.last = place;
     });
     canvas.addEventListener("lostpointercapture", () => {
-      if (!drag.moved) this.pick(this.positionAt(drag.from));
+      if (!drag.moved) this.pick(this.positionAt(drag.from), drag.adding);
       drag = null;
       this.box.hidden = true;
       this.repaint();
@@ -169,10 +170,6 @@ export class Chart {
 
   /** Act on a key, and say whether it meant anything. */
   press(key) {
-    const step = (by) => {
-      const from = state.hover?.position ?? (state.selection?.span?.start ?? 0) - by;
-      this.hover(clamp(from + by, 0, total - 1));
-    };
     const action = {
       "+": () => this.zoom(ZOOM_STEP),
       "=": () => this.zoom(ZOOM_STEP),
@@ -182,8 +179,8 @@ export class Chart {
       ArrowRight: () => this.pan(PAN_STEP, 0),
       ArrowUp: () => this.pan(0, PAN_STEP),
       ArrowDown: () => this.pan(0, -PAN_STEP),
-      ",": () => step(-1),
-      ".": () => step(1),
+      ",": () => this.step(-1),
+      ".": () => this.step(1),
       Enter: () => this.pick(state.hover?.position),
     }[key];
     action?.();

@@ -13,7 +13,13 @@ function inflate(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")));
+  const stream = new ReadableStream({
+    start(controller) {
+      controller.enqueue(bytes);
+      controller.close();
+    },
+  });
+  return new Response(stream.pipeThrough(new DecompressionStream("deflate")));
 }
 
 /** Undo `pack_array`, which stores all the first bytes, then all the second, and so on. */
@@ -33,9 +39,14 @@ async function unpackArrays(packed) {
   return Object.fromEntries(await Promise.all(Object.entries(packed).map(unpack)));
 }
 
-export const [arrays, results, cells] = await Promise.all([
+async function unpackPart(part) {
+  return part && { ...part, ...(await unpackArrays(part.arrays)) };
+}
+
+export const [arrays, results, atlas, cells] = await Promise.all([
   unpackArrays(page.arrays),
-  Promise.all(page.results.map(async (one) => ({ ...one, ...(await unpackArrays(one.arrays)) }))),
+  Promise.all(page.results.map(unpackPart)),
+  unpackPart(page.atlas),
   inflate(page.cells).json(),
 ]);
 
@@ -47,4 +58,10 @@ export const heights = new Float64Array(total).map((_, i) => arrays.steps[arrays
 /** Turn a value of `arrays.x` (axis 0) or `arrays.y` (axis 1) back into the data's own unit. */
 export function coordinate(axis, value) {
   return page.plane.origin[axis] + page.plane.size[axis] * value;
+}
+
+/** A map can run on past the date line, and its longitudes still read from -180 to 180. */
+export function asRead(axis, value) {
+  if (axis || !page.plane.period || Math.abs(value) <= 180) return value;
+  return value - 360 * Math.round(value / 360);
 }

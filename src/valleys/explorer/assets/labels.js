@@ -1,4 +1,4 @@
-// The labels on show: a result from Python, a cut at the threshold, or the user's own spans.
+// The labels on show: a result from Python, a cut at the threshold, or the user's own work.
 
 import { arrays, page, total } from "./data.js";
 
@@ -14,25 +14,34 @@ function stepAt(eps) {
 }
 
 /** Colour 0 is noise. The others take turns along the plot, as in `cluster_colours`. */
-function colourInTurn(label) {
+export function colourInTurn(label) {
   return 1 + (label % page.palette.length);
 }
 
-/** Add to labels what the charts and the table need. */
-function describe(labels, clusters, brackets = []) {
+/**
+ * Add to labels what the charts and the table need. A cluster lies from `start` to `stop`, where
+ * other rows can lie too.
+ */
+function measure(labels, clusters, brackets = []) {
   const colours = new Uint8Array(total);
-  const sizes = new Int32Array(clusters.length);
   let noise = 0;
-  for (let i = 0; i < total; i++) {
-    const label = labels[i];
-    if (label < 0) {
-      noise++;
-    } else {
-      sizes[label]++;
-      colours[i] = clusters[label].colour;
-    }
+  for (const [label, cluster] of clusters.entries()) {
+    cluster.label = label;
+    cluster.size = 0;
   }
-  for (const cluster of clusters) cluster.size = sizes[cluster.label];
+  for (let start = 0, stop = 0; start < total; start = stop) {
+    const label = labels[start];
+    while (stop < total && labels[stop] === label) stop++;
+    if (label < 0) {
+      noise += stop - start;
+      continue;
+    }
+    const cluster = clusters[label];
+    for (let i = start; i < stop; i++) colours[i] = cluster.colour;
+    if (!cluster.size) cluster.start = start;
+    cluster.stop = stop;
+    cluster.size += stop - start;
+  }
   return { labels, colours, clusters, noise, brackets };
 }
 
@@ -42,38 +51,55 @@ export function cutAt(eps) {
   const step = stepAt(eps);
   const labels = new Int32Array(total);
   const clusters = [];
-  let open = null;
+  let open = -1;
   for (let i = 0; i < total; i++) {
     if (reach[i] > step) {
-      const label = clusters.length;
-      open = core[i] <= step ? { label, start: i, stop: i, colour: colourInTurn(label) } : null;
-      if (open) clusters.push(open);
+      open = core[i] <= step ? clusters.length : -1;
+      if (open >= 0) clusters.push({ colour: colourInTurn(open) });
     }
-    labels[i] = open ? open.label : -1;
-    if (open) open.stop = i + 1;
+    labels[i] = open;
   }
   // A border point that was visited before its core points lies outside their run.
   for (let i = 0; i < total; i++) {
     if (labels[i] < 0 && border[i] <= step) labels[i] = labels[i - borderBack[i]];
   }
-  return describe(labels, clusters);
+  return measure(labels, clusters);
 }
 
-/** The labels of `valleys.extract.ranges`, for spans that do not overlap, in plot order. */
-export function fromSpans(spans) {
+/** The labels of `valleys.extract.ranges`, for clusters whose spans do not overlap. */
+export function fromSpans(saved) {
   const labels = new Int32Array(total).fill(-1);
-  const clusters = spans.map((span, label) => ({ ...span, label, colour: colourInTurn(label) }));
-  for (const { label, start, stop } of clusters) labels.fill(label, start, stop);
-  return describe(labels, clusters);
+  for (const [label, { spans }] of saved.entries()) {
+    for (const [start, stop] of spans) labels.fill(label, start, stop);
+  }
+  return measure(
+    labels,
+    saved.map(({ name, colour }) => ({ name, colour })),
+  );
 }
 
-export function fromResult({ labels, starts, stops, colours, notes, brackets }) {
-  const clusters = Array.from(starts, (start, label) => ({
-    label,
-    start,
-    stop: stops[label],
-    colour: colours[label],
-    note: notes[label],
-  }));
-  return describe(labels, clusters, brackets);
+/** For each of `count` labels, the spans of positions that have it. */
+export function spansOf(labels, count) {
+  const spans = Array.from({ length: count }, () => []);
+  for (let start = 0, stop = 0; start < total; start = stop) {
+    while (stop < total && labels[stop] === labels[start]) stop++;
+    spans[labels[start]]?.push([start, stop]);
+  }
+  return spans;
+}
+
+export function fromResult({ labels, colours, brackets }) {
+  return measure(
+    labels,
+    Array.from(colours, (colour) => ({ colour })),
+    brackets,
+  );
+}
+
+/** The largest clusters, largest first. Sorting bare sizes is quick even for 100,000. */
+export function largest(clusters, count) {
+  const sizes = Int32Array.from(clusters, (cluster) => cluster.size).sort();
+  const least = sizes.at(-count) ?? 0;
+  const larger = clusters.filter(({ size }) => size > least).sort((a, b) => b.size - a.size);
+  return larger.concat(clusters.filter(({ size }) => size === least)).slice(0, count);
 }

@@ -1,11 +1,18 @@
 // Puts the parts together.
 
 import { Bars } from "./bars.js";
+import { startCode } from "./code.js";
 import { page } from "./data.js";
-import { byId, startPanel } from "./panel.js";
+import { startDetails } from "./details.js";
+import { startDownload } from "./download.js";
+import { startMethods } from "./methods.js";
+import { startNotices } from "./notices.js";
 import { Scatter } from "./scatter.js";
-import { showMethod, state, update } from "./state.js";
-import { startTakeaway } from "./takeaway.js";
+import { startSearch } from "./search.js";
+import { state, update } from "./state.js";
+import { startStorage } from "./storage.js";
+import { startTable } from "./table.js";
+import { byId } from "./text.js";
 import { startTheme } from "./theme.js";
 import { startTooltip } from "./tooltip.js";
 
@@ -17,8 +24,13 @@ new Bars(byId("bars"));
 if (page.plane) new Scatter(byId("points"));
 byId("points").hidden = !page.plane;
 startTooltip(byId("tooltip"));
-startPanel();
-startTakeaway();
+startMethods();
+startDetails();
+startTable();
+startSearch();
+startNotices();
+startDownload();
+startCode();
 
 for (const key of ["tree", "log"]) {
   byId(key).checked = state[key];
@@ -27,5 +39,5 @@ for (const key of ["tree", "log"]) {
 byId("log").parentElement.hidden = !page.threshold;
 byId("show-help").addEventListener("click", () => byId("help").showModal());
 
-showMethod(page.method);
+startStorage();
 document.body.ariaBusy = false;

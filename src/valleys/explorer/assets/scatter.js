@@ -1,13 +1,16 @@
-// The points, and the spanning tree among them.
+// The points, over the spanning tree and the map.
 
+import { paintAtlas } from "./atlas.js";
 import { Axis, roundTicks } from "./axis.js";
 import { Chart } from "./chart.js";
-import { arrays, coordinate, page, total } from "./data.js";
+import { arrays, asRead, atlas, coordinate, page, total } from "./data.js";
 import { Dots, pixelOf } from "./dots.js";
-import { selectWhere, state, watch } from "./state.js";
+import { nameClusters } from "./names.js";
+import { selectWhere } from "./selection.js";
+import { state, watch } from "./state.js";
+import { byId, counted } from "./text.js";
 
 const TREE_INK = 1.5e6; // pixels of edges that one frame can afford
-const FEW_CLUSTERS = 12; // of more, only the large and the named are labelled
 
 export class Scatter extends Chart {
   constructor(section) {
@@ -19,6 +22,9 @@ export class Scatter extends Chart {
     });
     this.reset();
     watch(["tree"], () => this.repaint());
+    byId("strays").textContent = `Show ${counted(page.plane.strays, "far point")}`;
+    byId("strays").addEventListener("click", () => this.frame(page.plane.bounds));
+    section.classList.toggle("bare", page.plane.bare);
   }
 
   reset() {
@@ -28,6 +34,7 @@ export class Scatter extends Chart {
   /** Show a box, [[left, right], [bottom, top]], at the next paint, when the size is known. */
   frame(box) {
     this.wanted = box;
+    byId("strays").hidden = !page.plane.strays || box === page.plane.bounds;
     this.repaint();
   }
 
@@ -87,11 +94,12 @@ export class Scatter extends Chart {
     return { x: this.x.share(arrays.x[position]), y: this.y.share(arrays.y[position]) };
   }
 
-  brush(from, to) {
+  brush(from, to, earlier) {
     const [left, right] = [from.x, to.x].map((x) => this.x.at(x)).sort((a, b) => a - b);
     const [bottom, top] = [from.y, to.y].map((y) => this.y.at(y)).sort((a, b) => a - b);
     const { x, y } = arrays;
-    selectWhere((i) => left <= x[i] && x[i] <= right && bottom <= y[i] && y[i] <= top);
+    const isInside = (i) => left <= x[i] && x[i] <= right && bottom <= y[i] && y[i] <= top;
+    selectWhere((i) => earlier?.[i] || isInside(i));
     this.showBox(from, to);
   }
 
@@ -101,21 +109,22 @@ export class Scatter extends Chart {
     const view = [x.low, x.high, y.low, y.high, canvas.width, canvas.height, state.tree].join();
     if (view !== this.view) {
       this.dots = new Dots(arrays.x, arrays.y, x, y, canvas, state.tree ? 0.6 : 1);
-      [this.view, this.tree] = [view, null];
+      [this.view, this.backdrop] = [view, null];
       this.writeAxis("x", 0, this.width / 110);
       this.writeAxis("y", 1, this.height / 60);
     }
     this.paintDots();
     context.scale(devicePixelRatio, devicePixelRatio);
-    this.paintNames();
+    nameClusters(this);
   }
 
   writeAxis(name, index, count) {
     const [low, high] = [this[name].low, this[name].high].map((end) => coordinate(index, end));
-    const ticks = roundTicks(low, high, count);
+    const exists = (tick) => !(index && page.plane.period) || Math.abs(tick) <= 90;
+    const ticks = roundTicks(low, high, count).filter(exists);
     this.writeTicks(
       name,
-      ticks.map((tick) => [(tick - low) / (high - low), tick]),
+      ticks.map((tick) => [(tick - low) / (high - low), asRead(index, tick)]),
     );
   }
 
@@ -125,7 +134,7 @@ export class Scatter extends Chart {
     const { theme, selection } = state;
     const { colours } = state.shown;
     const onTop = selection?.mask ?? colours;
-    if (state.tree) dots.image.data.set(this.treeImage().data);
+    if (state.tree || atlas) dots.image.data.set(this.backdropImage().data);
     else dots.pixels.fill(pixelOf(theme.surface));
     dots.stamp(selection ? theme.faded : theme.colours, colours, onTop, false);
     // Selected noise would be hard to tell from faded clusters.
@@ -133,18 +142,29 @@ export class Scatter extends Chart {
     this.context.putImageData(dots.image, -dots.margin, -dots.margin);
   }
 
-  treeImage() {
-    const opacity = state.selection ? 0.25 : 0.7;
-    if (this.tree?.theme !== state.theme || this.tree.opacity !== opacity) {
-      this.tree = { theme: state.theme, opacity, image: this.drawTree(opacity) };
+  /** What lies under the dots. It outlives changes of the labels. */
+  backdropImage() {
+    const { theme } = state;
+    const opacity = state.tree && state.selection ? 0.25 : 0.7;
+    if (this.backdrop?.theme !== theme || this.backdrop.opacity !== opacity) {
+      const { image, margin } = this.dots;
+      const canvas = new OffscreenCanvas(image.width, image.height);
+      const context = canvas.getContext("2d", { willReadFrequently: true });
+      context.fillStyle = theme.surface;
+      context.fillRect(0, 0, image.width, image.height);
+      context.translate(margin, margin);
+      if (atlas) paintAtlas(context, this);
+      if (state.tree) this.paintTree(context, opacity);
+      const painted = context.getImageData(0, 0, image.width, image.height);
+      this.backdrop = { theme, opacity, painted };
     }
-    return this.tree.image;
+    return this.backdrop.painted;
   }
 
   /** Draw the edges in view that are longer than a dot, or an even sample if they are many. */
-  drawTree(opacity) {
+  paintTree(context, opacity) {
     const { x, y, predecessorBack } = arrays;
-    const { spots, width, height, margin, image } = this.dots;
+    const { spots, width, height } = this.dots;
     const across = (i) => this.x.share(x[i]) * width;
     const down = (i) => (1 - this.y.share(y[i])) * height;
     const edges = [];
@@ -158,11 +178,6 @@ export class Scatter extends Chart {
       edges.push(i);
       ink += 20 + Math.min(length, width);
     }
-    const canvas = new OffscreenCanvas(image.width, image.height);
-    const context = canvas.getContext("2d", { willReadFrequently: true });
-    context.fillStyle = state.theme.surface;
-    context.fillRect(0, 0, image.width, image.height);
-    context.translate(margin, margin);
     Object.assign(context, { strokeStyle: state.theme.muted, globalAlpha: opacity });
     for (let k = 0; k < edges.length; k += Math.ceil(ink / TREE_INK)) {
       const i = edges[k];
@@ -170,24 +185,6 @@ export class Scatter extends Chart {
       context.moveTo(across(i), down(i));
       context.lineTo(across(i - predecessorBack[i]), down(i - predecessorBack[i]));
       context.stroke();
-    }
-    return context.getImageData(0, 0, image.width, image.height);
-  }
-
-  paintNames() {
-    const { clusters, labels } = state.shown;
-    const taken = [];
-    for (const cluster of clusters) {
-      if (clusters.length > FEW_CLUSTERS && !cluster.name && cluster.size < 0.02 * total) continue;
-      // The densest member lies inside the cluster, whatever its shape.
-      let densest = null;
-      for (let i = cluster.start; i < cluster.stop; i++) {
-        if (labels[i] !== cluster.label) continue;
-        if (densest === null || arrays.reach[i] < arrays.reach[densest]) densest = i;
-      }
-      if (densest === null) continue;
-      const place = this.placeOf(densest);
-      this.writeName(cluster, place.x * this.width + 12, (1 - place.y) * this.height - 10, taken);
     }
   }
 }

@@ -3,15 +3,16 @@
 import { page } from "./data.js";
 import { update } from "./state.js";
 
+const INKS = ["surface", "ink", "muted", "line", "border", "noise", "sea", "coast"];
+
 function applyTheme(dark) {
   document.documentElement.dataset.theme = dark ? "dark" : "light";
   const style = getComputedStyle(document.documentElement);
-  const [surface, ink, muted, line, noise] = ["surface", "ink", "muted", "line", "noise"].map(
-    (name) => style.getPropertyValue(`--${name}`),
-  );
-  const colours = [noise, ...page.palette];
-  const faded = colours.map((colour) => mix(surface, colour, 0.3));
-  update({ theme: { dark, surface, ink, muted, line, colours, faded, font: style.fontFamily } });
+  const inks = Object.fromEntries(INKS.map((name) => [name, style.getPropertyValue(`--${name}`)]));
+  const colours = [inks.noise, ...page.palette];
+  const faded = colours.map((colour) => mix(inks.surface, colour, 0.3));
+  const legible = colours.map((colour) => mix(inks.ink, colour, 0.45));
+  update({ theme: { ...inks, colours, faded, legible, font: style.fontFamily } });
 }
 
 /** The red, green and blue of "#rrggbb". */

@@ -1,46 +1,52 @@
 // The card that shows the row under the pointer.
 
-import { formatCount, formatNumber } from "./axis.js";
-import { arrays, cells, coordinate, heights, page } from "./data.js";
+import { clamp } from "./axis.js";
+import { arrays, heights, page } from "./data.js";
+import { titleOf } from "./descriptions.js";
+import { factsOf } from "./rows.js";
 import { state, watch } from "./state.js";
+import { counted, element, formatCount, formatNumber, shorten } from "./text.js";
 
-function facts(position) {
-  const row = arrays.rows[position];
+const CARD_COLUMNS = 8;
+const CARD_LETTERS = 600; // for all cells together
+
+function cardLines(position) {
   const cluster = state.shown.clusters[state.shown.labels[position]];
+  const called = cluster ? new Set([String(cluster.label), titleOf(cluster)]) : ["noise"];
   const height = page.threshold ? heights[position] : Math.floor(heights[position]);
+  const facts = factsOf(position);
+  let room = CARD_LETTERS;
+  const lines = facts.slice(0, CARD_COLUMNS).map(([name, text]) => {
+    const short = shorten(text, Math.max(Math.floor(room / 2), 30));
+    room -= short.length;
+    return [name, short];
+  });
+  if (facts.length > lines.length) {
+    lines.push(["…", counted(facts.length - lines.length, "more column")]);
+  }
   return [
-    ["Row", formatCount(page.firstRow + row)],
-    ["Cluster", cluster ? cluster.name || cluster.label : "noise"],
+    ["Row", formatCount(page.firstRow + arrays.rows[position])],
+    ["Cluster", shorten([...called].join(" · "), 60)],
     [page.heightLabel, formatNumber(height)],
-    ...(cells.length ? cells.map(([name, values]) => [name, values[row]]) : coordinates(position)),
+    ...lines,
   ];
-}
-
-function coordinates(position) {
-  if (!page.plane) return [];
-  return [arrays.x, arrays.y].map((values, axis) => [
-    page.plane.names[axis],
-    formatNumber(coordinate(axis, values[position]), 6),
-  ]);
-}
-
-function entry(tag, text) {
-  return Object.assign(document.createElement(tag), { textContent: text });
 }
 
 export function startTooltip(card) {
   watch(["hover"], () => {
-    const marker = state.hover?.chart.marker;
+    const marker = state.hover?.chart?.marker;
     card.hidden = !marker || marker.hidden;
     if (card.hidden) return;
-    const lines = facts(state.hover.position);
     card.replaceChildren(
-      ...lines.flatMap(([name, text]) => [entry("dt", name), entry("dd", text)]),
+      ...cardLines(state.hover.position).flatMap(([name, text]) => [
+        element("dt", name),
+        element("dd", text),
+      ]),
     );
     const { left, right, top } = marker.getBoundingClientRect();
     const { offsetWidth, offsetHeight } = card;
     const fits = right + offsetWidth + 16 < innerWidth;
     card.style.left = `${Math.max(fits ? right + 8 : left - offsetWidth - 8, 4)}px`;
-    card.style.top = `${Math.max(top - offsetHeight, 4)}px`;
+    card.style.top = `${clamp(top - offsetHeight, 4, innerHeight - offsetHeight - 4)}px`;
   });
 }

@@ -1,0 +1,165 @@
+// The clusters' names on the charts, placed where they hide no other cluster.
+
+import { titleOf } from "./descriptions.js";
+import { largest } from "./labels.js";
+import { state } from "./state.js";
+import { shorten } from "./text.js";
+
+const NAME_HEIGHT = 14; // pixels
+const NAME_LETTERS = 28;
+const MOST_NAMES = 40;
+const MOST_HIDDEN = 0.12; // the share of its own cluster that a name may cover
+const CELL = 4; // pixels on the side of a cell of the grid by which names find room
+const GAPS = [3, 9, 16]; // pixels between a name and its cluster's core, as tried in turn
+const SIDES = [
+  [0, -1],
+  [0, 1],
+  [1, 0],
+  [-1, 0],
+  [0.7, -1],
+  [-0.7, -1],
+  [0.7, 1],
+  [-0.7, 1],
+];
+const [FREE, WRITTEN] = [-1, -2];
+
+/** Set the font, and return the half width of a text in it. */
+function halfWidth(context, text) {
+  context.font = `600 11px ${state.theme.font}`;
+  return context.measureText(text).width / 2 + 3;
+}
+
+/** A name that lies on its cluster's own colour gets a card, and any other a halo. */
+function writeName(context, text, { x, y, onColour }, colour) {
+  const { surface, legible } = state.theme;
+  if (onColour) {
+    const half = halfWidth(context, text);
+    context.fillStyle = `${surface}e0`;
+    context.beginPath();
+    context.roundRect(x - half, y - NAME_HEIGHT / 2, 2 * half, NAME_HEIGHT, 4);
+    context.fill();
+  }
+  Object.assign(context, { textAlign: "center", lineJoin: "round", lineWidth: 3 });
+  Object.assign(context, { strokeStyle: surface, fillStyle: legible[colour] });
+  if (!onColour) context.strokeText(text, x, y + 4);
+  context.fillText(text, x, y + 4);
+}
+
+/** Write in each valley its name, or its number, if that fits between its walls. */
+export function nameValleys(bars) {
+  const { context, width, height } = bars;
+  const { labels, clusters } = state.shown;
+  const labelAt = (column) => labels[bars.positionAt({ x: (column + 0.5) / width })];
+  const widest = new Map();
+  for (let left = 0, right = 0; left < width; left = right) {
+    const label = labelAt(left);
+    while (right < width && labelAt(right) === label) right++;
+    const half = (right - left) / 2;
+    if (label >= 0 && half > (widest.get(label)?.half ?? 4)) widest.set(label, { left, half });
+  }
+  for (const [label, { left, half }] of widest) {
+    const texts = [shorten(titleOf(clusters[label]), NAME_LETTERS), String(label)];
+    const text = texts.find((one) => halfWidth(context, one) <= half);
+    const place = { x: left + half, y: height - 11, onColour: true };
+    if (text) writeName(context, text, place, clusters[label].colour);
+  }
+}
+
+/** Which cluster shows in each cell of the picture, and the cells of each cluster. */
+function survey({ dots, width, height }) {
+  const [columns, rows] = [Math.ceil(width / CELL), Math.ceil(height / CELL)];
+  const grid = new Int32Array(columns * rows).fill(FREE);
+  const { labels } = state.shown;
+  const scale = width / dots.width / CELL;
+  for (let down = 0; down < dots.height; down++) {
+    const [first, row] = [(dots.margin + down) * dots.stride + dots.margin, (down * scale) | 0];
+    for (let across = 0; across < dots.width; across++) {
+      const owner = dots.owners[first + across];
+      if (owner < 0 || labels[owner] < 0) continue;
+      grid[row * columns + ((across * scale) | 0)] = labels[owner];
+    }
+  }
+  const cellsOf = new Map();
+  grid.forEach((label, cell) => {
+    if (label === FREE) return;
+    if (!cellsOf.has(label)) cellsOf.set(label, []);
+    cellsOf.get(label).push(cell);
+  });
+  return { grid, columns, rows, cellsOf };
+}
+
+/** The cell nearest to the median of cells, which a ring is not on, and how far they spread. */
+function coreOf(cells, columns) {
+  const xs = Float32Array.from(cells, (cell) => CELL * ((cell % columns) + 0.5));
+  const ys = Float32Array.from(cells, (cell) => CELL * (Math.floor(cell / columns) + 0.5));
+  const [across, down] = [xs, ys].map((values) => values.toSorted());
+  const at = (sorted, share) => sorted[Math.floor(share * sorted.length)];
+  const gaps = xs.map((x, i) => Math.abs(x - at(across, 0.5)) + Math.abs(ys[i] - at(down, 0.5)));
+  const nearest = gaps.indexOf(gaps.reduce((a, b) => Math.min(a, b)));
+  const [wide, tall] = [across, down].map((sorted) => (at(sorted, 0.8) - at(sorted, 0.2)) / 2);
+  return { x: xs[nearest], y: ys[nearest], wide, tall };
+}
+
+/** The cells under a name, or null if it would not be wholly in the picture. */
+function cellsUnder({ x, y }, half, { columns, rows }) {
+  const edges = [x - half, x + half, y - NAME_HEIGHT / 2, y + NAME_HEIGHT / 2];
+  const [left, right, top, bottom] = edges.map((edge) => Math.floor(edge / CELL));
+  if (left < 0 || top < 0 || right >= columns || bottom >= rows) return null;
+  const cells = [];
+  for (let row = top; row <= bottom; row++) {
+    for (let column = left; column <= right; column++) cells.push(row * columns + column);
+  }
+  return cells;
+}
+
+/** Claim the first place on or near a cluster that hides little of it, and nothing of others. */
+function claimRoom(label, half, picture, isInTheWay) {
+  const { grid, columns, cellsOf } = picture;
+  const core = coreOf(cellsOf.get(label), columns);
+  const beside = GAPS.flatMap((gap) =>
+    SIDES.map(([across, down]) => ({
+      x: core.x + across * (core.wide + gap + half),
+      y: core.y + down * (core.tall + gap + NAME_HEIGHT / 2),
+    })),
+  );
+  for (const place of [core, ...beside]) {
+    const cells = cellsUnder(place, half, picture);
+    if (!cells || cells.some((cell) => grid[cell] !== label && isInTheWay(grid[cell]))) continue;
+    const hidden = cells.filter((cell) => grid[cell] === label).length;
+    if (hidden > MOST_HIDDEN * cellsOf.get(label).length) continue;
+    for (const cell of cells) grid[cell] = WRITTEN;
+    return { ...place, onColour: hidden > 0 };
+  }
+  return null;
+}
+
+/** Name the clusters in view as room allows: the selected, the named, and then the largest. */
+export function nameClusters(scatter) {
+  const picture = survey(scatter);
+  const inView = Array.from(picture.cellsOf.keys(), (label) => state.shown.clusters[label]);
+  const selected = state.selection?.labels ?? [];
+  const queue = new Set([
+    ...inView.filter(({ label }) => selected.includes(label)),
+    ...inView.filter(({ name }) => name),
+    ...largest(inView, MOST_NAMES),
+  ]);
+  for (const cluster of queue) {
+    const isSelected = selected.includes(cluster.label);
+    // Beside a selected cluster the others are faded, and its name may lie on them.
+    const isInTheWay = (other) => other === WRITTEN || (other !== FREE && !isSelected);
+    const title = titleOf(cluster);
+    for (const text of new Set([title, title.split(/[,;] /)[0]])) {
+      const short = shorten(text, NAME_LETTERS);
+      const place = claimRoom(
+        cluster.label,
+        halfWidth(scatter.context, short),
+        picture,
+        isInTheWay,
+      );
+      if (!place) continue;
+      scatter.context.globalAlpha = selected.length && !isSelected ? 0.45 : 1;
+      writeName(scatter.context, short, place, cluster.colour);
+      break;
+    }
+  }
+}

@@ -1,0 +1,98 @@
+"""The labellings that a page offers: the user's own, the other methods' and the layers."""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from valleys.explorer.packing import digest, pack_array
+from valleys.explorer.recipe import Recipe, extraction_code, is_repeatable
+from valleys.explorer.rows import Rows
+from valleys.extract import METHODS, Clusters
+from valleys.plot import profile
+from valleys.plot.colours import cluster_colours
+from valleys.plot.subject import Subject
+
+# The methods that need no parameter, and what the menu calls them.
+TITLES = {
+    "auto": "Automatic",
+    "stable": "Stable (HDBSCAN*)",
+    "xi": "Xi (steep walls)",
+    "maxima": "Local maxima",
+    "gradient": "Gradient",
+}
+
+
+class Offer(NamedTuple):
+    clusters: Clusters
+    title: str
+    code: dict[str, str]
+    listed: bool = True  # Whether it is in the menu.
+
+    @property
+    def key(self) -> str:
+        """What the page, and the work that a browser keeps for it, call these labels."""
+        return f"{self.clusters.method} {digest(self.clusters.labels)}"
+
+
+def offered_results(
+    subject: Subject, scale: profile.Scale, rows: Rows, recipe: Recipe
+) -> dict[str, Any]:
+    """Return the results, the keys of the layers among them, and the method to show first."""
+    offers, first = _methods(subject, recipe)
+    layers = next((found for offer in offers if len(found := _layers(offer.clusters)) > 1), [])
+    by_key = {offer.key: offer for offer in offers}
+    by_key |= {layer.key: layer for layer in layers if layer.key not in by_key}
+    return {
+        "results": [_result(offer, scale, rows) for offer in by_key.values()],
+        "layers": [layer.key for layer in layers],
+        "method": first,
+    }
+
+
+def _methods(subject: Subject, recipe: Recipe) -> tuple[list[Offer], str]:
+    ordering, given, _ = subject
+    offers, repeatable = [], given is not None and is_repeatable(given)
+    if given is not None and not repeatable:
+        code = {"python": "clusters", "options": recipe.given}
+        offers.append(Offer(given, f"As given ({given.method})", code))
+    elif given is not None:
+        # The page makes a cut by itself, but not the descriptions of its clusters.
+        offers.append(_offer(given)._replace(listed=subject.eps is None))
+    for method in TITLES:
+        if given is None or not repeatable or method != given.method:
+            with suppress(ValueError):  # Not every method can read every kind of ordering.
+                offers.append(_offer(METHODS[method](ordering)))
+    if offers and offers[0].listed:
+        return offers, offers[0].key
+    return offers, "threshold" if ordering.levels is None else "kept"
+
+
+def _offer(clusters: Clusters) -> Offer:
+    title = TITLES.get(clusters.method, clusters.method.capitalize())
+    return Offer(clusters, title, extraction_code(clusters))
+
+
+def _layers(clusters: Clusters) -> list[Offer]:
+    return []
+
+
+def _result(offer: Offer, scale: profile.Scale, rows: Rows) -> dict[str, Any]:
+    clusters = offer.clusters
+    labels = clusters.labels[clusters.ordering.order]
+    return offer.code | {
+        "key": offer.key,
+        "title": offer.title,
+        "listed": offer.listed,
+        "descriptions": _descriptions(clusters, rows),
+        "brackets": profile.brackets(clusters, scale),
+        "arrays": {
+            "labels": pack_array(labels, "int32"),
+            "sizes": pack_array(np.bincount(labels[labels >= 0]), "int32"),
+            "colours": pack_array(cluster_colours(clusters), "uint8"),
+        },
+    }
+
+
+def _descriptions(clusters: Clusters, rows: Rows) -> list[dict[str, Any]]:
+    return [{"line": ", ".join(flat.equations)} for flat in getattr(clusters, "subspaces", [])]
