@@ -7,12 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from numba.core import caching
 
 import naive
 import valleys
 from valleys.runtime.job import Job
-from valleys.runtime.kernel import kernel
 
 POINTS = np.random.default_rng(0).normal(size=(30_000, 2))
 
@@ -66,18 +64,6 @@ def test_progress_goes_to_standard_error(capsys):
     output = capsys.readouterr()
     assert not output.out
     assert "Neighbours" in output.err
-
-
-def test_kernels_work_with_no_folder_for_their_cache(monkeypatch):
-    def refuse(locator):
-        raise PermissionError
-
-    def double(value):
-        return 2 * value
-
-    monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
-    double.__module__ = "valleys"
-    assert kernel(double)(21) == 42
 
 
 def test_importing_is_light_and_the_engine_needs_no_scikit_learn():

@@ -1,5 +1,6 @@
 """Disjoint sets, as each item's parent, that several threads may join at once."""
 
+from threading import Lock
 from typing import Any
 
 from numba import types
@@ -7,7 +8,9 @@ from numba import types
 from valleys.runtime.arrays import Integers
 from valleys.runtime.kernel import inline
 from valleys.runtime.simd import larger, smaller
-from valleys.runtime.simd.lane_type import address_of, instruction
+from valleys.runtime.simd.llvm_type import address_of, compiles
+
+_ADOPTING = Lock()  # Only for kernels that run as Python.
 
 
 @inline
@@ -29,9 +32,17 @@ def unite(parents: Integers, one: int, other: int) -> int:
             return root
 
 
-@instruction(lambda parents, child, root: types.boolean)
-def _adopt(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _adopt(parents: Integers, child: int, root: int) -> bool:
     """Give an item a parent, unless another thread has just done so. Says whether it did."""
+    with _ADOPTING:
+        if parents[child] != child:
+            return False
+        parents[child] = root
+        return True
+
+
+@compiles(_adopt, lambda parents, child, root: types.boolean)
+def _compare_and_swap(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     child, root = (
         context.cast(builder, values[number], signature.args[number], signature.args[0].dtype)
         for number in (1, 2)

@@ -4,19 +4,15 @@ Compiled code never allocates: Python hands it every array that it reads or fill
 turn off reference counting, which otherwise dominates short functions and their compile time.
 """
 
-import hashlib
-import re
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
 from numba.extending import overload, register_jitable
 
+from valleys.runtime.cache import KernelCache
 from valleys.runtime.indexing import Compiler
+from valleys.runtime.interpreted import interpret
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,22 +26,15 @@ OPTIONS: Any = {
 INLINE_OPTIONS: Any = {**OPTIONS, "forceinline": True}
 
 
-class _QuickCache(FunctionCache):
-    """Loads machine code without first importing all that compiling needs, which takes 0.4 s."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
-
-
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, on first use. It runs without the GIL."""
-    # Numba checks only the kernel's own file, so an edited helper would leave stale machine code.
-    function.__qualname__ += f"_{_digest(function.__module__)}"
+    """Compile a function that Python calls, on first use. It runs without the GIL.
+
+    Under ``NUMBA_DISABLE_JIT=1`` it stays Python, for a debugger.
+    """
+    if numba.config.DISABLE_JIT:
+        return cast(Function, interpret(function))
     compiled = numba.njit(function, nogil=True, **OPTIONS)
-    # With no writable folder for the cache, each process compiles for itself.
-    with suppress(RuntimeError):
-        compiled._cache = _QuickCache(function)
+    compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 
@@ -65,13 +54,3 @@ def by_type(function: Function) -> Function:
 
     overload(function, jit_options=INLINE_OPTIONS, strict=False)(select)
     return function
-
-
-@cache
-def _digest(module: str) -> str:
-    """Fingerprint one of our modules together with all that it imports from the package."""
-    path = Path(__file__).parents[2].joinpath(*module.split("."))
-    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
-    imported = re.findall(rb"^from (valleys\.\S+) import", source, flags=re.MULTILINE)
-    digests = "".join(_digest(name.decode()) for name in imported)
-    return hashlib.sha256(source + digests.encode()).hexdigest()[:12]

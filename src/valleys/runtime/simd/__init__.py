@@ -1,5 +1,18 @@
-"""Explicit vector instructions for kernels."""
+"""Sixteen numbers at a time: explicit vector instructions for kernels.
 
+The compiler vectorises none of the loops that matter here, since they select, compare and keep
+their sums in order. So kernels hold ``Lanes``, which LLVM maps to the vectors of any processor.
+
+Each instruction is a plain NumPy function, its *twin*, in ``lanes`` or ``halves``. That is its
+definition, the oracle of its test, and what runs under ``NUMBA_DISABLE_JIT=1``. In a compiled
+kernel, the code of the ``llvm_`` modules takes its place.
+
+>>> odd = (ramp() & 1) == 1
+>>> hex(odd), int(sum_lanes(where(odd, ramp(), 0)))
+('0xaaaa', 64)
+"""
+
+from valleys.runtime.simd import llvm_halves, llvm_lanes  # noqa: F401
 from valleys.runtime.simd.halves import (
     add_lesser,
     add_products,
@@ -8,8 +21,6 @@ from valleys.runtime.simd.halves import (
     widest_gaps,
 )
 from valleys.runtime.simd.lanes import (
-    ALL,
-    WIDTH,
     Lanes,
     bits_of,
     count_bits,
@@ -41,6 +52,8 @@ from valleys.runtime.simd.lanes import (
     transpose,
     where,
 )
+from valleys.runtime.simd.llvm_type import has_feature
+from valleys.runtime.simd.vector import ALL, WIDTH
 
 __all__ = [
     "ALL",
@@ -56,6 +69,7 @@ __all__ = [
     "from_pattern",
     "greater_half",
     "greatest",
+    "has_feature",
     "lane",
     "larger",
     "least",

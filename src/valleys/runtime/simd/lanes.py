@@ -1,38 +1,16 @@
-"""Sixteen numbers at a time: explicit vector instructions for kernels.
+"""The vector instructions, each defined by its NumPy twin. ``llvm_lanes`` has their machine code.
 
-The compiler vectorises none of the loops that matter here, since they select, compare and keep
-their sums in order. So kernels hold ``Lanes``, which LLVM maps to the vectors of any processor.
-Arithmetic works lane by lane, rounds as on scalars and takes a scalar on either side. A comparison
-gives a *mask*: an integer whose bit i is the answer in lane i.
+A twin returns whole numbers as ``np.int64``, so that sums and shifts with them go as in a kernel.
 """
 
 from typing import Any, TypeAlias
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 
 from valleys.runtime.arrays import Floats
-from valleys.runtime.simd.lane_type import (
-    FLAGS,
-    LONG,
-    WIDTH,
-    WORD,
-    LanesType,
-    address_of,
-    call,
-    common_type,
-    compare,
-    convert,
-    instruction,
-    is_float,
-    operands_of,
-    to_flags,
-)
+from valleys.runtime.simd.vector import WIDTH, Vector, in_common_type, to_flags, to_items
 
-ALL = (1 << WIDTH) - 1
-
+# A Vector. Many helpers of kernels take a scalar just as well, so it is not checked.
 Lanes: TypeAlias = Any
 
 
@@ -43,245 +21,154 @@ def rows_of_lanes(count: int) -> Floats:
     return spare[skip : skip + count * WIDTH].reshape(count, WIDTH)
 
 
-@instruction(lambda array, index: LanesType(array.dtype))
-def load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``load(array, index)``: the items from that index on, along the contiguous last axis."""
-    address = address_of(context, builder, signature, values, WIDTH)
-    kind = context.get_value_type(signature.return_type)
-    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1, typ=kind)
+def registers() -> Any:
+    """Room for 16 float32 lanes, held in registers if indexed by short loops."""
+    return np.empty(16 * WIDTH, np.float32)
 
 
-@instruction(lambda array, index, mask: LanesType(array.dtype))
-def load_some(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``load_some(array, index, mask)``: ``load``, but other lanes are 0 and are not read."""
-    kind = context.get_value_type(signature.return_type)
-    address = builder.bitcast(address_of(context, builder, signature, values, 1), kind.as_pointer())
-    function = cgutils.get_or_insert_function(
-        builder.module,
-        ir.FunctionType(kind, [address.type, FLAGS, kind]),
-        f"llvm.masked.load.v{WIDTH}{kind.element.intrinsic_name}.p0",
-    )
-    return builder.call(function, [address, to_flags(builder, values[2]), kind(None)])
+def _items_from(array: Any, index: Any, count: int = WIDTH) -> Any:
+    """A view of so many items along the last axis. Machine code would not notice a bad index."""
+    *outer, first = place = [int(at) for at in (index if isinstance(index, tuple) else [index])]
+    if min(place) < 0 or first + count > array.shape[-1]:
+        raise IndexError(f"{count} items from {index} do not lie within the shape {array.shape}.")
+    return array[(*outer, slice(first, first + count))]
 
 
-@instruction(lambda array, index, lanes: types.none)
-def store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``store(array, index, lanes)``: the reverse of ``load``."""
-    address = address_of(context, builder, signature, values, WIDTH)
-    wanted = LanesType(signature.args[0].dtype)
-    lanes = convert(context, builder, values[2], signature.args[2], wanted)
-    if is_float(wanted):
-        # Else storing a choice becomes a masked store, and the next load of it stalls.
-        lanes = call(builder, "arithmetic.fence", lanes.type, lanes)
-    builder.store(lanes, builder.bitcast(address, lanes.type.as_pointer()), align=1)
-    return context.get_dummy_value()
+def load(array: Any, index: Any) -> Lanes:
+    """The items from that index on, along the contiguous last axis."""
+    return Vector(np.array(_items_from(array, index)))
 
 
-@instruction(lambda array, index: types.none)
-def prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``prefetch(array, index)``: start fetching an item that will be read soon."""
-    address = builder.bitcast(address_of(context, builder, signature, values, 0), cgutils.voidptr_t)
-    kind = ir.FunctionType(ir.VoidType(), [address.type, WORD, WORD, WORD])
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(function, [address, WORD(0), WORD(3), WORD(1)])  # Read, keep, data.
-    return context.get_dummy_value()
+def load_some(array: Any, index: Any, mask: Any) -> Lanes:
+    """``load``, but the lanes outside the mask are 0 and are not read."""
+    items, lanes = np.zeros(WIDTH, array.dtype), np.flatnonzero(to_flags(mask))
+    items[lanes] = _items_from(array, index, lanes.max(initial=0) + 1)[lanes]
+    return Vector(items)
 
 
-@instruction(lambda value: LanesType(types.unliteral(value)))
-def spread(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``spread(value)``: the value in every lane."""
-    return convert(context, builder, values[0], signature.args[0], signature.return_type)
+def store(array: Any, index: Any, lanes: Lanes) -> None:
+    """The reverse of ``load``."""
+    _items_from(array, index)[:] = to_items(lanes, array.dtype)
 
 
-@instruction(lambda: LanesType(types.int32))
-def ramp(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``ramp()``: each lane's own number."""
-    return ir.VectorType(WORD, WIDTH)([WORD(number) for number in range(WIDTH)])
+def pack(lanes: Lanes, mask: Any) -> Lanes:
+    """Of 32-bit lanes: the masked ones first, in order, and then anything."""
+    return Vector(lanes.items[np.argsort(~to_flags(mask), kind="stable")])
 
 
-@instruction(lambda lanes, number: lanes.dtype)
-def lane(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``lane(lanes, number)``: the value in one lane."""
-    return builder.extract_element(*values)
+def store_packed(array: Any, index: Any, lanes: Lanes, mask: Any) -> None:
+    """Store the masked lanes, in order, and then anything up to the full width."""
+    store(array, index, pack(lanes, mask))
 
 
-@instruction(lambda mask, chosen, other: common_type(chosen, other))
-def where(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``where(mask, chosen, other)``: a choice without a branch, also between two scalars."""
-    is_mask = isinstance(signature.return_type, LanesType)
-    condition = to_flags(builder, values[0]) if is_mask else values[0]
-    choice = builder.select(
-        condition, *operands_of(context, builder, signature.args[1:], values[1:])
-    )
-    # Without this mark, LLVM turns choices between scalars back into branches.
-    choice.set_metadata("unpredictable", builder.module.add_metadata([]))
-    return choice
+def prefetch(array: Any, index: Any) -> None:
+    """Start fetching an item that will be read soon. It need not exist."""
 
 
-@instruction(lambda lanes, mask: lanes)
-def pack(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``pack(lanes, mask)``: the masked lanes first, in order, and then anything."""
-    return _compress(builder, values[0], to_flags(builder, values[1]))
+def transpose(square: Any) -> None:
+    """Flip an array of ``WIDTH`` rows of lanes in place."""
+    square[:] = square.T.copy()
 
 
-def _compress(builder: Any, lanes: Any, mask: Any) -> Any:
-    # Filling the rest with zeros would crash LLVM for floats, on processors without AVX-512.
-    name = "experimental.vector.compress"
-    return call(builder, name, lanes.type, lanes, mask, lanes.type(ir.Undefined))
+def spread(value: Any) -> Lanes:
+    """The value in every lane."""
+    return Vector(np.full(WIDTH, value))
 
 
-@instruction(lambda array, index, lanes, mask: types.none)
-def store_packed(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``store_packed(array, index, lanes, mask)``: store a ``pack`` of 64-bit lanes.
-
-    It goes by halves, since LLVM's own way to split such a ``pack`` crashes.
-    """
-    address = address_of(context, builder, signature, values, WIDTH)
-    flags, half = to_flags(builder, values[3]), WIDTH // 2
-    for start in 0, half:
-        places = ir.VectorType(WORD, half)([WORD(start + at) for at in range(half)])
-        lanes, mask = (builder.shuffle_vector(whole, whole, places) for whole in (values[2], flags))
-        packed = _compress(builder, lanes, mask)
-        builder.store(packed, builder.bitcast(address, lanes.type.as_pointer()), align=1)
-        bits = builder.zext(builder.bitcast(mask, ir.IntType(half)), LONG)
-        address = builder.gep(address, [call(builder, "ctpop", LONG, bits)])
-    return context.get_dummy_value()
+def ramp() -> Lanes:
+    """Each lane's own number."""
+    return Vector(np.arange(WIDTH, dtype=np.int32))
 
 
-def _extreme(symbol: str) -> Any:
-    @instruction(lambda left, right: common_type(left, right))
-    def extreme(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        left, right = operands_of(context, builder, signature.args, values)
-        wins = compare(builder, symbol, signature.return_type, left, right)
-        return builder.select(wins, left, right)
-
-    return extreme
+def lane(lanes: Lanes, number: Any) -> Any:
+    """The value in one lane."""
+    return lanes.items[number]
 
 
-def _across(symbol: str) -> Any:
-    @instruction(lambda lanes: lanes.dtype)
-    def across(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = values[0]
-        for distance in 8, 4, 2, 1:
-            partners = ir.VectorType(WORD, WIDTH)([WORD(at ^ distance) for at in range(WIDTH)])
-            other = builder.shuffle_vector(lanes, lanes, partners)
-            wins = compare(builder, symbol, signature.args[0], lanes, other)
-            lanes = builder.select(wins, lanes, other)
-        return builder.extract_element(lanes, WORD(0))
-
-    return across
+def where(mask: Any, chosen: Any, other: Any) -> Any:
+    """A choice without a branch: by a mask between lanes, or by a truth between two scalars."""
+    chosen, other = in_common_type(chosen, other)
+    if chosen.ndim:
+        return Vector(np.where(to_flags(mask), chosen, other))
+    return chosen if mask else other
 
 
-# Of two operands, lanes or scalars. They compile faster than min and max, which mind NaN.
-smaller, larger = _extreme("<"), _extreme(">")
-# Of all the lanes of one operand.
-least, greatest = _across("<"), _across(">")
+def smaller(left: Any, right: Any) -> Any:
+    """Of lanes or scalars. It is faster than ``min``, and gives ``right`` if either is NaN."""
+    return where(left < right, left, right)
 
 
-@instruction(lambda value: value)
-def magnitude(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``magnitude(value)``: the absolute value of floats, lanes or scalar."""
-    return call(builder, "fabs", values[0].type, *values)
+def larger(left: Any, right: Any) -> Any:
+    """The counterpart of ``smaller``."""
+    return where(left > right, left, right)
 
 
-@instruction(lambda value: value)
-def square_root(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``square_root(value)``: of floats, lanes or scalar."""
-    return call(builder, "sqrt", values[0].type, *values)
+def least(lanes: Lanes) -> Any:
+    """Of all the lanes, none of which may be NaN."""
+    return lanes.items.min()
 
 
-@instruction(lambda lanes: lanes.dtype)
-def sum_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``sum_lanes(lanes)``: the sum of whole numbers."""
-    return call(builder, "vector.reduce.add", values[0].type.element, *values)
+def greatest(lanes: Lanes) -> Any:
+    """The counterpart of ``least``."""
+    return lanes.items.max()
 
 
-@instruction(lambda lanes: LanesType(types.float64))
-def count_ones(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``count_ones(lanes)``: how many bits are set in each whole number, as a float."""
-    counts = call(builder, "ctpop", values[0].type, *values)
-    return builder.sitofp(counts, context.get_value_type(signature.return_type))
+def sum_lanes(lanes: Lanes) -> Any:
+    """The sum of whole numbers."""
+    return lanes.items.sum(dtype=lanes.items.dtype)
 
 
-@instruction(lambda count: types.int64)
-def first_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``first_lanes(count)``: the mask of so many lanes, or of all if there are fewer."""
-    count = context.cast(builder, values[0], signature.args[0], types.int64)
-    count = call(builder, "smin", LONG, count, LONG(WIDTH))
-    return builder.sub(builder.shl(LONG(1), count), LONG(1))
+def magnitude(value: Any) -> Any:
+    """The absolute value of floats, lanes or scalar."""
+    return Vector(np.abs(value.items)) if isinstance(value, Vector) else np.abs(value)
 
 
-@instruction(lambda mask: types.int64)
-def count_bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``count_bits(mask)``: how many lanes a mask holds."""
-    return call(builder, "ctpop", LONG, *values)
+def square_root(value: Any) -> Any:
+    """Of floats, lanes or scalar."""
+    return Vector(np.sqrt(value.items)) if isinstance(value, Vector) else np.sqrt(value)
 
 
-@instruction(lambda mask: types.int64)
-def lowest_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``lowest_bit(mask)``: the first lane that a mask holds."""
-    return call(builder, "cttz", LONG, values[0], cgutils.false_bit)
+def multiply_add(left: Any, right: Any, total: Lanes) -> Lanes:
+    """Rounded once or twice, as the processor likes, so never for a distance."""
+    left, right, total = in_common_type(left, right, total)
+    return Vector(left * right + total)
 
 
-@instruction(lambda value: types.int64)
-def bits_of(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``bits_of(value)``: the bits of a float64, as an integer."""
-    return builder.bitcast(values[0], LONG)
+def fraction(lanes: Lanes) -> Lanes:
+    """How far floats lie above a whole number."""
+    return Vector(lanes.items - np.floor(lanes.items))
 
 
-@instruction(lambda left, right, total: total)
-def multiply_add(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``multiply_add(left, right, total)``: rounded once or twice, so never for a distance."""
-    operands = operands_of(context, builder, signature.args, values)
-    return call(builder, "fmuladd", operands[0].type, *operands)
+def count_ones(lanes: Lanes) -> Lanes:
+    """How many bits are set in each whole number, as a float64."""
+    return Vector(np.bitwise_count(lanes.items.view(f"u{lanes.items.itemsize}")).astype(float))
 
 
-@instruction(lambda lanes: lanes)
-def fraction(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``fraction(lanes)``: how far floats lie above a whole number."""
-    return builder.fsub(values[0], call(builder, "floor", values[0].type, *values))
+def to_pattern(lanes: Lanes) -> Lanes:
+    """The bits of each float32, read as a whole number and rounded to a float32."""
+    return Vector(lanes.items.view(np.int32).astype(np.float32))
 
 
-@instruction(lambda lanes: lanes)
-def to_pattern(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``to_pattern(lanes)``: the bits of each float32, read as a number."""
-    return builder.sitofp(builder.bitcast(values[0], ir.VectorType(WORD, WIDTH)), values[0].type)
+def from_pattern(lanes: Lanes) -> Lanes:
+    """The reverse of ``to_pattern``."""
+    return Vector(lanes.items.astype(np.int32).view(np.float32))
 
 
-@instruction(lambda lanes: lanes)
-def from_pattern(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``from_pattern(lanes)``: the reverse of ``to_pattern``."""
-    return builder.bitcast(builder.fptosi(values[0], ir.VectorType(WORD, WIDTH)), values[0].type)
+def bits_of(value: Any) -> Any:
+    """The bits of a float64, as an integer."""
+    return np.float64(value).view(np.int64)
 
 
-@instruction(lambda square: types.none)
-def transpose(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``transpose(square)``: flip an array of ``WIDTH`` rows of lanes in place."""
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    kind = context.get_value_type(LanesType(signature.args[0].dtype))
-    first = builder.bitcast(data, kind.as_pointer())
-    places = [builder.gep(first, [WORD(row)]) for row in range(WIDTH)]
-    rows, half = [builder.load(place, align=1, typ=kind) for place in places], WIDTH // 2
-    riffles = [
-        ir.VectorType(WORD, WIDTH)([WORD(start + at // 2 + at % 2 * WIDTH) for at in range(WIDTH)])
-        for start in (0, half)
-    ]
-    # A riffle turns the bits of an item's row and column by one place, so four swap the two.
-    for _ in range(4):
-        pairs = zip(rows[:half], rows[half:], strict=True)
-        rows = [builder.shuffle_vector(*pair, riffle) for pair in pairs for riffle in riffles]
-    for row, place in zip(rows, places, strict=True):
-        builder.store(row, place, align=1)
-    return context.get_dummy_value()
+def first_lanes(count: Any) -> Any:
+    """The mask of so many lanes, or of all if there are fewer. The count is not negative."""
+    return np.int64((1 << min(int(count), WIDTH)) - 1)
 
 
-@instruction(lambda: types.float32[::1])
-def registers(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """``registers()``: room for 16 float32 lanes, held in registers if indexed by short loops."""
-    array, size = context.make_array(signature.return_type)(context, builder), 16 * WIDTH
-    data = cgutils.alloca_once(builder, ir.ArrayType(ir.FloatType(), size))
-    data = builder.bitcast(data, array.data.type)
-    context.populate_array(
-        array, data=data, shape=[LONG(size)], strides=[LONG(4)], itemsize=4, meminfo=None
-    )
-    return array._getvalue()
+def count_bits(mask: Any) -> Any:
+    """How many lanes a mask holds."""
+    return np.int64(np.bitwise_count(np.int64(mask).view(np.uint64)))
+
+
+def lowest_bit(mask: Any) -> Any:
+    """The first lane that a mask holds, or 64 if it has none."""
+    return np.int64((int(mask) & -int(mask)).bit_length() - 1 if mask else 64)

@@ -1,16 +1,16 @@
-"""Teaching Numba the type of ``lanes``: its operators, and the way to define its instructions."""
+"""Teaching Numba the type of lanes: its operators, and the way to compile an instruction."""
 
 import operator
 from collections.abc import Callable
-from inspect import Parameter, Signature
+from functools import cache
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.core import cgutils, codegen, config
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-WIDTH = 16
+from valleys.runtime.simd.vector import WIDTH
 
 WORD, LONG = ir.IntType(32), ir.IntType(64)
 FLAGS = ir.VectorType(ir.IntType(1), WIDTH)
@@ -67,7 +67,10 @@ def call(builder: Any, name: str, result: Any, *values: Any) -> Any:
 
 
 def compare(builder: Any, symbol: str, kind: Any, left: Any, right: Any) -> Any:
-    return (builder.fcmp_ordered if is_float(kind) else builder.icmp_signed)(symbol, left, right)
+    if is_float(kind):
+        return builder.fcmp_ordered(symbol, left, right)
+    is_signed = getattr(kind, "dtype", kind).signed
+    return (builder.icmp_signed if is_signed else builder.icmp_unsigned)(symbol, left, right)
 
 
 def to_flags(builder: Any, mask: Any) -> Any:
@@ -145,18 +148,14 @@ for _function, _emit in {
     _define_operator(_function, _emit, types.int64)
 
 
-def instruction(infer: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
-    """Make a kernel's built-in from the code that emits it. ``infer`` gives its result's type."""
+def compiles(twin: Callable[..., Any], infer: Callable[..., Any]) -> Callable[..., Any]:
+    """Let kernels call a twin, as the code that this emits. ``infer`` gives its result's type."""
+    type_callable(twin)(lambda _: infer)
+    return lower_builtin(twin, types.VarArg(types.Any))
 
-    def define(emit: Callable[..., Any]) -> Any:
-        def typer(_: Any, *kinds: Any) -> Any:
-            return infer(*kinds)(*kinds), emit
 
-        # Numba binds the arguments by this signature, which starts with its typing context.
-        context = Parameter("context", Parameter.POSITIONAL_ONLY)
-        parameters = [context, *Signature.from_callable(infer).parameters.values()]
-        vars(typer).update(__signature__=Signature(parameters))
-        typer.__name__, typer.__doc__ = emit.__name__, emit.__doc__
-        return intrinsic(typer)
-
-    return define
+@cache
+def has_feature(name: str) -> bool:
+    """Whether kernels are compiled for a processor with this feature of LLVM's, such as avx2."""
+    chosen = config.CPU_FEATURES
+    return f"+{name}" in (codegen.get_host_cpu_features() if chosen is None else chosen).split(",")

@@ -1,0 +1,250 @@
+"""The machine code of the instructions in ``lanes``, which says what each one does."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from valleys.runtime.simd import lanes as twins
+from valleys.runtime.simd.llvm_type import (
+    FLAGS,
+    LONG,
+    WORD,
+    LanesType,
+    address_of,
+    call,
+    common_type,
+    compare,
+    compiles,
+    convert,
+    is_float,
+    operands_of,
+    to_flags,
+)
+from valleys.runtime.simd.vector import WIDTH
+
+
+@compiles(twins.load, lambda array, index: LanesType(array.dtype))
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    address = address_of(context, builder, signature, values, WIDTH)
+    kind = context.get_value_type(signature.return_type)
+    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1, typ=kind)
+
+
+@compiles(twins.load_some, lambda array, index, mask: LanesType(array.dtype))
+def _load_some(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind = context.get_value_type(signature.return_type)
+    address = builder.bitcast(address_of(context, builder, signature, values, 1), kind.as_pointer())
+    function = cgutils.get_or_insert_function(
+        builder.module,
+        ir.FunctionType(kind, [address.type, FLAGS, kind]),
+        f"llvm.masked.load.v{WIDTH}{kind.element.intrinsic_name}.p0",
+    )
+    return builder.call(function, [address, to_flags(builder, values[2]), kind(None)])
+
+
+@compiles(twins.store, lambda array, index, lanes: types.none)
+def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    address = address_of(context, builder, signature, values, WIDTH)
+    wanted = LanesType(signature.args[0].dtype)
+    lanes = convert(context, builder, values[2], signature.args[2], wanted)
+    if is_float(wanted):
+        # Else storing a choice becomes a masked store, and the next load of it stalls.
+        lanes = call(builder, "arithmetic.fence", lanes.type, lanes)
+    builder.store(lanes, builder.bitcast(address, lanes.type.as_pointer()), align=1)
+    return context.get_dummy_value()
+
+
+@compiles(twins.prefetch, lambda array, index: types.none)
+def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    address = builder.bitcast(address_of(context, builder, signature, values, 0), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, WORD, WORD, WORD])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, WORD(0), WORD(3), WORD(1)])  # Read, keep, data.
+    return context.get_dummy_value()
+
+
+@compiles(twins.spread, lambda value: LanesType(types.unliteral(value)))
+def _spread(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return convert(context, builder, values[0], signature.args[0], signature.return_type)
+
+
+@compiles(twins.ramp, lambda: LanesType(types.int32))
+def _ramp(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return ir.VectorType(WORD, WIDTH)([WORD(number) for number in range(WIDTH)])
+
+
+@compiles(twins.lane, lambda lanes, number: lanes.dtype)
+def _lane(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.extract_element(*values)
+
+
+@compiles(twins.where, lambda mask, chosen, other: common_type(chosen, other))
+def _where(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    is_mask = isinstance(signature.return_type, LanesType)
+    condition = to_flags(builder, values[0]) if is_mask else values[0]
+    choice = builder.select(
+        condition, *operands_of(context, builder, signature.args[1:], values[1:])
+    )
+    # Without this mark, LLVM turns choices between scalars back into branches.
+    choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return choice
+
+
+@compiles(twins.pack, lambda lanes, mask: lanes)
+def _pack(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return _compress(builder, values[0], to_flags(builder, values[1]))
+
+
+def _compress(builder: Any, lanes: Any, flags: Any) -> Any:
+    if builder.module.triple.startswith("x86"):
+        # Filling the rest with zeros would crash LLVM for floats, on processors without AVX-512.
+        name = "experimental.vector.compress"
+        return call(builder, name, lanes.type, lanes, flags, lanes.type(ir.Undefined))
+    # On Arm with SVE, LLVM 22 miscompiles that intrinsic: its low half overwrites its high half.
+    # So every lane is written to the next free place, which moves on only if the lane is kept.
+    room, kept = cgutils.alloca_once(builder, lanes.type), LONG(0)
+    first = builder.bitcast(room, lanes.type.element.as_pointer())
+    for number in map(WORD, range(lanes.type.count)):
+        builder.store(builder.extract_element(lanes, number), builder.gep(first, [kept]))
+        kept = builder.add(kept, builder.zext(builder.extract_element(flags, number), LONG))
+    return builder.load(room)
+
+
+@compiles(twins.store_packed, lambda array, index, lanes, mask: types.none)
+def _store_packed(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    address = address_of(context, builder, signature, values, WIDTH)
+    # By halves, since LLVM's own way to split a pack of 64-bit lanes crashes.
+    flags, half = to_flags(builder, values[3]), WIDTH // 2
+    for start in 0, half:
+        places = ir.VectorType(WORD, half)([WORD(start + at) for at in range(half)])
+        lanes, mask = (builder.shuffle_vector(whole, whole, places) for whole in (values[2], flags))
+        packed = _compress(builder, lanes, mask)
+        builder.store(packed, builder.bitcast(address, lanes.type.as_pointer()), align=1)
+        bits = builder.zext(builder.bitcast(mask, ir.IntType(half)), LONG)
+        address = builder.gep(address, [call(builder, "ctpop", LONG, bits)])
+    return context.get_dummy_value()
+
+
+def _extreme(symbol: str) -> Any:
+    def extreme(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        left, right = operands_of(context, builder, signature.args, values)
+        wins = compare(builder, symbol, signature.return_type, left, right)
+        return builder.select(wins, left, right)
+
+    return extreme
+
+
+def _across(symbol: str) -> Any:
+    def across(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = values[0]
+        for distance in 8, 4, 2, 1:
+            partners = ir.VectorType(WORD, WIDTH)([WORD(at ^ distance) for at in range(WIDTH)])
+            other = builder.shuffle_vector(lanes, lanes, partners)
+            wins = compare(builder, symbol, signature.args[0], lanes, other)
+            lanes = builder.select(wins, lanes, other)
+        return builder.extract_element(lanes, WORD(0))
+
+    return across
+
+
+compiles(twins.smaller, lambda left, right: common_type(left, right))(_extreme("<"))
+compiles(twins.larger, lambda left, right: common_type(left, right))(_extreme(">"))
+compiles(twins.least, lambda lanes: lanes.dtype)(_across("<"))
+compiles(twins.greatest, lambda lanes: lanes.dtype)(_across(">"))
+
+
+@compiles(twins.magnitude, lambda value: value)
+def _magnitude(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return call(builder, "fabs", values[0].type, *values)
+
+
+@compiles(twins.square_root, lambda value: value)
+def _square_root(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return call(builder, "sqrt", values[0].type, *values)
+
+
+@compiles(twins.sum_lanes, lambda lanes: lanes.dtype)
+def _sum_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return call(builder, "vector.reduce.add", values[0].type.element, *values)
+
+
+@compiles(twins.count_ones, lambda lanes: LanesType(types.float64))
+def _count_ones(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    counts = call(builder, "ctpop", values[0].type, *values)
+    return builder.sitofp(counts, context.get_value_type(signature.return_type))
+
+
+@compiles(twins.first_lanes, lambda count: types.int64)
+def _first_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    count = context.cast(builder, values[0], signature.args[0], types.int64)
+    count = call(builder, "smin", LONG, count, LONG(WIDTH))
+    return builder.sub(builder.shl(LONG(1), count), LONG(1))
+
+
+@compiles(twins.count_bits, lambda mask: types.int64)
+def _count_bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return call(builder, "ctpop", LONG, *values)
+
+
+@compiles(twins.lowest_bit, lambda mask: types.int64)
+def _lowest_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return call(builder, "cttz", LONG, values[0], cgutils.false_bit)
+
+
+@compiles(twins.bits_of, lambda value: types.int64)
+def _bits_of(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.bitcast(values[0], LONG)
+
+
+@compiles(twins.multiply_add, lambda left, right, total: total)
+def _multiply_add(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    operands = operands_of(context, builder, signature.args, values)
+    return call(builder, "fmuladd", operands[0].type, *operands)
+
+
+@compiles(twins.fraction, lambda lanes: lanes)
+def _fraction(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.fsub(values[0], call(builder, "floor", values[0].type, *values))
+
+
+@compiles(twins.to_pattern, lambda lanes: lanes)
+def _to_pattern(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.sitofp(builder.bitcast(values[0], ir.VectorType(WORD, WIDTH)), values[0].type)
+
+
+@compiles(twins.from_pattern, lambda lanes: lanes)
+def _from_pattern(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.bitcast(builder.fptosi(values[0], ir.VectorType(WORD, WIDTH)), values[0].type)
+
+
+@compiles(twins.transpose, lambda square: types.none)
+def _transpose(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    kind = context.get_value_type(LanesType(signature.args[0].dtype))
+    first = builder.bitcast(data, kind.as_pointer())
+    places = [builder.gep(first, [WORD(row)]) for row in range(WIDTH)]
+    rows, half = [builder.load(place, align=1, typ=kind) for place in places], WIDTH // 2
+    riffles = [
+        ir.VectorType(WORD, WIDTH)([WORD(start + at // 2 + at % 2 * WIDTH) for at in range(WIDTH)])
+        for start in (0, half)
+    ]
+    # A riffle turns the bits of an item's row and column by one place, so four swap the two.
+    for _ in range(4):
+        pairs = zip(rows[:half], rows[half:], strict=True)
+        rows = [builder.shuffle_vector(*pair, riffle) for pair in pairs for riffle in riffles]
+    for row, place in zip(rows, places, strict=True):
+        builder.store(row, place, align=1)
+    return context.get_dummy_value()
+
+
+@compiles(twins.registers, lambda: types.float32[::1])
+def _registers(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array, size = context.make_array(signature.return_type)(context, builder), 16 * WIDTH
+    data = cgutils.alloca_once(builder, ir.ArrayType(ir.FloatType(), size))
+    data = builder.bitcast(data, array.data.type)
+    context.populate_array(
+        array, data=data, shape=[LONG(size)], strides=[LONG(4)], itemsize=4, meminfo=None
+    )
+    return array._getvalue()
