@@ -1,15 +1,18 @@
 """Running blocks of work on threads, with progress and Ctrl-C."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import pairwise
 from numbers import Integral
 from typing import Self, TypeVar
 
 import numpy as np
+import proclimits
 
 from valleys.runtime.arrays import Floats, Integers, Records
 
@@ -18,6 +21,8 @@ Other = TypeVar("Other")
 Result = TypeVar("Result")
 
 _ARRAY_BLOCK = 1 << 16
+# joblib and Dask tell their workers in these how many threads each may use.
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
 class Job:
@@ -143,10 +148,25 @@ def _drain(waiting: deque[Item]) -> Iterator[Item]:
 
 
 def count_threads(n_jobs: int | None) -> int:
-    """Resolve ``n_jobs``: None and -1 mean all cores, -2 all but one, and so on."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    """Resolve ``n_jobs``: None and -1 mean all cores that are ours, -2 all but one, and so on."""
     if n_jobs is None:
         n_jobs = -1
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
-    return int(n_jobs) if n_jobs > 0 else max(1, (cores or 1) + 1 + int(n_jobs))
+    return int(n_jobs) if n_jobs > 0 else max(1, _count_cores() + 1 + int(n_jobs))
+
+
+def _count_cores() -> int:
+    """The least of the process's cores, its container's quota and the limits set on threads."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    # OpenMP's may be a list, whose first number is for the outermost loops.
+    settings = [os.environ.get(name, "").partition(",")[0].strip() for name in _THREAD_LIMITS]
+    limits = [cores, _quota(), *(int(text) for text in settings if text.isdecimal())]
+    return min(filter(None, limits), default=1)
+
+
+@cache
+def _quota() -> int | None:
+    """Read once, since that takes longer than a small prediction."""
+    cores = proclimits.get_cpu_limit()
+    return math.ceil(cores) if cores else None
