@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint check-bounds bench
+.PHONY: demo test lint check-bounds check-instructions check-processors bench
 
 demo: $(VENV)/has-base
 	mkdir -p demo
@@ -22,10 +22,16 @@ lint: $(VENV)/has-test
 
 KERNEL_TESTS := space ordering extract outliers subspace search/tiles search/test_neighbours.py
 
-# Numba's cache does not tell checked kernels from others, so these get a folder of their own.
 check-bounds: $(VENV)/has-test
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/checked-kernels $(BIN)/python -m pytest \
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest \
 		--numprocesses 2 --dist loadfile $(addprefix tests/,$(KERNEL_TESTS))
+
+# On plain x86-64, AVX2, Arm and Arm with SVE, or on fewer, as in PROCESSORS="arm sve".
+check-instructions: $(VENV)/has-test
+	tools/processors.sh $(BIN)/python tests/runtime/test_simd.py
+
+check-processors: check-instructions
+	tools/processors.sh $(BIN)/python tests/runtime/test_textbook.py -k equals_the_textbook
 
 bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/run.py $(ARGS)
