@@ -61,5 +61,12 @@ def groups(labels):
     return sorted(np.flatnonzero(labels == label).tolist() for label in set(labels[labels >= 0]))
 
 
+def is_connected(ordering, start, stop):
+    """Whether a span holds no infinite bar but its first, and is no row that stands alone."""
+    first = ordering.order[start]
+    is_alone = min(ordering.reachability[first], ordering.core_distances[first]) == np.inf
+    return not is_alone and np.isfinite(ordering.plot[start + 1 : stop]).all()
+
+
 def spans(clusters):
     return list(zip(clusters.tree.start.tolist(), clusters.tree.stop.tolist(), strict=True))

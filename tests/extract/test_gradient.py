@@ -44,4 +44,6 @@ def test_valleys_equal_the_textbooks():
     for ordering, _, rng in plots.cases(200, weighted=False):
         angle, width = rng.uniform(100, 170), rng.uniform(0.01, 0.5)
         clusters = extract.gradient(ordering, angle, width=width, min_cluster_size=2)
-        assert set(plots.spans(clusters)) == textbook(ordering.plot, angle, width)
+        valleys = textbook(ordering.plot, angle, width)
+        expected = {span for span in valleys if plots.is_connected(ordering, *span)}
+        assert set(plots.spans(clusters)) == expected

@@ -42,7 +42,10 @@ def test_tree_equals_the_textbooks():
         ratio, similar = rng.uniform(0.5, 1, 2)
         least, window = int(rng.integers(2, 7)), int(rng.integers(1, 5))
         weights = plots.weights_of(ordering)[ordering.order]
-        spans, leaves = textbook(ordering.plot, weights, ratio, least, window, similar)
+        spans, leaves = (
+            {span for span in found if plots.is_connected(ordering, *span)}
+            for found in textbook(ordering.plot, weights, ratio, least, window, similar)
+        )
 
         clusters = extract.maxima(
             ordering, ratio, min_cluster_size=least, window=window, similar=similar

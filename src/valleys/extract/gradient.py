@@ -5,7 +5,7 @@ import numpy as np
 from valleys.extract.checks import check_number, check_ordering, check_size
 from valleys.extract.clusters import Clusters
 from valleys.extract.sizes import is_large, scales_for
-from valleys.extract.spans import from_spans
+from valleys.extract.spans import connected, from_spans
 from valleys.extract.threshold import LARGEST
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
@@ -62,7 +62,8 @@ def gradient(
     spans = spans[: _pair_knees(bars, turns, knees, stack, spans)]
     scales = scales_for(ordering.weights, ordering.order, min_cluster_size)
     parameters = {"angle": angle, "width": width, "min_cluster_size": min_cluster_size}
-    return from_spans(ordering, spans[is_large(scales, *spans.T)], "gradient", parameters)
+    spans = connected(ordering, spans[is_large(scales, *spans.T)])
+    return from_spans(ordering, spans, "gradient", parameters)
 
 
 def _usual_height(bars: Floats) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from valleys.extract.checks import check_number, check_ordering, check_size
 from valleys.extract.clusters import Clusters
 from valleys.extract.sizes import Scales, is_large, scales_for, total_size
-from valleys.extract.spans import from_spans
+from valleys.extract.spans import connected, from_spans
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.kernel import inline, kernel
@@ -65,7 +65,8 @@ def maxima(
     Returns
     -------
     Clusters
-        The tree's leaves give the labels. A plot that never splits is one cluster.
+        The tree's leaves give the labels. A plot that never splits is one cluster, but no
+        cluster reaches across an infinite bar.
 
     Examples
     --------
@@ -97,7 +98,7 @@ def maxima(
         "window": window,
         "similar": similar,
     }
-    return from_spans(ordering, nodes.spans[nodes.kept], "maxima", parameters)
+    return from_spans(ordering, connected(ordering, nodes.spans[nodes.kept]), "maxima", parameters)
 
 
 def _find_peaks(bars: Floats, window: int) -> Peaks:

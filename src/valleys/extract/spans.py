@@ -63,6 +63,15 @@ def from_spans(
     )
 
 
+def connected(ordering: Ordering, spans: Integers) -> Integers:
+    """Drop the spans that reach across an infinite bar, and heavy rows that nothing reaches."""
+    breaks = np.flatnonzero(np.isinf(ordering.plot))
+    is_whole = breaks.searchsorted(spans[:, 0], "right") == breaks.searchsorted(spans[:, 1])
+    first = ordering.order[spans[:, 0]]
+    is_alone = np.isinf(ordering.reachability[first]) & np.isinf(ordering.core_distances[first])
+    return spans[is_whole & ~is_alone]
+
+
 def label_disjoint(spans: Integers) -> Integers:
     """Number each span that starts after the last numbered one, and give the others -1."""
     labels = np.empty(len(spans), np.intp)
