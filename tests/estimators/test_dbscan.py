@@ -11,6 +11,7 @@ import naive
 import samples
 import valleys
 from valleys.search.tiles.search import TileSearch
+from wellformed import assert_well_formed
 
 
 def assert_as_scikit_learn(model, matrix, weights=None):
@@ -122,3 +123,39 @@ def test_an_infinite_eps_joins_all_that_have_a_distance(min_samples):
 def test_predict_without_any_core_point_is_noise():
     model = valleys.DBSCAN(min_samples=9).fit([[0], [1]])
     assert_array_equal(model.predict([[0], [5]]), [-1, -1])
+
+
+@pytest.mark.parametrize("shape", samples.SHAPES)
+def test_the_clusters_of_a_fit_have_its_labels(shape):
+    for seed in range(8):
+        points, min_samples, eps, weights = samples.random_case(shape, seed)
+        model = valleys.DBSCAN(eps or 1, min_samples=min_samples).fit(points, None, weights)
+
+        clusters = model.clusters_
+
+        assert_well_formed(clusters)
+        assert_array_equal(clusters.labels, model.labels_)
+        assert_array_equal(clusters.predict(points + 0.1), model.predict(points + 0.1))
+
+
+@pytest.mark.parametrize(
+    ("metric", "min_samples"), [("euclidean", 5), ("precomputed", 5), ("euclidean", 999)]
+)
+def test_a_fit_can_be_drawn_explored_and_saved(tmp_path, metric, min_samples):
+    points = np.random.default_rng(0).normal(size=(200, 2))
+    X = naive.distances(points) if metric == "precomputed" else points
+    model = valleys.DBSCAN(0.3, min_samples=min_samples, metric=metric).fit(X)
+
+    valleys.save(model, tmp_path / "run.npz")
+
+    assert_array_equal(valleys.load(tmp_path / "run.npz").labels, model.labels_)
+    assert valleys.plot.reachability(model).has_data()
+    assert metric == "precomputed" or valleys.plot.points(model).has_data()
+    assert valleys.explore(model).html == valleys.explore(model.clusters_).html
+
+
+def test_the_clusters_are_those_of_the_last_fit():
+    model = valleys.DBSCAN(1, min_samples=2)
+    assert not hasattr(model, "clusters_")
+    assert model.fit([[0], [1], [5], [6]]).set_params(eps=9).clusters_.parameters == {"eps": 1}
+    assert model.fit([[0], [1], [5]]).clusters_.labels.tolist() == [0, 0, 0]

@@ -1,14 +1,19 @@
 """The replacements for scikit-learn's DBSCAN and dbscan."""
 
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
+from sklearn.utils.validation import check_is_fitted
 
 from valleys.estimators.base import MetricEstimator
 from valleys.extract.checks import check_number
+from valleys.extract.clusters import Clusters, from_labels
 from valleys.extract.predict import Predictor
 from valleys.ordering.dbscan import dbscan_labels, search_for_dbscan
+from valleys.ordering.optics import order_space
 from valleys.runtime.arrays import Integers
 from valleys.runtime.job import Job
 from valleys.space.checks import check_count
@@ -45,6 +50,9 @@ class DBSCAN(ClusterMixin, MetricEstimator):
         The rows that are core points.
     components_ : ndarray or sparse matrix
         A copy of those rows.
+    clusters_ : Clusters
+        The same labels on an OPTICS ordering, by which the model is drawn, explored and saved.
+        The ordering is computed on first use.
     recall_ : float or None
         With ``approximate``, the estimated share of the true neighbours that were found.
     n_features_in_ : int
@@ -110,7 +118,24 @@ class DBSCAN(ClusterMixin, MetricEstimator):
         self.core_sample_indices_ = np.flatnonzero(is_core)
         self.components_ = _copy_rows(space.points, self.core_sample_indices_)
         self._predictor = Predictor.by_core_points(space.as_target(), self.labels_, is_core, eps)
+        self._fitted_on = space, eps, count, self.approximate
+        vars(self).pop("clusters_", None)
         return self
+
+    @cached_property
+    def clusters_(self) -> Clusters:
+        check_is_fitted(self)
+        space, eps, count, approximate = self._fitted_on
+        # DBSCAN takes a min_samples that no row can reach, and OPTICS does not.
+        count = max(1, min(count, int(space.total_weight)))
+        ordering = order_space(space, count, np.inf, Job(self.n_jobs), approximate=approximate)
+        # The walk can visit a border point far from its cluster, so only core points mark spans.
+        cores = np.full_like(self.labels_, -1)
+        cores[self.core_sample_indices_] = self.labels_[self.core_sample_indices_]
+        clusters = from_labels(ordering, cores, "threshold", {"eps": eps})
+        size = np.bincount(self.labels_ + 1, space.weights)[1:]
+        tree = replace(clusters.tree, size=size, height=np.full(len(size), eps))
+        return replace(clusters, labels=self.labels_, nodes=self.labels_, tree=tree)
 
     def predict(self, X: Any) -> Integers:
         """Give new points the label of the nearest core point within ``eps``, or -1.

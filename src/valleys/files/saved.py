@@ -37,7 +37,8 @@ def save(result: Clusters | Ordering, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    result : Clusters or Ordering
+    result : Clusters, Ordering or fitted clusterer
+        Of an estimator, its ``clusters_`` are saved.
     path : path
         Used as it is; by custom it ends in ``.npz``.
 
@@ -51,8 +52,11 @@ def save(result: Clusters | Ordering, path: str | os.PathLike[str]) -> None:
     >>> valleys.extract.threshold(loaded, eps=2).labels
     array([0, 0, 1, 1])
     """
+    result = getattr(result, "clusters_", result)
     if not isinstance(result, Clusters | Ordering):
-        raise TypeError(f"save takes Clusters or an Ordering, not {type(result).__name__}.")
+        raise TypeError(
+            f"save takes Clusters, an Ordering or a fitted clusterer, not {type(result).__name__}."
+        )
     write_archive(Path(path), {"result": result})
 
 
