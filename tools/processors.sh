@@ -36,6 +36,8 @@ fetch_packages() {
     "$python" -m pip install --quiet --disable-pip-version-check --no-warn-conflicts --no-compile \
         --target "$root/site" --python-version "${version#python}" --only-binary :all: \
         --platform="manylinux"{2014,_2_27,_2_28}"_$machine" "${@:3}"
+    # Bytecode is the same on every processor, and takes ten times as long to make under QEMU.
+    "$python" -m compileall -qq -x '/tests?/' "$root/site" "$root/usr/lib/$version" || true
 }
 
 # emulate MACHINE CPU: run the tests under QEMU.
