@@ -26,7 +26,7 @@ def textbook(points, min_samples, min_cluster_size):
     return scores
 
 
-@pytest.mark.parametrize("shape", ["blobs", "lattice", "duplicates", "equal"])
+@pytest.mark.parametrize("shape", ["blobs", "lattice", "gaussian", "equal"])
 def test_scores_equal_the_textbooks(shape):
     for seed in range(4):
         points = samples.points(shape, np.random.default_rng(seed), 30, 2)
@@ -43,3 +43,53 @@ def test_scores_follow_those_of_r():
 def test_a_row_out_of_reach_scores_one():
     ordering = valleys.optics([[0], [1], [2], [50]], 2, max_eps=5)
     assert_array_equal(glosh(ordering), [0, 0, 0, 1])
+
+
+@pytest.mark.parametrize("min_samples", [2, 5, 15])
+def test_clusters_of_unlike_density_are_no_piles(min_samples):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        blobs = [rng.normal(rng.uniform(-20, 20, 2), scale, (150, 2)) for scale in (0.05, 0.5, 2)]
+        ordering = valleys.optics(np.vstack([*blobs, rng.uniform(-30, 30, (80, 2))]), min_samples)
+        tree = valleys.extract.condense(ordering)
+        assert_array_equal(glosh(ordering), 1 - tree.floor[tree.nodes] / tree.exits)
+
+
+@pytest.mark.parametrize("min_samples", [5, 20])
+@pytest.mark.parametrize("place", [0.1, 2.5], ids=["in the middle", "at the edge"])
+@pytest.mark.parametrize(
+    ("copies", "jitter"), [(40, 0), (40, 1e-13), (40, 1e-3), (400, 1e-4), (3000, 0), (3000, 1e-6)]
+)
+def test_a_pile_hardly_moves_the_scores_of_other_rows(min_samples, place, copies, jitter):
+    rng = np.random.default_rng(0)
+    rows = np.vstack([[100, 100], *(rng.normal(centre, 1, (600, 2)) for centre in (0, 10))])
+    piled = np.vstack([rows, rng.normal(place, jitter, (copies, 2))])
+    alone = glosh(valleys.optics(rows, min_samples))
+
+    scores = valleys.HDBSCAN(min_cluster_size=min_samples).fit(piled).outlier_scores_
+
+    assert scores[1:].max() < scores[0] < 1
+    assert np.median(np.abs(scores[1:601] - alone[1:601])) < 0.15
+    assert not scores[len(rows) :].any()
+
+
+@pytest.mark.parametrize(
+    ("piles", "others", "expected"),
+    [
+        ([0], [1, 5, 100], [0.5, 0.875, 1 - 0.5 / 95]),
+        ([0, 9], [1, 49], [0.5, 0.8]),
+        ([0, 1, 2], [6], [0.75]),
+    ],
+)
+def test_among_nothing_but_piles_the_farthest_row_scores_highest(piles, others, expected):
+    scores = glosh(valleys.optics(np.r_[others, np.repeat(piles, 9)][:, None], 2))
+
+    assert_allclose(scores, np.r_[expected, np.zeros(9 * len(piles))])
+
+
+def test_a_weight_counts_as_that_many_copies():
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        points, copies = rng.normal(size=(60, 2)), rng.choice([1, 1, 1, 1, 1, 2, 9], 60)
+        weighted = glosh(valleys.optics(points, 4, sample_weight=copies))
+        assert_allclose(weighted.repeat(copies), glosh(valleys.optics(points.repeat(copies, 0), 4)))

@@ -7,6 +7,7 @@ import numpy as np
 from valleys.extract.checks import check_number, check_ordering, check_size
 from valleys.extract.clusters import Clusters
 from valleys.extract.condensed import Condensed, condense
+from valleys.extract.floors import floors
 from valleys.extract.tree import nearest_marked
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Floats, Integers
@@ -49,7 +50,8 @@ def stable(
     Returns
     -------
     Clusters
-        The tree is the condensed tree, and the strengths are scikit-learn's ``probabilities_``.
+        The tree is the condensed tree, and the strengths are scikit-learn's ``probabilities_``,
+        but for a pile of copies counting as one row.
 
     Examples
     --------
@@ -112,7 +114,8 @@ def select(
     if selected[0]:
         top = max(tree.exits[clusters.labels == 0].max(), tree.height[1:].max(initial=0))
         height = np.append(top, tree.height[1:])
-        clusters = replace(clusters, tree=replace(clusters.tree, height=height))
+        nodes = np.where(np.isinf(tree.exits), -1, clusters.nodes)  # Nothing joins those rows.
+        clusters = replace(clusters, tree=replace(clusters.tree, height=height), nodes=nodes)
     return replace(clusters, probabilities=_probabilities(tree, selected, clusters.labels))
 
 
@@ -156,8 +159,8 @@ def _undo_low_splits(tree: Condensed, selected: Flags, epsilon: float, allow_roo
 
 def _probabilities(tree: Condensed, selected: Flags, labels: Integers) -> Floats:
     """Return the height at which each row's cluster ends over that at which the row leaves it."""
-    death = np.append(tree.death[selected], 0)[labels]
-    with np.errstate(divide="ignore", invalid="ignore"):
+    death = np.append(np.maximum(tree.death, floors(tree))[selected], 0)[labels]
+    with np.errstate(all="ignore"):
         share = np.fmin(death / tree.exits, 1)  # fmin makes 0/0, for duplicates, into 1.
     share *= labels >= 0
     return share

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from valleys.extract.copies import core_yardsticks
 from valleys.extract.table import Table
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
@@ -41,12 +42,12 @@ def summarise(ordering: Ordering, labels: Integers) -> Table:
 
 
 def membership(ordering: Ordering, labels: Integers) -> Floats:
-    """Return the least core distance in each row's cluster over its own, and 0 for noise."""
+    """Return the core distance at its cluster's densest place over each row's; 0 for noise."""
     rows = np.flatnonzero(labels >= 0)
     owners = labels[rows]
     cores = np.minimum(ordering.core_distances[rows], ordering.max_eps)
-    # Duplicates are infinitely dense. As the yardstick, they would leave all other rows at 0.
-    yardsticks = _least(np.where(cores > 0, cores, np.inf), owners, int(labels.max()) + 1)[owners]
+    weights = np.ones(len(rows)) if ordering.weights is None else ordering.weights[rows]
+    yardsticks = core_yardsticks(cores, owners, weights, int(labels.max()) + 1)[owners]
     strength = np.zeros(len(labels))
     strength[rows] = np.divide(yardsticks, cores, out=np.ones(len(rows)), where=cores > yardsticks)
     return strength

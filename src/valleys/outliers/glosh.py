@@ -3,12 +3,15 @@
 import numpy as np
 
 from valleys.extract.condensed import Condensed, condense
+from valleys.extract.floors import floors
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats
 
 
 def glosh(ordering: Ordering, min_cluster_size: float | None = None) -> Floats:
     """Compare the height at which each row leaves its cluster with that at which the last row does.
+
+    A pile of copies or near copies counts as one row in that, and its own rows score 0.
 
     Parameters
     ----------
@@ -33,7 +36,7 @@ def glosh(ordering: Ordering, min_cluster_size: float | None = None) -> Floats:
 
 def score_exits(tree: Condensed) -> Floats:
     """Do the work of ``glosh`` for a caller that has the condensed tree already."""
-    with np.errstate(invalid="ignore"):
-        share = np.fmin(tree.floor[tree.nodes] / tree.exits, 1)  # 0/0, for duplicates, becomes 1.
+    with np.errstate(all="ignore"):
+        share = np.fmin(floors(tree)[tree.nodes] / tree.exits, 1)  # 0/0, for duplicates, becomes 1.
     share[tree.exits == np.inf] = 0
     return 1 - share
