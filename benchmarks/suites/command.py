@@ -16,9 +16,9 @@ import polars as pl
 import shapes
 import valleys
 from harness import Bench, in_process, show_seconds, timed
-from valleys.files.points import find_points
 from valleys.files.read import read_table
 from valleys.files.write import write_table
+from valleys.tables.points import find_points
 
 MILLION = 1_000_000
 

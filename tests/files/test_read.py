@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from valleys.files import read
-from valleys.files.points import find_points
+from valleys.files import reading
 from valleys.files.read import read_table
-from valleys.files.table import Reading
+from valleys.files.reading import Reading
+from valleys.tables.points import find_points
 
 NAMES = ["Müller Park", "Café Lane", "Hill, Upper", "São Paulo", "Elm Square", "Große Straße"]
 PLACES = np.array(
@@ -43,11 +43,15 @@ PAIRS = PLACES.tolist()
 def load(tmp_path_factory):
     path = tmp_path_factory.mktemp("read") / "table"
 
-    def load(contents, **reading):
+    def load(contents, **options):
         path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
-        return read_table(path, Reading(**reading))
+        return read_table(path, Reading(**options))
 
     return load
+
+
+def row(table, at, columns):
+    return tuple(table.text(column, [at])[0] for column in columns)
 
 
 def workbook(**sheets):
@@ -95,7 +99,7 @@ def test_a_table_saved_another_way_gives_the_clean_result(load, variant):
 
     assert_array_equal(points.values, PLACES)
     assert points.metric == "earth"
-    assert table.text(table.find("name")) == NAMES
+    assert table.text(table.find("name"), points.kept.nonzero()[0]) == NAMES
     assert len(table.names) == 4
 
 
@@ -153,11 +157,11 @@ def test_long_numbers_within_text_do_not_decide_the_separator(load, name, text, 
     table = load(
         delimited([["Made in 2024"], [name, "x"], [text, 3], [text, 5], [text, 4]], separator)
     )
-    assert (table.names, table.row(0, [0, 1])) == ([name, "x"], (text, "3"))
+    assert (table.names, row(table, 0, [0, 1])) == ([name, "x"], (text, "3"))
 
 
 def test_a_unit_after_a_number_is_no_column(load):
-    assert load("mass,length\n3 kg,5 cm\n4 kg,6 cm\n").row(0, [0, 1]) == ("3 kg", "5 cm")
+    assert row(load("mass,length\n3 kg,5 cm\n4 kg,6 cm\n"), 0, [0, 1]) == ("3 kg", "5 cm")
 
 
 def test_a_line_within_a_cell_is_no_comment(load):
@@ -168,10 +172,10 @@ def test_tabs_without_quoting_keep_their_quotes(load):
     assert load('name\tx\n"Big" Joe\t1\n"open\t2\nc\t3\n').text(0) == ['"Big" Joe', '"open', "c"]
 
 
-def test_rows_that_duckdb_would_lose_or_round_are_kept(load):
+def test_rows_that_sniffers_would_lose_or_round_are_kept(load):
     table = load("id,x\n" + "a,1\n" * 60_000 + "#4,1.5\n")
 
-    assert table.row(60_000, [0, 1]) == ("#4", "1.5")
+    assert row(table, 60_000, [0, 1]) == ("#4", "1.5")
     assert table.numbers([1])[-1] == 1.5
 
 
@@ -181,7 +185,7 @@ def test_nordic_names_in_windows_text(load):
     table = load(text.encode("cp1252"))
 
     assert table.text(1) == names
-    assert "If 'Hillerød' looks wrong" in table.notes[0]
+    assert "If 'Hillerød' looks wrong" in table.origin.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -199,7 +203,7 @@ def test_a_few_names_settle_the_windows_code_page(load, encoding, names):
 
 def test_an_accent_far_down_is_read(load):
     table = load("name,x\n" + "a,1\n" * 60_000 + "Müller,2\n")
-    assert table.row(60_000, [0]) == ("Müller",)
+    assert row(table, 60_000, [0]) == ("Müller",)
 
 
 @pytest.mark.parametrize(
@@ -209,7 +213,7 @@ def test_an_accent_far_down_is_read(load):
         (["1.234,5", "2.000"], ";", [1234.5, 2000]),
         (["1\u00a0234,5", "\u22122"], ";", [1234.5, -2]),
         (["1,234", "2,000"], ";", [1.234, 2]),
-        (["52.520", "13.405"], ";", [52.52, 13.405]),
+        (["52.520", "13.405"], "|", [52.52, 13.405]),
         (["(1.5)", "2.5-"], ",", [-1.5, -2.5]),
         (["$1'234.50", "1e-3"], ",", [1234.5, 0.001]),
     ],
@@ -234,13 +238,13 @@ def test_a_comma_that_could_mean_either_is_asked_about(load):
         ("\n \n", "no rows"),
         ("lat,lon\n", "no rows"),
         ("Title\n" + CLEAN + "7,a,1,2,x\n", "Line 9 has more cells"),
-        (CLEAN + '7,"a,1,2\n8,b,1,2\n', "quote near row 7"),
+        (CLEAN + '7,"a,1,2\n8,b,1,2\n', "quote that opens in line 8 is never closed"),
         (bytes(range(256)) * 4, "not a table"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged"),
         (NAMED["workbook"][:300], "workbook"),
         (b"PAR1 and no more", "Parquet"),
         ("My survey\n1,5\n2,25\n", "'1,5' may be two cells or one number"),
-        ('[{"x": 1.5, "y": 2}]', "JSON is not read"),
+        ('[{"x": 1.5, "y": 2}]', "JSON, which is not read"),
         (b"\x93NUMPY\x01\x00", "array"),
         ("@relation r\n@attribute x real\n@data\n{0 1}\n", "Sparse"),
     ],
@@ -252,7 +256,7 @@ def test_a_file_that_cannot_be_read_says_why(load, contents, message):
 
 
 def test_text_past_the_limit_is_refused_also_when_packed(load, monkeypatch):
-    monkeypatch.setattr(read, "MAX_TEXT_BYTES", 1000)
+    monkeypatch.setattr(reading, "MAX_TEXT_BYTES", 1000)
     for contents in (CLEAN * 10, gzip.compress(CLEAN.encode() * 10)):
         with pytest.raises(ValueError, match="limit"):
             load(contents)
@@ -262,8 +266,8 @@ def test_a_workbook_keeps_its_types_and_digits(load):
     rows = [["code", "day", "x"], ["007", date(2024, 5, 1), 1.234567890123e-8], ["8", None, "?"]]
     table = load(workbook(first=[["a"], [1], [2]], second=rows), sheet="second")
 
-    assert table.row(0, [0, 1]) == ("007", "2024-05-01")
-    assert table.types[:2] == ["varchar", "date"]
+    assert row(table, 0, [0, 1]) == ("007", "2024-05-01")
+    assert table.types[:2] == ["text", "date"]
     assert table.numbers([2])[0] == 1.234567890123e-8
 
 
@@ -287,7 +291,7 @@ def test_a_column_of_vectors_is_a_matrix(tmp_path):
 def test_numbers_that_cannot_fit_in_memory_are_not_read(tmp_path, monkeypatch):
     pq.write_table(pa.table({"x": [1.5, 2.5]}), tmp_path / "x.parquet")
     table = read_table(tmp_path / "x.parquet")
-    monkeypatch.setattr(table, "_length", 10**13)
+    monkeypatch.setattr(type(table), "__len__", lambda _: 10**13)
     with pytest.raises(MemoryError, match="--scheduler"):
         find_points(table)
 
@@ -311,7 +315,7 @@ def test_npy_of_any_numeric_type(tmp_path, dtype):
     table = read_table(tmp_path / "a.npy")
 
     assert_array_equal(find_points(table).values, array)
-    assert list(map(float, table.row(2, [0, 1]))) == [1, 0]
+    assert list(map(float, row(table, 2, [0, 1]))) == [1, 0]
 
 
 def test_npy_is_never_unpickled(tmp_path):

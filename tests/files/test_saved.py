@@ -9,8 +9,8 @@ from scipy import sparse
 
 import samples
 import valleys
+from valleys.files.reading import Reading
 from valleys.files.run import load_source
-from valleys.files.table import Reading
 
 POINTS = samples.points("blobs", np.random.default_rng(0), 60, 2)
 
@@ -64,7 +64,12 @@ def test_the_first_version_of_the_format_still_opens():
 
     assert clusters.labels.tolist() == [0, 0, 0, 1, 1, 1, -1]
     assert clusters.predict([[48.1371, 11.5755]]).tolist() == [1]
-    assert source.table.row(0, range(4)) == ("007", "Müller Park", "52.5201", "13.4051")
+    assert [source.table.text(at)[0] for at in range(4)] == [
+        "007",
+        "Müller Park",
+        "52.5201",
+        "13.4051",
+    ]
     assert source.points.kept.tolist() == [True] * 7 + [False]
 
 

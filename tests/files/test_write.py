@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from valleys.files import write
+from valleys.files import workbook
 from valleys.files.output import check_outputs, whole_file
-from valleys.files.points import find_points
 from valleys.files.read import read_table
 from valleys.files.write import write_table
+from valleys.tables.points import find_points
 
 TEXT = (
     ",code,Cluster,version,long id,lat,lon\n"
@@ -116,7 +116,7 @@ def test_what_a_format_cannot_hold_is_refused(written, monkeypatch):
         written("o.xlsx", f"x,note\n1.5,a\n2.5,{'a' * 40_000}\n")
     with pytest.raises(ValueError, match=r"\.parquet"):
         written("o.doc")
-    monkeypatch.setattr(write, "SHEET_ROWS", 2)
+    monkeypatch.setattr(workbook, "SHEET_ROWS", 2)
     with pytest.raises(ValueError, match="at most 2 rows"):
         written("o.xlsx")
 

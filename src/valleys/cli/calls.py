@@ -7,10 +7,10 @@ from typing import Any
 from valleys.cli import streams
 from valleys.cli.options import Metres
 from valleys.cli.tables import flag, given
-from valleys.files.points import Points
 from valleys.search.estimate import exact_seconds
 from valleys.space.rules import Squares
 from valleys.space.space import check_space
+from valleys.tables.points import Points
 
 LONG_MINUTES = 3
 
@@ -18,17 +18,17 @@ LONG_MINUTES = 3
 _SUPPLIED = {"X", "ordering", "metric", "metric_params", "sample_weight", "n_jobs", "progress"}
 
 
-def parameters(options: Mapping[str, Any], names: Iterable[str], metric: str) -> dict[str, Any]:
+def parameters(options: Mapping[str, Any], names: Iterable[str], points: Points) -> dict[str, Any]:
     """Return the named options that were given and those of --set, with distances as numbers."""
     found = dict(options["settings"]) | given(options, names)
     for name, value in found.items():
         if isinstance(value, Metres):
-            if metric != "earth":
+            if points.metres is None:
                 raise ValueError(
-                    f"{flag(name)} has a unit, but the metric is {metric}. Give a bare number, or "
-                    "for places --columns LATITUDE,LONGITUDE --metric earth."
+                    f"{flag(name)} has a unit, but the metric is {points.metric}. Give a bare "
+                    "number, or for places --columns LATITUDE,LONGITUDE --metric earth."
                 )
-            found[name] = value.value
+            found[name] = value.value / points.metres
     return found
 
 

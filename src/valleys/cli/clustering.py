@@ -9,12 +9,12 @@ from valleys.cli import calls, tables
 from valleys.extract import METHODS, Clusters
 from valleys.extract.auto import default_min_samples
 from valleys.extract.clusters import from_labels
-from valleys.files.points import Points
 from valleys.files.run import Run, Source
 from valleys.ordering.dbscan import dbscan_labels, search_for_dbscan
 from valleys.ordering.value import Ordering
 from valleys.runtime.job import Job
 from valleys.space.space import check_space
+from valleys.tables.points import Points
 
 # DBSCAN and HDBSCAN* are OPTICS with one method, and with scikit-learn's default min_samples.
 _SHORTHANDS = {"dbscan": "threshold", "hdbscan": "stable"}
@@ -32,7 +32,7 @@ _PARAMETERS = [
 
 def cluster_source(source: Source, options: Mapping[str, Any]) -> Run:
     """Cluster a table, or extract from a saved result, by ``options.clustering_options``."""
-    parameters = calls.parameters(options, _PARAMETERS, source.points.metric)
+    parameters = calls.parameters(options, _PARAMETERS, source.points)
     if source.saved is not None:
         clusters = _extract_again(source.saved, options, parameters)
     elif options["algorithm"] in _SUBSPACE:

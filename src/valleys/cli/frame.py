@@ -3,6 +3,8 @@
 import atexit
 import gc
 import os
+import signal
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,9 +32,42 @@ class Group(click.Group):
             return super().parse_args(ctx, args or ["--help"])
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _plain_errors(), _rare_collections(), warnings.catch_warnings():
+        with _stopped_by_signals(), _plain_errors(), _rare_collections(), warnings.catch_warnings():
             warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)
             return super().invoke(ctx)
+
+
+@contextmanager
+def _stopped_by_signals() -> Iterator[None]:
+    """Unwind on Ctrl-C or a request to end, so that drafts are deleted, and say so in a line."""
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:  # Another would break into the clearing up.
+            raise KeyboardInterrupt
+
+    names = ["SIGINT", "SIGTERM", "SIGHUP"] * (
+        threading.current_thread() is threading.main_thread()
+    )
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    # nohup has a signal ignored, and it must stay so.
+    usual = {
+        each: signal.signal(each, stop)
+        for each in numbers
+        if signal.getsignal(each) != signal.SIG_IGN
+    }
+    try:
+        yield
+    except BaseException as error:  # A library may have made an error of its own of it.
+        if not received:
+            raise
+        stopped = click.ClickException("Interrupted.")
+        stopped.exit_code = 128 + received[0]
+        raise stopped from error
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
 
 
 @contextmanager
@@ -59,8 +94,6 @@ def _plain_errors() -> Iterator[None]:
     except Exception as error:
         if os.environ.get("VALLEYS_DEBUG"):
             raise
-        if isinstance(error.__cause__, KeyboardInterrupt):  # As DuckDB reports Ctrl-C.
-            raise click.Abort from error
         raise click.ClickException(printable(_describe(error))) from error
 
 
@@ -70,7 +103,7 @@ def _describe(error: Exception) -> str:
     first_line = str(error).partition("\n")[0]
     if isinstance(error, MemoryError):
         return f"There is not enough memory. {first_line}"
-    if isinstance(error, ValueError | OSError | ImportError) or "duckdb" in type(error).__module__:
+    if isinstance(error, ValueError | OSError | ImportError):
         return first_line
     return f"{type(error).__name__}: {first_line}\nFor the traceback, set VALLEYS_DEBUG=1."
 

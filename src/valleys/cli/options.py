@@ -118,8 +118,8 @@ columns_option = option("Points", "-c --columns", "A,B", "Coordinates, by name o
 point_options = stack(
     columns_option,
     option("Points", "--metric", "NAME", "earth, euclidean, cosine, manhattan, ..."),
-    option("Points", "--scale", "RULE", "auto, none, standard or range.",
-           type=click.Choice(["auto", "none", "standard", "range"])),
+    option("Points", "--scale", "RULE", "auto, none, robust, standard or range.",
+           type=click.Choice(["auto", "none", "robust", "standard", "range"])),
     option("Points", "--weight", "COLUMN", "How many rows each row counts as."),
 )
 min_samples_option = option(

@@ -123,11 +123,12 @@ def _cluster(source: "Source", options: Mapping[str, Any]) -> "Clusters":
 def _rows(source: "Source", hover: str | None) -> "Rows":
     from valleys.cli.tables import column_names
     from valleys.explorer.rows import MOST_COLUMNS, MOST_ROWS, Rows, check_row_count, shorten
+    from valleys.tables.kinds import is_vector
 
     table, points = source.table, source.points
     check_row_count(len(table))
     if hover is None and len(table) <= MOST_ROWS:
-        columns = [at for at, kind in enumerate(table.types) if kind != "vector"]
+        columns = [at for at in range(len(table.names)) if not is_vector(table, at)]
         # Of a wide table, the columns that are no coordinates say most about a row.
         columns = sorted(sorted(columns, key=set(points.columns).__contains__)[:MOST_COLUMNS])
     elif hover in (None, "none"):
@@ -151,25 +152,37 @@ def _recipe(
     saved = str(whole.relative_to(here)) if whole.is_relative_to(here) else whole.name
     command, first, given = join(["valleys", "cluster", saved]), "", ""
     if source.saved is None:
-        command, saved = f"{command} {join(_ordering_options(clusters, options))}", "run.npz"
+        command, saved = (
+            f"{command} {join(_ordering_options(source, clusters, options))}",
+            "run.npz",
+        )
         if options["algorithm"] == "dbscan":
             given = f"--algorithm dbscan --eps {clusters.parameters['eps']}"
         first = f"# First run: {' '.join([*command.splitlines(), *given.split()])} --save {saved}\n"
+    elif source.points.scaling.name == "robust":
+        command += " --scale robust"
     if isinstance(source.saved, Ordering):
         return Recipe(f"ordering = valleys.load({saved!r})", command)
     python = f"{first}clusters = valleys.load({saved!r})\nordering = clusters.ordering"
     return Recipe(python, command, given)
 
 
-def _ordering_options(clusters: "Clusters", options: Mapping[str, Any]) -> list[str]:
+def _ordering_options(
+    source: "Source", clusters: "Clusters", options: Mapping[str, Any]
+) -> list[str]:
     """Return the options that shaped the ordering, and none that only shaped the extraction."""
     from valleys.cli import calls, tables
 
     ordering = clusters.ordering
     chosen = tables.given(options, tables.READING + tables.POINTS)
+    # The page's heights become --eps, which would turn the scaling off.
+    if source.points.scaling.name != "none":
+        chosen["scale"] = source.points.scaling.name
+    elif tables.typed_distance(options):
+        chosen |= {"metric": "earth"} if source.points.metric == "earth" else {"scale": "none"}
     if ordering.algorithm != "optics":
         chosen["algorithm"] = ordering.algorithm.replace("_", "-")
-    settings = calls.parameters({"settings": options["settings"]}, [], ordering.metric.name)
+    settings = calls.parameters({"settings": options["settings"]}, [], source.points)
     if ordering.levels is not None:
         settings |= tables.given(options, ["min_samples", "n_neighbors", "eps"])
     else:

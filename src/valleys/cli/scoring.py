@@ -18,7 +18,7 @@ _PARAMETERS = ["min_samples", "n_neighbors", "approximate"]
 def score(source: Source, options: Mapping[str, Any]) -> tuple[Floats, dict[str, Any]]:
     """Return a score for each point, and the parameters that were used."""
     method, points = options["method"], source.points
-    parameters = calls.parameters(options, _PARAMETERS, points.metric)
+    parameters = calls.parameters(options, _PARAMETERS, points)
     ordering = source.saved.ordering if isinstance(source.saved, Clusters) else source.saved
     if ordering is not None:
         if method == "glosh" and not parameters:

@@ -12,11 +12,12 @@ import numpy as np
 from valleys import extract
 from valleys.cli import streams
 from valleys.cli.frame import printable
-from valleys.files.points import Points
-from valleys.files.table import Table, counted, listing
 from valleys.files.write import new_names
 from valleys.plot.ranking import highest_rows
 from valleys.runtime.arrays import Floats, Integers
+from valleys.tables.points import Points
+from valleys.tables.table import Table
+from valleys.tables.wording import counted, listing
 
 SHOWN = 10  # Clusters or outliers that the text lists.
 
@@ -27,7 +28,8 @@ class Summary:
     def __init__(self, table: Table, points: Points) -> None:
         self.table, self.points = table, points
         self.rows = np.flatnonzero(points.kept)
-        columns = [table.names[column] for column in points.columns]
+        chosen = points.selection(table)
+        columns = list(chosen.columns)
         missing = len(table) - len(self.rows)
         self.facts: dict[str, Any] = {
             "n_rows": len(table),
@@ -36,8 +38,9 @@ class Summary:
             "columns": columns,
             "scaling": points.scaling.name,
             "metric": points.metric,
-            "weight": None if points.weight_column is None else table.names[points.weight_column],
-            "notes": [*table.notes, *points.notes],
+            "weight": chosen.weight,
+            "left_out": chosen.left_out,
+            "notes": list(chosen.notes),
         }
         self.lines: list[str] = []
         self.details: list[str] = []
@@ -146,19 +149,21 @@ class Summary:
     def _identify(self, points: Integers, title: str) -> dict[str, Any]:
         """Return columns by which to recognise points: row, few coordinates, and a name."""
         table, used = self.table, self.points.columns
-        texts = [at for at in table.samples if not table.is_numeric(at)]
-        varied = sorted(texts, key=lambda at: -len(set(table.samples[at])))[:1]
+        worded = (at for at, kind in enumerate(table.types) if kind in ("text", "category"))
+        texts = [at for at in worded if not table.holds_numbers(at) and at not in used]
+        varied = sorted(texts, key=lambda at: -len(set(table.sample(at))))[:1]
         shown = [*(used if self._has_few_columns and len(used) <= 3 else []), *varied]
-        rows = [table.row(row, shown) for row in self.rows[points]]
-        return {title: self.rows[points] + 1} | {
-            _clip(table.names[column]): np.array([_clip(row[at]) for row in rows])
-            for at, column in enumerate(shown)
+        rows = self.rows[points]
+        return {title: rows + 1} | {
+            _clip(table.names[column]): np.array(list(map(_clip, table.text(column, rows))))
+            for column in shown
         }
 
 
 _SCALINGS = {
     "none": "none",
-    "standard": "standard, so distances are in standard deviations (--scale none turns it off)",
+    "robust": "robust, so distances are in standard deviations (--scale none turns it off)",
+    "standard": "standard, so distances are in standard deviations",
     "range": "range, so each column runs from 0 to 1",
 }
 

@@ -1,26 +1,31 @@
 """The way in from FILE and the options, and the way out to --output."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from valleys.cli import streams
-from valleys.files.chunked import read_chunked
+from valleys.cli.options import Metres
 from valleys.files.output import check_outputs
-from valleys.files.points import Points, find_points
 from valleys.files.read import read_table
+from valleys.files.reading import Reading
 from valleys.files.run import Source, load_source
 from valleys.files.saved import is_saved
-from valleys.files.table import Reading, Table
 from valleys.files.write import check_format, write_table
+from valleys.runtime.job import count_threads
 from valleys.runtime.scheduler import connect
+from valleys.tables.points import Distance, Points, find_points
+from valleys.tables.table import Table
 
 READING = [field.name for field in fields(Reading) if field.name != "n_jobs"]
 POINTS = ["columns", "metric", "scale", "weight"]
+DISTANCES = ["eps", "max_eps", "cluster_selection_epsilon"]
 
 
 def given(options: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
@@ -45,17 +50,59 @@ def check_paths(inputs: Iterable[Path], output: Path | None, *others: Path | Non
 def open_source(file: Path, options: Mapping[str, Any]) -> Source:
     """Read a table and find its points, or read a saved result."""
     streams.announce_compiling()
+    prepare_arrow(options["n_jobs"])
     if options["scheduler"]:
-        table: Table = read_chunked(file, _reading(options))
+        from valleys.files.chunked import read_chunked
+
+        table = read_chunked(file, _reading(options))
         click.get_current_context().with_resource(connect(options["scheduler"]))
     elif is_saved(path := streams.rereadable(file)):
-        refuse_refit(given(options, READING + POINTS))
-        return load_source(path, _reading(options))
+        return _open_saved(path, options)
     else:
         table = open_table(path, options)
     choices = given(options, POINTS)
     choices["columns"] = column_names(table, options)
-    return Source(table, find_points(table, **choices))
+    return Source(table, find_points(table, **choices, distance=typed_distance(options)))
+
+
+def prepare_arrow(n_jobs: int | None) -> None:
+    """Keep Arrow to the threads allowed, and from importing pandas.
+
+    It does that once, if it can, to recognise pandas' objects. It would add half a second.
+    """
+    pa.set_cpu_count(count_threads(n_jobs))
+    if "pandas" not in sys.modules:
+        sys.modules["pandas"] = None  # type: ignore[assignment]
+        try:
+            pa.array([])
+        finally:
+            del sys.modules["pandas"]
+
+
+def _open_saved(path: Path, options: Mapping[str, Any]) -> Source:
+    source, typed = load_source(path, _reading(options)), given(options, READING + POINTS)
+    scaling = source.points.scaling.name
+    if typed.get("scale") == scaling:
+        del typed["scale"]
+    elif scaling == "robust" and typed_distance(options):
+        raise ValueError(
+            "The saved result was scaled, so its distances are not in the table's units. Give the "
+            "table, or --scale robust for a distance in standard deviations."
+        )
+    refuse_refit(typed)
+    return source
+
+
+def typed_distance(options: Mapping[str, Any]) -> Distance:
+    typed = dict(options.get("settings", ())) | given(options, DISTANCES)
+    found = [typed[name] for name in DISTANCES if typed.get(name) not in (None, 0, float("inf"))]
+    return (
+        None
+        if not found
+        else "metres"
+        if any(isinstance(each, Metres) for each in found)
+        else "bare"
+    )
 
 
 def open_table(file: Path, options: Mapping[str, Any]) -> Table:

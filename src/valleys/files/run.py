@@ -1,22 +1,23 @@
 """A result together with the table that it came from, as the command saves it."""
 
-import glob
-import tempfile
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from valleys.extract import Clusters
-from valleys.files.chunked import ChunkedTable
-from valleys.files.columns import RESULT_NAMES
-from valleys.files.points import Points
-from valleys.files.read import array_table
+from valleys.files.reading import Reading
 from valleys.files.saved import read_archive, write_archive
-from valleys.files.scaling import Scaling
-from valleys.files.table import Reading, Table
 from valleys.ordering.value import Ordering
+from valleys.space.checks import is_chunked
+from valleys.tables.kinds import RESULT_NAMES
+from valleys.tables.points import Points
+from valleys.tables.scaling import Scaling
+from valleys.tables.table import Matrix, Origin, Table
+
+_ORIGIN = ("decimal", "semicolons", "dates", "geometry", "crs")
 
 
 @dataclass(frozen=True)
@@ -47,24 +48,27 @@ class Run:
 
 def save_run(run: Run, path: Path) -> None:
     table, points = run.table, run.points
-    if isinstance(table, ChunkedTable):  # Too large to copy.
-        table = _row_numbers(len(table), Reading())
-        points = replace(points, columns=[], weight_column=None)
+    if is_chunked(points.values):  # Too large to copy.
+        table = _row_numbers(len(table))
+        points = replace(points, columns=[], weight_column=None, left_out={})
     source = {
         "header": table.header,
-        "untyped": sorted(table.untyped),
+        "untyped": sorted(table.origin.untyped),
+        "origin": {name: getattr(table.origin, name) for name in _ORIGIN},
+        "metres": points.metres,
         "columns": points.columns,
         "weight_column": points.weight_column,
         "kept": points.kept,
         "scaling": asdict(points.scaling),
     }
-    if table.array is not None:
+    if isinstance(table, Matrix):
         source["array"] = table.array
     else:
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "cells.parquet")
-            table.connection.sql("FROM cells").write_parquet(str(file))
-            source["parquet"] = np.fromfile(file, np.uint8)
+        from valleys.files.parquet import write_parts
+
+        cells = _renamed(table.arrow, [f"c{column}" for column in range(len(table.names))])
+        write_parts(stream := pa.BufferOutputStream(), cells.schema, iter([cells]))
+        source["parquet"] = np.frombuffer(stream.getvalue(), np.uint8)
     write_archive(path, {"result": run.clusters, "source": source})
 
 
@@ -72,31 +76,36 @@ def load_source(path: Path, reading: Reading) -> Source:
     """Read a saved file. If Python wrote it, the points themselves stand in for the table."""
     result, source = read_archive(path, "result", "source").values()
     ordering = result.ordering if isinstance(result, Clusters) else result
+    metres = 1.0 if ordering.metric.name == "earth" else (source or {}).get("metres")
     every = np.ones(len(ordering), bool)
     points = Points(ordering.points, every, [], ordering.metric.name, Scaling(), ordering.weights)
-    points = replace(points, metric_params=ordering.metric.params)
+    points = replace(points, metric_params=ordering.metric.params, metres=metres)
     if source is not None:
-        table = _stored_table(source, reading)
+        table = _stored_table(source)
         stored = {name: source[name] for name in ("kept", "columns", "weight_column")}
         points = replace(points, scaling=Scaling(**source["scaling"]), **stored)
     elif isinstance(ordering.points, np.ndarray):
-        table = array_table(ordering.points, ordering.columns, reading)
+        table = Matrix(ordering.points, ordering.columns)
         points = replace(points, columns=list(range(len(table.names))))
     else:
-        table = _row_numbers(len(ordering), reading)
+        table = _row_numbers(len(ordering))
+    table.n_jobs = reading.n_jobs
     return Source(table, points, result)
 
 
-def _row_numbers(rows: int, reading: Reading) -> Table:
-    return array_table(np.arange(1, rows + 1)[:, None], ["row"], reading)
+def _row_numbers(rows: int) -> Table:
+    return Matrix(np.arange(1, rows + 1)[:, None], ["row"])
 
 
-def _stored_table(source: dict[str, Any], reading: Reading) -> Table:
+def _stored_table(source: dict[str, Any]) -> Table:
     if "array" in source:
-        return array_table(source["array"], source["header"], reading)
-    connection = reading.connect()
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "cells.parquet")
-        source["parquet"].tofile(file)
-        connection.read_parquet(glob.escape(str(file))).to_table("cells")
-    return Table(connection, source["header"], untyped=set(source["untyped"]))
+        return Matrix(source["array"], source["header"])
+    import pyarrow.parquet as pq
+
+    cells = pq.ParquetFile(pa.BufferReader(source["parquet"])).read()
+    origin = Origin(untyped=set(source["untyped"]), **source.get("origin", {}))
+    return Table(_renamed(cells, source["header"]), origin)
+
+
+def _renamed(cells: pa.Table, names: list[str]) -> pa.Table:
+    return cells.rename_columns(names).replace_schema_metadata(cells.schema.metadata)

@@ -10,22 +10,30 @@ from collections.abc import Sequence
 from functools import partial
 from statistics import mode
 
-from valleys.files import names
-from valleys.files.cells import is_number
+from valleys.tables import names
+from valleys.tables.cells import is_number
 
 _JUDGED_LINES = 60
+# What parts the numbers of a vector, or the words of a long text, parts no cells.
+_LIST = re.compile(r"\[[-+.\deE,; ]+\]")
+_QUOTED = re.compile(r'(?<![^,;\t|\r\n ])"(?:[^"]++|"")*+"(?![^,;\t|\r\n ])')
 
 
 def choose_separator(head: str) -> str:
     """Return the separator that suits the start of a file best."""
-    lines = [line.strip(" ") for line in head.split("\n") if line.strip()]
-    # Comments do not count, but a line with a quote may end a cell that began above it.
-    lines = ([line for line in lines if line[0] != "#" or '"' in line] or lines)[:_JUDGED_LINES]
+    head = _LIST.sub("0", _QUOTED.sub(_one_line, head))
+    lines = [line.strip(" ") for line in re.split(r"\r\n?|\n", head) if line.strip()]
+    lines = ([line for line in lines if not line.startswith(("#", "//"))] or lines)[:_JUDGED_LINES]
     if _is_one_column(lines):
         return ";"
     # Under the header "mass,length", the space in "3 kg,5 cm" parts no columns.
     space = "" if lines and "," in lines[0] and " " not in lines[0] else " "
-    return max(f",\t;|{space}", key=partial(_merit, lines))
+    present = [each for each in f",\t;|{space}" if any(each in line for line in lines)] or [","]
+    return max(present, key=partial(_merit, lines)) if len(present) > 1 else present[0]
+
+
+def _one_line(cell: re.Match[str]) -> str:
+    return re.sub(r"[\r\n]", " ", cell[0]) if len(cell[0]) < 100 else '"text"'
 
 
 def _merit(lines: Sequence[str], separator: str) -> tuple[bool, bool, int]:

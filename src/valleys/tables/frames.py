@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from valleys.tables.table import Origin, Table
 
 # The key in a schema's metadata under which a table from ``valleys.read`` carries its origin.
 _ORIGIN = b"valleys"
+_LASTING = ("notes", "decimal", "semicolons", "dates", "crs", "is_matrix")
 
 
 def as_table(frame: Any, n_jobs: int | None = None) -> Table:
@@ -25,13 +25,12 @@ def as_table(frame: Any, n_jobs: int | None = None) -> Table:
         return frame
     arrow = _as_arrow(frame)
     held = json.loads((arrow.schema.metadata or {}).get(_ORIGIN, "{}"))
-    return Table(arrow, Origin(**held), n_jobs)
+    return Table(arrow, Origin(**{name: held[name] for name in _LASTING if name in held}), n_jobs)
 
 
 def with_origin(arrow: pa.Table, origin: Origin) -> pa.Table:
     """Note in the schema what stays true of a table when its columns are picked or moved."""
-    kept = ("notes", "decimal", "semicolons", "dates", "crs", "is_matrix")
-    held = {name: value for name, value in asdict(origin).items() if name in kept and value}
+    held = {name: value for name, value in vars(origin).items() if name in _LASTING and value}
     metadata = {**(arrow.schema.metadata or {}), _ORIGIN: json.dumps(held)}
     return arrow.replace_schema_metadata(metadata) if held else arrow
 

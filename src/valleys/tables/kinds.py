@@ -47,7 +47,7 @@ def contents(table: Table, columns: Sequence[int]) -> list[Content]:
 
 def is_vector(table: Table, column: int) -> bool:
     if table.types[column] == "list":
-        return are_vectors(table.stored(column).slice(0, _JUDGED))
+        return are_vectors(table.head(column))
     is_text = table.types[column] == "text" and not table.holds_numbers(column)
     return is_text and are_written_vectors(table.sample(column))
 
@@ -63,7 +63,7 @@ def _of_cells(table: Table, column: int) -> Content:
         return Content("other", "lists")
     if not (sample := table.sample(column)):
         return Content("other", "empty")
-    if stored_as == "date" or (stored_as == "text" and are_written_dates(sample)):
+    if stored_as == "date" or (stored_as in ("text", "category") and are_written_dates(sample)):
         return Content("date", "dates")
     if stored_as in ("category", "boolean"):
         return Content("category", "categories")

@@ -82,6 +82,10 @@ def default_name(column: int) -> str:
     return f"column{column + 1}"
 
 
+def is_default(name: str) -> bool:
+    return bool(re.fullmatch(r"column\d+", name))
+
+
 def words(name: str) -> list[str]:
     """Split a name into lower-case words and numbers, however it joins them.
 

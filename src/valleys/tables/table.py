@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from valleys.runtime.arrays import Flags, Floats
@@ -16,7 +17,7 @@ from valleys.runtime.memory import require_memory
 from valleys.tables import cells, types
 from valleys.tables.names import default_name, words
 from valleys.tables.numbers import choose_mark, read_numbers
-from valleys.tables.vectors import read_vectors
+from valleys.tables.vectors import as_lists, as_matrix
 from valleys.tables.wording import listing
 
 Item = TypeVar("Item")
@@ -24,6 +25,8 @@ Result = TypeVar("Result")
 
 # What a column holds is judged on runs of cells from all over the table.
 _SAMPLE_CELLS, _SAMPLE_RUNS = 10_000, 10
+HEAD_ROWS = 10_000
+MARK_KEY = b"valleys:decimal"  # In the metadata of a field of text whose decimal mark is known.
 _FEW_CELLS = 20_000  # Threads cost more than these do.
 
 
@@ -96,6 +99,10 @@ class Table:
     def stored(self, column: int) -> pa.ChunkedArray:
         return self._arrow.column(column)
 
+    def head(self, column: int) -> pa.ChunkedArray:
+        """Return a column's first cells, which is cheap even if it is not in memory."""
+        return self.stored(column).slice(0, HEAD_ROWS)
+
     @cached_property
     def header(self) -> list[str]:
         """The columns' names as the file had them."""
@@ -147,15 +154,17 @@ class Table:
     def sample(self, column: int) -> list[str]:
         """Return as text some cells, from all over the column, that hold a value."""
         if column not in self._samples:
-            stored = types.plain(self.stored(column))
-            stored = stored.drop_null() if stored.null_count else stored
+            stored = self.stored(column)
+            stored = types.plain(stored).drop_null() if stored.null_count else stored
             size = max(50, min(_SAMPLE_CELLS // len(self.names), 1000))
             if len(stored) > size:
                 run = size // _SAMPLE_RUNS
                 starts = np.linspace(0, len(stored) - run, _SAMPLE_RUNS).astype(int).tolist()
                 chunks = [chunk for start in starts for chunk in stored.slice(start, run).chunks]
                 stored = pa.chunked_array(chunks)
-            found = types.as_text(stored, self.schema.field(column)).to_pylist()
+            if self.types[column] == "binary":  # The start tells geometry from a picture.
+                stored = pc.binary_slice(types.plain(stored), 0, 200)
+            found = types.as_text(stored, self.schema.field(column)).fill_null("").to_pylist()
             self._samples[column] = [cell for cell in found if not cells.is_missing(cell)]
         return self._samples[column]
 
@@ -193,15 +202,17 @@ class Table:
     def read_columns(self, columns: Sequence[int]) -> list[Floats]:
         """Read the numbers of several columns at once, and keep none of them."""
         self.require_memory(len(columns))
-        marks = [self._mark(column) for column in columns]
+        marks = [self.mark(column) for column in columns]
         stored = map(self.stored, columns)
         return self.map(lambda pair: read_numbers(*pair), list(zip(stored, marks, strict=True)))
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         """Return the columns as a matrix, with NaN for the cells that hold no number."""
-        matrix = np.stack(list(self.each_column(columns)), dtype=self.float_type(columns)).T
+        return np.stack(list(self.each_column(columns)), dtype=self.float_type(columns)).T
+
+    def forget_numbers(self) -> None:
+        """Free the columns that were kept while they were being judged."""
         self._numbers = {}
-        return matrix
 
     def float_type(self, columns: Sequence[int]) -> type:
         small = (pa.float16(), pa.float32())
@@ -210,7 +221,8 @@ class Table:
 
     def vectors(self, column: int) -> Floats:
         """Return a column of vectors as a matrix, with NaN for a missing vector."""
-        return read_vectors(self.stored(column), self.names[column], self.map)
+        name = self.names[column]
+        return as_matrix(as_lists(self.stored(column), name, self.map), name)
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Work on columns or chunks on the allowed threads. Arrow lets go of the GIL."""
@@ -225,9 +237,12 @@ class Table:
         purpose = f"Without --scheduler, reading {len(self):,} rows of {width:,} numbers"
         require_memory(2 * 8 * len(self) * width, purpose)
 
-    def _mark(self, column: int) -> cells.Mark:
+    def mark(self, column: int) -> cells.Mark:
+        """Return the decimal mark of a column, or raise ValueError to ask for it."""
         if self.origin.decimal or self.types[column] != "text":
             return self.origin.decimal or "."
+        if declared := (self.schema.field(column).metadata or {}).get(MARK_KEY):
+            return "," if declared == b"," else "."
         own = self.tallies[column].point_lead
         return cells.decimal_mark(own) or choose_mark(
             self.sample(column), self.names[column], self._prevailing_mark, self.origin.semicolons

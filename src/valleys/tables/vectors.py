@@ -40,33 +40,25 @@ def are_vectors(column: pa.ChunkedArray) -> bool:
     return most > 0 and (least == most or not pa.types.is_integer(column.type.value_type))
 
 
-def read_vectors(column: pa.ChunkedArray, name: str, each: Callable[..., Any] = map) -> Floats:
-    """Return a matrix, with NaN for a missing vector. ``each`` maps a function over chunks."""
+def as_lists(column: pa.ChunkedArray, name: str, each: Callable[..., Any] = map) -> pa.ChunkedArray:
+    """Read vectors that are text. ``each`` maps a function over parts of the column."""
     column = types.plain(column)
-    if not pa.types.is_nested(column.type):
-        step = max(1, len(column) * 2**22 // max(column.nbytes, 1))
-        texts = [part[at : at + step] for part in column.chunks for at in range(0, len(part), step)]
-        column = pa.chunked_array(list(each(partial(_read_text, name), texts)))
-    width = vector_width(column, name)
-    return as_matrix(column, width)
+    if pa.types.is_nested(column.type):
+        return column
+    step = max(1, len(column) * 2**22 // max(column.nbytes, 1))
+    texts = [part[at : at + step] for part in column.chunks for at in range(0, len(part), step)]
+    return pa.chunked_array(list(each(partial(_read_text, name), texts)))
 
 
-def vector_width(column: pa.ChunkedArray, name: str) -> int:
-    least, most = _lengths(column)
-    if least != most or not most:
+def as_matrix(column: pa.ChunkedArray, name: str, width: int | None = None) -> Floats:
+    """Return lists of one length as rows, with NaN for a missing one."""
+    lengths = {*filter(None, [*_lengths(column), width])} or {0}
+    if len(lengths) > 1 or not (width := max(lengths)):
         raise ValueError(
-            f"The vectors in column {name!r} must have one length, but they have from {least} to "
-            f"{most} numbers. For other columns, give --columns."
+            f"The vectors in column {name!r} must have one length, but they have from "
+            f"{min(lengths)} to {max(lengths)} numbers. For other columns, give --columns."
         )
-    return most
-
-
-def item_type(kind: pa.DataType) -> type:
-    return np.float32 if kind.value_type in (pa.float16(), pa.float32()) else np.float64
-
-
-def as_matrix(column: pa.ChunkedArray, width: int) -> Floats:
-    kind = np.dtype(item_type(column.type))
+    kind = np.dtype(np.float32 if column.type.value_type in (pa.float16(), pa.float32()) else float)
     purpose = f"Without --scheduler, reading {len(column):,} vectors of {width:,} numbers"
     require_memory(2 * kind.itemsize * len(column) * width, purpose)
     flat = pc.list_flatten(column).cast(pa.from_numpy_dtype(kind), safe=False).to_numpy()

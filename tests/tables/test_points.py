@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from valleys.files import names
-from valleys.files.points import find_points
-from valleys.files.scaling import choose_scaling
+from valleys.tables import names
+from valleys.tables.points import find_points
+from valleys.tables.scaling import choose_scaling
 
 
 @pytest.mark.parametrize(
@@ -64,8 +64,8 @@ def test_ids_labels_and_earlier_results_are_left_out_and_named(table_of):
     ("name", "cells", "reason"),
     [
         ("Sale date", [45301.5, 45388.25, 45302], "dates"),
-        ("when", [20240105, 20231230, 20240105], "dates or codes"),
-        ("mobile", [4915112345678, 4917698765432, 4930123456789], "dates or codes"),
+        ("when", [20240105, 20231230, 20240105], "dates"),
+        ("mobile", [4915112345678, 4917698765432, 4930123456789], "phone numbers"),
         ("CUSTOMERID", [17850, 13047, 17850], "ids"),
         ("code2", [17850, 13047, 17850], "ids"),
         ("true_label", [0, 1, 0], "labels"),
@@ -88,7 +88,7 @@ def test_dates_and_codes_are_told_from_measurements(table_of, name, cells, reaso
 
 @pytest.mark.parametrize("cell", ['"52.520, -13.405"', "POINT (-13.405 52.520)"])
 def test_other_columns_do_not_stand_in_for_places_in_one_cell(table_of, cell):
-    with pytest.raises(ValueError, match="'where' has two coordinates"):
+    with pytest.raises(ValueError, match=r"'where' (has two coordinates|holds geometry)"):
         find_points(table_of(f"where,visits\n{cell},3\n{cell},8\n"))
     assert find_points(table_of(f"where,x,y\n{cell},3,1\n{cell},8,2\n")).columns == [1, 2]
 
@@ -105,7 +105,7 @@ def test_an_axis_that_counts_is_no_row_number(table_of):
 
 
 def test_a_stray_word_costs_its_row_and_is_reported(table_of):
-    points = find_points(table_of("x,y\n1.5,2\n2.5,oops\n3.5,NA\n4.5,7\n5.5,7\n"))
+    points = find_points(table_of("w,y\n1.5,2\n2.5,oops\n3.5,NA\n4.5,7\n5.5,7\n"))
 
     assert points.kept.tolist() == [True, False, False, True, True]
     assert "'y' has 1 cell with no number: the first is 'oops' in row 2" in points.notes[1]

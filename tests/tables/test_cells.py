@@ -1,8 +1,10 @@
-import duckdb
+import numpy as np
+import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from valleys.files import cells
+from valleys.tables import cells
+from valleys.tables.numbers import read_numbers
 
 numberlike = st.text("00179., -", max_size=9) | st.from_regex(
     r"\(?\$?[0-9]{1,4}([,.][0-9]{3})?([,.][0-9]{1,3})?\)?", fullmatch=True
@@ -11,9 +13,8 @@ numberlike = st.text("00179., -", max_size=9) | st.from_regex(
 
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(st.lists(numberlike, min_size=1, max_size=20))
-def test_the_cells_tallied_as_numbers_are_those_that_duckdb_reads(sample):
-    query = f"SELECT count({cells.number_sql('cell', '.')}) FROM unnest(?) AS sample(cell)"
-    [(read,)] = duckdb.execute(query, [sample]).fetchall()
+def test_the_cells_tallied_as_numbers_are_those_that_arrow_reads(sample):
+    read = np.isfinite(read_numbers(pa.chunked_array([sample]), ".")).sum()
     tally = cells.tally(sample)
 
     assert tally.numbers == sum(map(cells.is_number, sample)) == read

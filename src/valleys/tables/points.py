@@ -1,0 +1,179 @@
+"""From a Table to the points to cluster: their columns, rows, weights, scaling and metric."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from valleys.runtime.arrays import Flags, Floats
+from valleys.space.checks import check_choice
+from valleys.tables import names
+from valleys.tables.kinds import contents
+from valleys.tables.positions import find_positions, read_positions
+from valleys.tables.rows import find_complete, find_kept, refuse_row
+from valleys.tables.scaling import RULES, Scaling, choose_scaling, drowns
+from valleys.tables.selection import Selection
+from valleys.tables.table import Table
+from valleys.tables.wording import listing
+
+# Only under these does a column's unit weigh in. The rest ignore it, or need the values as given.
+_SCALED_METRICS = {"euclidean", "l2", "sqeuclidean", "manhattan", "cityblock", "l1", "chebyshev"}
+_SCALED_METRICS |= {"minkowski", "cosine", "correlation"}
+_UNSCALABLE = ("earth", "sky", "haversine", "precomputed")
+
+Distance = Literal["bare", "metres"] | None  # How the user typed one, if they did.
+
+
+@dataclass(frozen=True)
+class Points:
+    """The points that a table holds.
+
+    Attributes
+    ----------
+    values : ndarray
+        The scaled coordinates of the rows that have them all.
+    kept : ndarray of bool
+        Which rows of the table those are.
+    columns : list of int
+        The table's columns that were used; one alone may hold vectors or geometry.
+    left_out : mapping
+        The reason for each other column, but that of the weights.
+    metres : float or None
+        The metres in one unit of distance, where that is known.
+    """
+
+    values: Floats
+    kept: Flags
+    columns: list[int]
+    metric: Any
+    scaling: Scaling
+    weights: Floats | None = None
+    weight_column: int | None = None
+    notes: Sequence[str] = ()
+    metric_params: Mapping[str, Any] | None = None
+    left_out: Mapping[int, str] = field(default_factory=dict)
+    metres: float | None = None
+
+    def scaled(self, scaling: Scaling) -> "Points":
+        metres = self.metres if scaling.name == "none" else None
+        return replace(self, values=scaling.apply(self.values), scaling=scaling, metres=metres)
+
+    def selection(self, table: Table) -> Selection:
+        """Tell by name what was chosen, for a result that outlives the table."""
+        return Selection(
+            columns=tuple(table.names[column] for column in self.columns),
+            left_out={table.names[column]: reason for column, reason in self.left_out.items()},
+            scaling=self.scaling,
+            kept=self.kept,
+            weight=None if self.weight_column is None else table.names[self.weight_column],
+            notes=(*table.origin.notes, *self.notes),
+        )
+
+
+def find_points(
+    table: Table,
+    columns: Sequence[str] = (),
+    metric: Any = None,
+    scale: str = "auto",
+    weight: str | None = None,
+    distance: Distance = None,
+) -> Points:
+    """Choose whatever the user has not, and leave out the rows that lack a value."""
+    check_choice("scale", scale, RULES)
+    if not len(table) or not table.names:
+        raise ValueError(f"The table has no {'columns' if len(table) else 'rows'}.")
+    named = metric.lower() if isinstance(metric, str) else None if metric is None else "callable"
+    weighed = None if weight is None else table.find(weight)
+    free = [column for column in range(len(table.names)) if column != weighed]
+    if columns:
+        chosen, reasons = [*map(table.find, columns)], dict.fromkeys(free, "not chosen")
+    else:
+        chosen, reasons = _choose_columns(table, free, named, distance)
+    left_out = {column: reasons[column] for column in sorted({*free} - {*chosen})}
+    notes = [f"Left out {_account(table, left_out)}."] if left_out and not columns else []
+
+    positions = read_positions(table, chosen, named, distance == "metres")
+    notes += positions.notes
+    values, kept, weights = positions.values, find_kept(table, positions, notes), None
+    if weighed is not None:
+        weights = table.column(weighed).astype(float)
+        refuse_row(table, weighed, weights < 0, "a weight cannot be negative.")
+        kept &= find_complete(table, [weighed], weights[:, None], notes)
+    table.forget_numbers()
+    if not kept.any():
+        raise ValueError("No row has a number in every column used. Choose fewer with --columns.")
+    if not kept.all():
+        values, weights = values[kept], None if weights is None else weights[kept]
+
+    header = [table.names[column] for column in positions.columns]
+    if positions.metric in _UNSCALABLE and scale not in ("auto", "none"):
+        raise ValueError(
+            f"--scale {scale} would distort the {positions.metric} metric. Leave it out."
+        )
+    if scale == "auto" and (positions.metric not in _SCALED_METRICS or positions.is_one_space):
+        scale = "none"
+    if scale == "auto" and distance:
+        scale = "none"
+        if drowns(values, header):
+            notes.append(
+                "The distance is in the columns' own units, in which some count for far more than "
+                "others. For one in standard deviations, give --scale robust."
+            )
+    points = Points(
+        values, kept, positions.columns, metric if named == "callable" else positions.metric,
+        Scaling(), weights, weighed, notes, left_out=left_out, metres=positions.metres,
+    )  # fmt: skip
+    return points.scaled(choose_scaling(values, header, scale))
+
+
+def matching_points(
+    table: Table, selection: Selection, metric: Any, width: int | None, columns: Sequence[str] = ()
+) -> Points:
+    """Find in new rows the columns of an earlier choice, and scale them as those were."""
+    points = find_points(table, columns or _same_columns(table, selection), metric, "none")
+    if width not in (None, found := points.values.shape[1]):
+        raise ValueError(
+            f"The result has {width} coordinates, and the table {found}. Give --columns."
+        )
+    return points.scaled(selection.scaling)
+
+
+def _same_columns(table: Table, selection: Selection) -> Sequence[str]:
+    wanted = selection.columns
+    if table.origin.is_matrix or set(wanted) <= set(table.names):
+        return [] if table.origin.is_matrix else wanted
+    # Places go by many names, and a result without names leaves nothing to match.
+    is_nameless = all(map(names.is_default, wanted))
+    return [] if is_nameless or (names.places(wanted) and names.places(table.names)) else wanted
+
+
+def _choose_columns(
+    table: Table, free: list[int], metric: str | None, distance: Distance
+) -> tuple[list[int], dict[int, str]]:
+    """Return the columns, and the reason for each of the others."""
+    if table.origin.is_matrix:
+        return free, {}
+    if metric == "precomputed":  # A square, perhaps with the rows' names or numbers before it.
+        return free[-len(table) :], dict.fromkeys(free, "names of rows")
+    if positions := find_positions(table, free, metric == "earth" or distance == "metres"):
+        return positions, dict.fromkeys(free, "not positions")
+    found = zip(free, contents(table, free), strict=True)
+    reasons = {column: content.reason for column, content in found if content.reason}
+    chosen = [column for column in free if column not in reasons]
+    chosen = chosen or [column for column in free if table.types[column] == "boolean"]
+    if chosen:
+        return chosen, reasons
+    if any(map(table.holds_numbers, free)):
+        raise ValueError(
+            f"No column looks like a measurement: {_account(table, reasons)}. "
+            "Choose with --columns."
+        )
+    advice = " If these are not right, try --separator or --skip-rows." * bool(table.origin.untyped)
+    raise ValueError(f"No column holds numbers: {_account(table, reasons)}.{advice}")
+
+
+def _account(table: Table, reasons: Mapping[int, str]) -> str:
+    by_reason = defaultdict(list)
+    for column, reason in reasons.items():
+        by_reason[reason].append(table.names[column][:60])
+    return "; ".join(f"{listing(found)} ({reason})" for reason, found in by_reason.items())

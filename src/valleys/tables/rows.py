@@ -1,0 +1,151 @@
+"""Which rows of a table are no points: those with gaps, codes for no value, or totals."""
+
+import re
+
+import numpy as np
+
+from valleys.runtime.arrays import Flags, Floats
+from valleys.tables import cells
+from valleys.tables.positions import Positions
+from valleys.tables.scaling import fences
+from valleys.tables.table import Table
+from valleys.tables.wording import counted, listing
+
+_is_total = re.compile(r"\s*((grand |sub)?(total|sum|gesamt)|(average|mean)\W*$)", re.I).match
+# What surveys, loggers and rasters write for no value.
+_is_code = re.compile(r"-99(\.9+)?|-?9{3,}(\.9+)?|-999\.25|-3276[78]|-3\.40\d*e\+38").fullmatch
+_DEGREES = {"earth": [("latitude", 90), ("longitude", 360)]}
+
+
+def find_kept(table: Table, positions: Positions, notes: list[str]) -> Flags:
+    """Return which rows have a position, and add notes on the others."""
+    values, columns, metric = positions.values, positions.columns, positions.metric
+    if metric == "precomputed":
+        return np.ones(len(table), bool)
+    if blanks := int(table.is_blank.sum()):
+        notes.append(f"Kept {counted(blanks, 'empty row')} in place.")
+    if metric == "nan_euclidean":
+        kept = ~table.is_blank
+    else:
+        kept = find_complete(table, columns, values, notes)
+    if totals := _find_totals(table, values):
+        kept[totals] = False
+        notes.append(f"Took {counted(len(totals), 'row')} at the end for totals or averages.")
+    limits = [limit for _, limit in _DEGREES.get(metric, [])]
+    if values.shape[1] >= len(columns) > 0 and not table.origin.is_matrix:
+        numeric = [column for column in columns if table.holds_numbers(column)]
+        for at, column in enumerate(table.each_column(numeric)):
+            limit = limits[at] if at < len(limits) else None
+            kept &= ~_find_codes(column, table.names[numeric[at]], limit, notes)
+    if metric in _DEGREES:
+        _check_degrees(table, positions, kept)
+    if metric == "earth" and (placeholders := _placeholders(values)).any():
+        kept &= ~placeholders
+        notes.append(f"Took {placeholders.sum():,} rows at exactly (0, 0) for missing places.")
+    return kept
+
+
+def find_complete(table: Table, columns: list[int], values: Floats, notes: list[str]) -> Flags:
+    """Return which rows have all their numbers, and add notes on the cells that hold none."""
+    if np.isfinite(values).all():  # Far quicker than row by row, if the columns are few.
+        return np.ones(len(table), bool)
+    complete = np.array(np.isfinite(values).all(axis=1))
+    is_whole = values.shape[1] != len(columns)  # One cell holds all the coordinates.
+    present = [complete.sum()] if is_whole else np.asarray(np.isfinite(values).sum(axis=0))
+    filled = len(table) - table.is_blank.sum()
+    gaps = {at: filled - n for at, n in zip(columns, present, strict=True) if n < filled}
+    if gaps:
+        listed = [f"{table.names[column]} ({count:,})" for column, count in gaps.items()]
+        notes.append(f"Values are missing in {listing(listed, 8)}.")
+    for column in [] if is_whole else gaps:
+        report_strays(table, column, np.isfinite(table.column(column)), "number", notes)
+    return complete
+
+
+def report_strays(table: Table, column: int, is_read: Flags, noun: str, notes: list[str]) -> None:
+    """Tell of the cells that were not read and are no mark for a missing value."""
+    rows = np.flatnonzero(~is_read)
+    unread = table.strings(column).take(rows).fill_null("").combine_chunks().dictionary_encode()
+    is_stray = np.array([not cells.is_missing(cell) for cell in unread.dictionary.to_pylist()])
+    if not len(rows) or not len(strays := rows[is_stray[unread.indices.to_numpy()]]):
+        return
+    [cell] = table.text(column, [strays[0]])
+    found = (
+        f"Column {table.names[column]!r} has {counted(len(strays), 'cell')} with no {noun}: "
+        f"the first is {cell[:40]!r} in row {strays[0] + 1:,}."
+    )
+    # A few are slips. More are a way of writing that we do not know.
+    if not is_read.any() or len(strays) > max(3, is_read.sum() // 4):
+        raise ValueError(f"{found} Mend them, or choose others with --columns.")
+    notes.append(found)
+
+
+def refuse_row(table: Table, column: int, wrong: Flags, reason: str) -> None:
+    if wrong.any():
+        row = int(wrong.argmax())
+        [cell] = table.text(column, [row])
+        raise ValueError(
+            f"Row {row + 1:,} has {cell[:60]} in column {table.names[column]!r}: {reason}"
+        )
+
+
+def _find_codes(values: Floats, name: str, limit: float | None, notes: list[str]) -> Flags:
+    """Find codes such as -9999, where they lie far from the column's other values."""
+    found = np.zeros(len(values), bool)
+    ends = np.fmin.reduce(values), np.fmax.reduce(values)
+    if not any(_is_code(_spell(end)) for end in ends):
+        return found
+    low, high = fences(values[np.isfinite(values)]) if limit is None else (-limit, limit)
+    if limit is None and np.count_nonzero(values == ends[0]) == np.count_nonzero(values < 0):
+        low = max(low, 0) if ends[1] > 0 else low  # The one value below zero.
+    far = np.unique(values[(values < low) | (values > high)])
+    for side in far[far < low], far[far > high]:
+        # Among other far values, 9999 is a price at the end of a long tail.
+        codes = [code for code in side[:3] if _is_code(_spell(code))] if len(side) <= 3 else []
+        for code in codes:
+            found |= (is_code := values == code)
+            count = counted(int(is_code.sum()), "row")
+            notes.append(f"Took {_spell(code)} in {name} for a missing value, in {count}.")
+    return found
+
+
+def _spell(value: np.floating) -> str:
+    return str(value).removesuffix(".0")
+
+
+def _check_degrees(table: Table, positions: Positions, kept: Flags) -> None:
+    values, columns, metric = positions.values, positions.columns, positions.metric
+    axes = _DEGREES[metric]
+    if values.shape[1] != 2:
+        wanted = ",".join(kind.upper().replace(" ", "_") for kind, _ in axes)
+        raise ValueError(f"The {metric} metric needs two columns: give --columns {wanted}.")
+    advice = "Are the columns swapped? If they are not degrees, give --metric euclidean."
+    for at, (kind, limit) in enumerate(axes):
+        wrong = kept & np.asarray(np.abs(values[:, at]) > limit)
+        column = columns[at % len(columns)]
+        refuse_row(table, column, wrong, f"no {kind} is beyond {limit} degrees. {advice}")
+
+
+def _placeholders(places: Floats) -> Flags:
+    """Find the rows at (0, 0), if they are many and alone there: geocoders write it on failure."""
+    distance = np.asarray(np.maximum(np.abs(places[:, 0]), np.abs(places[:, 1])))
+    at_zero = distance == 0
+    return at_zero & (1 < at_zero.sum() == (distance < 1).sum() < len(places))
+
+
+def _find_totals(table: Table, values: Floats) -> list[int]:
+    """Find the last rows that are called a total or an average, and are that of some column."""
+    texts = [column for column, kind in enumerate(table.types) if kind in ("text", "category")]
+    # A row's label stands at its left, or in a column of words.
+    texts = [column for column in texts if column < 3 or not table.holds_numbers(column)]
+    last = np.flatnonzero(~table.is_blank)[2:][-3:].tolist()
+    called = [[bool(_is_total(cell)) for cell in table.text(column, last)] for column in texts]
+    start = len(last)
+    while start and any(each[start - 1] for each in called):
+        start -= 1
+    for at, first in enumerate(last[start:], start):
+        sums = np.asarray(np.nansum(values[:first], axis=0))
+        counts = np.maximum(np.asarray(np.isfinite(values[:first]).sum(axis=0)), 1)
+        if np.isclose([sums, sums / counts], np.asarray(values[first]), rtol=1e-3, atol=0).any():
+            return last[at:]
+    return []
