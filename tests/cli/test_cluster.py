@@ -211,7 +211,10 @@ def test_a_terminal_gets_progress_and_word_of_compiling(run, stops, monkeypatch)
 
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
-    [(["cluster", "--help"], {"numpy"}), (["cluster", "stops.csv"], {"sklearn", "matplotlib"})],
+    [
+        (["cluster", "--help"], {"numpy"}),
+        (["cluster", "stops.csv"], {"sklearn", "matplotlib", "pandas"}),
+    ],
 )
 def test_the_command_loads_only_what_it_needs(stops, arguments, unwanted):
     script = (

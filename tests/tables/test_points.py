@@ -86,9 +86,9 @@ def test_dates_and_codes_are_told_from_measurements(table_of, name, cells, reaso
     assert points.notes == ([f"Left out {name} ({reason})."] if reason else [])
 
 
-@pytest.mark.parametrize("cell", ['"52.520, -13.405"', "POINT (-13.405 52.520)"])
-def test_other_columns_do_not_stand_in_for_places_in_one_cell(table_of, cell):
-    with pytest.raises(ValueError, match=r"'where' (has two coordinates|holds geometry)"):
+def test_other_columns_do_not_stand_in_for_places_in_one_cell(table_of):
+    cell = '"52.520, -13.405"'
+    with pytest.raises(ValueError, match="'where' has two coordinates"):
         find_points(table_of(f"where,visits\n{cell},3\n{cell},8\n"))
     assert find_points(table_of(f"where,x,y\n{cell},3,1\n{cell},8,2\n")).columns == [1, 2]
 

@@ -71,12 +71,17 @@ def prepare_arrow(n_jobs: int | None) -> None:
     It does that once, if it can, to recognise pandas' objects. It would add half a second.
     """
     pa.set_cpu_count(count_threads(n_jobs))
-    if "pandas" not in sys.modules:
-        sys.modules["pandas"] = None  # type: ignore[assignment]
-        try:
-            pa.array([])
-        finally:
-            del sys.modules["pandas"]
+    sys.meta_path.insert(0, hidden := _WithoutPandas())
+    try:
+        pa.array([])
+    finally:
+        sys.meta_path.remove(hidden)
+
+
+class _WithoutPandas:
+    def find_spec(self, name: str, *_: Any, **__: Any) -> None:
+        if name == "pandas":
+            raise ImportError(name)
 
 
 def _open_saved(path: Path, options: Mapping[str, Any]) -> Source:
