@@ -12,6 +12,7 @@ from .estimators.optics import (
 )
 from .estimators.subspace import DiSH, HiCO, HiSC
 from .estimators.variants import DeLiClu, FastOPTICS
+from .explain.validity.index import validity
 from .explorer import explore
 from .extract import Clusters
 from .files.saved import load, save
@@ -56,4 +57,5 @@ __all__ = [
     "outliers",
     "plot",
     "save",
+    "validity",
 ]

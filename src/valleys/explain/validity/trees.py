@@ -1,0 +1,55 @@
+"""The steps of DBCV in few columns, over one k-d tree with a branch for each cluster."""
+
+import numpy as np
+
+from valleys.explain.validity import spanning, sums
+from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.job import Job
+from valleys.search.tree.build import Tree, build_tree
+from valleys.space.rules import Largest, Magnitudes, Powers, Squares
+from valleys.space.space import Space, column_bounds
+
+_MOST_COLUMNS = 16  # With more, the tree saves nothing, and the powers can overflow.
+EXACT_PAIRS = 4e8  # Up to so many pairs within the clusters, the sums are exact.
+
+
+class Trees:
+    """Answers what ``AllPairs`` does. The sums of large clusters take far rows in groups."""
+
+    @staticmethod
+    def suit(space: Space, power: float) -> bool:
+        if space.embedding is None or space.is_sparse:
+            return False
+        is_plain = type(space.embedding.rule) in (Squares, Magnitudes, Largest, Powers)
+        return is_plain and max(space.points.shape[1], power) <= _MOST_COLUMNS
+
+    def __init__(self, space: Space, rows: Integers, labels: Integers, job: Job) -> None:
+        assert space.embedding is not None
+        self.rule, self.labels, self.job = space.embedding.rule, labels, job
+        self.coordinates = space.embedding.coordinates(space.take(rows).points)
+        self.tree = self._build(self.coordinates, labels)
+
+    def _build(self, coordinates: Floats, groups: Integers) -> Tree:
+        """The group is a last coordinate, wider than all others, so the first cuts part groups."""
+        low, high = column_bounds(coordinates)
+        return build_tree(
+            np.column_stack([coordinates, groups * (2 * (high - low).max() or 1)]), self.job
+        )
+
+    def distance_sums(self, weights: Floats, power: int) -> Floats:
+        is_exact = np.square(np.bincount(self.labels), dtype=float).sum() <= EXACT_PAIRS
+        return sums.distance_sums(self.tree, self.rule, weights, power, is_exact, self.job)
+
+    def spanning_edges(self, cores: Floats) -> tuple[Integers, Floats]:
+        return spanning.spanning_edges(self.tree, self.rule, cores, self.labels, self.job)
+
+    def separations(self, inner: Integers, cores: Floats, count: int) -> Floats:
+        tree = self._build(self.coordinates[inner], np.zeros_like(inner))
+        search, best = (
+            spanning.EdgeSearch(tree, self.rule, cores[inner], self.job),
+            np.full(count, np.inf),
+        )
+        components = self.labels[inner][tree.rows]
+        costs, _ = search.cheapest(components, best.copy())
+        np.minimum.at(best, components, costs)
+        return best
