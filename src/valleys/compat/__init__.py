@@ -1,0 +1,1 @@
+"""Stand-ins for other packages, each of which replaces the original by one import."""
