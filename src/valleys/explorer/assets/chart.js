@@ -134,7 +134,7 @@ export class Chart {
     });
     canvas.addEventListener("pointermove", (event) => {
       const place = this.placeOfEvent(event);
-      if (!drag) return this.hover(this.positionAt(place));
+      if (!drag || !event.buttons) return this.hover(this.positionAt(place));
       const { clientX, clientY } = drag.press;
       drag.moved ||= Math.hypot(event.clientX - clientX, event.clientY - clientY) > CLICK_SLACK;
       if (!drag.moved) return;

@@ -51,15 +51,16 @@ export class Dots {
     // The more dots, the smaller each, so that painting them takes about the same time.
     const radius = Math.min(0.2 * Math.sqrt((width * height) / visible), 4 * devicePixelRatio);
     this.disc = disc(Math.max(size * radius, 0.5), stride);
+    this.boldDisc = disc(Math.max(size * radius, 3 * devicePixelRatio), stride);
     this.image = new ImageData(stride, height + 2 * margin);
     this.pixels = new Int32Array(this.image.data.buffer);
     Object.assign(this, { width, height, margin, stride, spots, owners });
   }
 
   /** Paint each point in `palette[colours[i]]`: those whose `flags[i]` is set, or the others. */
-  stamp(palette, colours, flags, flagged) {
+  stamp(palette, colours, flags, flagged, bold = false) {
     const { spots, pixels } = this;
-    const { offsets, weights } = this.disc;
+    const { offsets, weights } = bold ? this.boldDisc : this.disc;
     const inks = Int32Array.from(palette, pixelOf);
     for (let i = 0; i < spots.length; i++) {
       if (spots[i] < 0 || flags[i] > 0 !== flagged) continue;

@@ -76,7 +76,7 @@ function quoted(name) {
 export function keep(name) {
   const { mask, size, labels } = state.selection;
   const labelling = regroup(KEPT, { mask, labels: state.method === KEPT ? labels : [] }, name);
-  commit(KEPT, labelling, `Kept ${counted(size, "row")} as ${quoted(name)} of your own.`);
+  commit(KEPT, labelling, `Kept ${counted(size, "row")} as ${quoted(name)} in My own clusters.`);
 }
 
 /** Rename, reshape or merge the selected clusters, or add one, among the labels on show. */

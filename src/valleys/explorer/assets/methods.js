@@ -33,12 +33,17 @@ function readHeight(text) {
 function startHeight() {
   const field = byId("eps");
   field.parentElement.hidden = !page.threshold;
-  field.addEventListener("change", () => {
+  const cut = () => {
     const eps = readHeight(field.value);
     field.ariaInvalid = !(eps >= 0 && Number.isFinite(eps));
     if (field.ariaInvalid === "false") return setThreshold(eps);
     const examples = "km" in page.units ? "150m or 2.5km" : "0.5, with no unit";
     notify(`“${field.value}” is no height. Type one such as ${examples}.`);
+  };
+  field.addEventListener("change", cut);
+  // The height of the idle line is already there, so pressing Enter is no change.
+  field.addEventListener("keydown", ({ key }) => {
+    if (key === "Enter" && state.method !== THRESHOLD) cut();
   });
   watch(["shown"], () => {
     field.value = state.eps ?? "";

@@ -11,6 +11,7 @@ import { state, watch } from "./state.js";
 import { byId, counted } from "./text.js";
 
 const TREE_INK = 1.5e6; // pixels of edges that one frame can afford
+const BOLD_ROWS = 200; // so few selected points are drawn larger, or they would be lost
 
 export class Scatter extends Chart {
   constructor(section) {
@@ -138,7 +139,8 @@ export class Scatter extends Chart {
     else dots.pixels.fill(pixelOf(theme.surface));
     dots.stamp(selection ? theme.faded : theme.colours, colours, onTop, false);
     // Selected noise would be hard to tell from faded clusters.
-    dots.stamp(selection ? theme.colours.with(0, theme.ink) : theme.colours, colours, onTop, true);
+    const palette = selection ? theme.colours.with(0, theme.ink) : theme.colours;
+    dots.stamp(palette, colours, onTop, true, selection?.size <= BOLD_ROWS);
     this.context.putImageData(dots.image, -dots.margin, -dots.margin);
   }
 

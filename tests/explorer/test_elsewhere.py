@@ -1,0 +1,161 @@
+"""One user's visit in Firefox, WebKit and JupyterLab. docs/pictures.md says how to run these."""
+
+import csv
+import io
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from playwright.sync_api import expect
+
+import valleys
+from browsing import Explorer, command
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("VALLEYS_ALL_BROWSERS"), reason="slow: set VALLEYS_ALL_BROWSERS=1"
+)
+
+PLACES = Path(__file__).parents[2] / "examples" / "places.csv"
+# WebDriver has no way to take a download.
+DOWNLOAD = """const done = arguments[0];
+URL.createObjectURL = (blob) => blob.text().then(done);
+HTMLAnchorElement.prototype.click = () => {};
+document.getElementById("download").click();"""
+
+
+def program(name):
+    return shutil.which(name) or pytest.fail(f"This test needs `{name}` on the PATH.")
+
+
+@pytest.fixture(params=["firefox", "webkit"])
+def driver(request, tmp_path):
+    from selenium import webdriver
+
+    if request.param == "firefox":
+        options = webdriver.FirefoxOptions()
+        options.binary_location = shutil.which("firefox") or program("firefox-esr")
+        options.add_argument("-headless")
+        driver = webdriver.Firefox(options, webdriver.FirefoxService(program("geckodriver")))
+    else:
+        service = webdriver.WebKitGTKService(program("WebKitWebDriver"))
+        driver = webdriver.WebKitGTK(webdriver.WebKitGTKOptions(), service)
+    with driver:
+        driver.implicitly_wait(30)
+        driver.set_window_size(1366, 860)
+        yield driver
+        driver.save_screenshot(tmp_path / "last.png")
+
+
+def test_a_visit_from_a_file(driver, tmp_path, monkeypatch):
+    from selenium.webdriver import ActionChains, Keys
+
+    def find(selector):
+        return driver.find_element("css selector", selector)
+
+    def downloaded(column):
+        lines = csv.DictReader(io.StringIO(driver.execute_async_script(DOWNLOAD)))
+        return np.array([line[column] for line in lines])
+
+    monkeypatch.chdir(tmp_path)
+    command(f"valleys cluster '{PLACES}' --save run.npz")
+    command("valleys explore run.npz -o page.html")
+    clusters = valleys.load("run.npz")
+    driver.get((tmp_path / "page.html").as_uri())
+    find("#points .ticks span")
+    driver.execute_script("window.errors = []; window.onerror = (text) => window.errors.push(text)")
+    assert_array_equal(downloaded("cluster").astype(int), clusters.labels)
+
+    find("#table tr[data-label='1'] .size").click()
+    find("#typical li")
+    driver.save_screenshot(tmp_path / "page.png")
+    find("#name").send_keys("mine", Keys.ENTER)
+    find("#eps").send_keys(Keys.BACKSPACE * 9, "35km", Keys.ENTER)
+    cut = valleys.extract.threshold(clusters.ordering, 35_000)
+    assert_array_equal(downloaded("cluster").astype(int), cut.labels)
+    find("#bars [data-key='0']").click()
+    ActionChains(driver).drag_and_drop_by_offset(find(".threshold"), 0, 20).perform()
+    assert float(find("#eps").get_property("value")) < 30_000
+    ActionChains(driver).drag_and_drop_by_offset(find("#bars canvas"), 80, 0).perform()
+    assert 400 < int(find("#selected").text.split()[0]) < 900
+    find("#search").send_keys("springfield")
+    assert find("#typical li").get_property("textContent").startswith("Springfield")
+    find("#show-code").click()
+    find("[data-copy=python]").click()
+    assert find("[data-copy=python]").text == "Copied"
+    assert driver.execute_script("return window.errors") == []
+
+    driver.refresh()
+
+    find("#method [value=kept]").click()
+    assert_array_equal(downloaded("name") == "mine", clusters.labels == 1)
+
+
+@pytest.fixture
+def jupyter(tmp_path):
+    """The address of a JupyterLab that serves ``tmp_path``, and asks no other host for anything."""
+    home, token = tmp_path / ".jupyter", secrets.token_hex()
+    folders = {f"JUPYTER_{kind}_DIR": str(home) for kind in ("CONFIG", "DATA", "RUNTIME")}
+    options = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        f"--IdentityProvider.token={token}",
+        "--LabApp.extension_manager=readonly",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    line = [sys.executable, "-m", "jupyterlab", *options]
+    with subprocess.Popen(line, cwd=tmp_path, env=os.environ | folders) as server:
+        try:
+            while not (home / f"jpserver-{server.pid}-open.html").exists():
+                assert server.poll() is None
+                time.sleep(0.5)
+            address = json.loads((home / f"jpserver-{server.pid}.json").read_text())["url"]
+            yield f"{address}lab/tree/visit.ipynb?token={token}"
+        finally:
+            server.terminate()
+
+
+def test_a_visit_in_jupyterlab(browser, jupyter, tmp_path):
+    import nbformat
+
+    cells = [
+        "import numpy as np, valleys\n"
+        "X = np.random.default_rng(0).normal(size=(300_000, 2))\n"
+        "X[:100] += 20\n"
+        "valleys.explore(valleys.extract.threshold(valleys.optics(X[:300], 5), 3))",
+        "valleys.explore(valleys.optics(X, 5))",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, cells)])
+    notebook.metadata["kernelspec"] = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(notebook, tmp_path / "visit.ipynb")
+    page = browser.new_page(viewport={"width": 1400, "height": 1100})
+    page.set_default_timeout(90_000)
+    page.goto(jupyter)
+    page.get_by_text("| Idle").wait_for()
+    page.get_by_role("menuitem", name="Run").click()
+    page.get_by_text("Run All Cells", exact=True).click()
+
+    link = page.locator(".jp-OutputArea a")
+    assert (tmp_path / link.inner_text()).stat().st_size > 5e6
+    frame = page.frame_locator("iframe[title='valleys explorer']")
+    frame.locator("#table tr[data-label='0']").click()
+    frame.locator("#name").fill("far")
+    frame.locator("#keep").click()
+    page.screenshot(path=tmp_path / "page.png")
+    page.get_by_role("button", name="Save and create checkpoint").click()
+    page.get_by_text("Saving completed").wait_for()
+    page.reload()
+
+    expect(frame.locator("#table .given")).to_have_text("far", timeout=120_000)
+    assert [row["name"] for row in Explorer(page).download(frame)] == ["far"] * 100 + [""] * 200
+    link.click()
+    page.wait_for_timeout(8000)
+    page.screenshot(path=tmp_path / "link.png")
