@@ -143,7 +143,7 @@ def test_a_visit_in_jupyterlab(browser, jupyter, tmp_path):
     page.get_by_role("menuitem", name="Run").click()
     page.get_by_text("Run All Cells", exact=True).click()
 
-    link = page.locator(".jp-OutputArea a")
+    link = page.locator(".jp-OutputArea a").first
     assert (tmp_path / link.inner_text()).stat().st_size > 5e6
     frame = page.frame_locator("iframe[title='valleys explorer']")
     frame.locator("#table tr[data-label='0']").click()
@@ -156,6 +156,9 @@ def test_a_visit_in_jupyterlab(browser, jupyter, tmp_path):
 
     expect(frame.locator("#table .given")).to_have_text("far", timeout=120_000)
     assert [row["name"] for row in Explorer(page).download(frame)] == ["far"] * 100 + [""] * 200
+    with page.expect_download() as download:
+        page.get_by_role("link", name="download it").click()
+    assert Path(download.value.path()).read_bytes() == (tmp_path / link.inner_text()).read_bytes()
     link.click()
-    page.wait_for_timeout(8000)
-    page.screenshot(path=tmp_path / "link.png")
+    page.get_by_text("Trust HTML").click()
+    page.frame_locator(".jp-HTMLViewer iframe").locator("#bars .ticks span").first.wait_for()

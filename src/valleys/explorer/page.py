@@ -58,10 +58,11 @@ class Page:
     def _repr_html_(self) -> str:
         if len(self.html) > INLINE_LETTERS:
             path = self._file()
+            link = f'<a href="{quote(path.as_posix())}"'
             return (
                 f"<p>This page of {len(self.html) / 1e6:.0f} MB is too large for a cell, and is "
-                f'saved as <a href="{quote(path.as_posix())}" target="_blank">'
-                f"{html.escape(str(path))}</a>. Open that file in a browser.</p>"
+                f'saved as {link} target="_blank">{html.escape(str(path))}</a>. Open that file in '
+                f"a browser, or {link} download>download it</a> first.</p>"
             )
         # The frame keeps the notebook's scripts and styles apart from the page's. It has no
         # sandbox, in which no work could be stored: the page's own policy admits no other script.

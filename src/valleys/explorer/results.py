@@ -94,5 +94,8 @@ def _result(offer: Offer, scale: profile.Scale, rows: Rows) -> dict[str, Any]:
     }
 
 
-def _descriptions(clusters: Clusters, rows: Rows) -> list[dict[str, Any]]:
-    return [{"line": ", ".join(flat.equations)} for flat in getattr(clusters, "subspaces", [])]
+def _descriptions(clusters: Clusters, rows: Rows) -> dict[int, dict[str, Any]] | None:
+    """Return by label a line, a title for the charts, and the positions of typical rows."""
+    if flats := getattr(clusters, "subspaces", None):
+        return {label: {"line": ", ".join(flat.equations)} for label, flat in enumerate(flats)}
+    return None

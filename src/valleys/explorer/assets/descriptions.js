@@ -14,7 +14,7 @@ function likeliest({ label, size, start, stop }) {
     if (labels[i] === label) members.push(i);
   }
   let best = { overlap: LEAST_OVERLAP };
-  for (const result of results.filter(({ descriptions }) => descriptions.length)) {
+  for (const result of results.filter(({ descriptions }) => descriptions)) {
     let [other, lead] = [-1, 0]; // Boyer and Moore's vote
     for (const i of members) {
       if (!lead) other = result.labels[i];
@@ -35,11 +35,8 @@ export function descriptionOf(cluster) {
   if (!cluster.description) {
     const result = resultOf(state.method);
     const isAsGiven = result?.labels === state.shown.labels;
-    if (isAsGiven) cluster.description = result.descriptions[cluster.label] ?? {};
-    else
-      cluster.description = results.some((one) => one.descriptions.length)
-        ? likeliest(cluster)
-        : {};
+    if (isAsGiven) cluster.description = result.descriptions?.[cluster.label] ?? {};
+    else cluster.description = results.some((one) => one.descriptions) ? likeliest(cluster) : {};
   }
   return cluster.description;
 }

@@ -98,10 +98,11 @@ export function startDetails() {
     byId("name").value = byId("name").defaultValue;
     action(name);
   };
-  byId("selection").addEventListener("submit", (event) => {
+  // Enter in a field clicks this button too. Some viewers' frames let no form be submitted.
+  byId("keep").addEventListener("click", (event) => {
     event.preventDefault();
+    if (event.target === document.activeElement) byId("name").focus();
     edit(keep);
-    if (event.submitter === document.activeElement) byId("name").focus();
   });
   byId("amend").addEventListener("click", () => edit(amend));
   addEventListener("keydown", ({ key }) => {

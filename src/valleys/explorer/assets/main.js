@@ -38,6 +38,9 @@ for (const key of ["tree", "log"]) {
 }
 byId("log").parentElement.hidden = !page.threshold;
 byId("show-help").addEventListener("click", () => byId("help").showModal());
+for (const button of document.querySelectorAll("dialog footer button")) {
+  button.addEventListener("click", () => button.closest("dialog").close());
+}
 
 startStorage();
 document.body.ariaBusy = false;
