@@ -18,17 +18,15 @@ export function colourInTurn(label) {
   return 1 + (label % page.palette.length);
 }
 
-/**
- * Add to labels what the charts and the table need. A cluster lies from `start` to `stop`, where
- * other rows can lie too.
- */
+/** A cluster lies from `start` to `stop`, where other rows can lie too. */
+function newCluster(colour, name = "") {
+  return { label: 0, size: 0, start: 0, stop: 0, colour, name, description: null };
+}
+
+/** Add to labels what the charts and the table need. */
 function measure(labels, clusters, brackets = []) {
   const colours = new Uint8Array(total);
   let noise = 0;
-  for (const [label, cluster] of clusters.entries()) {
-    cluster.label = label;
-    cluster.size = 0;
-  }
   for (let start = 0, stop = 0; start < total; start = stop) {
     const label = labels[start];
     while (stop < total && labels[stop] === label) stop++;
@@ -38,7 +36,7 @@ function measure(labels, clusters, brackets = []) {
     }
     const cluster = clusters[label];
     for (let i = start; i < stop; i++) colours[i] = cluster.colour;
-    if (!cluster.size) cluster.start = start;
+    if (!cluster.size) [cluster.label, cluster.start] = [label, start];
     cluster.stop = stop;
     cluster.size += stop - start;
   }
@@ -55,7 +53,7 @@ export function cutAt(eps) {
   for (let i = 0; i < total; i++) {
     if (reach[i] > step) {
       open = core[i] <= step ? clusters.length : -1;
-      if (open >= 0) clusters.push({ colour: colourInTurn(open) });
+      if (open >= 0) clusters.push(newCluster(colourInTurn(open)));
     }
     labels[i] = open;
   }
@@ -74,7 +72,7 @@ export function fromSpans(saved) {
   }
   return measure(
     labels,
-    saved.map(({ name, colour }) => ({ name, colour })),
+    saved.map(({ name, colour }) => newCluster(colour, name)),
   );
 }
 
@@ -91,7 +89,7 @@ export function spansOf(labels, count) {
 export function fromResult({ labels, colours, brackets }) {
   return measure(
     labels,
-    Array.from(colours, (colour) => ({ colour })),
+    Array.from(colours, (colour) => newCluster(colour)),
     brackets,
   );
 }

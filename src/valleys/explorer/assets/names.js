@@ -8,6 +8,7 @@ import { shorten } from "./text.js";
 const NAME_HEIGHT = 14; // pixels
 const NAME_LETTERS = 28;
 const MOST_NAMES = 40;
+const LEAST_SHARE = 0.005; // of the largest cluster in view, for a speck to be left unnamed
 const MOST_HIDDEN = 0.12; // the share of its own cluster that a name may cover
 const CELL = 4; // pixels on the side of a cell of the grid by which names find room
 const GAPS = [3, 9, 16]; // pixels between a name and its cluster's core, as tried in turn
@@ -141,7 +142,7 @@ export function nameClusters(scatter) {
   const queue = new Set([
     ...inView.filter(({ label }) => selected.includes(label)),
     ...inView.filter(({ name }) => name),
-    ...largest(inView, MOST_NAMES),
+    ...largest(inView, MOST_NAMES).filter(({ size }, _, [top]) => size > LEAST_SHARE * top.size),
   ]);
   for (const cluster of queue) {
     const isSelected = selected.includes(cluster.label);

@@ -15,7 +15,7 @@ const ROW_STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10, Home: 
 const tableBody = byId("table").tBodies[0];
 
 function tableRow(cluster) {
-  const { label, name = "", size, colour } = cluster;
+  const { label, name, size, colour } = cluster;
   const { line = "" } = descriptionOf(cluster);
   const row = byId("cluster-row").content.firstElementChild.cloneNode(true);
   row.dataset.label = label;
@@ -50,11 +50,11 @@ function markSelected() {
   if (tableBody.contains(document.activeElement)) return;
   const selected = tableBody.querySelector(`[data-label="${labels.at(-1)}"]`);
   makeTabStop(selected ?? tableBody.rows[0]);
+  if (!selected) return;
   // Unlike scrollIntoView, this moves no notebook around the page.
-  const list = byId("list");
-  const top = selected?.offsetTop ?? list.scrollTop;
-  const lowest = top + (selected?.offsetHeight ?? 0) - list.clientHeight;
-  if (selected) list.scrollTop = clamp(list.scrollTop, lowest, top - tableBody.offsetTop);
+  const [list, top] = [byId("list"), selected.offsetTop];
+  const least = top + selected.offsetHeight - list.clientHeight;
+  list.scrollTop = clamp(list.scrollTop, least, top - tableBody.offsetTop);
 }
 
 function focusRow(index) {

@@ -1,5 +1,7 @@
 // Numbers and words as the page writes them, and the elements that hold them.
 
+const COUNTS = new Intl.NumberFormat("en");
+
 export function byId(id) {
   return document.getElementById(id);
 }
@@ -10,7 +12,7 @@ export function element(tag, text = "", className = "") {
 }
 
 export function formatCount(count) {
-  return count.toLocaleString("en");
+  return COUNTS.format(count);
 }
 
 export function counted(count, noun) {
