@@ -18,8 +18,7 @@ def close_figures():
 @pytest.fixture
 def searched(monkeypatch):
     """Send small inputs to the searches too, and not to the walk over all pairs."""
-    for module in "optics", "dbscan":
-        monkeypatch.setattr(f"valleys.ordering.{module}.is_small", lambda space: False)
+    monkeypatch.setattr("valleys.search.costs.is_small", lambda space: False)
 
 
 @pytest.fixture(params=["all pairs", "searched"])

@@ -60,6 +60,11 @@ def degrees(rows: int, columns: int = 2) -> np.ndarray:
     return (blobs(rows, columns).clip(0, 100) - 50) * [1.5, 3.5]
 
 
+def stars(rows: int, columns: int = 2) -> np.ndarray:
+    """Right ascension and declination."""
+    return degrees(rows, columns)[:, ::-1] + [180, 0]
+
+
 def radians(rows: int, columns: int = 2) -> np.ndarray:
     return np.radians(degrees(rows, columns))
 

@@ -107,7 +107,7 @@ def memory(bench: Bench) -> None:
 def by_search(kind: type, points: np.ndarray) -> valleys.Ordering:
     space = check_space(points)
     with Job() as job:
-        return order_sites(kind(space, space.embedding, job), 10, np.inf)
+        return order_sites(kind(space, job), 10, np.inf)
 
 
 def choice(bench: Bench) -> None:

@@ -15,7 +15,8 @@ import psutil
 from harness import Bench, show_seconds
 from limited import Stopwatch
 from programs import ALGORITHMS, METHODS, PEERS, TASKS, Cell, prepare, prepare_script
-from valleys.space.metric import BOOLEAN, PARAMETERS
+from valleys.space.metric import DEFINITIONS
+from valleys.space.metrics.counting import BOOLEAN
 
 SIZES = 200, 20_000, 1_000_000
 COLUMNS = 1, 2, 3, 5, 8, 16, 32, 64, 384
@@ -30,6 +31,7 @@ METRIC_DATA: dict[str, dict[str, Any]] = {
     **{name: {"shape": "flags", "columns": 64} for name in (*BOOLEAN, "hamming")},
     **{name: {"columns": 5} for name in ("cosine", "correlation")},
     "earth": {"shape": "degrees", "columns": 2},
+    "sky": {"shape": "stars", "columns": 2},
     "haversine": {"shape": "radians", "columns": 2},
 }
 # A cost jumps if it grows so many times faster than the rows, columns and min_samples do.
@@ -45,7 +47,8 @@ def tables(base: Cell) -> Iterator[tuple[str, list[Row]]]:
         yield f"by {axis}", list(zip(names, cells, [None, *cells], strict=False))
     shapes = {name: base._replace(shape=name, **more) for name, more in SHAPES.items()}
     metrics = {
-        name: base._replace(metric=name, **METRIC_DATA.get(name, {})) for name in sorted(PARAMETERS)
+        name: base._replace(metric=name, **METRIC_DATA.get(name, {}))
+        for name in sorted(DEFINITIONS.keys() - {"callable"})
     }
     methods = {name: base._replace(task=name) for name in METHODS}
     for title, named in ("shape", shapes), ("metric", metrics), ("extraction method", methods):

@@ -19,6 +19,7 @@ from .files.saved import load, save
 from .ordering.deliclu import deliclu
 from .ordering.fast_optics import fast_optics
 from .ordering.optics import optics
+from .ordering.plan import plan
 from .ordering.value import Ordering
 from .subspace.clusters import SubspaceClusters
 from .subspace.description import Subspace
@@ -55,6 +56,7 @@ __all__ = [
     "load",
     "optics",
     "outliers",
+    "plan",
     "plot",
     "save",
     "validity",

@@ -6,7 +6,7 @@ import pytest
 import naive
 import samples
 import valleys
-from valleys.ordering import basins, ceilings, stored_walk
+from valleys.ordering.walks import basins, levels, lists
 from valleys.runtime.job import Job
 from valleys.search.tree.search import TreeSearch
 from valleys.space.space import check_space
@@ -15,14 +15,14 @@ from valleys.space.space import check_space
 def stored_graph(points, min_samples, max_eps, weights):
     """The sites, their finished walk on one thread, and its graph."""
     space = check_space(points, sample_weight=weights)
-    search = TreeSearch(space, space.embedding, Job(1))
-    with patch.object(stored_walk, "walk_graph", wraps=stored_walk.walk_graph) as spy:
-        stored_walk.walk_stored(search, min_samples, max_eps)
+    search = TreeSearch(space, Job(1))
+    with patch.object(lists, "walk_graph", wraps=lists.walk_graph) as spy:
+        lists.walk_lists(search, min_samples, max_eps)
     return search.sites, *spy.call_args.args[:2]
 
 
 @pytest.mark.parametrize("shape", samples.SHAPES)
-def test_any_ceilings_give_the_walk_of_one_thread(shape, monkeypatch):
+def test_any_levels_give_the_walk_of_one_thread(shape, monkeypatch):
     monkeypatch.setattr(basins, "_BATCH_ROWS", 20)
     monkeypatch.setattr(basins, "_BATCH_BASINS", 3)
     for seed in range(40):
@@ -31,11 +31,11 @@ def test_any_ceilings_give_the_walk_of_one_thread(shape, monkeypatch):
         distance = naive.distances(points[:2])[0, 1]
         case = points, rng.choice([1, 2, 3, 5, 12]), rng.choice([np.inf, distance / 4])
         sites, expected, graph = stored_graph(*case, samples.weights(rng, 300))
-        frontier = stored_walk.make_frontier(sites)
+        frontier = lists.make_frontier(sites)
         with Job(3) as job:
-            guide = ceilings.Ceilings(job)
-            guide.levels = np.r_[0, np.inf, rng.choice(expected.plot, rng.integers(1, 9))]
-            guide.patches = rng.integers(len(guide.levels), size=sites.size, dtype=np.int32)
+            guide = levels.Levels(job)
+            guide.by_patch = np.r_[0, np.inf, rng.choice(expected.plot, rng.integers(1, 9))]
+            guide.patches = rng.integers(len(guide.by_patch), size=sites.size, dtype=np.int32)
             basins.walk_basins(frontier, graph, guide, job)
         for field in "order", "plot", "sources":
             np.testing.assert_array_equal(getattr(frontier, field), getattr(expected, field))

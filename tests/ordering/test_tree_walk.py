@@ -8,8 +8,8 @@ import naive
 import samples
 import valleys
 from valleys.ordering import optics as engine
-from valleys.ordering import tree_walk
-from valleys.ordering.assembly import assemble
+from valleys.ordering.walks import tree as tree_walk
+from valleys.ordering.walks.assembly import assemble
 from valleys.runtime.job import Job
 from valleys.search.interface import TooManyEdges
 from valleys.search.tree.search import TreeSearch
@@ -25,7 +25,7 @@ def long_edges(request, monkeypatch):
 def order_in_tree(points, min_samples, max_eps=np.inf, weights=None, alpha=1.0):
     space = check_space(points, sample_weight=weights)
     with Job(2) as job:
-        search = TreeSearch(space, space.embedding, job)
+        search = TreeSearch(space, job)
         walked = tree_walk.walk_tree(search, int(min_samples), float(max_eps), alpha, False)
         return assemble(search, walked, min_samples, max_eps)
 
@@ -52,8 +52,8 @@ def test_alpha_scales_the_core_distances(alpha, long_edges):
 )
 def test_far_slabs_stay_in_the_tree(metric, step, searched, monkeypatch):
     monkeypatch.setattr(TreeSearch, "edge_budget", lambda search, count: 40_000)
-    monkeypatch.setattr(tree_walk, "make_sleepers", spy := Mock(wraps=tree_walk.make_sleepers))
-    monkeypatch.setattr(engine, "walk_all", pytest.fail)
+    monkeypatch.setattr(tree_walk, "make_lazy_prim", spy := Mock(wraps=tree_walk.make_lazy_prim))
+    monkeypatch.setattr(engine, "walk_rows", pytest.fail)
     rng = np.random.default_rng(0)
     points = np.c_[step * rng.integers(4, size=1200), rng.random((1200, 2)).round(2)]
     matrix = naive.distances(points) if metric == "euclidean" else cdist(points, points, metric)

@@ -4,8 +4,8 @@ from scipy import sparse
 
 from valleys.runtime.job import Job
 from valleys.search.choice import choose_search
-from valleys.search.tiles.dense import DenseSieve
-from valleys.search.tiles.sparse import SparseSieve
+from valleys.search.tiles.dense import DenseFilter
+from valleys.search.tiles.sparse import SparseFilter
 from valleys.search.tree.search import TreeSearch
 from valleys.space.space import check_space
 
@@ -28,18 +28,18 @@ def curve(rows, columns):
         (lambda: np.arange(4096)[:, None] >> np.arange(12) & 1, "euclidean", TreeSearch),
         (lambda: curve(5000, 50), "euclidean", TreeSearch),
         (lambda: curve(5000, 50) * 2.0**-300, "manhattan", TreeSearch),
-        (lambda: cloud(5000, 16), "euclidean", DenseSieve),
-        (lambda: cloud(5000, 16) * 2.0**300, "chebyshev", DenseSieve),
-        (lambda: cloud(2000, 30).repeat(12, axis=0), "euclidean", DenseSieve),
-        (lambda: 10 * cloud(2000, 32).repeat(15, 0) + cloud(30_000, 32), "l2", DenseSieve),
-        (lambda: cloud(5000, 50), "cosine", DenseSieve),
-        (lambda: curve(500, 784), "euclidean", DenseSieve),
-        (lambda: np.eye(500), "euclidean", SparseSieve),
-        (lambda: np.eye(500), "correlation", DenseSieve),
-        (lambda: sparse.csr_array(cloud(50, 2)), "euclidean", SparseSieve),
+        (lambda: cloud(5000, 16), "euclidean", DenseFilter),
+        (lambda: cloud(5000, 16) * 2.0**300, "chebyshev", DenseFilter),
+        (lambda: cloud(2000, 30).repeat(12, axis=0), "euclidean", DenseFilter),
+        (lambda: 10 * cloud(2000, 32).repeat(15, 0) + cloud(30_000, 32), "l2", DenseFilter),
+        (lambda: cloud(5000, 50), "cosine", DenseFilter),
+        (lambda: curve(500, 784), "euclidean", DenseFilter),
+        (lambda: np.eye(500), "euclidean", SparseFilter),
+        (lambda: np.eye(500), "correlation", DenseFilter),
+        (lambda: sparse.csr_array(cloud(50, 2)), "euclidean", SparseFilter),
     ],
 )
 def test_the_search_suits_the_shape_of_the_data(make, metric, expected):
     with Job() as job:
         search = choose_search(check_space(make(), metric), job)
-    assert type(getattr(search, "sieve", search)) is expected
+    assert type(getattr(search, "filter", search)) is expected

@@ -91,3 +91,18 @@ def test_bad_input_names_its_cause(points, options, message):
 def test_a_job_beyond_the_memory_is_refused_with_the_estimate():
     with pytest.raises(MemoryError, match=r"about [\d,.]+ GB"):
         valleys.optics(np.broadcast_to(0.0, (2**30, 2**10)))
+
+
+@pytest.mark.parametrize("wrap", [lambda thing: thing, lambda thing: [thing, thing]])
+def test_what_only_looks_like_a_sequence_is_refused_unread(wrap):
+    class Annotated:
+        shape = 5000, 50
+
+        def __len__(self):
+            return 5000
+
+        def __getitem__(self, _):
+            pytest.fail("It was read.")
+
+    with pytest.raises(ValueError, match="not Annotated"):
+        valleys.cluster(wrap(Annotated()))

@@ -5,10 +5,14 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import nan_euclidean_distances
 
 import naive
-from valleys.space.measures import measure_against
-from valleys.space.metric import BOOLEAN, Metric
+from valleys.space.metric import Metric
+from valleys.space.metrics.counting import BOOLEAN
 
 SIZES = [(1, 1), (17, 3), (32, 64), (50, 130)]
+
+
+def measure_against(points, metric):
+    return metric.definition.measure(points, metric)
 
 
 @pytest.mark.parametrize("name", [*BOOLEAN, "hamming"])

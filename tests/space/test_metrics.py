@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import _VALID_METRICS, haversine_distances
 import naive
 import samples
 import valleys
-from valleys.space.metric import BOOLEAN
+from valleys.space.metrics.counting import BOOLEAN
 
 
 def gaps(points):

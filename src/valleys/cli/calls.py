@@ -7,7 +7,7 @@ from typing import Any
 from valleys.cli import streams
 from valleys.cli.options import Metres
 from valleys.cli.tables import flag, given
-from valleys.search.estimate import exact_seconds
+from valleys.ordering.plan import exact_seconds
 from valleys.space.rules import Squares
 from valleys.space.space import check_space
 from valleys.tables.points import Points

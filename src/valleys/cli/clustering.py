@@ -10,7 +10,7 @@ from valleys.extract import METHODS, Clusters
 from valleys.extract.auto import default_min_samples
 from valleys.extract.clusters import from_labels
 from valleys.files.run import Run, Source
-from valleys.ordering.dbscan import dbscan_labels, search_for_dbscan
+from valleys.flat.dbscan import dbscan_labels, search_for_dbscan
 from valleys.ordering.value import Ordering
 from valleys.runtime.job import Job
 from valleys.space.space import check_space

@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from valleys.extract.clusters import Clusters
 from valleys.runtime.arrays import Integers
 from valleys.space.checks import check_choice, check_count, check_mapping, column_names, is_chunked
-from valleys.space.metric import main_name
+from valleys.space.columns import Named
+from valleys.space.metric import DEFINITIONS, main_name
 
 ALGORITHMS = ("auto", "ball_tree", "brute", "kd_tree")
 
@@ -30,14 +31,24 @@ class Estimator(BaseEstimator):
         if is_chunked(X) and (names := column_names(X)):  # scikit-learn knows no Dask frames.
             self.feature_names_in_ = np.array(names, dtype=object)
 
-    def _check_columns(self, X: Any) -> None:
-        """Refuse new rows before a fit, or with other columns than the fit had."""
+    def _check_columns(self, X: Any) -> Any:
+        """Return new rows. They are refused before a fit, or with other columns than it had."""
         if self._is_plain(X) and X.shape[1] == getattr(self, "n_features_in_", None):
-            return
+            return X
         check_is_fitted(self)
+        fitted, names = tuple(getattr(self, "feature_names_in_", ())), column_names(X)
+        is_by_name = bool(fitted) and self._reads_names()
+        if is_by_name and names and sorted(names) == sorted(fitted):
+            return X
         # The engine has the better message for input that is no table.
         is_table = getattr(X, "ndim", 2) == 2
         validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=is_table)
+        # Columns without names are in the order of the fit, as for any estimator.
+        return Named(X, fitted) if is_by_name and isinstance(X, np.ndarray | list) else X
+
+    def _reads_names(self) -> bool:
+        """Whether the metric tells its columns by their names, in whichever order they come."""
+        return DEFINITIONS[main_name(getattr(self, "metric", "euclidean"))].reads_names
 
     def _is_plain(self, X: Any) -> bool:
         """Whether no names are in play. scikit-learn's search for them outlasts a small query."""
@@ -99,5 +110,5 @@ class OrderingClusterer(ClusterMixin, Estimator):
         ndarray of int
             One of the fitted labels for each point, or -1 for noise.
         """
-        self._check_columns(X)
+        X = self._check_columns(X)
         return self.clusters_.predict(X, n_jobs=self.n_jobs)

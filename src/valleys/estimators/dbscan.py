@@ -12,7 +12,7 @@ from valleys.estimators.base import MetricEstimator
 from valleys.extract.checks import check_number
 from valleys.extract.clusters import Clusters, from_labels
 from valleys.extract.predict import Predictor
-from valleys.ordering.dbscan import dbscan_labels, search_for_dbscan
+from valleys.flat.dbscan import dbscan_labels, search_for_dbscan
 from valleys.ordering.optics import order_space
 from valleys.runtime.arrays import Integers
 from valleys.runtime.job import Job
@@ -151,7 +151,7 @@ class DBSCAN(ClusterMixin, MetricEstimator):
         -------
         ndarray of int
         """
-        self._check_columns(X)
+        X = self._check_columns(X)
         return self._predictor.predict(X, self.n_jobs)
 
 

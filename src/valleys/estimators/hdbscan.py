@@ -17,7 +17,7 @@ from valleys.extract.mutual import cut_mutual
 from valleys.extract.stable import SELECTIONS, select
 from valleys.ordering.mutual import check_symmetric, order_mutually
 from valleys.outliers.glosh import score_exits
-from valleys.runtime.arrays import Integers
+from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.space.checks import (
     check_choice,
@@ -28,6 +28,7 @@ from valleys.space.checks import (
     is_sparse,
 )
 from valleys.space.gaps import Gaps, find_gaps
+from valleys.space.metric import given_metric
 from valleys.space.space import Space, check_space
 
 INFINITE, MISSING = -2, -3  # The labels of rows that are not finite.
@@ -150,10 +151,12 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
         self._check_parameters(X)
         params = self._metric_params()
         is_matrix = self.metric == "precomputed"
-        ceiling = check_radius("max_distance", params.pop("max_distance", 0) if is_matrix else 0)
+        max_distance = check_radius(
+            "max_distance", params.pop("max_distance", 0) if is_matrix else 0
+        )
         space, gaps = self._check_rows(X, params, sample_weight)
         count, job = self._min_samples(space), Job(self.n_jobs)
-        ordering = order_mutually(space, count, self.alpha, ceiling, job, self.approximate)
+        ordering = order_mutually(space, count, self.alpha, max_distance, job, self.approximate)
         tree = condense(ordering, self.min_cluster_size)
         clusters = select(
             tree,
@@ -170,9 +173,9 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
         self.probabilities_ = _restore(gaps, clusters.strength, 0, np.nan)
         self.outlier_scores_ = _restore(gaps, score_exits(tree), 1, np.nan)
         if self.store_centers in ("centroid", "both"):
-            self.centroids_ = centroids(clusters)
+            self.centroids_ = self._as_given(centroids(clusters), space)
         if self.store_centers in ("medoid", "both"):
-            self.medoids_ = medoids(clusters, self.n_jobs)
+            self.medoids_ = self._as_given(medoids(clusters, self.n_jobs), space)
         return self
 
     def predict(self, X: Any) -> Integers:
@@ -188,7 +191,8 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
         ndarray of int
             One of the fitted labels for each point, or a negative one as in ``labels_``.
         """
-        self._check_columns(X)
+        X = self._check_columns(X)
+        X = self.clusters_.ordering.metric.arrange(X)
         try:
             return self.clusters_.predict(X, n_jobs=self.n_jobs)
         except ValueError:
@@ -221,6 +225,13 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
         labels = cut_mutual(self.clusters_.ordering, height, size)
         return _restore(self._gaps, labels, INFINITE, MISSING)
 
+    def _as_given(self, centres: Floats, space: Space) -> Floats:
+        """Put the columns back in the order of X, where the metric took them by their names."""
+        names = tuple(getattr(self, "feature_names_in_", ()))
+        if not (names and space.columns) or names == space.columns:
+            return centres
+        return centres[:, [space.columns.index(name) for name in names]]
+
     def _check_parameters(self, X: Any) -> None:
         size = check_count("min_cluster_size", self.min_cluster_size)
         check_number("min_cluster_size", size, 2, np.inf, "[)")
@@ -233,7 +244,7 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
             from sklearn.neighbors import BallTree, KDTree
 
             tree = KDTree if self.algorithm == "kd_tree" else BallTree
-            if self.metric not in [*tree.valid_metrics, "earth"]:
+            if self.metric not in [*tree.valid_metrics, "earth", "sky"]:
                 raise ValueError(
                     f"{self.metric} is not a valid metric for a {tree.__name__}-based algorithm. "
                     "Please select a different metric. Or use algorithm='auto', which takes all."
@@ -247,6 +258,7 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
         """Return the space of the finite rows, and where the others were, if there are any."""
         if self.metric == "precomputed":
             return check_space(check_symmetric(X), self.metric, params, sample_weight), None
+        X = given_metric(self.metric, params).arrange(X)
         try:
             return check_space(X, self.metric, params, sample_weight), None
         except ValueError:

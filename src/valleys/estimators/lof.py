@@ -183,8 +183,8 @@ class LocalOutlierFactor(OutlierMixin, MetricEstimator):
         -------
         ndarray of float
         """
-        self._check_columns(X)
-        queries = self._search.space.outside(X)
+        rows = self._check_columns(X)
+        queries = self._search.space.outside(rows)
         with Job(self.n_jobs) as job:
             search = self._search.on(job)
             return _negate(score_new(search, self.n_neighbors_, self._densities, queries), X)
@@ -211,7 +211,7 @@ class LocalOutlierFactor(OutlierMixin, MetricEstimator):
         check_is_fitted(self)
         count = check_count("n_neighbors", self.n_neighbors if n_neighbors is None else n_neighbors)
         if X is not None:
-            self._check_columns(X)
+            X = self._check_columns(X)
         queries = None if X is None else self._search.space.outside(X)
         _check_enough(count, self.n_samples_fit_, queries)
         with Job(self.n_jobs) as job:

@@ -20,7 +20,7 @@ from valleys.runtime.job import Job
 from valleys.search.choice import choose_search
 from valleys.search.interface import Neighbours, Search
 from valleys.space.checks import check_radius, check_share
-from valleys.space.metric import BOOLEAN
+from valleys.space.metrics.counting import BOOLEAN
 from valleys.space.space import Space, check_space
 
 _MOST_STACKS = 0.1  # As a share of the sites. With more, OPTICS-OF waits until it is asked for.

@@ -1,51 +1,39 @@
 """The centroid and the medoid of each cluster. Rows count by their weight times their strength."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from valleys.extract.clusters import Clusters
-from valleys.runtime.arrays import Floats
+from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.search.choice import choose_search
 from valleys.space.checks import is_sparse
 from valleys.space.space import Space
 
-_TRIANGLE_METRICS = {
-    "chebyshev",
-    "earth",
-    "euclidean",
-    "hamming",
-    "haversine",
-    "mahalanobis",
-    "manhattan",
-    "seuclidean",
-}
 _BLOCK = 1 << 17  # Rows that are read at once, so that the points may stay on a cluster.
 _ROUNDING = 1e-11  # Sums that agree this closely are tied.
 
 
 def centroids(clusters: Clusters) -> Floats:
-    """The mean of each cluster's rows. For the earth metric it is taken on the sphere."""
+    """The mean of each cluster's rows. On a sphere or in a periodic box it is taken there."""
     from scipy.sparse import csr_array
 
     space, rows = clusters.ordering.space("A centroid"), np.flatnonzero(clusters.labels >= 0)
     shape = clusters.n_clusters, len(space)
     shares = csr_array((_masses(clusters)[rows], (clusters.labels[rows], rows)), shape=shape)
-    sums = sum(
-        shares[:, start : start + _BLOCK] @ _vectors(space.take(slice(start, start + _BLOCK)))
-        for start in range(0, len(space), _BLOCK)
-    )
-    if space.metric.name == "earth":
-        x, y, z = _dense(sums).T
-        return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
-    return _dense(sums) / shares.sum(axis=1)[:, None]
 
+    def average(table_of: Callable[[Any, Integers], Any]) -> Floats:
+        blocks = [slice(start, start + _BLOCK) for start in range(0, len(space), _BLOCK)]
+        # Noise has no share, so any label will do for it.
+        labels = clusters.labels.clip(0)
+        sums = sum(shares[:, at] @ table_of(space.take(at).points, labels[at]) for at in blocks)
+        return _dense(sums) / shares.sum(axis=1)[:, None]
 
-def _vectors(space: Space) -> Any:
-    if space.metric.name == "earth":
-        return space.require_embedding("A centroid").coordinates(space.points)
-    return space.points
+    if space.embedding is None or not clusters.n_clusters:
+        return average(lambda points, _: points)
+    return space.embedding.centres(average)
 
 
 def medoids(clusters: Clusters, n_jobs: int | None = None) -> Floats:
@@ -68,7 +56,7 @@ def _medoid(space: Space, masses: Floats, job: Job) -> int:
         targets, distances = search.edges_from(site)
         sums[site] = np.einsum("i,i", distances, at_site[targets])
         least, bounds[site] = min(least, sums[site]), np.inf
-        if space.metric.name in _TRIANGLE_METRICS:
+        if space.metric.definition.is_triangular:
             bounds[targets] = np.maximum(bounds[targets], np.abs(sums[site] - total * distances))
     return rows[sums <= least * (1 + _ROUNDING)].min()
 

@@ -9,10 +9,9 @@ from valleys.extract.copies import core_yardsticks
 from valleys.extract.table import Table
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
-from valleys.search.tiles.tables import make_table
 from valleys.space.chunked import map_chunks
 from valleys.space.embedding import Embedding
-from valleys.space.measures import measure_against
+from valleys.space.pairs import make_vectors
 from valleys.space.space import Space
 
 # Rows are measured in blocks, since all of them at once may not fit in memory twice.
@@ -61,7 +60,7 @@ def _extents(space: Space, labels: Integers, centres: Integers) -> Floats:
     if space.embedding is None:
         members = np.split(np.argsort(labels), np.cumsum(np.bincount(labels + 1)))[1:]
         for label, centre in enumerate(centres):
-            measure = measure_against(space.points[members[label]], space.metric)
+            measure = space.metric.definition.measure(space.points[members[label]], space.metric)
             extents[label] = measure(space.points[[centre]]).max()
         return extents
     farthest = partial(_farthest, space.take(centres).points, space.embedding)
@@ -71,7 +70,7 @@ def _extents(space: Space, labels: Integers, centres: Integers) -> Floats:
 
 
 def _farthest(centres: Any, embedding: Embedding, points: Any, labels: Integers) -> Floats:
-    hubs, extents = make_table(centres, embedding), np.zeros(centres.shape[0])
+    hubs, extents = make_vectors(centres, embedding), np.zeros(centres.shape[0])
     rows, step = np.flatnonzero(labels >= 0), max(_BLOCK_ROWS, _BLOCK_VALUES // points.shape[1])
     for start in range(0, len(rows), step):
         some = rows[start : start + step]

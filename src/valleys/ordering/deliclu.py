@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from valleys.ordering.assembly import assemble
-from valleys.ordering.incoming import Borders, incoming_edges
-from valleys.ordering.pair_ranking import rank_pairs
 from valleys.ordering.value import Ordering
+from valleys.ordering.walks.assembly import assemble
+from valleys.ordering.walks.incoming import Borders, incoming_edges
+from valleys.ordering.walks.pair_ranking import rank_pairs
 from valleys.runtime.arrays import INDEX, Floats
 from valleys.runtime.job import Job
 from valleys.search.interface import Search
@@ -37,7 +37,7 @@ def deliclu(
         One row for each point.
     min_samples, metric, metric_params, sample_weight, n_jobs, progress
         As for ``optics``. The metric must be one that a tree can search: Minkowski's and its
-        relatives, cosine, correlation, haversine or earth.
+        relatives, cosine, correlation, earth, sky or haversine.
 
     Returns
     -------
@@ -50,9 +50,10 @@ def deliclu(
     array([inf,  1.,  9.,  1.])
     """
     space = check_space(X, metric, metric_params, sample_weight)
-    count, embedding = space.check_min_samples(min_samples), space.require_embedding("deliclu")
+    count = space.check_min_samples(min_samples)
+    space.require_embedding("deliclu")
     with Job(n_jobs, progress) as job:
-        search = TreeSearch(space, embedding, job)
+        search = TreeSearch(space, job)
         core, borders = _cores_and_borders(search, count)
         walked = rank_pairs(search, core), core, borders
         return assemble(search, walked, count, np.inf, "deliclu")

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from valleys.ordering.assembly import assemble
-from valleys.ordering.frontier import make_frontier
-from valleys.ordering.incoming import incoming_edges
-from valleys.ordering.partitions import HALF, link_once, project
+from valleys.ordering.partitions import HALF, link_once
 from valleys.ordering.value import Ordering
-from valleys.ordering.walk import FarEdges, Graph, walk_graph
+from valleys.ordering.walks.assembly import assemble
+from valleys.ordering.walks.frontier import make_frontier
+from valleys.ordering.walks.graph import FarEdges, Graph, walk_graph
+from valleys.ordering.walks.incoming import incoming_edges
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
 from valleys.search.choice import choose_search
 from valleys.search.interface import Neighbours, Search
-from valleys.search.tiles.tables import make_table
+from valleys.space.algebra import multiply
 from valleys.space.checks import check_count
 from valleys.space.embedding import Embedding
-from valleys.space.rules import Squares
+from valleys.space.pairs import make_vectors
 from valleys.space.space import UNIT, check_space
 
 # ELKI takes 20. That raises the rank correlation with its results only from 0.95 to 0.96.
@@ -60,7 +60,7 @@ def fast_optics(
         One seed gives one result, with any number of threads. None draws a new seed.
     min_samples, metric, metric_params, sample_weight, n_jobs, progress
         As for ``optics``. The metric must be Euclidean underneath, as are cosine, correlation,
-        Mahalanobis, haversine and earth.
+        Mahalanobis, earth, sky and haversine.
 
     Returns
     -------
@@ -76,7 +76,7 @@ def fast_optics(
     """
     space = check_space(X, metric, metric_params, sample_weight)
     count, embedding = space.check_min_samples(min_samples), space.require_embedding("fast_optics")
-    if not isinstance(embedding.rule, Squares):
+    if not embedding.is_euclidean:
         raise ValueError(f"fast_optics needs a Euclidean distance, not {space.metric.name}.")
     if n_projections is None:
         n_projections = int(_PROJECTIONS_PER_BIT * math.log2(space.points.size + 1))
@@ -109,13 +109,13 @@ def _generator(random_state: Any) -> np.random.Generator:
 def _project(search: Search, embedding: Embedding, rounds: int, rng: np.random.Generator) -> Floats:
     """Project the sites on Gaussian directions."""
     points, rows = search.space.points, search.sites.rows
-    origin = embedding.coordinates(points[:1])  # An offset would cost digits.
+    origin = embedding.flattened(points[:1])  # An offset would cost digits.
     directions = rng.standard_normal((origin.shape[1], rounds))
     projections = np.empty((rounds, len(rows)))
 
     def work(start: int, stop: int) -> None:
-        coordinates = embedding.coordinates(points[rows[start:stop]]) - origin
-        projections[:, start:stop] = project(coordinates, directions).T
+        coordinates = embedding.flattened(points[rows[start:stop]]) - origin
+        projections[:, start:stop] = multiply(coordinates, directions).T
 
     search.job.map(work, len(rows), 1 + _BLOCK_CELLS // 8 // max(directions.shape), "Projecting")
     return projections
@@ -144,7 +144,7 @@ def _find_links(
 
 
 def _lengths(search: Search, embedding: Embedding, links: csr_array) -> Floats:
-    table, rows = make_table(search.space.points, embedding), search.sites.rows
+    table, rows = make_vectors(search.space.points, embedding), search.sites.rows
     lower, higher = rows.repeat(np.diff(links.indptr)), rows[links.indices]
     lengths = np.empty(links.nnz)
 

@@ -17,19 +17,19 @@ _TILE = 256  # A tile and its mirror image stay in the cache.
 
 
 def order_mutually(
-    space: Space, min_samples: int, alpha: float, ceiling: float, job: Job, approximate: bool
+    space: Space, min_samples: int, alpha: float, max_distance: float, job: Job, approximate: bool
 ) -> Ordering:
     """Order the rows for edges that cost the larger of ``distance / alpha`` and both cores.
 
-    With a ``ceiling`` above 0, the parts that cannot reach each other join at that height, or at
-    the highest finite one if that is more.
+    With a ``max_distance`` above 0, the parts that cannot reach each other join at that height,
+    or at the highest finite one if that is more.
     """
     ordering = order_space(space, min_samples, np.inf, job, approximate=approximate, alpha=alpha)
     if alpha != 1:
         ordering = _with_heights(ordering, lambda heights: heights / alpha)
-    if ceiling:
+    if max_distance:
         heights = np.append(ordering.reachability, ordering.core_distances)
-        top = heights[heights < np.inf].max(initial=ceiling)
+        top = heights[heights < np.inf].max(initial=max_distance)
         ordering = _with_heights(ordering, lambda heights: np.minimum(heights, top))
         ordering.reachability[ordering.order[0]] = np.inf
         ordering.border_distances[ordering.border_source < 0] = np.inf

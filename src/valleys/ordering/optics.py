@@ -1,23 +1,23 @@
 """OPTICS: the textbook walk, over only the edges that it can take."""
 
 from collections.abc import Mapping
-from typing import Any
+from contextlib import suppress
+from typing import Any, cast
 
 import numpy as np
 
-from valleys.ordering.assembly import Walked, assemble
-from valleys.ordering.direct_walk import walk_all
-from valleys.ordering.stored_walk import Reader, walk_stored
-from valleys.ordering.tree_walk import walk_tree
+from valleys.ordering.plan import Plan, Walk, choose_walk, make_plan, walk_under_ties
 from valleys.ordering.value import Ordering
+from valleys.ordering.walks.assembly import Walked, assemble
+from valleys.ordering.walks.lists import Reader, walk_lists
+from valleys.ordering.walks.rows import walk_rows
+from valleys.ordering.walks.tree import walk_tree
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
-from valleys.search.choice import choose_search, for_all_pairs, is_small, lists_pay
-from valleys.search.direct import DirectSearch
-from valleys.search.interface import Search, SpanningSearch, TooManyEdges
+from valleys.search.choice import build
+from valleys.search.interface import Search, TooManyEdges
 from valleys.search.tree.search import TreeSearch
 from valleys.space.checks import check_radius
-from valleys.space.sites import separate_sites
 from valleys.space.space import Space, check_space
 
 _BYTES_PER_ROW = 160  # At the peak, in two columns with short lists.
@@ -58,9 +58,11 @@ def optics(
         Whether to show progress bars.
     metric : str or callable
         Any name that scikit-learn's OPTICS takes; ``"earth"``, for latitude and longitude in
-        degrees and distances in metres; or a function of two rows.
+        degrees and distances in metres; ``"sky"``, for right ascension and declination in degrees;
+        or a function of two rows.
     metric_params : dict, optional
-        The metric's parameters, such as ``{"p": 3}`` for ``"minkowski"``.
+        The metric's parameters, such as ``{"p": 3}`` for ``"minkowski"``, ``{"box": 10}`` for
+        periodic axes, or ``{"speed": 0.5}`` where the last column is the time.
     approximate : bool
         Whether to take the neighbours from an index, which is much faster on many rows of many
         columns. The result's ``recall`` says how many of the true ones it found.
@@ -90,35 +92,40 @@ def order_space(
     reader: Reader | None = None,
     approximate: bool = False,
     alpha: float = 1.0,
+    plan: Plan | None = None,
 ) -> Ordering:
-    """Check the parameters, and run OPTICS on checked points. This ends the job."""
+    """Check the parameters, and run OPTICS on checked points. This ends the job.
+
+    ``reader`` is shown the neighbour lists, if the walk stores them. ``alpha`` multiplies the core
+    distances, for robust single linkage with no radius. ``plan`` overrides the choice.
+    """
     count, radius = space.check_min_samples(min_samples), check_radius("max_eps", max_eps)
     require_memory(len(space) * _BYTES_PER_ROW, f"Ordering {len(space):,} rows")
     with job:
-        if is_small(space) and not approximate:
-            search: Search = DirectSearch(space, job, separate_sites(space.units))
-        else:
-            search = choose_search(space, job, approximate)
-        return order_sites(search, count, radius, alpha, reader)
+        plan = plan or make_plan(space, count, job, approximate, alpha)
+        search = build(plan.search, space, job, approximate)
+        return order_sites(search, count, radius, alpha, reader, plan.walk)
 
 
 def order_sites(
-    search: Search, count: int, radius: float, alpha: float = 1.0, reader: Reader | None = None
+    search: Search,
+    count: int,
+    radius: float,
+    alpha: float = 1.0,
+    reader: Reader | None = None,
+    walk: Walk | None = None,
 ) -> Ordering:
-    """Run OPTICS on a search, by the fastest walk whose edges fit in memory.
+    """Run OPTICS on a search that is built already."""
 
-    ``alpha`` multiplies the core distances, for robust single linkage with no radius.
-    """
-    return assemble(search, _walk(search, count, radius, alpha, reader), count, radius)
+    def take(walk: Walk) -> Walked:
+        if walk == "lists":
+            return walk_lists(search, count, radius, reader)
+        if walk == "rows":
+            return walk_rows(search, count, radius, alpha)
+        return walk_tree(cast(TreeSearch, search), count, radius, alpha, walk == "lazy tree")
 
-
-def _walk(search: Search, count: int, radius: float, alpha: float, reader: Reader | None) -> Walked:
-    is_tied = False
-    if isinstance(search, SpanningSearch) and alpha == 1 and lists_pay(search, count):
-        try:
-            return walk_stored(search, count, radius, reader)
-        except TooManyEdges:
-            is_tied = True
-    if isinstance(search, TreeSearch):
-        return walk_tree(search, count, radius, alpha, is_tied)
-    return walk_all(for_all_pairs(search), count, radius, alpha)
+    walked = None
+    # The second try comes after the block, so that the first one's edges are freed.
+    with suppress(TooManyEdges):
+        walked = take(walk or choose_walk(type(search), search.space, count, alpha))
+    return assemble(search, walked or take(walk_under_ties(type(search))), count, radius)

@@ -11,7 +11,7 @@ from valleys.runtime.simd import larger, prefetch, smaller, where
 HALF = 32  # Bits for each end of a link.
 
 
-class Plan(NamedTuple):
+class Partition(NamedTuple):
     """One partition: what it splits, and its random choices."""
 
     projections: Floats  # By direction and site.
@@ -27,55 +27,43 @@ class Scratch(NamedTuple):
     stack: Integers  # The stop and the depth of each set that waits. Its start is the last stop.
 
 
-def project(coordinates: Floats, directions: Floats) -> Floats:
-    """``coordinates @ directions``. BLAS would round by its number of threads."""
-    products = np.zeros((len(coordinates), directions.shape[1]))
-    _add_products(coordinates, directions, products)
-    return products
-
-
 def link_once(projections: Floats, sizes: Floats, limit: int, rng: np.random.Generator) -> Integers:
     """Partition the sites, and return each link as one number: its lower site in the high half."""
     count = len(sizes)
-    plan = Plan(projections, sizes, limit, rng.permutation(len(projections)), rng.random(count))
+    partition = Partition(
+        projections, sizes, limit, rng.permutation(len(projections)), rng.random(count)
+    )
     room = 4 * count
     while True:
         members = np.arange(count, dtype=INDEX)
         scratch = Scratch(members, np.empty_like(members), np.empty((count, 2), np.int64))
         links = np.empty(room, np.int64)
-        if (found := _partition(plan, scratch, links)) >= 0:
+        if (found := _partition(partition, scratch, links)) >= 0:
             return links[:found]
         room *= 2
 
 
 @kernel
-def _add_products(coordinates: Floats, directions: Floats, products: Floats) -> None:
-    for row in range(len(coordinates)):
-        for axis in range(len(directions)):
-            value = coordinates[row, axis]
-            for direction in range(directions.shape[1]):
-                products[row, direction] += value * directions[axis, direction]
-
-
-@kernel
-def _partition(plan: Plan, scratch: Scratch, links: Integers) -> int:
+def _partition(partition: Partition, scratch: Scratch, links: Integers) -> int:
     """Split sets from left to right. Returns the number of links, or -1 if room runs out."""
     stack, start, top, found = scratch.stack, 0, 0, 0
-    stack[0, 0], stack[0, 1] = len(plan.sizes), 0
+    stack[0, 0], stack[0, 1] = len(partition.sizes), 0
     while top >= 0:
         stop, depth = stack[top, 0], stack[top, 1]
         size = 0.0
         for position in range(start, stop):
-            size += plan.sizes[scratch.members[position]]
-            if size > 2 * plan.limit:
+            size += partition.sizes[scratch.members[position]]
+            if size > 2 * partition.limit:
                 break
-        if plan.limit < 3 * size < 5 * plan.limit:
+        if partition.limit < 3 * size < 5 * partition.limit:
             if found + stop - start > len(links):
                 return -1
-            found = _link(plan, scratch, _direction_at(plan, depth), (start, stop), links, found)
-        if size > plan.limit:
-            share = plan.pivots[(start + depth) % len(plan.pivots)]
-            middle = _split(plan, scratch, depth, (start, stop), share)
+            found = _link(
+                partition, scratch, _direction_at(partition, depth), (start, stop), links, found
+            )
+        if size > partition.limit:
+            share = partition.pivots[(start + depth) % len(partition.pivots)]
+            middle = _split(partition, scratch, depth, (start, stop), share)
             stack[top, 1] = stack[top + 1, 1] = depth + 1
             stack[top + 1, 0] = middle
             top += 1
@@ -85,24 +73,26 @@ def _partition(plan: Plan, scratch: Scratch, links: Integers) -> int:
 
 
 @inline
-def _direction_at(plan: Plan, depth: int) -> int:
-    return plan.directions[depth % len(plan.directions)]
+def _direction_at(partition: Partition, depth: int) -> int:
+    return partition.directions[depth % len(partition.directions)]
 
 
 @inline
-def _split(plan: Plan, scratch: Scratch, depth: int, span: tuple[int, int], share: float) -> int:
+def _split(
+    partition: Partition, scratch: Scratch, depth: int, span: tuple[int, int], share: float
+) -> int:
     """Move the sites that project beyond a random member to the end, and return where they start.
 
     Both parts keep their order, so that the reads of later splits stay in sequence.
     """
     (start, stop), members = span, scratch.members
-    direction, upcoming = _direction_at(plan, depth), _direction_at(plan, depth + 1)
-    pivot = plan.projections[direction, members[start + int(share * (stop - start))]]
+    direction, upcoming = _direction_at(partition, depth), _direction_at(partition, depth + 1)
+    pivot = partition.projections[direction, members[start + int(share * (stop - start))]]
     middle, beyond = start, 0
     for position in range(start, stop):
         site = members[position]
-        prefetch(plan.projections, (upcoming, site))
-        is_beyond = plan.projections[direction, site] > pivot
+        prefetch(partition.projections, (upcoming, site))
+        is_beyond = partition.projections[direction, site] > pivot
         members[middle] = scratch.upper[beyond] = site
         middle, beyond = middle + 1 - is_beyond, beyond + is_beyond
     for offset in range(beyond):
@@ -112,11 +102,16 @@ def _split(plan: Plan, scratch: Scratch, depth: int, span: tuple[int, int], shar
 
 @inline
 def _link(
-    plan: Plan, scratch: Scratch, direction: int, span: tuple[int, int], links: Integers, found: int
+    partition: Partition,
+    scratch: Scratch,
+    direction: int,
+    span: tuple[int, int],
+    links: Integers,
+    found: int,
 ) -> int:
     """Link the member with the median projection to all others."""
     (start, stop), members = span, scratch.members
-    centre = _median(plan, scratch, direction, span)
+    centre = _median(partition, scratch, direction, span)
     for position in range(start, stop):
         site = members[position]
         links[found] = smaller(site, centre) << HALF | larger(site, centre)
@@ -125,22 +120,22 @@ def _link(
 
 
 @inline
-def _median(plan: Plan, scratch: Scratch, direction: int, span: tuple[int, int]) -> int:
+def _median(partition: Partition, scratch: Scratch, direction: int, span: tuple[int, int]) -> int:
     """Quickselect. Each round keeps only the side of the pivot that holds the median."""
     items, length = scratch.upper, span[1] - span[0]
     for item in range(length):
         items[item] = scratch.members[span[0] + item]
     rank = length // 2
     while True:
-        site = items[int(plan.pivots[length - 1] * length)]
-        pivot, below, within = plan.projections[direction, site], 0, 0
+        site = items[int(partition.pivots[length - 1] * length)]
+        pivot, below, within = partition.projections[direction, site], 0, 0
         for item in range(length):
-            below += plan.projections[direction, items[item]] < pivot
-            within += plan.projections[direction, items[item]] <= pivot
+            below += partition.projections[direction, items[item]] < pivot
+            within += partition.projections[direction, items[item]] <= pivot
         if below <= rank < within:
             return site
         side, kept = -1.0 if rank < below else 1.0, 0
         for item in range(length):
             items[kept] = items[item]
-            kept += side * plan.projections[direction, items[item]] > side * pivot
+            kept += side * partition.projections[direction, items[item]] > side * pivot
         rank, length = rank if rank < below else rank - within, kept

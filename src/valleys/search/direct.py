@@ -7,12 +7,14 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, read_only
 from valleys.runtime.job import Job
+from valleys.search.costs import Survey, pair_seconds
 from valleys.search.gathering import Tally, join_neighbours
 from valleys.search.interface import Neighbours, Search
 from valleys.search.settle import settle
-from valleys.space.formulas import Formula, Stored, as_rows
+from valleys.space.formulas import Folded, Stored, as_rows
 from valleys.space.graph import with_zero_diagonal
-from valleys.space.measures import Compiled, copies_coincide, measure_against, measure_embedded
+from valleys.space.measures import Compiled, Measure
+from valleys.space.rules import FLAT, ROOT
 from valleys.space.sites import Sites, find_sites, separate_sites
 from valleys.space.space import Space
 
@@ -24,8 +26,9 @@ _MOST_COPIED = 1 << 22
 class RowSearch(Search):
     """A search that has only whole rows of distances."""
 
-    # A formula and the sites' own rows for it, if kernels can compute the distances themselves.
-    compiled: tuple[Formula, Any] | None = None
+    @classmethod
+    def seconds(cls, survey: Survey) -> float:
+        return pair_seconds(survey.space)
 
     @abstractmethod
     def distances(self, points: Any) -> Floats:
@@ -69,23 +72,47 @@ class RowSearch(Search):
 
 
 class DirectSearch(RowSearch):
-    """For any metric, in quadratic time. It finds the sites unless they are given."""
+    """For the metrics that have no embedding, in quadratic time."""
 
-    def __init__(self, space: Space, job: Job, sites: Sites | None = None) -> None:
+    name = "all pairs"
+
+    @classmethod
+    def serves(cls, space: Space) -> bool:
+        return space.embedding is None and not space.is_precomputed
+
+    def __init__(self, space: Space, job: Job) -> None:
         # A user's function may not be safe in threads, and holds the GIL anyway.
-        self.space, self.job = space, Job(1, job.progress) if space.metric.function else job
-        if sites is None and copies_coincide(space.metric):
-            sites = find_sites(space.points, space.units, job)
-        self.sites = sites or separate_sites(space.units)
-        if space.embedding is None:
-            self._measure = measure_against(space.points[self.sites.rows], space.metric)
-        else:
-            self._measure = measure_embedded(space.points, self.sites.rows, space.embedding)
-        if isinstance(self._measure, Compiled) and self._measure.blocks.size <= _MOST_COPIED:
-            self.compiled = self._measure.formula, read_only(as_rows(self._measure.blocks))
+        super().__init__(space, Job(1, job.progress) if space.metric.function else job)
+        definition, units = space.metric.definition, space.units
+        is_joined = definition.copies_coincide
+        self.sites = find_sites(space.points, units, job) if is_joined else separate_sites(units)
+        self._use(definition.measure(space.points[self.sites.rows], space.metric))
+
+    def _use(self, measure: Measure) -> None:
+        self._measure = measure
+        if isinstance(measure, Compiled) and measure.blocks.size <= _MOST_COPIED:
+            self.compiled = measure.formula, read_only(as_rows(measure.blocks))
 
     def distances(self, points: Any) -> Floats:
         return self._measure(points)
+
+
+class FoldedSearch(DirectSearch):
+    """All pairs under an embedding, for a walk over few rows or one that cannot store its lists.
+
+    Only a plan asks for it. Unless it is given sites, each row is one.
+    """
+
+    @classmethod
+    def serves(cls, space: Space) -> bool:
+        if space.embedding is None or space.is_sparse or space.is_chunked:
+            return False
+        return space.embedding.rule.curve in (FLAT, ROOT)
+
+    def __init__(self, space: Space, job: Job, sites: Sites | None = None) -> None:
+        self.space, self.job, self.sites = space, job, sites or separate_sites(space.units)
+        embedding, rows = space.embedded, self.sites.rows
+        self._use(Compiled(space.points, embedding.coordinates, Folded, embedding.rule, rows=rows))
 
 
 class MatrixSearch(RowSearch):
@@ -93,6 +120,12 @@ class MatrixSearch(RowSearch):
 
     A missing entry is infinite, and each row is at distance 0 from itself whatever is stored.
     """
+
+    name = "matrix"
+
+    @classmethod
+    def serves(cls, space: Space) -> bool:
+        return space.is_precomputed
 
     def __init__(self, space: Space, job: Job) -> None:
         self.space, self.job, self.sites = space, job, separate_sites(space.units)
@@ -104,6 +137,11 @@ class MatrixSearch(RowSearch):
             and matrix.dtype in (np.float32, float)
         ):
             self.compiled = Stored(len(space)), read_only(matrix)
+
+    def by_rows(self) -> Search:
+        if self._graph is not None:
+            self.graph = self.candidates(range(self.sites.size), 0, self.sites.size)
+        return self
 
     def distances(self, points: Any) -> Floats:
         return np.add(points, 0.0, dtype=float, order="C")  # Adding zero also mends a -0.0.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
-from valleys.runtime.kernel import inline
+from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.simd import larger
 
 # An array of edges between sites has this type.
@@ -50,4 +50,20 @@ def offer_edge(
         forest.best[root] = cost
         out[found].source, out[found].target, out[found].cost = source, target, cost
         return found + 1
+    return found
+
+
+def offer_edges(forest: Forest, sources: Integers, targets: Integers, lengths: Floats) -> Records:
+    """Those of some edges between components that are the cheapest yet, or long ones that tie."""
+    out = np.empty(len(sources), EDGE)
+    return out[: _offer_all(forest, sources, targets, lengths, out)]
+
+
+@kernel
+def _offer_all(
+    forest: Forest, sources: Integers, targets: Integers, lengths: Floats, out: Records
+) -> int:
+    found = 0
+    for pair in range(len(sources)):
+        found = offer_edge(forest, sources[pair], targets[pair], lengths[pair], out, found)
     return found

@@ -3,46 +3,23 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from enum import Flag, auto
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.job import Job
+from valleys.search.costs import Survey
 from valleys.search.forest import Forest
+from valleys.search.neighbours import Neighbours
+from valleys.space.formulas import Formula
+from valleys.space.graph import Entries
 from valleys.space.sites import Sites
 from valleys.space.space import Space
 
 _FETCHED_CELLS = 1 << 23  # Of outside points on a cluster, so many come here at once.
-
-
-class Neighbours(NamedTuple):
-    """Neighbour lists. List i is ``sites[starts[i]:starts[i + 1]]``, in no particular order."""
-
-    owners: Integers  # Whose each list is: a site, or a row of the outside points.
-    radii: Floats  # The least distance within which the weight asked for lies; or inf.
-    starts: Integers
-    sites: Integers
-    distances: Floats  # Beside ``sites``. A lean answer may leave this empty.
-
-    @property
-    def lengths(self) -> Integers:
-        return np.diff(self.starts)
-
-    def entries(self, chosen: Integers) -> Integers:
-        """Where the entries of some of the lists are."""
-        lengths = self.lengths[chosen]
-        offsets = self.starts[chosen] - lengths.cumsum() + lengths
-        return offsets.repeat(lengths) + np.arange(lengths.sum())
-
-    def take(self, chosen: Integers) -> "Neighbours":
-        """Some of the lists, in the given order."""
-        if np.array_equal(chosen, np.arange(len(self.owners))):
-            return self
-        entries, starts = self.entries(chosen), np.r_[0, self.lengths[chosen].cumsum()]
-        owners, radii = self.owners[chosen], self.radii[chosen]
-        return Neighbours(owners, radii, starts, self.sites[entries], self.distances[entries])
 
 
 EdgeFinder = Callable[[Integers], list[Records]]
@@ -58,14 +35,67 @@ class TooManyEdges(ValueError):
         return TooManyEdges, ()
 
 
-class Search(ABC):
-    """Exact distances among the sites of a space. A search chooses the order of its sites."""
+class Ability(Flag):
+    """What a search can do beyond listing neighbours, and the methods that it then has."""
 
-    space: Space
+    NONE = 0
+    EDGES = auto()  # ``edge_finder``. The metric is symmetric.
+    RADIUS = auto()  # ``find_cores``, ``join_within`` and ``least_within``.
+    TREE = auto()  # ``tree``, in which a walk can look up a site's edges at its visit.
+    LINEAR = auto()  # No method: its time is about linear in the rows, where it is chosen.
+
+
+class Outside(NamedTuple):
+    """Points from elsewhere that look for edges. In the forest they follow the own sites."""
+
+    points: Any
+    floors: Floats  # By point and by equal part of the sites: no distance between them is less.
+
+
+class Meeting(NamedTuple):
+    """What two spaces learn of each other. The second's sites are numbered after the first's."""
+
+    lists: Neighbours  # Complete across, up to each site's limit.
+    units: Integers
+    floors: list[Floats]  # For each side: by ``stride`` of its sites, and by part of the other's.
+    shortcuts: Records  # Some short edges across, with their lengths as costs.
+
+
+class Search(ABC):
+    """Exact distances among the sites of a space. A search chooses the order of its sites.
+
+    To add one, write the abstract methods and those of its ``abilities``, and list it in
+    ``choice.SEARCHES``. It is built as ``Kind(space, job)``.
+    """
+
+    name: ClassVar[str]
+    abilities: ClassVar[Ability] = Ability.NONE
+
     sites: Sites
-    job: Job
     # If the user allowed an approximate search: the share of true neighbours in its last answer.
     recall: float | None = None
+    # For the walks over all edges, which otherwise call ``edges_from`` at each step: the edges, if
+    # they are stored; or a formula and the sites' own rows for it.
+    graph: Entries | None = None
+    compiled: tuple[Formula, Any] | None = None
+
+    def __init__(self, space: Space, job: Job) -> None:
+        self.space, self.job = space, job
+
+    @classmethod
+    @abstractmethod
+    def serves(cls, space: Space) -> bool:
+        """Whether it is right for this input and metric. It is never chosen otherwise."""
+
+    @classmethod
+    @abstractmethod
+    def seconds(cls, survey: Survey) -> float:
+        """About how long OPTICS takes with it. The search with the least figure is chosen."""
+
+    @classmethod
+    def longest_list(cls, space: Space) -> float:
+        """Past this length, a walk is faster without stored neighbour lists."""
+        return math.inf
 
     @property
     def is_lost(self) -> bool:
@@ -133,11 +163,7 @@ class Search(ABC):
 
     def expected_length(self, count: int) -> int:
         """The length of a list without ties, if all rows weigh the same."""
-        return min(math.ceil(count / max(self._mean_weight, 1)), self.sites.size)
-
-    @cached_property
-    def _mean_weight(self) -> float:
-        return self.space.total_weight / len(self.space)
+        return min(self.space.rows_for(count), self.sites.size)
 
     @cached_property
     def all_sites(self) -> Integers:
@@ -147,35 +173,49 @@ class Search(ABC):
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
         """All the sites that one site can reach, itself among them, and their distances."""
 
+    def by_rows(self) -> "Search":
+        """This search, or another on the same sites that gives whole rows of distances sooner."""
+        return self
 
-class SpanningSearch(Search):
-    """A search in a symmetric metric that also finds the edges between components."""
+    def retire(self) -> None:  # noqa: B027
+        """Free what only searching needs. The space, the sites and the job stay."""
 
-    @abstractmethod
-    def edge_finder(self, forest: Forest) -> EdgeFinder:
+    def edge_finder(
+        self, forest: Forest, outside: Outside | None = None, once: bool = False
+    ) -> EdgeFinder:
         """Return a function that is called once a round with the sites that must search.
 
         For each component of those sites it returns, as arrays of EDGE with the source inside:
         a cheapest edge out, if that costs less than ``forest.best``; and every edge of the least
         cost that is longer than both of its core distances. More edges with true costs do no
         harm. Only sites whose cores are both below ``forest.best`` can have such an edge.
+
+        With ``outside``, only those points search, and only the own sites are found. ``once`` says
+        that the function will not be kept, so all that it learns must go to ``forest.floor``.
         """
+        raise NotImplementedError
 
-    def retire(self) -> None:
-        """Free what only searching needs. The space, the sites and the job stay."""
+    @classmethod
+    def meet(
+        cls,
+        spaces: tuple[Space, Space],
+        count: int,
+        radius: float,
+        limits: Floats,
+        stride: int,
+        parts: int,
+    ) -> Meeting:
+        """Search two spaces from each other in one pass. Only Dask asks this, in many columns."""
+        raise NotImplementedError
 
-
-class LocalSearch(SpanningSearch):
-    """A search that finds one site's surroundings quickly, so that no lists need be stored."""
-
-    @abstractmethod
     def find_cores(self, count: int, radius: float) -> Flags:
         """Whether a weight of ``count`` lies within the radius of each site."""
+        raise NotImplementedError
 
-    @abstractmethod
     def join_within(self, is_member: Flags, radius: float) -> Integers:
         """Join the members within the radius of each other, and return each site's parent."""
+        raise NotImplementedError
 
-    @abstractmethod
     def least_within(self, values: Integers, radius: float, asking: Flags) -> Integers:
         """The least value within the radius of each site that asks, and -1 for the others."""
+        raise NotImplementedError

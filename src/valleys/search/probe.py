@@ -1,7 +1,6 @@
-"""Whether the tree or the tiles will be faster, judged from the surroundings of a few rows.
+"""How crowded the data is, judged from the surroundings of a few rows, the *probes*.
 
-The number of columns does not tell: a curve in 50 suits the tree, and a cloud in 12 does not. The
-constants were fitted to both searches' times on 170 sets of many shapes in 6 to 250 columns.
+The number of columns does not tell: a curve in 50 suits the tree, and a cloud in 12 does not.
 """
 
 import math
@@ -12,20 +11,9 @@ from valleys.runtime.arrays import Floats, Integers, read_only
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 from valleys.runtime.simd import WIDTH, lane, load, spread
-from valleys.search.tiles.rough import bound_cost
-from valleys.space.embedding import SPHERICAL, Embedding
-from valleys.space.rules import Largest, Magnitudes, Powers, Rule, Squares
 from valleys.space.sites import find_sites
 from valleys.space.space import Space
 
-# In nanoseconds. What one coordinate of one visited point costs the tree, by rule.
-_VISIT_COSTS: dict[type[Rule], float] = {Largest: 0.6, Squares: 0.9, Magnitudes: 1.6, Powers: 45}
-# Longer searches waste less, since the queries of a packet then need the same leaves.
-_VISIT_POWER = 0.84
-# What the tiles cost beyond that: starting, a row and each of its coordinates, and one of a bound.
-_START_COST, _ROW_COST, _COORDINATE_COST, _BOUND_COST = 1.5e6, 2000, 8, 0.0045
-# Past this, moving whole rows while it is built costs the tree all that it could save.
-_MOST_COLUMNS = 256
 # A row's neighbours, and ranks beyond them, to which the rows of a small cluster must look.
 _NEIGHBOURS, _RANKS = 8, (8, 64, 256)
 # Clusters further apart than so many times the distance to the neighbours get boxes of their own.
@@ -33,24 +21,19 @@ _WIDE_GAP = 16
 _BLOCK_CELLS = 1 << 16
 
 
-def suits_tree(space: Space, embedding: Embedding, job: Job) -> bool:
-    columns = space.points.shape[1]
-    if embedding.metric.name in SPHERICAL:
-        return True
-    if space.is_sparse or columns > _MOST_COLUMNS:
-        return False
-    visit_cost = columns * _VISIT_COSTS[type(embedding.rule)]
-    row_cost = _ROW_COST + _COORDINATE_COST * columns + _START_COST / len(space)
-    # Few columns limit how many points can crowd around one.
-    if min(len(space), 2 * _NEIGHBOURS << columns) ** _VISIT_POWER * visit_cost <= row_cost:
-        return True
+def most_visits(rows: int, columns: int) -> int:
+    """Few columns limit how many points can crowd around one."""
+    return min(rows, 2 * _NEIGHBOURS << min(columns, 32))
+
+
+def probe(space: Space, job: Job) -> tuple[Floats, float]:
+    """How many rows the tree would visit from each probe, and the tiles would bound from a row."""
     rows = find_sites(space.points, space.units, job).rows
     if len(rows) <= _RANKS[-1]:
-        return True
-    visits, bounds = _crowds(_squares_from_probes(space, rows, embedding, job), columns)
+        return np.zeros(1), len(rows)
+    visits, bounds = _crowds(_squares_from_probes(space, rows, job), space.points.shape[1])
     # Outliers, which so few probes miss, are bounded against all the rows.
-    tiles = (bounds.mean() + len(rows) / 32) * bound_cost(embedding.rule, columns) * _BOUND_COST
-    return bool(np.mean(visits**_VISIT_POWER) * visit_cost <= row_cost + tiles)
+    return visits, bounds.mean() + len(rows) / 32
 
 
 def _crowds(squares: Floats, columns: int) -> tuple[Floats, Floats]:
@@ -77,8 +60,9 @@ def _crowds(squares: Floats, columns: int) -> tuple[Floats, Floats]:
         return np.sum(crowds, axis=0) / ties**2, around(group)
 
 
-def _squares_from_probes(space: Space, rows: Integers, embedding: Embedding, job: Job) -> Floats:
+def _squares_from_probes(space: Space, rows: Integers, job: Job) -> Floats:
     """The squared distances from a few of the rows to all of them."""
+    embedding = space.embedded
     probes = space.points[np.random.default_rng(0).choice(rows, WIDTH)]
     packet, squares = embedding.coordinates(probes).T.copy(), np.empty((WIDTH, len(rows)))
 

@@ -21,7 +21,7 @@ from valleys.runtime.simd import (
     sum_lanes,
     where,
 )
-from valleys.search.interface import Neighbours
+from valleys.search.neighbours import Neighbours
 from valleys.space.space import UNIT, UNIT_BITS
 
 

@@ -1,8 +1,7 @@
 """Turning what a user passes into arrays that the searches can trust. Nothing is written to it."""
 
 import sys
-import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,6 +12,7 @@ from valleys.runtime.memory import require_memory
 from valleys.space.graph import as_graph
 
 _CHECK_BLOCK = 1 << 22  # Cells that are examined at once, so that a memory map stays on disk.
+_ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 _SQUARABLE = 1e120  # Leaves room to sum and to multiply the squares.
 
 
@@ -88,33 +88,6 @@ def check_distances(data: Any, columns: int | None = None) -> Any:
             f"column {found[1]}. A distance is 0 or more."
         )
     return matrix
-
-
-def check_places(points: Any, metric: str) -> None:
-    """Refuse what cannot be latitudes and longitudes in the metric's unit."""
-    if points.shape[1] != 2:
-        raise ValueError(
-            f"The {metric} metric takes 2 columns, latitude and longitude, not {points.shape[1]}."
-        )
-    # The margin lets through a half turn that was rounded to float32.
-    limits = (90, 360) if metric == "earth" else (np.pi + 1e-6, 2 * np.pi + 1e-6)
-    for column, (name, limit) in enumerate(zip(("latitude", "longitude"), limits, strict=True)):
-        if (is_beyond := np.abs(points[:, column]) > limit).any():
-            row = is_beyond.argmax()
-            if metric == "haversine":
-                advice = 'It takes radians, latitude first. For degrees, use metric="earth".'
-            else:
-                advice = "It takes degrees." if column else "Are latitude and longitude swapped?"
-            raise ValueError(
-                f"Row {row} has the {name} {points[row, column]:g}, beyond the {metric} metric's "
-                f"limit of {limit:.4g}. {advice}"
-            )
-    # These can be radians, and scikit-learn measures them as places past the pole.
-    if metric == "haversine" and np.abs(points[:, 0]).max() > np.pi / 2 + 1e-6:
-        warnings.warn(
-            "Some latitudes lie beyond a pole. The haversine metric takes radians, latitude first.",
-            stacklevel=2,
-        )
 
 
 def check_weights(sample_weight: Any, rows: int) -> Floats | None:
@@ -213,10 +186,25 @@ def _as_table(data: Any) -> Any:
 def _as_array(data: Any) -> Any:
     if isinstance(data, np.ma.MaskedArray) and data.mask.any():
         return np.ma.filled(data.astype(float), np.nan)
+    _refuse_containers(data)
     try:
         return np.asarray(data)
     except ValueError as error:
         raise ValueError("The rows of X must all have the same number of values.") from error
+
+
+def _refuse_containers(data: Any) -> None:
+    """NumPy would index such an object, and then each of its items, for minutes or for ever."""
+    while isinstance(data, list | tuple) and data:
+        data = data[0]
+    is_array = any(hasattr(data, name) for name in _ARRAY_PROTOCOLS)
+    is_indexed = hasattr(data, "__getitem__") and hasattr(data, "__len__")
+    if is_indexed and not (is_array or isinstance(data, Sequence | Mapping) or is_sparse(data)):
+        part = ", such as its .X or one of its .obsm" if hasattr(data, "obsm") else ""
+        raise NoNumber(
+            f"X must be an array, a data frame, a sparse matrix or a list of rows, not "
+            f"{type(data).__name__}. Pass the numbers that it holds{part}."
+        )
 
 
 def _as_numbers(array: Any, name: str) -> Any:

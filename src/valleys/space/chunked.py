@@ -1,15 +1,14 @@
 """Working on a Dask array or data frame where it lies, one chunk at a time."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from valleys.runtime.scheduler import active_client, compute
 from valleys.space import checks
-from valleys.space.embedding import has_embedding
-from valleys.space.metric import Metric
 
 Check = Callable[[Any], Any]
 
@@ -18,19 +17,6 @@ class _Finding(NamedTuple):
     shape: tuple[int, ...]
     kind: Any = np.float32
     complaint: str = ""
-
-
-def check_chunked_metric(name: str, params: Mapping[str, Any]) -> None:
-    """Refuse a metric that only the searches on one machine can measure."""
-    given = {key: value for key, value in params.items() if value is not None}
-    if not has_embedding(Metric(name, given)):
-        raise ValueError(
-            f"The {name} metric cannot run on Dask. Pass X.compute(), or use a Minkowski metric, "
-            "cosine, unweighted correlation, haversine or earth."
-        )
-    # Sums over chunks would round otherwise than on one machine.
-    if name in ("seuclidean", "mahalanobis") and not given:
-        raise ValueError(f'On Dask, the {name} metric needs metric_params={{"V": ...}}.')
 
 
 def check_chunks(data: Any, check: Check) -> Any:
@@ -65,6 +51,15 @@ def map_chunks(function: Callable[..., Any], points: Any, *by_row: Any) -> Seque
     parts = [np.split(array, np.cumsum(points.chunks[0][:-1])) for array in by_row]
     calls = map(dask.delayed(function), points.to_delayed().ravel(), *parts)
     return compute(list(calls))
+
+
+def sample_rows(points: Any, size: int) -> Any:
+    """Some rows of checked points, in random order."""
+    rows = np.random.default_rng(0).choice(len(points), min(size, len(points)), replace=False)
+    is_drawn = np.zeros(len(points), bool)
+    is_drawn[rows] = True
+    # Dask's own indexing would put the sample together on one worker.
+    return np.concatenate(map_chunks(getitem, points, is_drawn))[rows.argsort().argsort()]
 
 
 def _row_blocks(data: Any) -> list[Any]:

@@ -3,7 +3,6 @@
 A formula keeps the sites in *blocks*: by block, column and lane, so that a row reads them in order.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,17 +14,13 @@ from valleys.runtime.memory import require_memory
 from valleys.runtime.simd import (
     WIDTH,
     Lanes,
-    count_ones,
     first_lanes,
-    larger,
     load,
     load_some,
-    magnitude,
     rows_of_lanes,
     spread,
     square_root,
     store,
-    where,
 )
 from valleys.space.rules import ROOT, Rule, fold
 
@@ -41,102 +36,9 @@ class Folded(NamedTuple):
     def measure(self, rows: Any, row: int, block: int) -> Lanes:
         total = spread(0.0)
         for axis in range(rows.shape[1]):
-            total = fold(self.rule, total, load(self.blocks, (block, axis, 0)) - rows[row, axis])
-        return self.rule.scale * (square_root(total) if self.rule.curve == ROOT else total)
-
-
-class Canberra(NamedTuple):
-    blocks: Floats
-
-    def measure(self, rows: Any, row: int, block: int) -> Lanes:
-        total = spread(0.0)
-        for axis in range(rows.shape[1]):
-            values, own = load(self.blocks, (block, axis, 0)), rows[row, axis]
-            sizes = magnitude(values) + magnitude(own)
-            total = where(sizes > 0.0, total + magnitude(values - own) / sizes, total)
-        return larger(total, 0.0)
-
-
-class BrayCurtis(NamedTuple):
-    blocks: Floats
-
-    def measure(self, rows: Any, row: int, block: int) -> Lanes:
-        gaps = sums = spread(0.0)
-        for axis in range(rows.shape[1]):
-            values, own = load(self.blocks, (block, axis, 0)), rows[row, axis]
-            gaps, sums = gaps + magnitude(values - own), sums + magnitude(values + own)
-        return larger(gaps / sums, 0.0)  # This turns the NaN of 0 / 0 into 0.
-
-
-class Gapped(NamedTuple):
-    """Euclidean distance over the columns in which neither row is NaN, scaled up to all."""
-
-    blocks: Floats
-    is_squared: bool
-
-    def measure(self, rows: Any, row: int, block: int) -> Lanes:
-        total = shared = spread(0.0)
-        for axis in range(rows.shape[1]):
             gaps = load(self.blocks, (block, axis, 0)) - rows[row, axis]
-            is_known = gaps * gaps >= 0.0
-            total = where(is_known, total + gaps * gaps, total)
-            shared = where(is_known, shared + 1.0, shared)
-        # Rows with no column in common cannot reach each other.
-        total = where(shared > 0.0, total / shared * rows.shape[1], math.inf)
-        return total if self.is_squared else square_root(total)
-
-
-class Mismatches(NamedTuple):
-    """The share of columns that differ. Words hold a code for each, with a spare bit above it."""
-
-    blocks: Any
-    code_bits: int
-    spare_bits: int
-    columns: float
-
-    def measure(self, rows: Any, row: int, block: int) -> Lanes:
-        count = spread(0.0)
-        for word in range(rows.shape[1]):
-            differences = load(self.blocks, (block, word, 0)) ^ rows[row, word]
-            # Any difference in a code carries into its spare bit.
-            count = count + count_ones((differences + self.code_bits) & self.spare_bits)
-        return count / self.columns
-
-
-class Fraction(NamedTuple):
-    """A boolean metric: what a column counts for above and below the line. 0 / 0 counts as 0.
-
-    A column is true in both rows, in one or in neither.
-    """
-
-    one_above: float = 1.0
-    neither_above: float = 0.0
-    both_below: float = 1.0
-    one_below: float = 1.0
-    neither_below: float = 0.0
-    is_yule: bool = False  # That one has products instead.
-
-
-class Overlap(NamedTuple):
-    """A boolean metric. Words hold a bit for each column."""
-
-    blocks: Any
-    fraction: Fraction
-    columns: float
-
-    def measure(self, rows: Any, row: int, block: int) -> Lanes:
-        both = one = trues = spread(0.0)
-        for word in range(rows.shape[1]):
-            words, own = load(self.blocks, (block, word, 0)), rows[row, word]
-            both, one = both + count_ones(words & own), one + count_ones(words ^ own)
-            trues = trues + count_ones(words)
-        neither, terms = self.columns - both - one, self.fraction
-        if terms.is_yule:
-            crossed = (trues - both) * (one - (trues - both))
-            return 2.0 * crossed / larger(both * neither + crossed, 1.0)
-        above = terms.one_above * one + terms.neither_above * neither
-        below = terms.both_below * both + terms.one_below * one + terms.neither_below * neither
-        return above / larger(below, 1.0)
+            total = fold(self.rule, total, gaps, axis)
+        return self.rule.scale * (square_root(total) if self.rule.curve == ROOT else total)
 
 
 class Stored(NamedTuple):
@@ -149,7 +51,8 @@ class Stored(NamedTuple):
         return load_some(rows, (row, block * WIDTH), inside) + 0.0  # Adding zero mends a -0.0.
 
 
-Formula = Folded | Canberra | BrayCurtis | Gapped | Mismatches | Overlap | Stored
+# A named tuple with a method ``measure``, like these two.
+Formula = Any
 
 
 @by_type

@@ -6,6 +6,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Flags
 from valleys.space import checks
+from valleys.space.columns import Named
 
 
 class Gaps(NamedTuple):
@@ -31,4 +32,7 @@ def find_gaps(data: Any) -> tuple[Any, Gaps] | None:
 
     is_missing = rows_with(np.isnan)
     gaps = Gaps(~(is_missing | rows_with(np.isinf)), is_missing)
-    return None if gaps.is_finite.all() else (points[np.flatnonzero(gaps.is_finite)], gaps)
+    if gaps.is_finite.all():
+        return None
+    finite, names = points[np.flatnonzero(gaps.is_finite)], checks.column_names(data)
+    return Named(finite, names) if names and not checks.is_chunked(finite) else finite, gaps

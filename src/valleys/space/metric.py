@@ -1,34 +1,17 @@
-"""The metrics by name, and the Metric value, in which all parameters are settled."""
+"""The Metric value, in which all parameters are settled, and the Definition behind each name."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from valleys.runtime.arrays import Floats
-from valleys.space.checks import check_mapping, check_squares
+from valleys.space.checks import check_mapping
+from valleys.space.embedding import Embedding
+from valleys.space.measures import Measure
 
-BOOLEAN = ("dice", "jaccard", "matching", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
-_WEIGHTED = ("braycurtis", "canberra", "chebyshev", "correlation", "cosine", "euclidean", "hamming")
-PARAMETERS = {
-    **dict.fromkeys([*BOOLEAN, *_WEIGHTED, "manhattan", "sqeuclidean"], ("w",)),
-    **dict.fromkeys(["earth", "haversine", "precomputed"], ()),
-    "mahalanobis": ("V", "VI"),
-    "minkowski": ("p", "w"),
-    "nan_euclidean": ("squared", "missing_values"),
-    "seuclidean": ("V",),
-}
-ALIASES = {
-    "cityblock": "manhattan",
-    "infinity": "chebyshev",
-    "l1": "manhattan",
-    "l2": "euclidean",
-    "p": "minkowski",
-    "sokalmichener": "rogerstanimoto",
-    "wminkowski": "minkowski",
-}
+Params = Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,82 +34,104 @@ class Metric:
     function: Callable[..., float] | None = None
 
     @property
+    def definition(self) -> "Definition":
+        return DEFINITIONS[self.name]
+
+    def arrange(self, data: Any) -> Any:
+        """Put a frame's columns in the order in which this metric reads them."""
+        return self.definition.arrange(data, self.params)
+
+    @property
     def unit(self) -> str:
         """The symbol of the unit of distance, or "" where that is the data's own."""
-        return {"earth": "m", "haversine": "rad"}.get(self.name, "")
+        return self.definition.unit if self.name in DEFINITIONS else ""
 
 
-def settle_metric(metric: Any, params: Mapping[str, Any] | None, points: Any) -> Metric:
-    """Check a metric and its parameters against the points, and estimate those that are missing."""
-    given = check_mapping("metric_params", params)
-    params = {key: value for key, value in given.items() if value is not None}
-    name = main_name(metric)
-    if name == "callable":
-        return Metric(name, params, metric)
-    if unknown := sorted(set(params) - set(PARAMETERS[name])):
-        raise ValueError(
-            f"The {name} metric has no parameter {unknown[0]!r}. "
-            f"It takes: {', '.join(PARAMETERS[name]) or 'none'}."
-        )
-    columns = points.shape[1]
-    for key in params.keys() & {"w", "V", "VI"}:
-        shape = (columns, columns) if name == "mahalanobis" else (columns,)
-        params[key] = _check_array(key, params[key], shape)
-    if name == "minkowski":
-        return _settle_minkowski(params, raise_weights=metric == "wminkowski")
-    if name == "nan_euclidean":
-        check_squares(points)
-    if name == "seuclidean" and "V" not in params:
-        params["V"] = _centred(points).var(axis=0, ddof=min(1, len(points) - 1))
-    if name == "mahalanobis" and "VI" not in params:
-        params = {"VI": _invert(params["V"] if "V" in params else _covariance(points))}
-    return Metric(name, params)
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """All that valleys knows of one metric. Its methods are called in this order.
+
+    A subclass gives ``has_embedding`` and ``embed``, for the fast searches, or else ``measure``.
+    """
+
+    name: str
+    aliases: tuple[str, ...] = ()
+    parameters: tuple[str, ...] = ()
+    unit: str = ""
+    takes_sparse: bool = False
+    takes_nan: bool = False
+    reads_names: bool = False  # Whether ``arrange`` tells the columns by their names.
+    is_triangular: bool = False  # Whether it obeys the triangle inequality.
+    copies_coincide: bool = True  # Whether identical rows are at distance 0, and can share a site.
+    packing: int = 1  # The columns that its formula holds in one number.
+
+    def arrange(self, data: Any, params: Params) -> Any:
+        """Put the columns of what the user passed in the metric's order, if their names tell."""
+        return data
+
+    def check(self, points: Any, params: Params) -> None:
+        """Refuse rows that it cannot measure. It sees new rows too, and Dask's chunks singly."""
+
+    def settle(self, params: Params, points: Any, alias: str) -> Metric:
+        """Check the parameters, and estimate the missing. The user named it ``alias``."""
+        if "w" in params:
+            params = {**params, "w": check_array("w", params["w"], (points.shape[1],))}
+        return Metric(self.name, params)
+
+    def has_embedding(self, params: Params) -> bool:
+        return False
+
+    def embed(self, params: Params, low: Floats, high: Floats) -> Embedding:
+        """Choose the embedding for points whose columns lie within these bounds."""
+        raise NotImplementedError
+
+    def measure(self, points: Any, metric: Metric) -> Measure:
+        """Prepare to give the distances from any rows to these points."""
+        raise NotImplementedError
+
+
+DEFINITIONS: dict[str, Definition] = {}
+_MAIN_NAMES: dict[str, str] = {}
+
+
+def register(*definitions: Definition) -> None:
+    """Make some metrics known by their names, to every algorithm."""
+    for definition in definitions:
+        DEFINITIONS[definition.name] = definition
+        _MAIN_NAMES.update(dict.fromkeys([definition.name, *definition.aliases], definition.name))
 
 
 def main_name(metric: Any) -> str:
     """The name under which a metric is known here, given any of its names or a function."""
     if callable(metric):
         return "callable"
-    if not isinstance(metric, str) or ALIASES.get(metric, metric) not in PARAMETERS:
+    if not isinstance(metric, str) or _MAIN_NAMES.get(metric, "callable") == "callable":
         raise ValueError(
             f"Unknown metric {metric!r}. Give a function of two rows, or one of: "
-            f"{', '.join(sorted([*PARAMETERS, *ALIASES]))}."
+            f"{', '.join(sorted(set(_MAIN_NAMES) - {'callable'}))}."
         )
-    return ALIASES.get(metric, metric)
+    return _MAIN_NAMES[metric]
 
 
-def _check_array(key: str, value: Any, shape: tuple[int, ...]) -> Floats:
+def given_metric(metric: Any, params: Params | None) -> Metric:
+    """A user's metric, with the names of its parameters checked but not yet their values."""
+    name, given = main_name(metric), check_mapping("metric_params", params)
+    given = {key: value for key, value in given.items() if value is not None}
+    if name == "callable":
+        return Metric(name, given, metric)
+    known = DEFINITIONS[name].parameters
+    if unknown := sorted(set(given) - set(known)):
+        raise ValueError(
+            f"The {name} metric has no parameter {unknown[0]!r}. "
+            f"It takes: {', '.join(known) or 'none'}."
+        )
+    return Metric(name, given)
+
+
+def check_array(key: str, value: Any, shape: tuple[int, ...]) -> Floats:
     array = np.array(value, dtype=float)
     if array.shape != shape:
         raise ValueError(f"The metric's {key} must have the shape {shape}, not {array.shape}.")
     if not np.isfinite(array).all() or (array.ndim == 1 and (array < 0).any()):
         raise ValueError(f"The metric's {key} has values that are negative, NaN or infinite.")
     return array
-
-
-def _settle_minkowski(params: dict[str, Any], raise_weights: bool) -> Metric:
-    power = params.pop("p", 2)
-    if not isinstance(power, Real) or not float(power) > 0:
-        raise ValueError(f"The minkowski metric needs a p above 0, not {power!r}.")
-    if raise_weights and "w" in params:
-        params["w"] = params["w"] ** power
-    names = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
-    if float(power) in names:
-        return Metric(names[float(power)], params)
-    return Metric("minkowski", {**params, "p": float(power)})
-
-
-def _centred(points: Any) -> Floats:
-    check_squares(points)
-    return np.subtract(points, points.min(axis=0), dtype=float)
-
-
-def _covariance(points: Any) -> Floats:
-    return np.atleast_2d(np.cov(_centred(points), rowvar=False, ddof=min(1, len(points) - 1)))
-
-
-def _invert(covariance: Floats) -> Floats:
-    """Invert by way of the correlations, so that only truly flat directions are left out."""
-    spread = np.sqrt(np.where(np.diag(covariance) > 0, np.diag(covariance), 1))
-    units = np.outer(spread, spread)
-    return np.linalg.pinv(covariance / units, rcond=1e-12, hermitian=True) / units

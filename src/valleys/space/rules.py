@@ -5,7 +5,8 @@ enough for pruning. ``finish`` turns that into the distance, on which alone ties
 """
 
 import math
-from typing import NamedTuple
+import sys
+from typing import Any, NamedTuple
 
 from valleys.runtime.kernel import by_type, inline
 from valleys.runtime.simd import Lanes, larger, magnitude, smaller
@@ -17,40 +18,90 @@ SLACK = 1 + 2.0**-40
 # Euclidean underneath share one compiled search.
 FLAT, ROOT, ARC, POWER = range(4)
 
+# A box along one axis: its lowest and highest value. For a point they are the same.
+Side = tuple[Lanes, Lanes]
+
+WIDEST = sys.float_info.max / 4  # Of reduced distances, with room for slack.
+
 
 class Rule(NamedTuple):
+    """A metric may subclass this. ``fold`` must never lower a total, nor fall as the total rises.
+
+    If it does not also rise with the size of the gap, override the two methods on gaps.
+    """
+
     curve: int
     scale: float = 1.0
     power: float = 2.0
+    terms: Any = ()  # What else a subclass needs: a tuple of numbers, arrays and other rules.
 
-    def fold(self, total: Lanes, gap: Lanes) -> Lanes:
+    @property
+    def plain(self) -> "Rule":
+        """For kernels that only finish or reduce, which then compile once for all rules."""
+        return Rule(self.curve, self.scale, self.power)
+
+    def fold(self, total: Lanes, gap: Lanes, axis: int) -> Lanes:
         raise NotImplementedError
+
+    def least_gap(self, near: Lanes, far: Lanes, axis: int) -> Lanes:
+        return near
+
+    def greatest_gap(self, near: Lanes, far: Lanes, axis: int) -> Lanes:
+        return far
 
 
 class Squares(Rule):
-    def fold(self, total: Lanes, gap: Lanes) -> Lanes:
+    def fold(self, total: Lanes, gap: Lanes, axis: int) -> Lanes:
         return total + gap * gap
 
 
 class Magnitudes(Rule):
-    def fold(self, total: Lanes, gap: Lanes) -> Lanes:
+    def fold(self, total: Lanes, gap: Lanes, axis: int) -> Lanes:
         return total + magnitude(gap)
 
 
 class Largest(Rule):
-    def fold(self, total: Lanes, gap: Lanes) -> Lanes:
+    def fold(self, total: Lanes, gap: Lanes, axis: int) -> Lanes:
         return larger(total, magnitude(gap))
 
 
 class Powers(Rule):
-    def fold(self, total: Lanes, gap: Lanes) -> Lanes:
+    def fold(self, total: Lanes, gap: Lanes, axis: int) -> Lanes:
         return total + magnitude(gap) ** self.power
 
 
 @by_type
-def fold(self: Rule, total: Lanes, gap: Lanes) -> Lanes:
+def fold(self: Rule, total: Lanes, gap: Lanes, axis: int) -> Lanes:
     """Add one axis to a reduced distance, in lanes or in a scalar."""
-    return self.fold(total, gap)
+    return self.fold(total, gap, axis)
+
+
+@by_type
+def least_gap(self: Rule, near: Lanes, far: Lanes, axis: int) -> Lanes:
+    """A gap that adds no more to a distance than any whose size is from ``near`` to ``far``."""
+    return self.least_gap(near, far, axis)
+
+
+@by_type
+def greatest_gap(self: Rule, near: Lanes, far: Lanes, axis: int) -> Lanes:
+    """A gap that adds no less than any of those."""
+    return self.greatest_gap(near, far, axis)
+
+
+@inline
+def fold_nearest(rule: Rule, total: Lanes, one: Side, other: Side, axis: int) -> Lanes:
+    """Add one axis to a lower bound on the reduced distances between two boxes."""
+    near = larger(larger(other[0] - one[1], one[0] - other[1]), 0.0)
+    far = larger(one[1] - other[0], other[1] - one[0])
+    return fold(rule, total, least_gap(rule, near, far, axis), axis)
+
+
+@inline
+def fold_farthest(rule: Rule, total: Lanes, one: Side, other: Side, axis: int) -> Lanes:
+    """Add one axis to an upper bound on them."""
+    near = larger(larger(other[0] - one[1], one[0] - other[1]), 0.0)
+    far = larger(one[1] - other[0], other[1] - one[0])
+    return fold(rule, total, greatest_gap(rule, near, far, axis), axis)
 
 
 @inline

@@ -1,5 +1,6 @@
 """The Space value: checked points with their metric and weights."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -9,16 +10,14 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats, Integers
 from valleys.space import checks
-from valleys.space.chunked import check_chunked_metric, check_chunks, map_chunks
-from valleys.space.embedding import POWERS, SPHERICAL, Embedding, embed, has_embedding
-from valleys.space.metric import Metric, main_name, settle_metric
+from valleys.space.chunked import check_chunks, map_chunks
+from valleys.space.embedding import Embedding
+from valleys.space.metric import DEFINITIONS, Metric, given_metric
 
 # Weights are summed as whole multiples of 2^-30, so that no sum depends on the order of its terms.
 UNIT_BITS = 30
 UNIT = 1 << UNIT_BITS
 MAX_WEIGHT = 8e9  # Just under what 63 bits hold.
-
-_SPARSE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +28,7 @@ class Space:
     metric: Metric
     weights: Floats | None = None
     columns: tuple[str, ...] | None = None
+    inherited: Embedding | None = None  # For a part of a space, which must measure as the whole.
 
     def __len__(self) -> int:
         return self.points.shape[0]
@@ -52,9 +52,13 @@ class Space:
             return np.full(len(self), UNIT, dtype=np.int64)
         return as_units(self.weights)
 
-    @property
+    @cached_property
     def total_weight(self) -> float:
         return len(self) if self.weights is None else int(self.units.sum()) / UNIT
+
+    def rows_for(self, count: int) -> int:
+        """How many rows hold this weight, if all weigh the same; and no more than the weight."""
+        return min(math.ceil(count / max(self.total_weight / len(self), 1)), len(self))
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
@@ -63,7 +67,20 @@ class Space:
     @cached_property
     def embedding(self) -> Embedding | None:
         """The metric as a rule on coordinates, if it can be put that way."""
-        return embed(self.metric, *self.bounds) if has_embedding(self.metric) else None
+        definition, params = self.metric.definition, self.metric.params
+        if self.inherited or not definition.has_embedding(params):
+            return self.inherited
+        return definition.embed(params, *self.bounds)
+
+    @property
+    def embedded(self) -> Embedding:
+        """The embedding, for a caller that knows that there is one."""
+        assert self.embedding is not None
+        return self.embedding
+
+    def part(self, points: Any, weights: Floats | None = None) -> "Space":
+        """Some of the points, which are measured exactly as they are here."""
+        return Space(points, self.metric, weights, self.columns, self.embedding)
 
     def require_embedding(self, purpose: str) -> Embedding:
         """Return the embedding of dense rows, or say that ``purpose`` cannot do without one."""
@@ -86,11 +103,12 @@ class Space:
 
     def outside(self, data: Any) -> "Space":
         """Check new rows, to be measured against these."""
+        data = self.metric.arrange(data)
         names, columns = checks.column_names(data), self.points.shape[1]
         if self.is_precomputed:
             points = checks.check_distances(data, columns)
         else:
-            check = partial(_check_for_metric, name=self.metric.name)
+            check = partial(_check_for_metric, metric=self.metric)
             stays_away = self.is_chunked and checks.is_chunked(data)
             points = check_chunks(data, check) if stays_away else check(data)
             if names and self.columns and names != self.columns:
@@ -98,11 +116,12 @@ class Space:
         if points.shape[1] != columns:
             raise ValueError(f"X has {points.shape[1]} columns, but the fit had {columns}.")
         queries = Space(points, self.metric, columns=self.columns)
-        if self.metric.name in POWERS:
+        if self.embedding and not self.embedding.is_bounded:
             # Choosing an embedding for both sets at once refuses distances that overflow.
             (low, high), (own_low, own_high) = queries.bounds, self.bounds
             if (low < own_low).any() or (high > own_high).any():
-                embed(self.metric, np.minimum(low, own_low), np.maximum(high, own_high))
+                both = np.minimum(low, own_low), np.maximum(high, own_high)
+                self.metric.definition.embed(self.metric.params, *both)
         if self.is_precomputed or queries.is_sparse == self.is_sparse:
             return queries
         return replace(
@@ -122,27 +141,38 @@ def check_space(
     sample_weight: Any = None,
 ) -> Space:
     """Check a user's points, metric and weights. Raises ValueError, naming the cause."""
-    name = main_name(metric)
-    if checks.is_chunked(data):
-        check_chunked_metric(name, metric_params or {})
-        points = check_chunks(data, partial(_check_for_metric, name=name))
-        columns = checks.column_names(data)
-    elif name == "precomputed":
-        points, columns = checks.check_distances(data), None
-    else:
-        points, columns = _check_for_metric(data, name), checks.column_names(data)
-        if checks.is_sparse(points) and name not in (*_SPARSE_METRICS, "callable"):
-            raise ValueError(
-                f"The {name} metric needs a dense X. For a sparse one, use a function or one of: "
-                f"{', '.join(_SPARSE_METRICS)}."
-            )
+    given = given_metric(metric, metric_params)
+    data = given.arrange(data)
+    points = _check_rows(data, given)
+    columns = None if given.name == "precomputed" else checks.column_names(data)
     weights = checks.check_weights(sample_weight, points.shape[0])
     if weights is not None and weights.clip(max=2 * MAX_WEIGHT).sum() > MAX_WEIGHT:
         raise ValueError(
             f"The sum of sample_weight overflows its limit of {MAX_WEIGHT:g}. "
             "Divide the weights and min_samples by a constant."
         )
-    return Space(points, settle_metric(metric, metric_params, points), weights, columns)
+    settled = given if given.function else given.definition.settle(given.params, points, metric)
+    return Space(points, settled, weights, columns)
+
+
+def _check_rows(data: Any, metric: Metric) -> Any:
+    if checks.is_chunked(data):
+        if not metric.definition.has_embedding(metric.params):
+            raise ValueError(
+                f"The {metric.name} metric cannot run on Dask. Pass X.compute(), or use a metric "
+                "with a fast search, such as euclidean, cosine or earth."
+            )
+        return check_chunks(data, partial(_check_for_metric, metric=metric))
+    if metric.name == "precomputed":
+        return checks.check_distances(data)
+    points = _check_for_metric(data, metric)
+    if checks.is_sparse(points) and not metric.definition.takes_sparse:
+        names = [name for name, known in DEFINITIONS.items() if known.takes_sparse]
+        raise ValueError(
+            f"The {metric.name} metric needs a dense X. For a sparse one, use a function or one "
+            f"of: {', '.join(sorted(set(names) - {'callable'}))}."
+        )
+    return points
 
 
 def as_units(weights: Floats) -> Integers:
@@ -175,8 +205,7 @@ def column_bounds(points: Any) -> tuple[Floats, Floats]:
     return points.min(axis=0).astype(float), points.max(axis=0).astype(float)
 
 
-def _check_for_metric(data: Any, name: str) -> Any:
-    points = checks.check_points(data, allow_nan=name == "nan_euclidean")
-    if name in SPHERICAL and not checks.is_sparse(points):
-        checks.check_places(points, name)
+def _check_for_metric(data: Any, metric: Metric) -> Any:
+    points = checks.check_points(data, allow_nan=metric.definition.takes_nan)
+    metric.definition.check(points, metric.params)
     return points

@@ -4,11 +4,11 @@ from scipy import sparse
 
 import samples
 from valleys.runtime.job import Job
-from valleys.search.tiles import whole
-from valleys.search.tiles.dense import DenseSieve
-from valleys.search.tiles.rough import RoughLargest, RoughMagnitudes, RoughSquares
-from valleys.search.tiles.sparse import SparseSieve
-from valleys.search.tiles.whole import WholeLargest, WholeMagnitudes, WholeSquares
+from valleys.search.tiles import integers
+from valleys.search.tiles.dense import DenseFilter
+from valleys.search.tiles.floats import FloatLargest, FloatMagnitudes, FloatSquares
+from valleys.search.tiles.integers import IntegerLargest, IntegerMagnitudes, IntegerSquares
+from valleys.search.tiles.sparse import SparseFilter
 from valleys.space.space import check_space
 
 POWERS = [0.25, 1, 1.5, 2, 3, 7.3, np.inf]
@@ -18,19 +18,19 @@ def bounds_and_truths(kind, points, power):
     """All pairs' bounds, and their reduced distances in the same unit."""
     space = check_space(points, "minkowski", {"p": power})
     with Job(1) as job:
-        sieve = kind(space, space.embedding, job)
-    rows, count = sieve.sites.rows, sieve.sites.size
-    lists = sieve.shortlist(sieve.table, rows, np.full(count, np.inf, np.float32), count + 1)
+        filter = kind(space, job)
+    rows, count = filter.sites.rows, filter.sites.size
+    lists = filter.shortlist(filter.vectors, rows, np.full(count, np.inf, np.float32), count + 1)
     assert (lists.lengths[:count] == count).all()
     targets = rows[lists.sites[:count, :count].ravel()]
-    truths = sieve.table.reduced(rows.repeat(count), sieve.table, targets)
+    truths = filter.vectors.reduced(rows.repeat(count), filter.vectors, targets)
     with np.errstate(over="ignore"):
-        return lists.bounds[:count, :count].ravel(), truths * sieve.gauge.unit
+        return lists.bounds[:count, :count].ravel(), truths * filter.error_bound.unit
 
 
 @pytest.mark.parametrize("power", POWERS)
 @pytest.mark.parametrize(
-    ("kind", "store"), [(DenseSieve, np.array), (SparseSieve, sparse.csr_array)]
+    ("kind", "store"), [(DenseFilter, np.array), (SparseFilter, sparse.csr_array)]
 )
 def test_no_bound_exceeds_its_distance(kind, store, power):
     for seed, shape in enumerate([*samples.SHAPES] * 2):
@@ -48,29 +48,31 @@ def test_no_bound_exceeds_its_distance(kind, store, power):
 def test_bounds_stay_sharp_beside_an_offset_and_an_outlier(power):
     points = np.random.default_rng(0).normal(size=(80, 50)) + 1e9
     points[3] = 1e20
-    bounds, truths = bounds_and_truths(DenseSieve, points, power)
+    bounds, truths = bounds_and_truths(DenseFilter, points, power)
     assert np.median(bounds[truths > 0] / truths[truths > 0]) > 0.95
 
 
 @pytest.mark.parametrize("power", [1, 2, np.inf])
 def test_no_bound_in_whole_numbers_exceeds_its_distance(power, monkeypatch):
-    monkeypatch.setattr(whole, "_MOST_LOSS", 10)
+    monkeypatch.setattr(integers, "_MOST_LOSS", 10)
     for seed, shape in enumerate([*samples.SHAPES] * 3):
         rng = np.random.default_rng(seed)
         points = samples.points(shape, rng, 150, rng.choice([1, 2, 3, 17, 400]))
         # Pairs about a step apart, and rows beyond the sample's reach, which get clipped.
         points[:6] = points[6:12] * (1 + rng.normal(size=points[:6].shape) * 2.0**-14)
         points[12:15] *= 10.0 ** rng.uniform(0, 3, (3, 1))
-        bounds, truths = bounds_and_truths(DenseSieve, points * 2.0 ** rng.integers(-60, 60), power)
+        bounds, truths = bounds_and_truths(
+            DenseFilter, points * 2.0 ** rng.integers(-60, 60), power
+        )
         assert (bounds <= truths).all()
 
 
 @pytest.mark.parametrize(
     ("metric", "rules"),
     [
-        ("euclidean", [WholeSquares, RoughSquares]),
-        ("manhattan", [WholeMagnitudes, RoughMagnitudes]),
-        ("chebyshev", [WholeLargest, RoughLargest]),
+        ("euclidean", [IntegerSquares, FloatSquares]),
+        ("manhattan", [IntegerMagnitudes, FloatMagnitudes]),
+        ("chebyshev", [IntegerLargest, FloatLargest]),
     ],
 )
 def test_whole_numbers_give_way_to_floats_in_tight_clusters(metric, rules):
@@ -79,4 +81,4 @@ def test_whole_numbers_give_way_to_floats_in_tight_clusters(metric, rules):
     for apart, rule in zip([1, 1e4], rules, strict=True):
         space = check_space(noise + apart * centres, metric)
         with Job(1) as job:
-            assert type(DenseSieve(space, space.embedding, job).lens.rule) is rule
+            assert type(DenseFilter(space, job).quantiser.rule) is rule

@@ -3,7 +3,7 @@ import pytest
 
 import samples
 from valleys.runtime.job import Job
-from valleys.search.tiles.dense import DenseSieve
+from valleys.search.tiles.dense import DenseFilter
 from valleys.search.tiles.pivots import sorted_by
 from valleys.space.space import check_space
 
@@ -14,14 +14,16 @@ def floors_and_truths(points, metric, is_grouped=False):
     """By pair of cells: the first floor, and the least reduced distance in the same unit."""
     space = check_space(points, *metric)
     with Job(1) as job:
-        sieve = DenseSieve(space, space.embedding, job, is_grouped)
-    rows, starts = sieve.sites.rows, sieve.cells.starts
-    reduced = sieve.table.reduced(rows.repeat(len(rows)), sieve.table, np.tile(rows, len(rows)))
+        filter = DenseFilter(space, job, is_grouped)
+    rows, starts = filter.sites.rows, filter.cells.starts
+    reduced = filter.vectors.reduced(
+        rows.repeat(len(rows)), filter.vectors, np.tile(rows, len(rows))
+    )
     least = np.minimum.reduceat(
         np.minimum.reduceat(reduced.reshape(len(rows), -1), starts).T, starts
     )
     with np.errstate(over="ignore"):
-        return sieve.cells.floors, least * sieve.gauge.unit
+        return filter.cells.floors, least * filter.error_bound.unit
 
 
 @pytest.mark.parametrize("is_grouped", [False, True])

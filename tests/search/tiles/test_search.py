@@ -10,7 +10,7 @@ import samples
 import valleys
 from valleys.ordering.optics import order_sites
 from valleys.runtime.job import Job
-from valleys.search.tiles import bridges, cells
+from valleys.search.tiles import cells, edges
 from valleys.search.tiles.search import TileSearch
 from valleys.search.tree.search import TreeSearch
 from valleys.space.space import check_space
@@ -22,7 +22,7 @@ WEIGHTS = np.arange(21) % 4 / 3
 def order_by(kind, points, min_samples, max_eps=np.inf, weights=None, metric=(), n_jobs=2):
     space = check_space(points, *metric, sample_weight=weights)
     with Job(n_jobs) as job:
-        return order_sites(kind(space, space.embedding, job), min_samples, max_eps)
+        return order_sites(kind(space, job), min_samples, max_eps)
 
 
 def assert_textbook(store, points, *rest):
@@ -105,7 +105,7 @@ def test_every_metric_gives_the_trees_bits(metric, stores):
 @pytest.mark.parametrize("span", [1, 3])
 @pytest.mark.parametrize("min_samples", [4, 150])
 def test_skipping_tiles_between_clusters_loses_no_edge(span, min_samples, monkeypatch):
-    monkeypatch.setattr(bridges, "_FEW", 0)
+    monkeypatch.setattr(edges, "_FEW", 0)
     monkeypatch.setattr(cells, "_span_for", lambda _: span)
     for seed, shape in enumerate(["gaussian", "lattice"] * 2):
         rng = np.random.default_rng(seed)
@@ -126,7 +126,7 @@ def test_lists_of_outside_rows_and_of_some_sites(store, count, radius):
         outside[0], outside[1] = 1e80, points[0]
         space = check_space(store(points), sample_weight=samples.weights(rng, 200))
         with Job() as job:
-            search = TileSearch(space, space.embedding, job)
+            search = TileSearch(space, job)
             rows, some = search.sites.rows, range(search.sites.size // 2, search.sites.size)
             for queries, table in (space.outside(outside), outside), (some, points[rows]):
                 lists, matrix = (

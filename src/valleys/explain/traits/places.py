@@ -8,7 +8,7 @@ import numpy as np
 from valleys.explain.traits.base import Finding, Groups, Trait, quantiles
 from valleys.explain.traits.numbers import compare_ranks, spell
 from valleys.runtime.arrays import Floats
-from valleys.search.tiles.tables import make_table
+from valleys.space.pairs import make_vectors
 from valleys.space.space import check_space
 
 _METRES_IN_A_DEGREE = 111_000
@@ -32,7 +32,7 @@ def find_places(column: str, latitudes: Floats, longitudes: Floats, groups: Grou
             rows = groups.members(label)[is_place[groups.members(label)]]
             centres[label + 1] = _median_place(axes[0][rows], axes[1][rows], groups.weights[rows])
         space = check_space(np.column_stack(axes)[is_place], "earth")
-        table = make_table(space.points, space.require_embedding("describe"))
+        table = make_vectors(space.points, space.require_embedding("describe"))
         pairs = np.arange(len(space)), table.like(centres), groups.groups[is_place]
         distances[is_place] = table.distances(*pairs)
         return centres[1:], distances

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Integers, Records
-from valleys.search.forest import Forest, join_edges
-from valleys.search.tiles.bridges import offer_edges
-from valleys.search.tiles.dense import DenseSieve
+from valleys.search.forest import Forest, join_edges, offer_edges
+from valleys.search.tiles.dense import DenseFilter
 from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.search import TileSearch
 
@@ -29,20 +28,20 @@ class Bridges:
         self.edges = [*(ends.astype(INDEX, copy=False) for ends in entries.coords), entries.data]
         self.reach = exact.between(exact.all_sites, candidates[:, -1])
         sample = drawn(exact.sites.size, _SAMPLE)
-        space = exact.space.take(exact.sites.rows[sample])
-        coarse = TileSearch(space, exact.embedding, exact.job, DenseSieve)
+        space = exact.space.part(exact.space.points[exact.sites.rows[sample]])
+        coarse = TileSearch(space, exact.job, DenseFilter)
         self.sample = sample[coarse.sites.rows].astype(INDEX)
         core = forest.core[self.sample]
         self.coarse = Forest(np.empty(len(core), INDEX), core, core.copy(), np.empty(len(core)))
         self.search_sample = coarse.edge_finder(self.coarse)
 
-    def __call__(self, askers: Integers) -> list[Records]:
+    def __call__(self, queries: Integers) -> list[Records]:
         forest, component = self.forest, self.forest.component
         is_open = component[self.edges[0]] != component[self.edges[1]]
         self.edges = [field[is_open] for field in self.edges]
         known = offer_edges(forest, *self.edges)
         # A component lies behind a gap if its best edge is beyond the candidates of many sites.
-        short = askers[self.reach[askers] < forest.best[component[askers]]]
+        short = queries[self.reach[queries] < forest.best[component[queries]]]
         is_apart = (
             np.bincount(component[short], minlength=len(component)) >= self.candidates.shape[1]
         )
@@ -62,10 +61,10 @@ class Bridges:
         coarse, roots = self.coarse, self.forest.component[self.sample]
         _, firsts, numbers = np.unique(roots, return_index=True, return_inverse=True)
         coarse.component[:] = firsts[numbers]
-        askers, parts = np.flatnonzero(is_apart[roots] & (coarse.core < np.inf)).astype(INDEX), []
+        queries, parts = np.flatnonzero(is_apart[roots] & (coarse.core < np.inf)).astype(INDEX), []
         for team in range(_TEAMS):
             coarse.best[:] = np.inf
-            edges = join_edges(self.search_sample(askers[team::_TEAMS]))
+            edges = join_edges(self.search_sample(queries[team::_TEAMS]))
             parts.append(_cheapest(edges, coarse))
         edges = join_edges(parts)
         edges["source"], edges["target"] = (

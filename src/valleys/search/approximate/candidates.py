@@ -9,8 +9,8 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
-from valleys.search.tiles.dense import DenseSieve
-from valleys.search.tiles.gauge import Bounds
+from valleys.search.tiles.bounds import Bounds
+from valleys.search.tiles.dense import DenseFilter
 
 _BLOCK = 1 << 8
 # A little below the library's defaults, at a cost of about 0.1% of the neighbours.
@@ -21,10 +21,10 @@ _ONE_AT_A_TIME = Lock()
 
 class Candidates(NamedTuple):
     sites: Integers  # By site, a row of sites. A gap holds the site itself.
-    reach: Bounds  # By site, about how far its row goes, as the sieve bounds distances.
+    reach: Bounds  # By site, about how far its row goes, as the filter bounds distances.
 
 
-def find_candidates(sieve: DenseSieve, width: int, job: Job) -> Candidates:
+def find_candidates(filter: DenseFilter, width: int, job: Job) -> Candidates:
     """For each site, so many sites that are probably its nearest. There must be more than that."""
     from pynndescent import NNDescent
 
@@ -33,7 +33,7 @@ def find_candidates(sieve: DenseSieve, width: int, job: Job) -> Candidates:
         # The caller makes up for short rows, and measures the recall.
         warnings.filterwarnings("ignore", "Failed to correctly find n_neighbors")
         index = NNDescent(
-            _coordinates(sieve, job), n_neighbors=width, **_EFFORT, random_state=0, n_jobs=threads
+            _coordinates(filter, job), n_neighbors=width, **_EFFORT, random_state=0, n_jobs=threads
         )
     sites, lengths = index.neighbor_graph
     is_gap, own = sites < 0, np.arange(len(sites), dtype=INDEX)[:, None]
@@ -41,13 +41,13 @@ def find_candidates(sieve: DenseSieve, width: int, job: Job) -> Candidates:
     return Candidates(np.where(is_gap, own, sites).astype(INDEX, copy=False), reach)
 
 
-def _coordinates(sieve: DenseSieve, job: Job) -> Bounds:
-    """The sieve's own: centred, of unit size, and with sites that are alike together in memory."""
-    rows, columns = sieve.sites.rows, sieve.table.columns
+def _coordinates(filter: DenseFilter, job: Job) -> Bounds:
+    """The filter's own: centred, of unit size, and with sites that are alike together in memory."""
+    rows, columns = filter.sites.rows, filter.vectors.columns
     out = np.empty((len(rows), columns), np.float32)
 
     def fill(start: int, stop: int) -> None:
-        panels = sieve.lens.in_floats(sieve.table, rows[start:stop]).values
+        panels = filter.quantiser.in_floats(filter.vectors, rows[start:stop]).values
         out[start:stop] = panels.transpose(0, 2, 1).reshape(-1, columns)[: stop - start]
 
     job.map(fill, len(rows), _BLOCK)

@@ -1,6 +1,7 @@
 """A search that knows only a sparse graph, and is exact about that."""
 
 import math
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -12,32 +13,43 @@ from valleys.runtime.memory import require_memory
 from valleys.search.approximate.bridges import Bridges
 from valleys.search.approximate.candidates import Candidates, find_candidates
 from valleys.search.approximate.islands import join_islands
+from valleys.search.costs import Survey, tile_seconds
 from valleys.search.forest import Forest
 from valleys.search.gathering import join_neighbours
-from valleys.search.interface import EdgeFinder, Neighbours, SpanningSearch
+from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search
 from valleys.search.settle import settle
-from valleys.search.tiles.dense import DenseSieve
+from valleys.search.tiles.dense import DenseFilter
 from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.search import TileSearch
-from valleys.space.embedding import Embedding
 from valleys.space.space import UNIT, Space
 
 _SPARE = 4  # Candidates beyond a list's length. They mend the index's order, and carry long edges.
 _LEAST_WIDTH = 20  # NN-descent finds neighbours through neighbours, and needs enough of them.
 _RECALL_SAMPLE = 256
 _BYTES_PER_CANDIDATE = 64  # At the peak, while the graph is built.
+_BOUNDS_PER_ROW = 20_000  # The tiles' bounds that take as long as NN-descent does for a row.
 _BLOCK = 1 << 16
 
 
-class ApproximateSearch(SpanningSearch):
+class ApproximateSearch(Search):
     """For dense rows under a Euclidean rule. Outside points still get exact answers.
 
     The graph is symmetric, so a site lists every site within its radius that it has an edge with.
     The walk relies on that: it is given only the listed edges and the longer ones.
     """
 
-    def __init__(self, space: Space, embedding: Embedding, job: Job) -> None:
-        self.exact = TileSearch(space, embedding, job, DenseSieve)
+    name, abilities = "approximate", Ability.EDGES
+
+    @classmethod
+    def serves(cls, space: Space) -> bool:
+        return space.embedding is not None and space.embedding.is_euclidean and not space.is_sparse
+
+    @classmethod
+    def seconds(cls, survey: Survey) -> float:
+        return tile_seconds(replace(survey, bounds=min(survey.bounds, _BOUNDS_PER_ROW)))
+
+    def __init__(self, space: Space, job: Job) -> None:
+        self.exact = TileSearch(space, job, DenseFilter)
         self.space, self.sites, self.job, self.recall = space, self.exact.sites, job, 1.0
         self._graph: Any = None
         self._question: tuple[int, float] | None = None
@@ -65,9 +77,11 @@ class ApproximateSearch(SpanningSearch):
             )
         )
 
-    def edge_finder(self, forest: Forest) -> EdgeFinder:
-        if self._graph is None:
-            return self.exact.edge_finder(forest)
+    def edge_finder(
+        self, forest: Forest, outside: Outside | None = None, once: bool = False
+    ) -> EdgeFinder:
+        if self._graph is None or outside:
+            return self.exact.edge_finder(forest, outside, once)
         return Bridges(self.exact, self._graph, self._candidates, forest)
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
@@ -87,7 +101,7 @@ class ApproximateSearch(SpanningSearch):
         size, self._graph = self.sites.size, None
         needed = size * (width * _BYTES_PER_CANDIDATE + 4 * self.space.points.shape[1])
         require_memory(needed, f"A graph of {width:,} neighbours for each of {size:,} points")
-        found = find_candidates(cast(DenseSieve, self.exact.sieve), width, self.job)
+        found = find_candidates(cast(DenseFilter, self.exact.filter), width, self.job)
         self._candidates = found.sites
         pairs = [
             (self.all_sites[:, None], found.sites),
@@ -100,7 +114,7 @@ class ApproximateSearch(SpanningSearch):
         """The exact neighbours of the sites whose candidates weigh too little."""
         units, own = self.sites.units, self.all_sites[:, None]
         weights = units + units[found.sites].sum(axis=1, where=found.sites != own)
-        is_within = found.reach < self.exact.sieve.ceilings(np.array([radius]))
+        is_within = found.reach < self.exact.filter.cutoffs(np.array([radius]))
         light = self.all_sites[(weights < count * UNIT) & is_within]
         if not len(light):
             return light, light

@@ -6,8 +6,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.kernel import kernel
-from valleys.runtime.simd import larger
-from valleys.space.rules import SLACK, Rule, finish, fold
+from valleys.space.rules import SLACK, Rule, finish, fold_nearest
 
 
 class Box(NamedTuple):
@@ -74,12 +73,18 @@ def gaps_to(rule: Rule, boxes: Box, box: Box) -> Floats:
     return out
 
 
-def clearances(rule: Rule, coordinates: Floats, walls: Box) -> Floats:
-    """For each point in a cell, a distance that is less than any to a point in another cell."""
-    nearest = np.full(len(coordinates), np.inf)
-    for values, low, high in zip(coordinates.T, *walls, strict=True):
-        np.minimum(nearest, np.minimum(values - low, high - values), out=nearest)
-    return gaps_to(rule, Box(nearest[:, None], nearest[:, None]), Box(np.zeros(1), np.zeros(1)))
+def clearances(rule: Rule, coordinates: Floats, walls: Box, whole: Box) -> Floats:
+    """For each point in a cell, a distance that is less than any to a point in another cell.
+
+    Such a point lies in the part of the whole that is beyond one of the walls.
+    """
+    nearest, points = np.full(len(coordinates), np.inf), Box(coordinates, coordinates)
+    for side, wall in enumerate(walls):
+        for axis in np.flatnonzero(np.isfinite(wall)):
+            beyond = Box(whole.low.copy(), whole.high.copy())
+            beyond[1 - side][axis] = wall[axis]
+            np.minimum(nearest, gaps_to(rule, points, beyond), out=nearest)
+    return nearest
 
 
 @kernel
@@ -87,9 +92,6 @@ def _measure_gaps(rule: Rule, boxes: Box, box: Box, out: Floats) -> None:
     for row in range(len(out)):
         total = 0.0
         for axis in range(len(box.low)):
-            before, after = (
-                box.low[axis] - boxes.high[row, axis],
-                boxes.low[row, axis] - box.high[axis],
-            )
-            total = fold(rule, total, larger(larger(before, after), 0.0))
+            side = boxes.low[row, axis], boxes.high[row, axis]
+            total = fold_nearest(rule, total, side, (box.low[axis], box.high[axis]), axis)
         out[row] = finish(rule, total * (1 / SLACK))

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.runtime.arrays import INDEX, Floats, Integers, Records
-from valleys.search.forest import Forest
-from valleys.search.interface import SpanningSearch
-from valleys.space.embedding import Embedding
+from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.job import Job
+from valleys.search.interface import Search
 from valleys.space.sites import Sites
 from valleys.space.space import Space
 
@@ -19,8 +18,8 @@ from valleys.space.space import Space
 class Visit(NamedTuple):
     """Those of some queries that must look in one other chunk, their *host*."""
 
-    guests: Integers
-    floors: Floats  # By guest and part of the host: no distance between them is less.
+    queries: Integers
+    floors: Floats  # By query and part of the host: no distance between them is less.
 
 
 Hosts = dict[int, Visit]
@@ -35,7 +34,7 @@ class Chunk(ABC):
 
     number: int
     space: Space
-    embedding: Embedding
+    local: type[Search]
     rows: Integers  # Where its points are in the whole.
 
     def __getstate__(self) -> dict[str, Any]:
@@ -46,8 +45,8 @@ class Chunk(ABC):
         return 2 * self.space.points.nbytes + 64 * len(self.rows)
 
     @cached_property
-    def search(self) -> SpanningSearch:
-        return self.make_search()
+    def search(self) -> Search:
+        return self.local(self.space, Job(1))
 
     def census(self) -> tuple[Integers, Sites]:
         return self.rows, self.search.sites
@@ -59,13 +58,6 @@ class Chunk(ABC):
         """For some own sites, a floor for the chunks that are not among their ``hosts``."""
         return bounds
 
-    def own_edges(self, askers: Integers, forest: Forest) -> list[Records]:
-        """Ask Borůvka's question from own sites, and raise their floors."""
-        return self.search.edge_finder(forest)(askers)
-
-    @abstractmethod
-    def make_search(self) -> SpanningSearch: ...
-
     @abstractmethod
     def clearances(self, atlas: Any) -> Floats:
         """For each site, a distance within which no other chunk has a point."""
@@ -73,10 +65,6 @@ class Chunk(ABC):
     @abstractmethod
     def hosts(self, atlas: Any, points: Any, sites: Integers | None, bounds: Floats) -> Hosts:
         """The other chunks that may lie within the bounds of some own sites, or outside points."""
-
-    @abstractmethod
-    def guest_edges(self, points: Any, floors: Floats, forest: Forest) -> list[Records]:
-        """Ask Borůvka's question from outside points, which follow the own sites in the forest."""
 
 
 class Piece(NamedTuple):
@@ -95,8 +83,11 @@ class Piece(NamedTuple):
 class Division(ABC):
     """The rule by which points go to chunks. Equal points go together, and no chunk is empty."""
 
-    embedding: Embedding
     size: int
+
+    def __init__(self, space: Space, local: type[Search]) -> None:
+        # This travels to the workers, so it keeps the metric and its embedding but no points.
+        self.blank, self.local = space.part(None), local
 
     @abstractmethod
     def sort(self, points: Any) -> tuple[list[Integers], Any]:
@@ -118,5 +109,5 @@ class Division(ABC):
         whole = Piece(*fields)
         if whole.keys is not None:
             whole = whole.take(whole.keys.argsort(kind="stable"))
-        space = Space(whole.points, self.embedding.metric, whole.weights)
+        space = self.blank.part(whole.points, whole.weights)
         return self.make_chunk(number, space, whole.rows)

@@ -7,7 +7,7 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.search.distributed.chunk import Chunk, Hosts
-from valleys.search.distributed.runs import Meeting, count_parts
+from valleys.search.distributed.runs import STRIDE, count_parts
 from valleys.search.forest import EDGE, join_edges
 from valleys.search.gathering import Tally, join_neighbours
 from valleys.search.interface import Neighbours
@@ -66,22 +66,28 @@ def plan_visits(chunk: Chunk, question: Question, atlas: Any, points: Any, home:
 
 
 def abroad(host: Chunk, question: Question, party: Party) -> Found:
-    guests = party.hosts[host.number].guests
+    queries = party.hosts[host.number].queries
     lists, units = at_home(
-        host, question._replace(radius=party.bounds[guests].max()), party.points[guests]
+        host, question._replace(radius=party.bounds[queries].max()), party.points[queries]
     )
-    return Found(lists._replace(owners=party.owners[guests[lists.owners]]), units)
+    return Found(lists._replace(owners=party.owners[queries[lists.owners]]), units)
 
 
 def meet(one: Chunk, question: Question, other: Chunk, radii: Sequence[Floats]) -> list[Side]:
     """Search two runs from each other in one pass, given their sites' radii at home."""
-    search = Meeting(one, other.space)
-    lists = search.neighbours_within(question.wanted, question.radius, np.concatenate(radii))
-    owners, split, firsts = lists.owners.repeat(lists.lengths), search.split, question.firsts
+    firsts, limits, split = question.firsts, np.concatenate(radii), len(radii[0])
+    lists, units, gaps, shortcuts = one.local.meet(
+        (one.space, other.space),
+        question.wanted,
+        question.radius,
+        limits,
+        STRIDE,
+        count_parts(len(firsts) - 1),
+    )
+    owners = lists.owners.repeat(lists.lengths)
     names = np.r_[
         firsts[one.number] : firsts[one.number + 1], firsts[other.number] : firsts[other.number + 1]
     ].astype(INDEX)
-    shortcuts = search.shortcuts()
     shortcuts["source"], shortcuts["target"] = (
         names[shortcuts["source"]],
         names[shortcuts["target"]],
@@ -93,9 +99,8 @@ def meet(one: Chunk, question: Question, other: Chunk, radii: Sequence[Floats]) 
         # Merging needs no more than an owner for each entry, so each makes a list of its own.
         radii, starts = np.empty(len(own)), np.arange(len(own) + 1)
         entries = Neighbours(own, radii, starts, names[sites], lists.distances[is_across])
-        return Found(entries, search.sites.units[sites])
+        return Found(entries, units[sites])
 
-    gaps = search.floors_across(count_parts(len(firsts) - 1))
     return [Side(found_by(False), gaps[0], shortcuts), Side(found_by(True), gaps[1])]
 
 

@@ -4,27 +4,28 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import combinations, pairwise
-from operator import attrgetter, getitem
-from typing import Any
+from operator import attrgetter
+from typing import Any, ClassVar
 
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.scheduler import Future, Tasks
+from valleys.search.costs import Survey
 from valleys.search.distributed import lists
 from valleys.search.distributed.boxes import Box
-from valleys.search.distributed.bridges import Bridges
 from valleys.search.distributed.chunk import Chunk, Division
+from valleys.search.distributed.edges import RemoteEdges
 from valleys.search.distributed.lists import Question
 from valleys.search.distributed.regions import Region, Regions
 from valleys.search.distributed.runs import MOST_PIVOTS, Run, Runs
-from valleys.search.forest import Forest, join_edges
+from valleys.search.forest import Forest, join_edges, offer_edges
 from valleys.search.gathering import Tally, join_neighbours
-from valleys.search.interface import EdgeFinder, Neighbours, SpanningSearch, TooManyEdges
-from valleys.search.tiles.bridges import offer_edges
-from valleys.space.chunked import map_chunks
-from valleys.space.embedding import Embedding
+from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search, TooManyEdges
+from valleys.search.tiles.meeting import RunTiles
+from valleys.search.tree.search import TreeSearch
+from valleys.space.chunked import sample_rows
 from valleys.space.sites import Sites
 from valleys.space.space import Space
 
@@ -34,13 +35,25 @@ _CHUNKS_IN_MEMORY = 24  # A task holds several copies of two chunks, beside what
 _FAN_IN = 8  # Answers that are merged at once. More would pile up in the workers' memory.
 
 
-class DaskSearch(SpanningSearch):
+class DaskSearch(Search):
     """Sites are numbered chunk by chunk. The client holds a few numbers for each, and no points."""
 
+    local: ClassVar[
+        type[Search]
+    ]  # What searches each chunk. Dask asks it only through the interface.
     atlases: list[Any]  # By chunk, as values or as futures.
 
-    def __init__(self, space: Space, embedding: Embedding, job: Job) -> None:
-        self.space, self.embedding, self.job, self.tasks = space, embedding, job, Tasks(job)
+    @classmethod
+    def serves(cls, space: Space) -> bool:
+        no_rows = np.empty((0, space.points.shape[1]))
+        return space.is_chunked and cls.local.serves(space.part(no_rows))
+
+    @classmethod
+    def seconds(cls, survey: Survey) -> float:
+        return cls.local.seconds(survey)
+
+    def __init__(self, space: Space, job: Job) -> None:
+        self.space, self.job, self.tasks = space, job, Tasks(job)
         with self.tasks.running():
             self.division = self.divide()
             self.chunks = self._deal()
@@ -142,8 +155,10 @@ class DaskSearch(SpanningSearch):
             answers.append(found)
         return answers
 
-    def edge_finder(self, forest: Forest) -> EdgeFinder:
-        return Bridges(
+    def edge_finder(
+        self, forest: Forest, outside: Outside | None = None, once: bool = False
+    ) -> EdgeFinder:
+        return RemoteEdges(
             self.tasks, self.chunks, self.atlases, self.firsts, forest, self.rows_in_memory
         )
 
@@ -155,12 +170,14 @@ class DaskSearch(SpanningSearch):
 class RegionSearch(DaskSearch):
     """For few columns. The work is about linear in the rows."""
 
+    name, abilities, local = "tree on Dask", Ability.EDGES | Ability.LINEAR, TreeSearch
     _MOST_ROWS = 400_000  # Keeps a task to about a second.
 
     def divide(self) -> Division:
         rows = min(self._MOST_ROWS, self.rows_in_memory)
         wanted = max(2 * self.tasks.threads, math.ceil(len(self.space) / rows))
-        return Regions(self.embedding, sample_rows(self.space, wanted * _SAMPLE_PER_CHUNK), wanted)
+        sample = sample_rows(self.space.points, wanted * _SAMPLE_PER_CHUNK)
+        return Regions(self.space, self.local, sample, wanted)
 
     def first_atlases(self) -> list[Any]:
         corners = zip(*self.collect(Region.box, self.chunks), strict=True)
@@ -170,6 +187,7 @@ class RegionSearch(DaskSearch):
 class RunSearch(DaskSearch):
     """For many columns. Every pair of chunks is a task."""
 
+    name, abilities, local = "tiles on Dask", Ability.EDGES, RunTiles
     # Short runs keep a task to seconds, but the scheduler must be able to hold all the pairs.
     _ROWS, _MOST_CHUNKS = 32_000, 400
     _shortcuts: Sequence[Future] = ()
@@ -182,23 +200,25 @@ class RunSearch(DaskSearch):
         wanted = max(wanted, math.ceil(len(points) / self.rows_in_memory))
         # Of long rows the client takes fewer, and the chunks are a little less even.
         size = max(wanted * _SAMPLE_PER_CHUNK // 4, _SAMPLE_CELLS // points.shape[1])
-        sample = sample_rows(self.space, min(size, MOST_PIVOTS + wanted * _SAMPLE_PER_CHUNK))
-        return Runs(self.embedding, sample, wanted)
+        sample = sample_rows(points, min(size, MOST_PIVOTS + wanted * _SAMPLE_PER_CHUNK))
+        return Runs(self.space, self.local, sample, wanted)
 
     def first_atlases(self) -> list[Any]:
         return [self.tasks.submit(Run.blank_atlas, run, len(self.chunks)) for run in self.chunks]
 
-    def edge_finder(self, forest: Forest) -> EdgeFinder:
+    def edge_finder(
+        self, forest: Forest, outside: Outside | None = None, once: bool = False
+    ) -> EdgeFinder:
         """Start each round from the shortcuts. The nearer its bounds, the fewer sites travel."""
         find = super().edge_finder(forest)
         with self.tasks.running():
             edges = join_edges(self.tasks.gather(self._shortcuts))
         ends, lengths = np.stack([edges["source"], edges["target"]]), edges["cost"]
 
-        def find_from_shortcuts(askers: Integers) -> list[Records]:
+        def find_from_shortcuts(queries: Integers) -> list[Records]:
             is_open = np.not_equal(*forest.component[ends])
             both_ways = ends[:, is_open].ravel(), ends[::-1, is_open].ravel()
-            return [offer_edges(forest, *both_ways, np.tile(lengths[is_open], 2)), *find(askers)]
+            return [offer_edges(forest, *both_ways, np.tile(lengths[is_open], 2)), *find(queries)]
 
         return find_from_shortcuts
 
@@ -229,15 +249,6 @@ class RunSearch(DaskSearch):
         self._shortcuts = [submit(attrgetter("shortcuts"), side) for side in known]
         self.atlases = [submit(attrgetter("gaps"), side) for side in known]
         return [submit(attrgetter("found"), side) for side in known]
-
-
-def sample_rows(space: Space, size: int) -> Any:
-    """Some rows of a chunked space, in random order."""
-    rows = np.random.default_rng(0).choice(len(space), min(size, len(space)), replace=False)
-    is_drawn = np.zeros(len(space), bool)
-    is_drawn[rows] = True
-    # Dask's own indexing would put the sample together on one worker.
-    return np.concatenate(map_chunks(getitem, space.points, is_drawn))[rows.argsort().argsort()]
 
 
 def _list_hosts(party: lists.Party) -> list[int]:

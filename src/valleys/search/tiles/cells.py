@@ -5,19 +5,18 @@ sharp when the tiles are computed. Borůvka's rounds then need not repeat the ti
 """
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
-from valleys.search.tiles.gauge import Bounds, power_of
-from valleys.search.tiles.panels import Lens, Panels
+from valleys.search.tiles.bounds import Bounds, power_of
+from valleys.search.tiles.panels import Panels, Quantiser
 from valleys.search.tiles.pivots import group_rows, middles, nearest_in_runs, sorted_by
-from valleys.search.tiles.shortlists import PANEL, Fence
-from valleys.search.tiles.tables import DenseTable
+from valleys.search.tiles.shortlists import PANEL, ComponentMask
+from valleys.space.pairs import DenseVectors, all_pairs, tour
 from valleys.space.rules import Squares
 
 _BLOCK_CELLS = 1 << 19
@@ -33,13 +32,13 @@ class Cells:
         self.floors = np.zeros((len(self.starts), len(self.starts)), np.float32)
         self.is_loose = np.ones(self.floors.shape, bool)
 
-    def floors_from(self, queries: Integers, fence: Fence) -> Bounds:
+    def floors_from(self, queries: Integers, component_mask: ComponentMask) -> Bounds:
         """The floors for some sites, from anywhere, when they are put into cells of their own."""
         # The cells that lie wholly within a query's own component are out of its reach.
         own: Integers = np.zeros(len(queries), INDEX)
         owners = np.full(len(self.starts), -1, INDEX)
-        if fence.is_up:
-            own, components = fence.of_lists, fence.of_sites[: self.count]
+        if component_mask.is_set:
+            own, components = component_mask.of_lists, component_mask.of_sites[: self.count]
             lowest = np.minimum.reduceat(components, self.starts)
             np.copyto(owners, lowest, where=lowest == np.maximum.reduceat(components, self.starts))
         out = np.full((-(-len(queries) // self.size), len(owners)), np.inf, np.float32)
@@ -66,7 +65,12 @@ def _span_for(count: int) -> int:
 
 
 def arrange(
-    points: Any, table: DenseTable, rows: Integers, lens: Lens, job: Job, is_grouped: bool
+    points: Any,
+    vectors: DenseVectors,
+    rows: Integers,
+    quantiser: Quantiser,
+    job: Job,
+    is_grouped: bool,
 ) -> tuple[Integers, Panels, Cells]:
     """Put rows that are alike together, unless they are. Returns their order, panels and cells."""
     cells = Cells(len(rows))
@@ -74,51 +78,54 @@ def arrange(
     if is_grouped:
         groups = order // (_CELLS_PER_GROUP * cells.size)
     else:
-        groups = group_rows(table, rows, lens, job)
-    hubs = Hubs(table.like(middles(points, rows, groups, job)), lens, job)
-    away = hubs.lengths(groups, table, rows)
+        groups = group_rows(vectors, rows, quantiser, job)
+    hubs = Hubs(vectors.like(middles(points, rows, groups, job)), quantiser, job)
+    away = hubs.lengths(groups, vectors, rows)
     if not is_grouped:
         order = _by_group(np.argsort(tour(hubs.apart))[groups], away)
     rows, groups, away = rows[order], groups[order], away[order]
-    panels = lens.pack(table, rows, job)
+    panels = quantiser.pack(vectors, rows, job)
 
     # Each cell lies in a ball around the hub of its first row.
     homes = groups[cells.starts]
     strays = np.flatnonzero(groups != homes.repeat(cells.size)[: len(rows)])
-    away[strays] = hubs.lengths(homes[strays // cells.size], table, rows[strays])
+    away[strays] = hubs.lengths(homes[strays // cells.size], vectors, rows[strays])
     radii = np.maximum.reduceat(away, cells.starts)
     hubs.fill_floors(hubs.clearances(panels, cells.span), homes, radii, cells.floors)
     return order, panels, cells
 
 
 class Hubs:
-    """The middle of each group. Lengths are in the lens's unit and obey the triangle inequality."""
+    """The middle of each group. Lengths are in the bounds' unit, and obey the triangle law."""
 
-    def __init__(self, table: DenseTable, lens: Lens, job: Job) -> None:
-        self.table, self.lens, self.job = table, lens, job
-        self.power = max(power_of(table.embedding.rule), 1)
-        self.numbers = np.arange(len(table.rows.points))
-        self.apart = all_pairs(self.numbers, lambda one, other: self.lengths(one, table, other))
+    def __init__(self, vectors: DenseVectors, quantiser: Quantiser, job: Job) -> None:
+        self.vectors, self.quantiser, self.job = vectors, quantiser, job
+        self.power = max(power_of(vectors.embedding.rule), 1)
+        self.numbers = np.arange(len(vectors.rows.points))
+        self.apart = all_pairs(self.numbers, lambda one, other: self.lengths(one, vectors, other))
 
-    def lengths(self, hubs: Integers, table: DenseTable, rows: Integers) -> Bounds:
+    def lengths(self, hubs: Integers, vectors: DenseVectors, rows: Integers) -> Bounds:
         """For each of some hubs, a length that its partner is not further away than."""
-        out, gauge = np.empty(len(hubs), np.float32), self.lens.gauge
+        out, error_bound = np.empty(len(hubs), np.float32), self.quantiser.error_bound
 
         def fill(start: int, stop: int) -> None:
             with np.errstate(over="ignore"):
-                reduced = self.table.reduced(hubs[start:stop], table, rows[start:stop]) * gauge.unit
-                lengths = reduced ** (1 / self.power) + gauge.dust ** (1 / self.power)
+                reduced = (
+                    self.vectors.reduced(hubs[start:stop], vectors, rows[start:stop])
+                    * error_bound.unit
+                )
+                lengths = reduced ** (1 / self.power) + error_bound.dust ** (1 / self.power)
                 out[start:stop] = lengths * (1 + _SLACK)
 
-        self.job.map(fill, len(hubs), 1 + _BLOCK_CELLS // table.columns)
+        self.job.map(fill, len(hubs), 1 + _BLOCK_CELLS // vectors.columns)
         return out
 
     def clearances(self, panels: Panels, span: int) -> Bounds:
         """By cell and hub, a length that no row of the cell is nearer than."""
-        hubs = self.lens.pack(self.table, self.numbers)
+        hubs = self.quantiser.pack(self.vectors, self.numbers)
 
         def find(start: int, stop: int) -> Bounds:
-            bounds, _ = nearest_in_runs(self.lens, panels.part(start, stop), span, hubs)
+            bounds, _ = nearest_in_runs(self.quantiser, panels.part(start, stop), span, hubs)
             return bounds.clip(0) ** (1 / self.power) * (1 - _SLACK)
 
         return np.concatenate(self.job.map(find, len(panels.values), 32 * span))
@@ -131,7 +138,7 @@ class Hubs:
             own_homes, own_radii = homes[start:stop], radii[start:stop, None]
             there, back = clearances[start:stop].take(homes, 1), clearances.T[own_homes]
             gaps = np.maximum(there - radii, back - own_radii)
-            if isinstance(self.table.embedding.rule, Squares):
+            if isinstance(self.vectors.embedding.rule, Squares):
                 # The gap along the line between the hubs. In many columns a ball reaches along
                 # any one line far less than its radius, so this is much the sharper floor.
                 leads = there**2 - own_radii**2 + (back**2 - radii**2)
@@ -140,25 +147,6 @@ class Hubs:
             out[start:stop] = gaps.clip(0) ** self.power
 
         self.job.map(fill, len(homes), 1 + _BLOCK_CELLS // (8 * len(homes)))
-
-
-def all_pairs(rows: Integers, measure: Callable[[Integers, Integers], Floats | Bounds]) -> Floats:
-    """The square matrix of distances among some rows."""
-    first, second = np.triu_indices(len(rows))
-    apart = np.empty((len(rows), len(rows)))
-    apart[first, second] = apart[second, first] = measure(rows[first], rows[second])
-    return apart
-
-
-def tour(apart: Floats) -> Integers:
-    """Prim's order, which finishes a cluster before it leaves."""
-    apart = apart.clip(max=np.finfo(float).max)
-    reach, order = apart[0].copy(), np.zeros(len(apart), np.int64)
-    for step in range(1, len(apart)):
-        reach[order[:step]] = np.inf
-        order[step] = reach.argmin()
-        np.minimum(reach, apart[order[step]], out=reach)
-    return order
 
 
 def _by_group(groups: Integers, away: Bounds) -> Integers:

@@ -1,4 +1,4 @@
-"""The sieve for dense rows, which bounds pairs a tile at a time."""
+"""The filter for dense rows, which bounds pairs a tile at a time."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,41 +8,45 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
-from valleys.search.tiles.cells import all_pairs, arrange
-from valleys.search.tiles.gauge import Bounds
-from valleys.search.tiles.panels import make_lens
+from valleys.search.costs import bound_products
+from valleys.search.tiles.bounds import Bounds
+from valleys.search.tiles.cells import arrange
+from valleys.search.tiles.filter import BLOCK_WORK, CandidateFilter
+from valleys.search.tiles.panels import fit_quantiser
 from valleys.search.tiles.pivots import drawn
-from valleys.search.tiles.rough import bound_cost
-from valleys.search.tiles.shortlists import NO_FENCE, PANEL, Fence, Shortlists, make_shortlists
-from valleys.search.tiles.sieve import BLOCK_WORK, Sieve
-from valleys.search.tiles.sweep import Plan, sweep
-from valleys.search.tiles.tables import DenseTable
-from valleys.space.embedding import Embedding
+from valleys.search.tiles.shortlists import (
+    NO_MASK,
+    PANEL,
+    ComponentMask,
+    Shortlists,
+    make_shortlists,
+)
+from valleys.search.tiles.sweep import Schedule, sweep
+from valleys.space.pairs import DenseVectors, all_pairs
 from valleys.space.sites import find_sites
 from valleys.space.space import Space
 
 _CACHE_BYTES = 1 << 19
 _MOST_ROUNDS = 32  # Between two looks at which pairs of blocks can still matter.
-_SAMPLE = 63  # Rows to which the lens is fitted.
+_SAMPLE = 63  # Rows to which the quantiser is fitted.
 
 
-class DenseSieve(Sieve):
-    table: DenseTable
+class DenseFilter(CandidateFilter):
+    vectors: DenseVectors
 
-    def __init__(
-        self, space: Space, embedding: Embedding, job: Job, is_grouped: bool = False
-    ) -> None:
-        self.table = DenseTable(space.points, embedding)
-        sites, columns = find_sites(space.points, space.units, job), self.table.columns
+    def __init__(self, space: Space, job: Job, is_grouped: bool = False) -> None:
+        embedding = space.embedded
+        self.vectors = DenseVectors(space.points, embedding)
+        sites, columns = find_sites(space.points, space.units, job), self.vectors.columns
         sample = sites.rows[drawn(sites.size, _SAMPLE)]
-        apart = all_pairs(sample, lambda one, other: self.table.reduced(one, self.table, other))
+        apart = all_pairs(sample, lambda one, other: self.vectors.reduced(one, self.vectors, other))
         # An angular metric's last coordinate is left to the exact distances.
         coordinates = embedding.coordinates(space.points[sample])[:, :columns]
-        self.lens = make_lens(embedding.rule, coordinates, apart)
-        self.gauge = self.lens.gauge
-        self.cost = int(bound_cost(embedding.rule, columns))
+        self.quantiser = fit_quantiser(embedding.rule, coordinates, apart)
+        self.error_bound = self.quantiser.error_bound
+        self.cost = int(bound_products(embedding.rule, columns))
         order, self.panels, self.cells = arrange(
-            space.points, self.table, sites.rows, self.lens, job, is_grouped
+            space.points, self.vectors, sites.rows, self.quantiser, job, is_grouped
         )
         self.sites = sites.take(order)
         self._shuffled = drawn(len(self.cells.starts), len(self.cells.starts))
@@ -51,46 +55,53 @@ class DenseSieve(Sieve):
 
     def shortlist(
         self,
-        table: DenseTable,
+        vectors: DenseVectors,
         rows: Integers,
-        ceilings: Bounds,
+        cutoffs: Bounds,
         room: int,
-        fence: Fence = NO_FENCE,
+        component_mask: ComponentMask = NO_MASK,
     ) -> Shortlists:
         cells, count = self.cells, len(self.cells.starts)
         firsts = np.arange(0, len(rows), cells.size)
-        if table is self.table:
-            floors = cells.floors_from(self._site_of_row[rows], fence)
+        if vectors is self.vectors:
+            floors = cells.floors_from(self._site_of_row[rows], component_mask)
             site_cells = floors.min(axis=0).argsort()
         else:
             # Met in their order, the sites would come nearer and nearer, and all be noted.
             floors, site_cells = np.zeros((len(firsts), count), np.float32), self._shuffled
-        if fence.is_up:
-            # Up to the nearest cell that can be skipped, a higher ceiling costs no more tiles.
-            needed = np.maximum.reduceat(ceilings, firsts)[:, None]
-            ceilings = np.where(floors >= needed, floors, np.inf).min(axis=1)
-            ceilings = ceilings.repeat(cells.size)[: len(rows)]
-        lists = make_shortlists(ceilings, room)
-        if (floors.min(axis=1) < np.maximum.reduceat(ceilings, firsts)).any():
-            plan = Plan(cells.span, np.arange(len(firsts)), site_cells, floors)
-            sweep(self.lens, self.lens.pack(table, rows), self.panels, plan, lists, fence)
+        if component_mask.is_set:
+            # Up to the nearest cell that can be skipped, a higher cutoff costs no more tiles.
+            needed = np.maximum.reduceat(cutoffs, firsts)[:, None]
+            cutoffs = np.where(floors >= needed, floors, np.inf).min(axis=1)
+            cutoffs = cutoffs.repeat(cells.size)[: len(rows)]
+        lists = make_shortlists(cutoffs, room)
+        if (floors.min(axis=1) < np.maximum.reduceat(cutoffs, firsts)).any():
+            schedule = Schedule(cells.span, np.arange(len(firsts)), site_cells, floors)
+            sweep(
+                self.quantiser,
+                self.quantiser.pack(vectors, rows),
+                self.panels,
+                schedule,
+                lists,
+                component_mask,
+            )
         return lists
 
-    def shortlist_all(self, ceilings: Bounds, room: int, job: Job) -> Shortlists:
-        lists = make_shortlists(ceilings, room)
+    def shortlist_all(self, cutoffs: Bounds, room: int, job: Job) -> Shortlists:
+        lists = make_shortlists(cutoffs, room)
         self._sweep_all(lists, job, "Neighbours")
         return lists
 
-    def expect(self, askers: Integers, ceilings: Bounds, job: Job) -> None:
-        """Sharpen the floors that many of the askers would look beyond, once for all rounds."""
+    def expect(self, queries: Integers, cutoffs: Bounds, job: Job) -> None:
+        """Sharpen the floors that many of the queries would look beyond, once for all rounds."""
         cells = self.cells
-        needed, homes = np.zeros(len(cells.starts), np.float32), askers // cells.size
-        np.maximum.at(needed, homes, ceilings)
+        needed, homes = np.zeros(len(cells.starts), np.float32), queries // cells.size
+        np.maximum.at(needed, homes, cutoffs)
         needed[np.bincount(homes, minlength=len(needed)) < cells.size // 4] = 0
         if not needed.any():
             return
         is_wanted = cells.is_loose & ((cells.floors < needed) | (cells.floors < needed[:, None]))
-        # With fewer, the askers' own sweeps cost less than a pass over the floors.
+        # With fewer, the queries' own sweeps cost less than a pass over the floors.
         if np.count_nonzero(is_wanted) * self.cost > 4 * is_wanted.size:
             # Lists that take nothing skip all tiles but those whose floors are negative.
             cells.floors[is_wanted] = -1
@@ -112,16 +123,18 @@ class DenseSieve(Sieve):
 
         def work(pairs: Integers, start: int, stop: int) -> None:
             for first, second in pairs[start:stop]:
-                # Going outwards from the diagonal, the ceilings fall at once.
+                # Going outwards from the diagonal, the cutoffs fall at once.
                 outwards = blocks[first][::-1].copy()
-                plan = Plan(cells.span, outwards, blocks[second], cells.floors, is_mirrored=True)
+                schedule = Schedule(
+                    cells.span, outwards, blocks[second], cells.floors, is_mirrored=True
+                )
                 with locks[first], locks[second]:
-                    sweep(self.lens, self.panels, self.panels, plan, lists)
+                    sweep(self.quantiser, self.panels, self.panels, schedule, lists)
 
         with job.stage(title, len(blocks) * (len(blocks) + 1) // 2) as advance:
             for pairs in _rounds(len(blocks)):
-                ceilings = np.maximum.reduceat(lists.ceilings, cells.starts[firsts])
-                near = pairs[floors[*pairs.T] < ceilings[pairs].max(axis=1)]
+                cutoffs = np.maximum.reduceat(lists.cutoffs, cells.starts[firsts])
+                near = pairs[floors[*pairs.T] < cutoffs[pairs].max(axis=1)]
                 job.map(partial(work, near), len(near), most, least=1)
                 advance(len(pairs))
         cells.is_loose &= cells.floors == before

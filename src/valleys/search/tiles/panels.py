@@ -1,4 +1,4 @@
-"""Rough coordinates in panels of rows, and the tiles of bounds between two panels."""
+"""Quantised coordinates in panels of rows, and the tiles of bounds between two panels."""
 
 import math
 from typing import NamedTuple
@@ -25,11 +25,11 @@ from valleys.runtime.simd import (
     transpose,
     where,
 )
-from valleys.search.tiles.gauge import Bounds, Gauge, make_gauge
-from valleys.search.tiles.rough import Rough, combine, read, roughen
+from valleys.search.tiles.bounds import Bounds, ErrorBound, make_error_bound
+from valleys.search.tiles.floats import TileRule, combine, in_floats, read
+from valleys.search.tiles.integers import IntegerRule, in_integers, step_for
 from valleys.search.tiles.shortlists import PANEL
-from valleys.search.tiles.tables import DenseRows, DenseTable, coordinates_of
-from valleys.search.tiles.whole import Whole, in_whole_numbers, step_for
+from valleys.space.pairs import DenseRows, DenseVectors, coordinates_of
 from valleys.space.rules import Rule, fold
 
 _BLOCK_CELLS = 1 << 17  # Coordinates that a thread packs at once.
@@ -53,47 +53,47 @@ def _make_panels(rows: int, axes: int) -> Panels:
     return Panels(values, np.empty(count * PANEL, np.float32), np.ones(count * PANEL, np.float32))
 
 
-class Lens(NamedTuple):
-    """The way from rows to rough coordinates, and from those to bounds."""
+class Quantiser(NamedTuple):
+    """The way from rows to quantised coordinates, and from those to bounds."""
 
-    rule: Rough
-    gauge: Gauge
+    rule: TileRule
+    error_bound: ErrorBound
     centre: Floats  # Padded for lanes.
 
-    def pack(self, table: DenseTable, rows: Integers, job: Job | None = None) -> Panels:
-        axes = -(-table.columns // 2) if isinstance(self.rule, Whole) else table.columns
+    def pack(self, vectors: DenseVectors, rows: Integers, job: Job | None = None) -> Panels:
+        axes = -(-vectors.columns // 2) if isinstance(self.rule, IntegerRule) else vectors.columns
         panels = _make_panels(len(rows), axes)
 
         def fill(start: int, stop: int) -> None:
             some, out = rows[start * PANEL : stop * PANEL], panels.part(start, stop)
-            if isinstance(self.rule, Whole):
-                _round_panels(self.rule, self.gauge, self.in_floats(table, some), out)
+            if isinstance(self.rule, IntegerRule):
+                _round_panels(self.rule, self.error_bound, self.in_floats(vectors, some), out)
             else:
-                self.in_floats(table, some, out)
+                self.in_floats(vectors, some, out)
 
-        (job or Job(1)).map(fill, len(panels.values), 1 + _BLOCK_CELLS // (PANEL * table.columns))
+        (job or Job(1)).map(fill, len(panels.values), 1 + _BLOCK_CELLS // (PANEL * vectors.columns))
         return panels
 
-    def in_floats(self, table: DenseTable, rows: Integers, out: Panels | None = None) -> Panels:
+    def in_floats(self, vectors: DenseVectors, rows: Integers, out: Panels | None = None) -> Panels:
         """Pack some rows without rounding them to whole numbers."""
-        out = out or _make_panels(len(rows), table.columns)
-        _fill_panels(*self, table.rows, rows.astype(INDEX), out, rows_of_lanes(WIDTH))
+        out = out or _make_panels(len(rows), vectors.columns)
+        _fill_panels(*self, vectors.rows, rows.astype(INDEX), out, rows_of_lanes(WIDTH))
         return out
 
 
-def make_lens(rule: Rule, sample: Floats, apart: Floats) -> Lens:
-    """Fit a lens to a few rows and their reduced distances. Medians keep outliers out of it."""
+def fit_quantiser(rule: Rule, sample: Floats, apart: Floats) -> Quantiser:
+    """Fit a quantiser to a few rows and their reduced distances. Medians keep outliers out."""
     centre = np.sort(sample, axis=0)[len(sample) // 2]
     centred, columns = sample - centre, len(centre)
-    gauge = make_gauge(rule, np.abs(centred).max(axis=1), columns)
-    chosen = in_whole_numbers(rule, gauge, centred, apart) or roughen(rule, gauge, columns)
-    return Lens(*chosen, np.pad(centre, (0, WIDTH)))
+    error_bound = make_error_bound(rule, np.abs(centred).max(axis=1), columns)
+    chosen = in_integers(rule, error_bound, centred, apart) or in_floats(rule, error_bound, columns)
+    return Quantiser(*chosen, np.pad(centre, (0, WIDTH)))
 
 
 @kernel
 def _fill_panels(
-    rule: Rough,
-    gauge: Gauge,
+    rule: TileRule,
+    error_bound: ErrorBound,
     centre: Floats,
     source: DenseRows,
     rows: Integers,
@@ -106,25 +106,33 @@ def _fill_panels(
         for axis in range(0, columns, WIDTH):
             for number in range(WIDTH):
                 row = rows[smaller(first + number, len(rows) - 1)]
-                values = (coordinates_of(source, row, axis) - load(centre, axis)) * gauge.zoom
-                store(square, (number, 0), larger(smaller(values, gauge.clip), -gauge.clip))
+                values = (coordinates_of(source, row, axis) - load(centre, axis)) * error_bound.zoom
+                store(
+                    square,
+                    (number, 0),
+                    larger(smaller(values, error_bound.clip), -error_bound.clip),
+                )
             transpose(square)
             for offset in range(smaller(WIDTH, columns - axis)):
                 place = first // PANEL, axis + offset, first % PANEL
                 store(panels.values, place, load(square, (offset, 0)))
-                norms = fold(rule, norms, load(panels.values, place))
+                norms = fold(rule, norms, load(panels.values, place), axis + offset)
         is_row = first_lanes(larger(len(rows) - first, 0))
-        store(panels.margins, first, where(is_row, norms * gauge.sliver + gauge.dust, -math.inf))
+        store(
+            panels.margins,
+            first,
+            where(is_row, norms * error_bound.sliver + error_bound.dust, -math.inf),
+        )
 
 
 @kernel
-def _round_panels(rule: Whole, gauge: Gauge, floats: Panels, out: Panels) -> None:
+def _round_panels(rule: IntegerRule, error_bound: ErrorBound, floats: Panels, out: Panels) -> None:
     columns, zero = floats.values.shape[1], spread(np.float32(0))
     for first in range(0, len(out.margins), WIDTH):
         panel, row = first // PANEL, first % PANEL
         squares = own = zero
         for axis in range(columns):
-            squares = fold(rule, squares, load(floats.values, (panel, axis, row)))
+            squares = fold(rule, squares, load(floats.values, (panel, axis, row)), axis)
         step = step_for(rule, squares)
         per_step = 1 / step
         for axis in range(0, columns, 2):
@@ -132,14 +140,20 @@ def _round_panels(rule: Whole, gauge: Gauge, floats: Panels, out: Panels) -> Non
             both = to_halves(load(floats.values, (panel, axis, row)) * per_step, second * per_step)
             store(out.values, (panel, axis // 2, row), both)
             own = combine(rule, own, both, both)
-        margin = (read(rule, own) * (gauge.shrink / 2) + gauge.blur) * step * step
+        margin = (read(rule, own) * (error_bound.shrink / 2) + error_bound.blur) * step * step
         store(out.margins, first, load(floats.margins, first) + margin)
         store(out.steps, first, step)
 
 
 @inline
 def fill_tile(
-    rule: Rough, shrink: float, queries: Panels, panel: int, sites: Panels, other: int, tile: Bounds
+    rule: TileRule,
+    shrink: float,
+    queries: Panels,
+    panel: int,
+    sites: Panels,
+    other: int,
+    tile: Bounds,
 ) -> float:
     """Bound all pairs of two panels, by query and site, and return the least bound."""
     sums, lowest = registers(), spread(np.float32(math.inf))

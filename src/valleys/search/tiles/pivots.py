@@ -9,11 +9,11 @@ from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 from valleys.runtime.simd import WIDTH, load, rows_of_lanes, smaller, store, where
-from valleys.search.tiles.gauge import Bounds
-from valleys.search.tiles.panels import Lens, Panels, fill_tile
-from valleys.search.tiles.rough import Rough
+from valleys.search.tiles.bounds import Bounds
+from valleys.search.tiles.floats import TileRule
+from valleys.search.tiles.panels import Panels, Quantiser, fill_tile
 from valleys.search.tiles.shortlists import PANEL
-from valleys.search.tiles.tables import DenseTable
+from valleys.space.pairs import DenseVectors
 
 _BLOCK = 2048
 _DRAWS = 4  # Of pivots. All but the first keep the one in four that is worst served so far.
@@ -33,11 +33,13 @@ def sorted_by(keys: Integers) -> Integers:
     return np.sort(keys.astype(np.int64) << 31 | np.arange(len(keys))) & (1 << 31) - 1
 
 
-def group_rows(table: DenseTable, rows: Integers, lens: Lens, job: Job) -> Integers:
+def group_rows(vectors: DenseVectors, rows: Integers, quantiser: Quantiser, job: Job) -> Integers:
     """Each row's group, numbered without gaps."""
 
     def nearest(pivots: Panels, some: Integers) -> list[Any]:
-        found = nearest_in_runs(lens, pivots, len(pivots.values), lens.pack(table, some))
+        found = nearest_in_runs(
+            quantiser, pivots, len(pivots.values), quantiser.pack(vectors, some)
+        )
         return [array[0, : len(some)] for array in found]
 
     # A cluster that gets no pivot is scattered over the others' groups, and spoils their floors.
@@ -45,9 +47,9 @@ def group_rows(table: DenseTable, rows: Integers, lens: Lens, job: Job) -> Integ
     chosen = rows[drawn(len(rows), count)]
     for seed in range(1, _DRAWS):
         candidates = rows[drawn(len(rows), 4 * count, seed)]
-        bounds, _ = nearest(lens.pack(table, chosen), candidates)
+        bounds, _ = nearest(quantiser.pack(vectors, chosen), candidates)
         chosen = np.r_[chosen, candidates[bounds.argsort(kind="stable")[-count:]]]
-    pivots = lens.pack(table, chosen)
+    pivots = quantiser.pack(vectors, chosen)
     parts = job.map(lambda start, stop: nearest(pivots, rows[start:stop])[1], len(rows), _BLOCK)
     groups = np.concatenate(parts)
     return ((np.bincount(groups) > 0).cumsum() - 1)[groups]
@@ -66,18 +68,22 @@ def middles(points: Any, rows: Integers, groups: Integers, job: Job) -> Any:
     return np.concatenate(job.map(find, len(places), 1 + 4 * _BLOCK // points.shape[1]))
 
 
-def nearest_in_runs(lens: Lens, rows: Panels, span: int, others: Panels) -> tuple[Bounds, Integers]:
+def nearest_in_runs(
+    quantiser: Quantiser, rows: Panels, span: int, others: Panels
+) -> tuple[Bounds, Integers]:
     """By run of so many panels of rows, and by other row: the least bound, and which row has it."""
     shape = -(-len(rows.values) // span), len(others.margins)
     bounds, nearest = np.full(shape, math.inf, np.float32), np.zeros(shape, INDEX)
     tile = rows_of_lanes(PANEL).view(np.float32)
-    _fill_nearest(lens.rule, lens.gauge.shrink, rows, span, others, tile, bounds, nearest)
+    _fill_nearest(
+        quantiser.rule, quantiser.error_bound.shrink, rows, span, others, tile, bounds, nearest
+    )
     return bounds, nearest
 
 
 @kernel
 def _fill_nearest(
-    rule: Rough,
+    rule: TileRule,
     shrink: float,
     rows: Panels,
     span: int,

@@ -1,21 +1,24 @@
-"""The tiles as a search: choosing the sieve, and sizing the shortlists for each question."""
+"""The tiles as a search: choosing the filter, and sizing the shortlists for each question."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
+from valleys.search.costs import LISTED_IN_TILES, Survey, tile_seconds
+from valleys.search.direct import FoldedSearch
 from valleys.search.forest import Forest
 from valleys.search.gathering import Tally, join_neighbours
-from valleys.search.interface import EdgeFinder, Neighbours, SpanningSearch
-from valleys.search.tiles.bridges import Bridges
-from valleys.search.tiles.dense import DenseSieve
+from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search
+from valleys.search.tiles.dense import DenseFilter
+from valleys.search.tiles.edges import TileEdges
+from valleys.search.tiles.filter import CandidateFilter
+from valleys.search.tiles.floats import FLOAT_RULES
 from valleys.search.tiles.nearest import Nearest
 from valleys.search.tiles.shortlists import LEAST_KEPT, Shortlists, make_shortlists
-from valleys.search.tiles.sieve import Sieve
-from valleys.search.tiles.sparse import SparseSieve, suits_sparse
-from valleys.space.embedding import Embedding
+from valleys.search.tiles.sparse import SparseFilter, suits_sparse
 from valleys.space.space import Space
 
 # Longer shortlists are made a block at a time, and are not kept for Borůvka's rounds.
@@ -23,17 +26,37 @@ _MOST_KEPT_ROOM = 384
 _LEAST_SHARE = 1 << 20  # Columns of exact distances that are worth waking a thread for.
 
 
-class TileSearch(SpanningSearch):
-    """Quadratic in time and linear in memory. ``sieve`` overrides how the rows are stored."""
+class TileSearch(Search):
+    """Quadratic in time and linear in memory. ``make_filter`` overrides how the rows are stored."""
 
-    def __init__(
-        self, space: Space, embedding: Embedding, job: Job, sieve: type | None = None
-    ) -> None:
-        self.space, self.embedding, self.job = space, embedding, job
-        sieve = sieve or (SparseSieve if suits_sparse(space, embedding) else DenseSieve)
-        self.sieve: Sieve = sieve(space, embedding, job)
-        self.sites = self.sieve.sites
+    name, abilities = "tiles", Ability.EDGES
+
+    @classmethod
+    def serves(cls, space: Space) -> bool:
+        """Only the rules whose error bounds are derived here, and no subclass of theirs."""
+        has_bounds = space.embedding is not None and type(space.embedding.rule) in FLOAT_RULES
+        return has_bounds and not space.is_chunked
+
+    @classmethod
+    def seconds(cls, survey: Survey) -> float:
+        return tile_seconds(survey)
+
+    @classmethod
+    def longest_list(cls, space: Space) -> float:
+        if not FoldedSearch.serves(space) or suits_sparse(space):
+            return math.inf
+        return LISTED_IN_TILES * len(space) * (space.points.shape[1] + 32)
+
+    def __init__(self, space: Space, job: Job, make_filter: Any = None) -> None:
+        super().__init__(space, job)
+        make_filter = make_filter or (SparseFilter if suits_sparse(space) else DenseFilter)
+        self.filter: CandidateFilter = make_filter(space, job)
+        self.sites = self.filter.sites
         self._spare: Shortlists | None = None
+
+    def by_rows(self) -> Search:
+        has_formula = self.longest_list(self.space) < math.inf
+        return FoldedSearch(self.space, self.job, self.sites) if has_formula else self
 
     def edge_budget(self, count: int) -> int:
         # Past this, walking all the distances takes hardly longer than listing them.
@@ -42,34 +65,34 @@ class TileSearch(SpanningSearch):
     def find_neighbours(
         self, count: int, radius: float, queries: range | Space, lean: bool
     ) -> Neighbours:
-        sieve, length = self.sieve, self.expected_length(count)
+        filter, length = self.filter, self.expected_length(count)
         tally = Tally(self.edge_budget(count), len(queries) * length if radius == np.inf else 0, 12)
         # The spare entries settle near ties, and most of Borůvka's questions.
         room = math.ceil((1.1 * length + 12) / LEAST_KEPT)
         room = room if radius == np.inf else min(room, _MOST_KEPT_ROOM)
         if isinstance(queries, range):
-            table, rows = sieve.table, self.sites.rows
+            vectors, rows = filter.vectors, self.sites.rows
             owners = self.all_sites[queries.start : queries.stop]
         else:
-            table = sieve.table.like(queries.points)
+            vectors = filter.vectors.like(queries.points)
             owners = rows = np.arange(len(queries), dtype=INDEX)
         nearest = Nearest(
-            sieve, table, rows, count, radius, self.first_limits(len(rows), radius), tally
+            filter, vectors, rows, count, radius, self.first_limits(len(rows), radius), tally
         )
         parts: list[Neighbours] = []
         if queries == range(self.sites.size) and room <= _MOST_KEPT_ROOM:
-            spare = self._spare = sieve.shortlist_all(
-                sieve.ceilings(nearest.limits), room, self.job
+            spare = self._spare = filter.shortlist_all(
+                filter.cutoffs(nearest.limits), room, self.job
             )
             outcomes = self.job.map(
                 lambda start, stop: nearest.prove(owners[start:stop], spare, owners[start:stop]),
                 len(owners),
-                sieve.block(room, is_sifted=True),
-                least=sieve.least_block(32 * room),
+                filter.block(room, is_sifted=True),
+                least=filter.least_block(32 * room),
             )
             parts = [found for found, _ in outcomes]
             owners, room = np.concatenate([left for _, left in outcomes]), 8 * room
-        parts += sieve.widen(nearest.attempt, owners, room, self.job, "Neighbours")
+        parts += filter.widen(nearest.attempt, owners, room, self.job, "Neighbours")
         found = join_neighbours(parts)
         return found.take(found.owners.argsort())
 
@@ -77,11 +100,17 @@ class TileSearch(SpanningSearch):
         """How far each of so many queries must look, before anything is known."""
         return np.full(size, float(radius))
 
-    def edge_finder(self, forest: Forest) -> EdgeFinder:
+    def edge_finder(
+        self, forest: Forest, outside: Outside | None = None, once: bool = False
+    ) -> EdgeFinder:
+        if outside:
+            raise NotImplementedError("Only RunTiles takes outside points.")
         # The rounds overwrite the lists with some that hold only for this forest.
         lists, self._spare = self._spare, None
         lists = lists or make_shortlists(np.zeros(self.sites.size, np.float32), 32)
-        return Bridges(self.sieve, lists, forest, Tally(self.edge_budget(0) // 4), self.job)
+        return TileEdges(
+            self.filter, lists, forest, Tally(self.edge_budget(0) // 4), self.job, once
+        )
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
         sites, copies = self.all_sites, np.full_like(self.all_sites, site)
@@ -89,11 +118,11 @@ class TileSearch(SpanningSearch):
             lambda start, stop: self.between(copies[start:stop], sites[start:stop]),
             len(sites),
             len(sites),
-            least=1 + _LEAST_SHARE // self.sieve.cost,
+            least=1 + _LEAST_SHARE // self.filter.cost,
         )
         return sites, np.concatenate(parts)
 
     def between(self, sites: Integers, others: Integers) -> Floats:
         """The distance from each of some sites to its partner."""
-        table, rows = self.sieve.table, self.sites.rows
-        return table.distances(rows[sites], table, rows[others])
+        vectors, rows = self.filter.vectors, self.sites.rows
+        return vectors.distances(rows[sites], vectors, rows[others])

@@ -18,13 +18,13 @@ from valleys.runtime.simd import (
     spread,
     where,
 )
-from valleys.search.tiles.gauge import Bounds
-from valleys.search.tiles.panels import Lens, Panels, fill_tile
-from valleys.search.tiles.rough import Rough
-from valleys.search.tiles.shortlists import NO_FENCE, PANEL, Fence, Shortlists, note
+from valleys.search.tiles.bounds import Bounds
+from valleys.search.tiles.floats import TileRule
+from valleys.search.tiles.panels import Panels, Quantiser, fill_tile
+from valleys.search.tiles.shortlists import NO_MASK, PANEL, ComponentMask, Shortlists, note
 
 
-class Plan(NamedTuple):
+class Schedule(NamedTuple):
     """Which cells of queries meet which cells of sites. A *cell* is a run of panels."""
 
     span: int  # Panels in a cell.
@@ -43,48 +43,57 @@ class Tile(NamedTuple):
 
 
 def sweep(
-    lens: Lens,
+    quantiser: Quantiser,
     queries: Panels,
     sites: Panels,
-    plan: Plan,
+    schedule: Schedule,
     lists: Shortlists,
-    fence: Fence = NO_FENCE,
+    component_mask: ComponentMask = NO_MASK,
 ) -> None:
     """Fill the lists, of which there is one for each row of the queries' panels."""
     tile = Tile(rows_of_lanes(PANEL).view(np.float32), *np.empty((2, PANEL), np.int64))
-    _sweep(lens.rule, lens.gauge.shrink, queries, sites, plan, lists, fence, tile)
+    _sweep(
+        quantiser.rule,
+        quantiser.error_bound.shrink,
+        queries,
+        sites,
+        schedule,
+        lists,
+        component_mask,
+        tile,
+    )
 
 
 @kernel
 def _sweep(
-    rule: Rough,
+    rule: TileRule,
     shrink: float,
     queries: Panels,
     sites: Panels,
-    plan: Plan,
+    schedule: Schedule,
     lists: Shortlists,
-    fence: Fence,
+    component_mask: ComponentMask,
     tile: Tile,
 ) -> None:
-    for site_number in range(len(plan.site_cells)):
-        for query_number in range(len(plan.query_cells)):
-            cell, site_cell = plan.query_cells[query_number], plan.site_cells[site_number]
-            both = plan.is_mirrored & (cell != site_cell)
-            ceiling = _highest(lists.ceilings, cell, plan.span)
+    for site_number in range(len(schedule.site_cells)):
+        for query_number in range(len(schedule.query_cells)):
+            cell, site_cell = schedule.query_cells[query_number], schedule.site_cells[site_number]
+            both = schedule.is_mirrored & (cell != site_cell)
+            cutoff = _highest(lists.cutoffs, cell, schedule.span)
             if both:
-                ceiling = larger(ceiling, _highest(lists.ceilings, site_cell, plan.span))
-            if (both & (cell > site_cell)) | (plan.floors[cell, site_cell] >= ceiling):
+                cutoff = larger(cutoff, _highest(lists.cutoffs, site_cell, schedule.span))
+            if (both & (cell > site_cell)) | (schedule.floors[cell, site_cell] >= cutoff):
                 continue
             floor = math.inf
-            for other in _panels_of(site_cell, plan.span, len(sites.values)):
-                for panel in _panels_of(cell, plan.span, len(queries.values)):
+            for other in _panels_of(site_cell, schedule.span, len(sites.values)):
+                for panel in _panels_of(cell, schedule.span, len(queries.values)):
                     lowest = fill_tile(rule, shrink, queries, panel, sites, other, tile.bounds)
-                    if lowest < ceiling:
-                        _sift(tile, panel * PANEL, other * PANEL, both, lists, fence)
+                    if lowest < cutoff:
+                        _sift(tile, panel * PANEL, other * PANEL, both, lists, component_mask)
                     floor = smaller(floor, larger(lowest, 0.0))
-            plan.floors[cell, site_cell] = floor
+            schedule.floors[cell, site_cell] = floor
             if both:
-                plan.floors[site_cell, cell] = floor
+                schedule.floors[site_cell, cell] = floor
 
 
 @inline
@@ -93,18 +102,23 @@ def _panels_of(cell: int, span: int, count: int) -> range:
 
 
 @inline
-def _highest(ceilings: Bounds, cell: int, span: int) -> float:
+def _highest(cutoffs: Bounds, cell: int, span: int) -> float:
     highest = spread(np.float32(0))
     for first in range(
-        cell * span * PANEL, smaller((cell + 1) * span * PANEL, len(ceilings)), WIDTH
+        cell * span * PANEL, smaller((cell + 1) * span * PANEL, len(cutoffs)), WIDTH
     ):
-        highest = larger(highest, load(ceilings, first))
+        highest = larger(highest, load(cutoffs, first))
     return greatest(highest)
 
 
 @inline
 def _sift(
-    tile: Tile, first_query: int, first_site: int, both: bool, lists: Shortlists, fence: Fence
+    tile: Tile,
+    first_query: int,
+    first_site: int,
+    both: bool,
+    lists: Shortlists,
+    component_mask: ComponentMask,
 ) -> None:
     """Hits are rare and erratic, so they are gathered and then noted with hardly a branch."""
     count = 0
@@ -112,11 +126,14 @@ def _sift(
         query, hits = first_query + row, 0
         for half in range(0, PANEL, WIDTH):
             bounds = load(tile.bounds, (row, half))
-            mask = bounds < lists.ceilings[query]
-            if len(fence.of_sites):
-                mask &= load(fence.of_sites, first_site + half) != fence.of_lists[query]
+            mask = bounds < lists.cutoffs[query]
+            if len(component_mask.of_sites):
+                mask &= (
+                    load(component_mask.of_sites, first_site + half)
+                    != component_mask.of_lists[query]
+                )
             if both:
-                mask |= (bounds < load(lists.ceilings, first_site + half)) << PANEL
+                mask |= (bounds < load(lists.cutoffs, first_site + half)) << PANEL
             hits |= mask << half
         tile.rows[count], tile.hits[count] = row, hits
         count += hits != 0

@@ -61,6 +61,12 @@ class Tree(NamedTuple):
         return int(self.nodes["depth"].max()) + 2
 
 
+@inline
+def side_of(tree: Tree, number: int, axis: int) -> tuple[float, float]:
+    """A node's box along one axis."""
+    return tree.boxes[number, axis, LOW], tree.boxes[number, axis, HIGH]
+
+
 def as_columns(coordinates: Floats, job: Job) -> Floats:
     """Store points column by column, with padding, so that lanes hold successive points."""
     columns = np.zeros((coordinates.shape[1], len(coordinates) + WIDTH))

@@ -15,8 +15,8 @@ from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.simd import WIDTH, Lanes, first_lanes, lane, load, lowest_bit, ramp, where
 from valleys.search.tree.build import Tree
-from valleys.search.tree.descent import push_children, to_box, to_point
-from valleys.search.tree.within import Descent, each_leaf, is_within, start_descent
+from valleys.search.tree.packet import Packet, descend, each_leaf, start_at_leaf, to_box, to_site
+from valleys.search.tree.within import is_within
 from valleys.space.rules import SLACK, Rule, reduce
 
 _MIXED, _EMPTY = -1, -2
@@ -27,6 +27,41 @@ class Joining(NamedTuple):
     parents: Integers
     # By node: a site with which all its members are joined, _EMPTY, or _MIXED until that is seen.
     delegates: Integers
+
+
+class Joiner(NamedTuple):
+    """The visitor. Its state is each lane's root.
+
+    Other threads may join those to lower ones unseen, which costs only a needless look.
+    """
+
+    joining: Joining
+    first: int  # The site in the first lane.
+    radius: float
+    limit: float  # The radius, reduced.
+
+    def enter(
+        self, tree: Tree, rule: Rule, packet: Packet, number: int, mask: int, roots: Lanes
+    ) -> tuple[int, Lanes]:
+        is_later = tree.nodes[number].start > self.first
+        delegate = _EMPTY if is_later else _delegate(tree, self.joining, number)
+        if delegate == _EMPTY:
+            return 0, roots
+        if delegate != _MIXED:
+            mask &= roots != find_root(self.joining.parents, delegate)
+        if mask:
+            mask &= to_box(tree, rule, packet, number) <= self.limit * SLACK
+        return mask, roots
+
+    def scan(
+        self, tree: Tree, rule: Rule, packet: Packet, number: int, mask: int, roots: Lanes
+    ) -> Lanes:
+        for site in range(tree.nodes[number].start, tree.nodes[number].stop):
+            reduced, lanes = to_site(tree, rule, packet, site), mask * self.joining.is_member[site]
+            near = is_within(rule, self.radius, self.limit, reduced, lanes)
+            if near:
+                roots = _join_site(self.joining.parents, site, near, roots)
+        return roots
 
 
 def join_within(tree: Tree, rule: Rule, radius: float, is_member: Flags, job: Job) -> Integers:
@@ -40,50 +75,15 @@ def join_within(tree: Tree, rule: Rule, radius: float, is_member: Flags, job: Jo
 
 @kernel
 def _join_leaves(
-    tree: Tree, rule: Rule, radius: float, joining: Joining, bounds: Integers, descent: Descent
+    tree: Tree, rule: Rule, radius: float, joining: Joining, bounds: Integers, packet: Packet
 ) -> None:
     for leaf in range(len(bounds) - 1):
         first, stop = bounds[leaf], bounds[leaf + 1]
         members = (load(joining.is_member, first) != 0) & first_lanes(stop - first)
         if members:
-            _descend(tree, rule, radius, joining, descent, first, members)
-
-
-@inline
-def _descend(
-    tree: Tree,
-    rule: Rule,
-    radius: float,
-    joining: Joining,
-    descent: Descent,
-    first: int,
-    members: int,
-) -> None:
-    top = start_descent(tree, descent, first, members)
-    packet, stack, limit = descent.packet, descent.stack, reduce(rule, radius)
-    # Other threads may join these to lower ones unseen. That costs only a needless look.
-    roots = ramp() + first
-    while top:
-        top -= 1
-        number = stack[top]
-        node = tree.nodes[number]
-        if node.start > first:
-            continue
-        delegate, mask = _delegate(tree, joining, number), members
-        if delegate == _EMPTY:
-            continue
-        if delegate != _MIXED:
-            mask &= roots != find_root(joining.parents, delegate)
-        if not (mask and mask & (to_box(rule, packet, tree.boxes, number) <= limit * SLACK)):
-            continue
-        if node.child:
-            top = push_children(tree, packet, number, mask, stack, top)
-            continue
-        for site in range(node.start, node.stop):
-            reduced = to_point(rule, packet, tree.columns, site)
-            near = is_within(rule, radius, limit, reduced, members * joining.is_member[site])
-            if near:
-                roots = _join_site(joining.parents, site, near, roots)
+            top = start_at_leaf(tree, packet, tree.columns, first, members)
+            joiner = Joiner(joining, first, radius, reduce(rule, radius))
+            descend(joiner, tree, rule, packet, top, ramp() + first)
 
 
 @inline

@@ -1,7 +1,4 @@
-"""A key for each site, the least of them in each node, and the search that those keys prune.
-
-A *key* is a cost and a row, compared in that order, as the walk compares its candidates.
-"""
+"""A key for each site, the least of them in each node, and the search that those keys prune."""
 
 import math
 from typing import Any, NamedTuple
@@ -10,15 +7,21 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.simd import WIDTH, first_lanes, lane, larger, load, lowest_bit, where
-from valleys.search.tree.around import SCANNED, Probe, box_to_points, to_node
+from valleys.runtime.simd import WIDTH, lane, larger, load, lowest_bit, where
 from valleys.search.tree.build import Tree
+from valleys.search.tree.single import (
+    SCANNED,
+    Key,
+    Query,
+    box_to_points,
+    descend,
+    precedes,
+    to_node,
+)
 from valleys.space.rules import Rule, bound_of, finish
 
 NO_ROW = np.iinfo(INDEX).max
 _SUMMARY = np.dtype([("cost", float), ("row", INDEX), ("parent", INDEX)])
-
-Key = tuple[float, Any]
 
 
 class Keys(NamedTuple):
@@ -48,11 +51,6 @@ def _link(nodes: Records, keys: Keys) -> None:
             for site in range(node.start, node.stop):
                 keys.leaves[site] = number
         refresh(nodes, keys, number)
-
-
-@inline
-def precedes(key: Key, other: Key) -> bool:
-    return (key[0] < other[0]) | ((key[0] == other[0]) & (key[1] < other[1]))
 
 
 @inline
@@ -92,47 +90,51 @@ def set_key(nodes: Records, keys: Keys, site: int, key: Key) -> None:
         number = keys.nodes[number].parent
 
 
+# The least key so far, its site or -1, and the bound for pruning at its cost.
+State = tuple[Key, int, float]
+
+
+class Cheapest(NamedTuple):
+    """The visitor."""
+
+    keys: Keys
+    scanned: int
+
+    def opens(
+        self, tree: Tree, rule: Rule, query: Query, number: int, floor: float, state: State
+    ) -> tuple[bool, State]:
+        return precedes((floor, key_of_node(self.keys, number)[1]), state[0]), state
+
+    def priority(self, tree: Tree, rule: Rule, query: Query, number: int) -> Key:
+        cost, row = key_of_node(self.keys, number)
+        return larger(finish(rule, to_node(tree, rule, query.box, number)), cost), row
+
+    def take(
+        self, tree: Tree, rule: Rule, position: int, mask: int, query: Query, state: State
+    ) -> State:
+        (best, found, bound), costs = state, load(self.keys.costs, position)
+        reduced = box_to_points(tree.columns, rule, query.box, position)
+        mask &= (reduced <= bound) & (costs <= best[0])
+        while mask:
+            offset = lowest_bit(mask)
+            own_cost, own_row = key_of_site(self.keys, position + offset)
+            key = larger(finish(rule, lane(reduced, offset)), own_cost), own_row
+            found = where(precedes(key, best), position + offset, found)
+            best = _earlier(key, best)
+            bound = bound_of(rule, best[0])
+            mask &= (mask - 1) & (reduced <= bound) & (costs <= best[0])
+        return best, found, bound
+
+
 @kernel
 def cheapest(
-    tree: Tree, rule: Rule, keys: Keys, probe: Probe, limit: Key
+    tree: Tree, rule: Rule, keys: Keys, query: Query, limit: Key
 ) -> tuple[float, int, int]:
     """Find the least key below a limit, once each cost is raised to the distance from a box.
 
     Returns it and its site, or else the limit and -1. A node's row must be no higher than
     that of any site in it with a finite cost. Ties are pruned by row, so masses of them are cheap.
     """
-    probe.stack[0], probe.floors[0], top, found = 0, 0.0, 1, -1
-    (cost, row), bound = limit, bound_of(rule, limit[0])
-    while top:
-        top -= 1
-        number = probe.stack[top]
-        if not precedes((probe.floors[top], key_of_node(keys, number)[1]), (cost, row)):
-            continue
-        node = tree.nodes[number]
-        if node.stop - node.start > SCANNED:
-            left = _floor(tree, rule, keys, probe, node.child)
-            right = _floor(tree, rule, keys, probe, node.child + 1)
-            is_right = precedes(right, left)
-            probe.stack[top + is_right], probe.floors[top + is_right] = node.child + 1, right[0]
-            probe.stack[top + 1 - is_right], probe.floors[top + 1 - is_right] = node.child, left[0]
-            top += 2
-            continue
-        for position in range(node.start, node.stop, WIDTH):
-            reduced = box_to_points(tree.columns, rule, probe.box, position)
-            costs, mask = load(keys.costs, position), first_lanes(node.stop - position)
-            mask &= (reduced <= bound) & (costs <= cost)
-            while mask:
-                offset = lowest_bit(mask)
-                own_cost, own_row = key_of_site(keys, position + offset)
-                key = larger(finish(rule, lane(reduced, offset)), own_cost), own_row
-                found = where(precedes(key, (cost, row)), position + offset, found)
-                cost, row = _earlier(key, (cost, row))
-                bound = bound_of(rule, cost)
-                mask &= (mask - 1) & (reduced <= bound) & (costs <= cost)
+    state = limit, -1, bound_of(rule, limit[0])
+    (cost, row), found, _ = descend(Cheapest(keys, SCANNED), tree, rule, query, state)
     return cost, row, found
-
-
-@inline
-def _floor(tree: Tree, rule: Rule, keys: Keys, probe: Probe, number: int) -> Key:
-    cost, row = key_of_node(keys, number)
-    return larger(finish(rule, to_node(tree, rule, probe.box, number)), cost), row

@@ -29,9 +29,9 @@ from valleys.runtime.simd import (
     store,
     where,
 )
-from valleys.search.interface import Neighbours
+from valleys.search.neighbours import Neighbours
 from valleys.search.tree.build import Tree
-from valleys.search.tree.descent import look_ahead, push_children, to_box, to_point
+from valleys.search.tree.packet import Packet, descend, look_ahead, start_at_leaf, to_box, to_site
 from valleys.space.rules import SLACK, Rule, finish, fold, reduce
 from valleys.space.space import UNIT_BITS
 
@@ -54,38 +54,75 @@ class Log(NamedTuple):
     positions: Integers
     masks: Integers  # The lanes whose lists hold the entry.
     ranks: Floats  # Each lane's least distances in order. With no rows, bisection is used.
-    packet: Floats
-    stack: Integers
 
 
-def make_log(tree: Tree, room: int, ranks: int, stack_size: int) -> Log:
+# The log's length, or -1 if it is full; the length at which to bisect next; and each lane's reduced
+# radius so far, and its bound for pruning. A spare lane has a negative bound.
+State = tuple[int, int, Lanes, Lanes]
+
+
+class Nearest(NamedTuple):
+    """The visitor."""
+
+    wanted: Wanted
+    log: Log
+
+    def enter(
+        self, tree: Tree, rule: Rule, packet: Packet, number: int, mask: int, state: State
+    ) -> tuple[int, State]:
+        return to_box(tree, rule, packet, number) <= state[3], state
+
+    def scan(
+        self, tree: Tree, rule: Rule, packet: Packet, number: int, mask: int, state: State
+    ) -> State:
+        (known, due, reach, bound), node, log = state, tree.nodes[number], self.log
+        if known + WIDTH > len(log.distances):
+            return -1, due, reach, spread(-1.0)
+        entries = known
+        for position in range(node.start, node.stop):
+            distances = to_site(tree, rule, packet, position)
+            store(log.distances, (entries, 0), distances)
+            log.positions[entries] = position
+            entries += (distances <= bound) != 0
+        if len(log.ranks):
+            reach = _rank(self.wanted, log, known, entries)
+        elif entries > due:
+            reach, due = _bisect(self.wanted, log, entries, bound, True), entries * 3 // 2
+        return entries, due, reach, smaller(bound, reach * SLACK)
+
+
+def make_log(room: int, ranks: int) -> Log:
     positions, masks = np.empty((2, room + WIDTH), INDEX)
-    packet, stack = rows_of_lanes(len(tree.columns)), np.empty(stack_size, INDEX)
-    return Log(rows_of_lanes(room), positions, masks, rows_of_lanes(ranks), packet, stack)
+    return Log(rows_of_lanes(room), positions, masks, rows_of_lanes(ranks))
 
 
 @kernel
 def list_nearest(
     tree: Tree,
     rule: Rule,
-    wanted: Wanted,
+    nearest: Nearest,
     queries: Floats,
     bounds: Integers,
-    log: Log,
+    packet: Packet,
     out: Neighbours,
 ) -> bool:
     """Fill ``out`` for the packets of queries between bounds, or say that room ran out."""
-    for packet in range(len(bounds) - 1):
-        first, size = bounds[packet], bounds[packet + 1] - bounds[packet]
-        for axis in range(len(queries)):
-            store(log.packet, (axis, 0), load(queries, (axis, first)))
+    wanted, log = nearest
+    for leaf in range(len(bounds) - 1):
+        first, size = bounds[leaf], bounds[leaf + 1] - bounds[leaf]
         for ahead in range(first + _AHEAD, first + _AHEAD + size, 8):
-            look_ahead(tree, ahead)
+            look_ahead(tree.columns, ahead)
             prefetch(wanted.units, ahead)
+        for rank in range(len(log.ranks)):
+            store(log.ranks, (rank, 0), math.inf)
         limit = where(first_lanes(size), spread(reduce(rule, wanted.radius)), -1.0)
-        entries, reach = _descend(tree, rule, wanted, limit * SLACK, log)
+        top = start_at_leaf(tree, packet, queries, first, first_lanes(size))
+        state = 0, 0, spread(math.inf), limit * SLACK
+        entries, _, reach, bound = descend(nearest, tree, rule, packet, top, state)
         if entries < 0:
             return False
+        if not len(log.ranks):
+            reach = _bisect(wanted, log, entries, bound, False)
         owner = first - bounds[0]
         for number in range(size):
             found = finish(rule, lane(reach, number))
@@ -96,39 +133,6 @@ def list_nearest(
         for number in range(size):
             out.starts[owner + number + 1] = _copy_list(log, entries, number, out, owner + number)
     return True
-
-
-@inline
-def _descend(tree: Tree, rule: Rule, wanted: Wanted, bound: Lanes, log: Log) -> tuple[int, Lanes]:
-    """Return the log's length, or -1 if it is full, and each lane's reduced radius."""
-    for rank in range(len(log.ranks)):
-        store(log.ranks, (rank, 0), math.inf)
-    log.stack[0], top, entries, due = 0, 1, 0, 0
-    # The way down to the packet's own leaf needs no tests.
-    while tree.nodes[log.stack[top - 1]].child:
-        top = push_children(tree, log.packet, log.stack[top - 1], 1, log.stack, top - 1)
-    reach = spread(math.inf)
-    while top:
-        top -= 1
-        number = log.stack[top]
-        node, mask = tree.nodes[number], to_box(rule, log.packet, tree.boxes, number) <= bound
-        if mask and node.child:
-            top = push_children(tree, log.packet, number, mask, log.stack, top)
-        elif mask:
-            if entries + WIDTH > len(log.distances):
-                return -1, reach
-            known = entries
-            for position in range(node.start, node.stop):
-                distances = to_point(rule, log.packet, tree.columns, position)
-                store(log.distances, (entries, 0), distances)
-                log.positions[entries] = position
-                entries += (distances <= bound) != 0
-            if len(log.ranks):
-                reach = _rank(wanted, log, known, entries)
-            elif entries > due:
-                reach, due = _bisect(wanted, log, entries, bound, True), entries * 3 // 2
-            bound = smaller(bound, reach * SLACK)
-    return entries, reach if len(log.ranks) else _bisect(wanted, log, entries, bound, False)
 
 
 @inline
@@ -151,12 +155,12 @@ def _bisect(wanted: Wanted, log: Log, entries: int, bound: Lanes, rough: bool) -
     Both ends snap to logged distances, so they meet after a few steps. It is inf where the weight
     does not lie within the bound.
     """
-    low, high, probe, steps = spread(0.0), spread(math.inf), bound, 0
+    low, high, trial, steps = spread(0.0), spread(math.inf), bound, 0
     while True:
         weight, below, above = spread(0), spread(0.0), spread(math.inf)
         for entry in range(entries):
             distances = load(log.distances, (entry, 0))
-            inside = distances <= probe
+            inside = distances <= trial
             weight = where(inside, weight + wanted.units[log.positions[entry]], weight)
             below = where(inside, larger(below, distances), below)
             above = where(inside, above, smaller(above, distances))
@@ -166,7 +170,7 @@ def _bisect(wanted: Wanted, log: Log, entries: int, bound: Lanes, rough: bool) -
         if not (low < high) & (high < math.inf) or (rough and steps == _ROUGH_STEPS):
             return high
         middle = low * 0.5 + high * 0.5
-        probe = where(high < math.inf, where(middle < high, middle, low), bound)
+        trial = where(high < math.inf, where(middle < high, middle, low), bound)
 
 
 @inline
@@ -216,5 +220,5 @@ def measure_lists(
         for entry in range(lists.starts[number], lists.starts[number + 1]):
             site, total = lists.sites[entry], 0.0
             for axis in range(len(columns)):
-                total = fold(rule, total, queries[axis, owner] - columns[axis, site])
+                total = fold(rule, total, queries[axis, owner] - columns[axis, site], axis)
             out[entry - lists.starts[start]] = finish(rule, total)

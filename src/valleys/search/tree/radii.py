@@ -14,7 +14,7 @@ from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.simd import (
     WIDTH,
-    first_lanes,
+    Lanes,
     larger,
     load,
     smaller,
@@ -23,16 +23,18 @@ from valleys.runtime.simd import (
     where,
 )
 from valleys.search.settle import Pool, add_to_pool, make_pool, select
-from valleys.search.tree.around import (
+from valleys.search.tree.build import Tree
+from valleys.search.tree.single import (
     SCANNED,
-    Probe,
+    Key,
+    Query,
     across_node,
     aim_at_site,
-    make_probe,
+    descend,
+    make_query,
     to_node,
     to_points,
 )
-from valleys.search.tree.build import Tree
 from valleys.space.rules import SLACK, Rule, finish, reduce
 from valleys.space.space import UNIT
 
@@ -43,6 +45,46 @@ class Weights(NamedTuple):
     need: int
 
 
+# By lane, the weight inside the shell and that in it; the weight of whole nodes inside; and the
+# length of the pool.
+State = tuple[Lanes, Lanes, int, int]
+
+
+class Shell(NamedTuple):
+    """The visitor. It pools the sites whose reduced distances are from ``low`` to ``high``."""
+
+    weights: Weights
+    site: int
+    low: float
+    high: float
+    pool: Pool
+    scanned: int
+
+    def priority(self, tree: Tree, rule: Rule, query: Query, number: int) -> Key:
+        return 0.0, 0
+
+    def opens(
+        self, tree: Tree, rule: Rule, query: Query, number: int, floor: float, state: State
+    ) -> tuple[bool, State]:
+        node, (inside, shell, whole, length) = tree.nodes[number], state
+        if to_node(tree, rule, query.box, number) > self.high * SLACK:
+            return False, state
+        is_large = node.stop - node.start > self.scanned
+        if is_large and across_node(tree, rule, query.box, number) * SLACK < self.low:
+            return False, (inside, shell, whole + _weight_of(self.weights, node), length)
+        return True, state
+
+    def take(
+        self, tree: Tree, rule: Rule, position: int, mask: int, query: Query, state: State
+    ) -> State:
+        (inside, shell, whole, length), units = state, load(self.weights.by_site, position)
+        reduced = to_points(tree.columns, rule, self.site, position)
+        inside = where((reduced < self.low) & mask, inside + units, inside)
+        mask &= (reduced >= self.low) & (reduced <= self.high)
+        length = add_to_pool(self.pool, length, reduced, units, mask)
+        return inside, where(mask, shell + units, shell), whole, length
+
+
 def find_radii(
     tree: Tree, rule: Rule, units: Integers, count: int, radius: float, job: Job, block: int
 ) -> Floats:
@@ -51,8 +93,8 @@ def find_radii(
     radii = np.empty(len(units))
 
     def work(start: int, stop: int) -> None:
-        probe, pool = make_probe(tree), make_pool(len(units))
-        _fill_radii(tree, rule, weights, radius, start, stop, probe, pool, radii)
+        query, pool = make_query(tree), make_pool(len(units))
+        _fill_radii(tree, rule, weights, radius, start, stop, query, pool, radii)
 
     job.map(work, len(units), block, "Neighbours", least=WIDTH**2)
     return radii
@@ -66,25 +108,26 @@ def _fill_radii(
     radius: float,
     start: int,
     stop: int,
-    probe: Probe,
+    query: Query,
     pool: Pool,
     radii: Floats,
 ) -> None:
     """``drift`` follows the relative change from one reduced radius to the next."""
     limit, last, drift = reduce(rule, radius) * SLACK, 0.0, 0.1
     for site in range(start, stop):
-        aim_at_site(tree, site, probe)
-        ceiling = smaller(_ceiling(tree, rule, weights, site, probe), limit)
-        guess, ratio = smaller(last, ceiling) if last else ceiling, 1 + 2.5 * drift
-        low, high = guess / ratio, smaller(guess * ratio, ceiling)
+        aim_at_site(tree, site, query)
+        upper_bound = smaller(_upper_bound(tree, rule, weights, site, query), limit)
+        guess, ratio = smaller(last, upper_bound) if last else upper_bound, 1 + 2.5 * drift
+        low, high = guess / ratio, smaller(guess * ratio, upper_bound)
         # A shell that misses gives way to a thicker one beside it.
         while True:
-            inside, shell, length = _gather(tree, rule, weights, site, low, high, probe, pool)
+            visitor = Shell(weights, site, low, high, pool, 2 * SCANNED)
+            inside, shell, length = _gather(visitor, tree, rule, query)
             ratio *= ratio
             if inside >= weights.need:
                 low, high = low / ratio, low
-            elif inside + shell < weights.need and high < ceiling:
-                low, high = high, smaller(high * ratio, ceiling) if high else ceiling
+            elif inside + shell < weights.need and high < upper_bound:
+                low, high = high, smaller(high * ratio, upper_bound) if high else upper_bound
             else:
                 break
         found = select(pool, length, weights.need - inside)
@@ -94,7 +137,7 @@ def _fill_radii(
 
 
 @inline
-def _ceiling(tree: Tree, rule: Rule, weights: Weights, site: int, probe: Probe) -> float:
+def _upper_bound(tree: Tree, rule: Rule, weights: Weights, site: int, query: Query) -> float:
     """A reduced distance that holds enough: the reach of the site's least node that does."""
     number = 0
     while tree.nodes[number].child:
@@ -103,42 +146,13 @@ def _ceiling(tree: Tree, rule: Rule, weights: Weights, site: int, probe: Probe) 
         if _weight_of(weights, tree.nodes[child]) < weights.need:
             break
         number = child
-    return across_node(tree, rule, probe.box, number) * SLACK
+    return across_node(tree, rule, query.box, number) * SLACK
 
 
 @inline
-def _gather(
-    tree: Tree,
-    rule: Rule,
-    weights: Weights,
-    site: int,
-    low: float,
-    high: float,
-    probe: Probe,
-    pool: Pool,
-) -> tuple[int, int, int]:
+def _gather(visitor: Shell, tree: Tree, rule: Rule, query: Query) -> tuple[int, int, int]:
     """Pool a shell. Returns the weight inside it, its own weight and its length."""
-    inside, shell, whole, length = spread(0), spread(0), 0, 0
-    probe.stack[0], top = 0, 1
-    while top:
-        top -= 1
-        number = probe.stack[top]
-        node = tree.nodes[number]
-        if to_node(tree, rule, probe.box, number) > high * SLACK:
-            continue
-        if node.stop - node.start <= 2 * SCANNED:
-            for position in range(node.start, node.stop, WIDTH):
-                reduced = to_points(tree.columns, rule, site, position)
-                units, own = load(weights.by_site, position), first_lanes(node.stop - position)
-                inside = where((reduced < low) & own, inside + units, inside)
-                mask = (reduced >= low) & (reduced <= high) & own
-                shell = where(mask, shell + units, shell)
-                length = add_to_pool(pool, length, reduced, units, mask)
-        elif across_node(tree, rule, probe.box, number) * SLACK < low:
-            whole += _weight_of(weights, node)
-        else:
-            probe.stack[top], probe.stack[top + 1] = node.child + 1, node.child
-            top += 2
+    inside, shell, whole, length = descend(visitor, tree, rule, query, (spread(0), spread(0), 0, 0))
     return whole + sum_lanes(inside), sum_lanes(shell), length
 
 

@@ -5,20 +5,37 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.simd import WIDTH
+from valleys.search.costs import LISTED_IN_TREE, Survey, tree_seconds
 from valleys.search.forest import EDGE, Forest, join_edges
 from valleys.search.gathering import ListWriter, Tally
-from valleys.search.interface import EdgeFinder, LocalSearch, Neighbours
-from valleys.search.tree import around, bridges, joining, nearest, within
-from valleys.search.tree.build import Tree, build_tree
-from valleys.space.embedding import Embedding
+from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search
+from valleys.search.tree import edges, joining, nearest, single, within
+from valleys.search.tree.build import Tree, as_columns, build_tree
+from valleys.search.tree.packet import make_packet
 from valleys.space.sites import find_sites
 from valleys.space.space import UNIT, Space
 
 
-class TreeSearch(LocalSearch):
+class TreeSearch(Search):
     """Sites are numbered in tree order, so those that are near in space are near in memory."""
 
-    def __init__(self, space: Space, embedding: Embedding, job: Job) -> None:
+    name, abilities = "tree", Ability.EDGES | Ability.RADIUS | Ability.TREE | Ability.LINEAR
+
+    @classmethod
+    def serves(cls, space: Space) -> bool:
+        return space.embedding is not None and not (space.is_sparse or space.is_chunked)
+
+    @classmethod
+    def seconds(cls, survey: Survey) -> float:
+        return tree_seconds(survey)
+
+    @classmethod
+    def longest_list(cls, space: Space) -> float:
+        rows, columns = space.points.shape
+        return min(LISTED_IN_TREE * max(2, columns), _budget(rows) / rows)
+
+    def __init__(self, space: Space, job: Job) -> None:
+        embedding = space.embedded
         self.space, self.embedding, self.rule, self.job = space, embedding, embedding.rule, job
         coordinates = embedding.coordinates(space.points)
         sites = find_sites(coordinates, space.units, job)
@@ -35,8 +52,7 @@ class TreeSearch(LocalSearch):
         self._block = max(16 * WIDTH, (1 << 15) >> (len(self.tree.columns) // 2))
 
     def edge_budget(self, count: int) -> int:
-        # Longer lists are not worth their memory, since the tree walk can do without them.
-        return (1 << 22) + 128 * self.sites.size
+        return _budget(self.sites.size)
 
     def find_neighbours(
         self, count: int, radius: float, queries: range | Space, lean: bool
@@ -69,16 +85,17 @@ class TreeSearch(LocalSearch):
     ) -> Neighbours:
         owners = np.arange(bounds[0], bounds[-1], dtype=INDEX)
         wanted = nearest.Wanted(self.sites.units, count * UNIT, radius)
+        packet = make_packet(self.tree, self._stack_size)
         ranks = count if self._is_whole and count <= nearest.MAX_RANKS else 0
         # Pages that are never touched cost nothing, so the first guess is generous.
         room = (len(owners) + 16 * WIDTH) * (2 * self.expected_length(count) + 16)
         while True:
             entries = min(room // WIDTH, self.sites.size + WIDTH)
-            log = nearest.make_log(self.tree, entries, ranks, self._stack_size)
+            visitor = nearest.Nearest(wanted, nearest.make_log(entries, ranks))
             starts, sites = np.zeros(len(owners) + 1, np.int64), np.empty(room, INDEX)
             lists = Neighbours(owners, np.empty(len(owners)), starts, sites, np.empty(0))
             if nearest.list_nearest(
-                self.tree, self.rule, wanted, source.columns, bounds, log, lists
+                self.tree, self.rule, visitor, source.columns, bounds, packet, lists
             ):
                 tally.add(int(starts[-1]))
                 return lists
@@ -92,34 +109,41 @@ class TreeSearch(LocalSearch):
         nearest.measure_lists(self.tree.columns, self.rule, source.columns, lists, start, stop, out)
         return out
 
-    def edge_finder(self, forest: Forest) -> EdgeFinder:
-        summaries = bridges.Summaries(self.tree.nodes, forest, self.job)
-        tally = Tally(self.edge_budget(0) // 4)
+    def edge_finder(
+        self, forest: Forest, outside: Outside | None = None, once: bool = False
+    ) -> EdgeFinder:
+        summaries = edges.Summaries(self.tree.nodes, forest, self.job)
+        tally, source = Tally(self.edge_budget(0) // 4), (self.tree.columns, 0)
+        if outside:
+            source = (
+                as_columns(self.embedding.coordinates(outside.points), self.job),
+                self.sites.size,
+            )
 
-        def find(askers: Integers) -> list[Records]:
+        def search_from(queries: Integers) -> Records:
+            packet = make_packet(self.tree, self._stack_size)
+            parts, room = [], len(queries) + 4 * edges.LEAF_EDGES
+            while True:
+                visitor = edges.make_visitor(summaries, np.empty(room, EDGE))
+                done, found = edges.find_edges(
+                    self.tree, self.rule, visitor, queries, *source, packet
+                )
+                parts.append(visitor.out[:found])
+                tally.add(found)
+                if done == len(queries):
+                    return join_edges(parts)
+                queries, room = queries[done:], tally.grow(room)
+
+        def find(queries: Integers) -> list[Records]:
             summaries.update()
             return self.job.map(
-                lambda start, stop: self._bridges(summaries, askers[start:stop], tally),
-                len(askers),
+                lambda start, stop: search_from(queries[start:stop]),
+                len(queries),
                 self._block,
                 least=self._block // 8,  # In late rounds most searches are over at once.
             )
 
         return find
-
-    def _bridges(self, summaries: bridges.Summaries, askers: Integers, tally: Tally) -> Records:
-        packet = bridges.make_packet(self.tree, self._stack_size)
-        parts, room = [], len(askers) + 4 * bridges.LEAF_EDGES
-        while True:
-            out = np.empty(room, EDGE)
-            done, found = bridges.find_bridges(
-                self.tree, self.rule, summaries.by_node, summaries.forest, askers, packet, out
-            )
-            parts.append(out[:found])
-            tally.add(found)
-            if done == len(askers):
-                return join_edges(parts)
-            askers, room = askers[done:], tally.grow(room)
 
     def retire(self) -> None:
         del self.tree
@@ -140,5 +164,10 @@ class TreeSearch(LocalSearch):
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
         distances = np.empty(self.sites.size + WIDTH)
-        around.measure_all(self.tree.columns, self.rule, site, distances)
+        single.measure_all(self.tree.columns, self.rule, site, distances)
         return self.all_sites, distances[:-WIDTH]
+
+
+def _budget(sites: int) -> int:
+    """Longer lists are not worth their memory, since the tree walk can do without them."""
+    return (1 << 22) + 128 * sites

@@ -1,0 +1,1 @@
+"""Flat clusters at one radius, which need no ordering."""

@@ -1,0 +1,124 @@
+"""The textbook walk over a stored graph."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from valleys.ordering.walks.frontier import Frontier, improve, is_first_visit, visit_next
+from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.runtime.job import Job
+from valleys.runtime.kernel import by_type, inline, kernel
+from valleys.runtime.simd import lowest_bit, prefetch, smaller
+from valleys.search.neighbours import Neighbours
+
+_STEPS = 1 << 18  # Visits between two looks at Ctrl-C.
+
+
+class FarEdges(NamedTuple):
+    """Edges with their own costs, grouped by source."""
+
+    starts: Integers
+    targets: Integers
+    costs: Floats
+
+
+class Graph(NamedTuple):
+    near: Neighbours  # Edges that cost their source's core distance.
+    far: FarEdges
+    rows: Integers  # The lowest row of each site.
+
+
+class Scope(NamedTuple):
+    """The edges that a walk may take: those that cost less than a level."""
+
+    level: float
+
+    def holds(self, site: int) -> bool:
+        return True
+
+
+@by_type
+def holds(self: Scope, site: int) -> bool:
+    """Whether a walk may go to a site."""
+    return self.holds(site)
+
+
+def group_edges(parts: list[Records], count: int) -> FarEdges:
+    """Sort arrays of EDGE by their sources, of which there are ``count``."""
+    total = sum(map(len, parts))
+    # Counting two places ahead lets the starts serve as the cursors for filling.
+    starts = np.zeros(count + 2, np.int64)
+    for part in parts:
+        _count_sources(part, starts)
+    far = FarEdges(np.cumsum(starts, out=starts), np.empty(total, INDEX), np.empty(total))
+    for part in parts:
+        _file_edges(part, far)
+    return far
+
+
+def walk_graph(frontier: Frontier, graph: Graph, job: Job) -> None:
+    """Walk a fresh frontier to its end, on one thread."""
+    rows = len(frontier.order)
+    with job.stage("Ordering", rows) as advance:
+        for start in range(0, rows, _STEPS):
+            _walk(frontier, graph, min(_STEPS, rows - start))
+            advance(min(_STEPS, rows - start))
+
+
+@kernel
+def _count_sources(edges: Records, starts: Integers) -> None:
+    for number in range(len(edges)):
+        starts[edges[number].source + 2] += 1
+
+
+@kernel
+def _file_edges(edges: Records, far: FarEdges) -> None:
+    for number in range(len(edges)):
+        edge = edges[number]
+        slot = far.starts[edge.source + 1]
+        far.targets[slot], far.costs[slot] = edge.target, edge.cost
+        far.starts[edge.source + 1] = slot + 1
+
+
+@kernel
+def _walk(frontier: Frontier, graph: Graph, steps: int) -> None:
+    for _ in range(steps):
+        site = visit_next(frontier)
+        if is_first_visit(frontier, graph.rows, site):
+            offer_edges(frontier, graph, site, Scope(math.inf))
+
+
+@inline
+def offer_edges(frontier: Frontier, graph: Graph, site: int, scope: Any) -> None:
+    """Offer those of a site's edges that are within the scope."""
+    near, far = graph.near, graph.far
+    # One of the heap's first few comes soon, and may have waited long enough to leave the cache.
+    for slot in range(1, 5):
+        prefetch_edges(graph, frontier.heap[slot].site)
+    core, stop = near.radii[site], near.starts[site + 1]
+    for first in range(near.starts[site], stop if core < scope.level else 0, 32):
+        # Few offers improve, and collecting those in a mask spares a branch for each.
+        mask = 0
+        for entry in range(smaller(first + 32, stop) - 1, first - 1, -1):
+            mask = 2 * mask + (core < frontier.reach[near.sites[entry]])
+        while mask:
+            target = near.sites[first + lowest_bit(mask)]
+            mask &= mask - 1
+            if holds(scope, target):
+                # The walk jumps about, so a site's edges are fetched as soon as it is reached.
+                prefetch_edges(graph, target)
+                improve(frontier, target, core, site)
+    for edge in range(far.starts[site], far.starts[site + 1]):
+        target, cost = far.targets[edge], far.costs[edge]
+        if cost < smaller(frontier.reach[target], scope.level) and holds(scope, target):
+            improve(frontier, target, cost, site)
+
+
+@inline
+def prefetch_edges(graph: Graph, site: int) -> None:
+    prefetch(graph.near.sites, graph.near.starts[site])
+    prefetch(graph.near.sites, graph.near.starts[site + 1])  # Most lists straddle two lines.
+    prefetch(graph.far.targets, graph.far.starts[site])
+    prefetch(graph.far.costs, graph.far.starts[site])
+    prefetch(graph.near.radii, site)

@@ -1,0 +1,190 @@
+"""The textbook walk in a tree, with no stored lists: a site's near edges are found at its visit."""
+
+import math
+import sys
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from valleys.ordering.walks.assembly import Walked
+from valleys.ordering.walks.frontier import (
+    DONE,
+    Frontier,
+    improve,
+    is_first_visit,
+    make_frontier,
+    visit_next,
+)
+from valleys.ordering.walks.graph import FarEdges, group_edges
+from valleys.ordering.walks.incoming import Borders
+from valleys.ordering.walks.lazy_prim import LazyPrim, make_lazy_prim, note_visit, offer_due
+from valleys.runtime.arrays import INDEX, Floats
+from valleys.runtime.kernel import inline, kernel
+from valleys.runtime.simd import (
+    WIDTH,
+    lane,
+    larger,
+    load,
+    load_some,
+    lowest_bit,
+    smaller,
+    where,
+)
+from valleys.search.boruvka import spanning_edges
+from valleys.search.interface import TooManyEdges
+from valleys.search.tree.build import Tree
+from valleys.search.tree.keys import NO_ROW, Keys, cheapest, make_keys, set_key
+from valleys.search.tree.radii import find_radii
+from valleys.search.tree.search import TreeSearch
+from valleys.search.tree.single import (
+    SCANNED,
+    Key,
+    Query,
+    aim_at_site,
+    descend,
+    make_query,
+    to_node,
+    to_points,
+)
+from valleys.space.rules import Rule, bound_of, finish
+
+_STEP_CELLS = 1 << 26  # Of neighbours, between two looks at Ctrl-C.
+
+
+class TreeWalk(NamedTuple):
+    frontier: Frontier
+    core: Floats
+    radius: float
+    far: FarEdges
+    # Negated, so that a node knows its widest: the reduced length up to which a site asks for
+    # edges, which is its core distance or its reachability. It is inf once the site is done.
+    asking: Keys
+    query: Query
+
+
+class Near(NamedTuple):
+    """The visitor. It offers the edges within the core distance, or that their targets ask for."""
+
+    walk: TreeWalk
+    site: int
+    core: float
+    bound: float
+    scanned: int
+
+    def priority(self, tree: Tree, rule: Rule, query: Query, number: int) -> Key:
+        return 0.0, 0
+
+    def opens(
+        self, tree: Tree, rule: Rule, query: Query, number: int, floor: float, state: int
+    ) -> tuple[bool, int]:
+        asked = -self.walk.asking.nodes[number].cost
+        return asked >= 0 and to_node(tree, rule, query.box, number) <= larger(
+            self.bound, asked
+        ), state
+
+    def take(
+        self, tree: Tree, rule: Rule, position: int, mask: int, query: Query, state: int
+    ) -> int:
+        walk, reduced = self.walk, to_points(tree.columns, rule, self.site, position)
+        is_asked = reduced <= larger(0.0 - load(walk.asking.costs, position), self.bound)
+        mask = is_asked & (load_some(walk.frontier.reach, position, mask) > self.core)
+        while mask:
+            offset = lowest_bit(mask)
+            mask &= mask - 1
+            cost = larger(finish(rule, lane(reduced, offset)), self.core)
+            _offer(rule, walk, self.site, position + offset, cost)
+        return state
+
+
+def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float, is_tied: bool) -> Walked:
+    """TreeWalk in linear memory, and in few columns in about linear time, whatever the ties.
+
+    ``is_tied`` says that the long edges are already known to be too many to store.
+    """
+    tree, rule, job, rows = search.tree, search.rule, search.job, len(search.space)
+    steps = max(1, _STEP_CELLS // (max(search.expected_length(count), 4096) * len(tree.columns)))
+    core = alpha * find_radii(tree, rule, search.sites.units, count, radius, job, steps)
+    widest = min(radius, sys.float_info.max)
+    borders, asked = _find_borders(search, core, widest, steps), np.empty(len(core))
+    edges = None
+    if not is_tied:
+        with suppress(TooManyEdges):
+            edges = spanning_edges(search, search.no_lists(core), radius, uphill=borders.sources)
+    prim = make_lazy_prim(tree, widest) if edges is None else None
+    _fill_asked(rule, core, radius, asked)
+    frontier, far = make_frontier(search.sites), group_edges(edges or [], len(core))
+    walk = TreeWalk(frontier, core, radius, far, make_keys(tree, asked, 0), make_query(tree))
+    with job.stage("Ordering", rows) as advance:
+        for start in range(0, rows, steps):
+            _walk(tree, rule, walk, prim, start, min(start + steps, rows))
+            advance(min(steps, rows - start))
+    return frontier, core, borders
+
+
+def _find_borders(search: TreeSearch, core: Floats, radius: float, block: int) -> Borders:
+    tree, rule, job = search.tree, search.rule, search.job
+    borders = Borders(np.empty(len(core)), np.empty(len(core), INDEX))
+    sources = make_keys(tree, core, tree.rows)
+    sources.nodes["row"] = -1  # A node's lowest row need not be that of its least core distance.
+
+    def work(start: int, stop: int) -> None:
+        _fill_borders(tree, rule, sources, radius, start, stop, make_query(tree), borders)
+
+    job.map(work, len(core), block, least=WIDTH**2)
+    return borders
+
+
+@kernel
+def _fill_borders(
+    tree: Tree,
+    rule: Rule,
+    sources: Keys,
+    radius: float,
+    start: int,
+    stop: int,
+    query: Query,
+    borders: Borders,
+) -> None:
+    for site in range(start, stop):
+        aim_at_site(tree, site, query)
+        core = sources.costs[site]
+        limit = smaller(core, radius), where(core <= radius, -1, NO_ROW)
+        cost, _, source = cheapest(tree, rule, sources, query, limit)
+        borders.costs[site], borders.sources[site] = where(source < 0, math.inf, cost), source
+
+
+@kernel
+def _fill_asked(rule: Rule, core: Floats, radius: float, asked: Floats) -> None:
+    for site in range(len(core)):
+        asked[site] = -bound_of(rule, smaller(core[site], radius))
+
+
+@kernel
+def _walk(
+    tree: Tree, rule: Rule, walk: TreeWalk, prim: LazyPrim | None, start: int, stop: int
+) -> None:
+    frontier, far = walk.frontier, walk.far
+    for position in range(start, stop):
+        if prim is not None:
+            offer_due(tree, rule, frontier, prim)
+        site = visit_next(frontier)
+        if prim is not None:
+            note_visit(tree, frontier, prim, site, position, walk.core[site])
+        if frontier.reach[site] == DONE:
+            set_key(tree.nodes, walk.asking, site, (math.inf, np.int64(0)))
+        if is_first_visit(frontier, tree.rows, site) and walk.core[site] < math.inf:
+            aim_at_site(tree, site, walk.query)
+            core = walk.core[site]
+            descend(
+                Near(walk, site, core, bound_of(rule, core), 2 * SCANNED), tree, rule, walk.query, 0
+            )
+            for edge in range(far.starts[site], far.starts[site + 1]):
+                _offer(rule, walk, site, far.targets[edge], far.costs[edge])
+
+
+@inline
+def _offer(rule: Rule, walk: TreeWalk, site: int, target: int, cost: float) -> None:
+    if (cost < walk.frontier.reach[target]) & (cost <= walk.radius):
+        improve(walk.frontier, target, cost, site)
+        walk.asking.costs[target] = larger(walk.asking.costs[target], -bound_of(rule, cost))

@@ -1,0 +1,227 @@
+"""Borůvka's rounds over mutual reachability, written once for all searches."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Flags, Integers, Records
+from valleys.runtime.disjoint import find_root, unite
+from valleys.runtime.kernel import kernel
+from valleys.runtime.simd import larger, smaller, where
+from valleys.search.forest import EDGE, Forest, join_edges, must_search, offer_edge
+from valleys.search.interface import Neighbours, Search
+
+_BLOCK = 1 << 16
+
+# Is shown each round: the forest, whose ``best`` holds the cheapest edges out, its roots and sizes.
+Watcher = Callable[[Forest, Integers, Integers], None]
+
+
+def spanning_edges(
+    search: Search,
+    neighbours: Neighbours,
+    radius: float,
+    uphill: Integers | None = None,
+    watch: Watcher | None = None,
+) -> list[Records]:
+    """Return the edges of all minimum spanning trees that are longer than both core distances.
+
+    They come in both directions, and with some others. ``neighbours`` gives the core distances,
+    and its lists, which may be empty, save searching. ``uphill`` names a neighbour with a smaller
+    core distance, or -1: the edge to that one is a cheapest edge already.
+    """
+    parents = search.all_sites.copy()
+    if uphill is not None:
+        np.copyto(parents, uphill, where=(uphill >= 0) & (neighbours.radii < np.inf))
+    edges = _Rounds(search, neighbours, radius, parents).run(watch)
+    mirrored = np.empty_like(edges)
+    mirrored["cost"] = edges["cost"]
+    mirrored["source"], mirrored["target"] = edges["target"], edges["source"]
+    return [edges, mirrored]
+
+
+def core_components(search: Search, neighbours: Neighbours, radius: float) -> Integers:
+    """Name each site's component by one of its sites, joining core sites within the radius."""
+    parents = search.all_sites.copy()
+    _join_lists(neighbours, parents)
+    _Rounds(search, neighbours, radius, parents).run()
+    return parents
+
+
+class _Rounds:
+    """Grows a forest, given as parents, until no component has an edge out within the radius."""
+
+    def __init__(self, search: Search, lists: Neighbours, radius: float, parents: Integers) -> None:
+        self.search, self.lists, self.radius = search, lists, radius
+        self.forest = Forest(parents, lists.radii, lists.radii.copy(), np.zeros(len(parents)))
+        # The sites whose lists may still lead out of their component.
+        self.on_rim = lists.radii < np.inf
+        # By root: the far end of the edge along which it merges.
+        self.exits = np.empty_like(parents)
+        # Edges that earlier searches found. They give the next ones a bound to start from.
+        self.spares: list[Records] = []
+        self._flatten()
+        self.sizes = np.zeros_like(parents)
+        np.add.at(self.sizes, parents, INDEX(1))
+        self.roots = np.flatnonzero((self.sizes > 0) & self.on_rim)
+
+    def run(self, watch: Watcher | None = None) -> Records:
+        long_edges, find = [], self.search.edge_finder(self.forest)
+        rounds = len(self.roots).bit_length()
+        with self.search.job.stage("Spanning tree", rounds) as advance:
+            while len(self.roots) > 1:
+                self.forest.best[self.roots] = np.nextafter(self.radius, np.inf)
+                # The largest component would search longest, and its neighbours find it anyway.
+                largest = self.roots[self.sizes[self.roots].argmax()]
+                self.forest.best[largest] = 0
+                edges = self._map(self._list_edges) + self._spare_edges()
+                found = find(np.concatenate(self._map(self._queries)))
+                self.spares += found
+                edges += found
+                long_edges.append(self._merge(join_edges(edges), largest, watch))
+                advance(rounds - (rounds := len(self.roots).bit_length()))
+        return join_edges(long_edges)
+
+    def _map(self, work: Callable[[int, int], Any]) -> list[Any]:
+        return self.search.job.map(work, len(self.on_rim), 4 * _BLOCK, least=_BLOCK // 4)
+
+    def _flatten(self) -> None:
+        self._map(lambda start, stop: _flatten(self.forest.component, start, stop))
+
+    def _list_edges(self, start: int, stop: int) -> Records:
+        out = np.empty(stop - start, EDGE)
+        return out[: _offer_lists(self.lists, self.forest, self.on_rim, start, stop, out)]
+
+    def _spare_edges(self) -> list[Records]:
+        spares = join_edges(self.spares)
+
+        def work(start: int, stop: int) -> tuple[Records, Records]:
+            out = np.empty(2 * (stop - start), EDGE)
+            kept, found = _offer_spares(self.forest, spares[start:stop], out)
+            return spares[start : start + kept], out[:found]
+
+        parts = self.search.job.map(work, len(spares), _BLOCK // 2)
+        self.spares = [kept for kept, _ in parts]
+        return [found for _, found in parts]
+
+    def _queries(self, start: int, stop: int) -> Integers:
+        out = np.empty(stop - start, INDEX)
+        return out[: _list_queries(self.forest, start, stop, out)]
+
+    def _merge(self, edges: Records, largest: int, watch: Watcher | None) -> Records:
+        """Merge each component along one cheapest edge. Returns the cheapest ones that are long."""
+        forest, roots = self.forest, self.roots
+        forest.best[roots], self.exits[roots] = self.radius, -1
+        long_edges = join_edges([edges[: _choose(forest, edges, self.exits)]])
+        if watch:
+            forest.best[largest] = 0  # It did not search.
+            watch(forest, roots, self.sizes)
+        forest.best[roots] = 0
+        # A component that searched in vain is complete, and nothing will join it.
+        roots = roots[(self.exits[roots] >= 0) | (roots == largest)]
+        _unite(forest.component, roots, self.exits, self.sizes)
+        self.roots = roots[forest.component[roots] == roots]
+        self._flatten()
+        return long_edges
+
+
+@kernel
+def _flatten(parents: Integers, start: int, stop: int) -> None:
+    """Point some sites straight at their roots."""
+    for site in range(start, stop):
+        root = parents[parents[site]]
+        while parents[root] != root:
+            root = parents[root]
+        # Only this thread's own sites are written, so that no root is overwritten by a race.
+        step = site
+        while parents[step] != root and start <= step < stop:
+            parents[step], step = root, parents[step]
+
+
+@kernel
+def _offer_lists(
+    lists: Neighbours, forest: Forest, on_rim: Flags, start: int, stop: int, out: Records
+) -> int:
+    """Offer each site's cheapest listed edge out. Its length is within the site's core distance."""
+    found = 0
+    for site in range(start, stop):
+        root = forest.component[site]
+        if not on_rim[site] & (forest.core[site] < forest.best[root]):
+            continue
+        least, target = math.inf, -1
+        for entry in range(lists.starts[site], lists.starts[site + 1]):
+            other = lists.sites[entry]
+            core = where(forest.component[other] != root, forest.core[other], math.inf)
+            target, least = where(core < least, other, target), smaller(core, least)
+        on_rim[site] = target >= 0
+        if target >= 0:
+            found = offer_edge(forest, site, target, 0.0, out, found)
+    return found
+
+
+@kernel
+def _offer_spares(forest: Forest, spares: Records, out: Records) -> tuple[int, int]:
+    """Offer both ways the edges that still join two components, and move them to the front."""
+    kept = found = 0
+    for number in range(len(spares)):
+        source, target, cost = spares[number].source, spares[number].target, spares[number].cost
+        if forest.component[source] != forest.component[target]:
+            spares[kept].source, spares[kept].target, spares[kept].cost = source, target, cost
+            kept += 1
+            found = offer_edge(forest, source, target, cost, out, found)
+            found = offer_edge(forest, target, source, cost, out, found)
+    return kept, found
+
+
+@kernel
+def _list_queries(forest: Forest, start: int, stop: int, out: Integers) -> int:
+    count = 0
+    for site in range(start, stop):
+        out[count] = site
+        count += must_search(forest, site)
+    return count
+
+
+@kernel
+def _choose(forest: Forest, edges: Records, exits: Integers) -> int:
+    """Pick each component's exit, and move its cheapest edges that are long to the front."""
+    for number in range(len(edges)):
+        edge = edges[number]
+        root = forest.component[edge.source]
+        exits[root] = where(edge.cost <= forest.best[root], edge.target, exits[root])
+        forest.best[root] = smaller(edge.cost, forest.best[root])
+    found = 0
+    for number in range(len(edges)):
+        source, target, cost = edges[number].source, edges[number].target, edges[number].cost
+        edges[found].source, edges[found].target, edges[found].cost = source, target, cost
+        is_long = cost > larger(forest.core[source], forest.core[target])
+        found += is_long & (cost == forest.best[forest.component[source]])
+    return found
+
+
+@kernel
+def _unite(parents: Integers, roots: Integers, exits: Integers, sizes: Integers) -> None:
+    for number in range(len(roots)):
+        if exits[roots[number]] >= 0:
+            one, other = find_root(parents, roots[number]), find_root(parents, exits[roots[number]])
+            large = where(sizes[one] > sizes[other], one, other)
+            small = one + other - large
+            sizes[large] += where(small != large, sizes[small], 0)
+            parents[small] = large
+    # Then no site is more than two steps from its root, which makes flattening quick.
+    for number in range(len(roots)):
+        parents[roots[number]] = find_root(parents, roots[number])
+
+
+@kernel
+def _join_lists(lists: Neighbours, parents: Integers) -> None:
+    """Join each core site with the core sites in its list."""
+    for site in range(len(parents)):
+        if lists.radii[site] < math.inf:
+            root = find_root(parents, site)
+            for entry in range(lists.starts[site], lists.starts[site + 1]):
+                other = lists.sites[entry]
+                if parents[other] != root and lists.radii[other] < math.inf:
+                    root = unite(parents, root, other)

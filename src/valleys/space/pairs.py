@@ -1,0 +1,264 @@
+"""Exact distances between given pairs of rows, which stay as the user stored them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Floats, Integers, read_only
+from valleys.runtime.kernel import inline, kernel
+from valleys.runtime.simd import (
+    WIDTH,
+    Lanes,
+    first_lanes,
+    load,
+    load_some,
+    prefetch,
+    rows_of_lanes,
+    smaller,
+    spread,
+    store,
+    transpose,
+    where,
+)
+from valleys.space.checks import is_sparse
+from valleys.space.embedding import Angular, Embedding, Frames, Linear
+from valleys.space.rules import Rule, finish, fold
+
+_BLOCK_CELLS = 1 << 20  # Cells that are converted at once.
+
+
+class Vectors(ABC):
+    """Rows with their embedding. Distances equal those of ``Embedding.coordinates`` bit for bit."""
+
+    embedding: Embedding
+    blank: Floats  # Of the rows' frames; empty unless the metric is angular.
+
+    def distances(self, rows: Integers, other: "Vectors", other_rows: Integers) -> Floats:
+        """The distance from each of some rows to its partner among others of the same kind."""
+        totals = self.reduced(rows, other, other_rows)
+        finish_all(self.embedding.rule.plain, totals)
+        return totals
+
+    def reduced(self, rows: Integers, other: "Vectors", other_rows: Integers) -> Floats:
+        """The same, not yet finished."""
+        totals = self.fold_pairs(np.array([rows, other_rows], INDEX), other)
+        if self.blank.any() or other.blank.any():
+            totals += self.blank[rows] != other.blank[other_rows]
+        return totals
+
+    @abstractmethod
+    def fold_pairs(self, pairs: Integers, other: Any) -> Floats:
+        """Fold the columns of ``pairs[0]`` here and ``pairs[1]`` there, from left to right."""
+
+    @abstractmethod
+    def like(self, points: Any) -> "Vectors":
+        """Vectors of the same kind for other rows."""
+
+
+def make_vectors(points: Any, embedding: Embedding) -> Vectors:
+    return (SparseVectors if is_sparse(points) else DenseVectors)(points, embedding)
+
+
+def all_pairs(rows: Integers, measure: Callable[[Integers, Integers], Any]) -> Floats:
+    """The square matrix of distances among some rows."""
+    first, second = np.triu_indices(len(rows))
+    apart = np.empty((len(rows), len(rows)))
+    apart[first, second] = apart[second, first] = measure(rows[first], rows[second])
+    return apart
+
+
+def tour(apart: Floats) -> Integers:
+    """Prim's order in such a matrix, which finishes a cluster before it leaves."""
+    apart = apart.clip(max=np.finfo(float).max)
+    reach, order = apart[0].copy(), np.zeros(len(apart), np.int64)
+    for step in range(1, len(apart)):
+        reach[order[:step]] = np.inf
+        order[step] = reach.argmin()
+        np.minimum(reach, apart[order[step]], out=reach)
+    return order
+
+
+def _linear_map(embedding: Embedding, columns: int) -> tuple[Floats, Floats]:
+    assert isinstance(embedding, Linear)
+    origin, stretch = embedding.origin, embedding.stretch
+    return (
+        np.zeros(columns) if origin is None else origin,
+        np.ones(columns) if stretch is None else stretch,
+    )
+
+
+@kernel
+def finish_all(rule: Rule, totals: Floats) -> None:
+    for pair in range(len(totals)):
+        totals[pair] = finish(rule, totals[pair])
+
+
+class DenseRows(NamedTuple):
+    """A row's coordinates are ``((row - origin) * stretch - shift) / norm``."""
+
+    points: Any
+    origin: Floats  # By column, and padded for lanes, like ``stretch``.
+    stretch: Floats
+    shift: Floats  # By row, or empty, like ``norm``.
+    norm: Floats
+
+
+class DenseVectors(Vectors):
+    def __init__(self, points: Any, embedding: Embedding) -> None:
+        self.embedding = embedding
+        if is_columnwise(embedding):
+            origin, stretch = _linear_map(embedding, points.shape[1])
+        else:
+            points = embedding.coordinates(points)
+            origin, stretch = np.zeros(points.shape[1]), np.ones(points.shape[1])
+        points = read_only(np.ascontiguousarray(points))
+        self.columns = points.shape[1]
+        shift, norm, self.blank = _frames(points, embedding)
+        padded = np.zeros((2, self.columns + WIDTH))  # np.pad would take a tenth of a small query.
+        padded[:, :-WIDTH] = origin, stretch
+        self.rows = DenseRows(points, padded[0], padded[1], shift, norm)
+
+    def like(self, points: Any) -> "DenseVectors":
+        return DenseVectors(points, self.embedding)
+
+    def fold_pairs(self, pairs: Integers, other: "DenseVectors") -> Floats:
+        totals = np.empty(pairs.shape[1] + WIDTH)
+        square = rows_of_lanes(WIDTH)
+        _fold_dense(self.embedding.rule, self.rows, other.rows, pairs, square, totals)
+        return totals[:-WIDTH]
+
+
+def is_columnwise(embedding: Embedding) -> bool:
+    """Whether each coordinate comes from one column, given the row's frame."""
+    return isinstance(embedding, Linear) and getattr(embedding.stretch, "ndim", 1) == 1
+
+
+def _frames(points: Any, embedding: Embedding) -> Frames:
+    if not isinstance(embedding, Angular):
+        return Frames(*np.empty((3, 0)))
+    if embedding.stretch is None:
+        return embedding.frames(points)
+    stretched = (block * embedding.stretch for block in _blocks(points))
+    return Frames(*np.hstack([embedding.frames(block) for block in stretched]))
+
+
+def _blocks(points: Any) -> list[Any]:
+    return np.array_split(points, min(len(points), 1 + points.size // _BLOCK_CELLS))
+
+
+@inline
+def coordinates_of(rows: DenseRows, row: int, axis: int) -> Lanes:
+    """A row's coordinates from one axis on. The lanes past its end hold anything."""
+    values = load_some(rows.points, (row, axis), first_lanes(rows.points.shape[1] - axis))
+    values = (spread(0.0) + values - load(rows.origin, axis)) * load(rows.stretch, axis)
+    if len(rows.norm):
+        return (values - rows.shift[row]) / rows.norm[row]
+    return values
+
+
+@kernel
+def _fold_dense(
+    rule: Rule, left: DenseRows, right: DenseRows, pairs: Integers, square: Floats, totals: Floats
+) -> None:
+    """A pair's sum must keep its order, so the gaps are turned to give each pair a lane."""
+    count, columns = pairs.shape[1], left.points.shape[1]
+    for first in range(0, count, WIDTH):
+        total = spread(0.0)
+        for axis in range(0, columns, WIDTH):
+            row, own = -1, total
+            for number in range(WIDTH):
+                pair = smaller(first + number, count - 1)
+                if pairs[0, pair] != row:
+                    row = pairs[0, pair]
+                    own = coordinates_of(left, row, axis)
+                gaps = own - coordinates_of(right, pairs[1, pair], axis)
+                store(square, (number, 0), gaps)
+                prefetch(right.points, (pairs[1, smaller(pair + WIDTH, count - 1)], axis))
+            transpose(square)
+            for offset in range(smaller(WIDTH, columns - axis)):
+                total = fold(rule, total, load(square, (offset, 0)), axis + offset)
+        store(totals, first, total)
+
+
+class SparseRows(NamedTuple):
+    """Coordinates in compressed rows. Each row ends with an entry in a column past the last."""
+
+    starts: Integers
+    columns: Integers
+    values: Floats
+    absent: Floats  # By column: the coordinate of a zero.
+
+
+class SparseVectors(Vectors):
+    """A column in which two rows both have zero adds nothing, so leaving it out changes no bit."""
+
+    def __init__(self, points: Any, embedding: Embedding) -> None:
+        self.embedding, matrix = embedding, _compressed(points)
+        origin, stretch = _linear_map(embedding, matrix.shape[1])
+        matrix.data = (matrix.data - origin[matrix.indices]) * stretch[matrix.indices]
+        self.blank = np.empty(0)
+        if isinstance(embedding, Angular):
+            _, norm, self.blank = _sparse_frames(matrix, embedding)
+            matrix.data /= np.repeat(norm, np.diff(matrix.indptr))
+        self.matrix, ends = matrix, matrix.indptr[1:]
+        self.rows = SparseRows(
+            matrix.indptr + np.arange(len(matrix.indptr)),
+            np.insert(matrix.indices.astype(np.int64), ends, matrix.shape[1]),
+            np.insert(matrix.data, ends, 0),
+            -origin * stretch,
+        )
+
+    def like(self, points: Any) -> "SparseVectors":
+        return SparseVectors(points, self.embedding)
+
+    def fold_pairs(self, pairs: Integers, other: "SparseVectors") -> Floats:
+        totals = np.empty(pairs.shape[1])
+        _fold_sparse(self.embedding.rule, self.rows, other.rows, pairs, totals)
+        return totals
+
+
+def _compressed(points: Any) -> Any:
+    """A float64 copy in compressed rows, without zeros."""
+    from scipy.sparse import csr_array, vstack
+
+    if not is_sparse(points):
+        # In one piece, a large table would keep Ctrl-C waiting.
+        points = vstack([csr_array(block) for block in _blocks(points)])
+    matrix = csr_array(points, dtype=float, copy=True)
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _sparse_frames(matrix: Any, embedding: Angular) -> Frames:
+    """Without centring, a frame depends only on a row's entries, so those are closed up."""
+    frames, lengths = np.empty((3, matrix.shape[0])), np.diff(matrix.indptr)
+    # Rows of like length go together, so that padding at most doubles them.
+    grades = np.frexp(lengths)[1]
+    for grade in np.unique(grades):
+        rows = np.flatnonzero(grades == grade)
+        is_entry = np.arange(lengths[rows].max()) < lengths[rows, None]
+        closed_up = np.zeros(is_entry.shape)
+        closed_up[is_entry] = matrix[rows].data
+        frames[:, rows] = embedding.frames(closed_up)
+    return Frames(*frames)
+
+
+@kernel
+def _fold_sparse(
+    rule: Rule, left: SparseRows, right: SparseRows, pairs: Integers, totals: Floats
+) -> None:
+    for pair in range(len(totals)):
+        here, there = left.starts[pairs[0, pair]], right.starts[pairs[1, pair]]
+        total = 0.0
+        while True:
+            column = smaller(left.columns[here], right.columns[there])
+            if column == len(left.absent):
+                break
+            is_here, is_there = left.columns[here] == column, right.columns[there] == column
+            own = where(is_here, left.values[here], left.absent[column])
+            other = where(is_there, right.values[there], left.absent[column])
+            total = fold(rule, total, own - other, column)
+            here, there = here + is_here, there + is_there
+        totals[pair] = total
