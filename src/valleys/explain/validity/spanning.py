@@ -140,7 +140,7 @@ def _try_in_turn(
             reduced = spread(0.0)
             for axis in range(len(tree.columns) - 1):
                 gap = load(queue.columns, (axis, turn)) - tree.columns[axis, source]
-                reduced = fold(rule, reduced, gap)
+                reduced = fold(rule, reduced, gap, axis)
             hits = (reduced <= bound) & (load(queue.cores, turn) <= core) & first_lanes(end - turn)
             while hits and found[source] < 0:
                 at, hits = lowest_bit(hits), hits & hits - 1
@@ -240,7 +240,7 @@ def _better(
         return edge
     reduced = 0.0
     for axis in range(last):
-        reduced = fold(rule, reduced, tree.columns[axis, source] - tree.columns[axis, target])
+        reduced = fold(rule, reduced, tree.columns[axis, source] - tree.columns[axis, target], axis)
     cost = max(cost, finish(rule, reduced))
     return (cost, rank, int(target)) if (cost, rank) < edge[:2] else edge
 
@@ -250,7 +250,7 @@ def _is_within(tree: Tree, rule: Rule, source: int, node: int, bound: float) -> 
     """Whether a node has rows of the source's cluster, and its box is within a reduced distance."""
     reduced, gap = 0.0, 0.0
     for axis in range(len(tree.columns)):
-        reduced, value = fold(rule, reduced, gap), tree.columns[axis, source]
+        reduced, value = fold(rule, reduced, gap, axis - 1), tree.columns[axis, source]
         gap = max(tree.boxes[node, axis, LOW] - value, value - tree.boxes[node, axis, HIGH], 0.0)
     return gap == 0 and reduced <= bound
 

@@ -83,8 +83,8 @@ def _find_moments(
         node, diagonal, reach = tree.nodes[number], 0.0, 0.0
         for axis in range(axes):
             side = tree.boxes[number, axis, HIGH] - tree.boxes[number, axis, LOW]
-            diagonal = fold(rule, diagonal, side)
-            reach = fold(rule, reach, side / opening if side else 0.0)
+            diagonal = fold(rule, diagonal, side, axis)
+            reach = fold(rule, reach, side / opening if side else 0.0, axis)
         moments.reach[number] = reach
         if node.child:
             for child in range(node.child, node.child + 2):
@@ -166,7 +166,7 @@ def _fill_gaps(columns: Floats, rule: Rule, start: int, point: Floats, gaps: Flo
     for axis in range(len(columns) - 1):
         gap = load(columns, (axis, start)) - point[axis]
         store(gaps, (axis, 0), gap)
-        reduced = fold(rule, reduced, gap)
+        reduced = fold(rule, reduced, gap, axis)
     return reduced
 
 
