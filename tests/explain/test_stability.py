@@ -48,6 +48,12 @@ def test_cuts_through_noise_score_about_a_half(cut):
     assert 0.35 < cut(valleys.optics(NOISE, 10)).stability().mean() < 0.65
 
 
+def test_spans_that_were_joined_are_as_stable_as_their_parts():
+    clusters = extract.ranges(valleys.optics(DISCS, 10), [[(0, 300), (600, 900)], (300, 450)])
+
+    assert_allclose(clusters.stability(), [1, 0.5], atol=0.15)
+
+
 def test_it_is_repeatable_on_any_threads_and_after_saving(tmp_path, capsys):
     clusters = extract.xi(valleys.optics(NOISE, 10))
     valleys.save(clusters, tmp_path / "run.npz")

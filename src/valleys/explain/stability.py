@@ -53,9 +53,23 @@ def stability(
     )
     if not clusters.n_clusters:
         return np.zeros(0)
+    if clusters.method != "ranges":
+        return _mean_overlaps(clusters, space, n_resamples, random, Job(n_jobs, progress))
+    # A cluster that was joined from several spans is as stable as those are.
+    groups = [np.reshape(group, (-1, 2)) for group in clusters.parameters["spans"]]
+    spans = METHODS["ranges"](clusters.ordering, np.concatenate(groups))
+    scores = _mean_overlaps(spans, space, n_resamples, random, Job(n_jobs, progress))
+    owners = np.repeat(np.arange(len(groups)), [*map(len, groups)])
+    sizes = np.bincount(spans.labels + 1)[1:]
+    return np.bincount(owners, sizes * scores) / np.bincount(owners, sizes)
+
+
+def _mean_overlaps(
+    clusters: Clusters, space: Space, n_resamples: int, random: np.random.Generator, job: Job
+) -> Floats:
     overlaps: list[Floats] = []
     # A user's own metric may not be safe in threads.
-    with Job(1 if space.metric.function else n_jobs, progress) as job:
+    with Job(1, job.progress) if space.metric.function else job as job:
         # The two halves of a split run side by side, in the memory of one fit of all rows.
         threads = max(1, job.threads // 2)
 

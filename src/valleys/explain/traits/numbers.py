@@ -66,7 +66,9 @@ class Summary(NamedTuple):
     def is_skewed(self) -> bool:
         """Whether a long tail, or a few far values, keep the mean from being a usual value."""
         shorter, longer = sorted([self.median - self.low, self.high - self.median])
-        return longer > _LOPSIDED * shorter or abs(self.mean - self.median) > longer / 4
+        # Two clusters of unequal size are lopsided too, but do not span an order of magnitude.
+        has_tail = longer > _LOPSIDED * shorter and 0 <= 10 * self.low < self.high
+        return has_tail or abs(self.mean - self.median) > longer / 2
 
 
 def summarise(values: Floats, weights: Floats) -> Summary:
@@ -90,9 +92,10 @@ def find_numbers(column: str, values: Floats, groups: Groups) -> Finding:
         if groups.sizes[label] > most:
             other = summarise(values, groups.weights * (groups.groups != label + 1))
             where = " elsewhere"
+        is_skewed = overall().is_skewed or own.is_skewed
         # Far values can draw the means against the ranks, and ties can make the medians equal.
         by_mean, by_median = (own.mean - other.mean) * shift, (own.median - other.median) * shift
-        statistic = "median" if by_median > 0 and (overall().is_skewed or by_mean <= 0) else "mean"
+        statistic = "median" if by_median > 0 and (is_skewed or by_mean <= 0) else "mean"
         value, against = getattr(own, statistic), getattr(other, statistic)
         facts: dict[str, Any] = {"statistic": statistic, "value": value, "against": against}
         facts |= {"low": own.low, "high": own.high, "unit": unit.strip()}
