@@ -17,6 +17,7 @@ PACKAGES = [
     "numba",
     "scikit-learn",
     "quitefastmst",
+    "hdbscan",
     "hdbscan-rs",
     "fast_hdbscan",
     "dbscan",
