@@ -342,7 +342,8 @@ def test_squares_that_would_vanish_or_overflow_are_refused(metric, unit):
 @pytest.mark.parametrize("name", OF_POINTS)
 def test_what_is_no_table_is_refused(name):
     for X in WRONG_TABLES:
-        assert attempt(PUBLIC[name], X) is None
+        if not (name == "cluster" and isinstance(X, dict | pd.DataFrame)):  # It chooses from those.
+            assert attempt(PUBLIC[name], X) is None
 
 
 @pytest.mark.parametrize("name", OF_POINTS + OF_ORDERINGS)

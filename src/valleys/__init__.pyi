@@ -15,6 +15,7 @@ from .estimators.variants import DeLiClu, FastOPTICS
 from .explain.validity.index import validity
 from .explorer import explore
 from .extract import Clusters
+from .files.read import read
 from .files.saved import load, save
 from .ordering.deliclu import deliclu
 from .ordering.fast_optics import fast_optics
@@ -26,6 +27,7 @@ from .subspace.description import Subspace
 from .subspace.dish import dish
 from .subspace.hico import hico
 from .subspace.hisc import hisc
+from .tables.selection import Selection
 
 __all__ = [
     "DBSCAN",
@@ -39,6 +41,7 @@ __all__ = [
     "HiSC",
     "LocalOutlierFactor",
     "Ordering",
+    "Selection",
     "Subspace",
     "SubspaceClusters",
     "cluster",
@@ -58,6 +61,7 @@ __all__ = [
     "outliers",
     "plan",
     "plot",
+    "read",
     "save",
     "validity",
 ]

@@ -1,22 +1,34 @@
 """The road from a user's data to clusters, with every step chosen from the data."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from valleys.extract.auto import auto, default_min_samples
 from valleys.extract.clusters import Clusters
+from valleys.extract.padded import pad
 from valleys.ordering.optics import order_space
 from valleys.runtime.job import Job
+from valleys.space.checks import check_mapping, check_weights
 from valleys.space.space import check_space
+from valleys.tables.selection import Selection, is_frame
+from valleys.tables.wording import errors_for_python
+
+if TYPE_CHECKING:
+    from valleys.tables.points import Points
 
 
 def cluster(
     X: Any,
     min_samples: int | None = None,
     *,
-    metric: Any = "euclidean",
+    columns: Sequence[Any] | str | None = None,
+    scale: str = "auto",
+    time: str | None = None,
+    metric: Any = None,
     metric_params: Mapping[str, Any] | None = None,
     sample_weight: Any = None,
     max_eps: float = np.inf,
@@ -26,16 +38,28 @@ def cluster(
 ) -> Clusters:
     """Cluster the rows of ``X``, choosing all parameters from the data.
 
-    This is ``optics`` followed by ``extract.auto``.
+    This is ``optics`` followed by ``extract.auto``. An array is used as given. A data frame is
+    taken as the command takes a file, and the result's ``selection`` tells what was chosen.
 
     Parameters
     ----------
     X : array, data frame or sparse matrix
-        One row per point, or their distances if ``metric="precomputed"``.
+        One row per point, or their distances if ``metric="precomputed"``. A frame is one of pandas,
+        Polars or Arrow, or a dict of columns. Its rows that lack a value are noise.
     min_samples : int, optional
         By default 3/4 of the cube root of the number of rows, kept from 4 to 20. It grows in
         proportion where the rows have weights, or where most of them are repeated.
-    metric, metric_params, sample_weight, max_eps, n_jobs, progress, approximate
+    columns : list of str, optional
+        The frame's coordinates. By default its positions or vectors, or else its measurements.
+    scale : {"auto", "none", "robust", "standard", "range"}
+        ``"auto"`` scales a frame's columns if one would drown the rest, but not with a ``max_eps``.
+    time : str, optional
+        The frame's column of times, for a ``speed`` in ``metric_params``. Dates count in seconds.
+    metric : str or callable, optional
+        As for ``optics``. By default what a frame's columns call for, or else ``"euclidean"``.
+    sample_weight : array-like or str, optional
+        A weight for each row, or the frame's column that has them.
+    metric_params, max_eps, n_jobs, progress, approximate
         As for ``optics``.
 
     Returns
@@ -52,8 +76,61 @@ def cluster(
     >>> np.bincount(clusters.labels), clusters.ordering.min_samples
     (array([100, 200]), 5)
     """
-    space = check_space(X, metric, metric_params, sample_weight)
+    selection = None
+    if is_frame(X):
+        params = check_mapping("metric_params", metric_params)
+        has_distance = bool(params.keys() - {"p"}) or (
+            isinstance(max_eps, Real) and max_eps < np.inf
+        )
+        if ("speed" in params) != (time is not None):
+            raise ValueError('For a frame, time= and metric_params={"speed": ...} go together.')
+        points, selection = _choose(
+            X, columns, scale, time, metric, sample_weight, has_distance, n_jobs
+        )
+        X, metric, sample_weight = points.values, points.metric, points.weights
+    elif columns is not None or time is not None or scale not in ("auto", "none"):
+        raise ValueError("columns, scale and time are for a data frame. An array is used as given.")
+
+    space = check_space(X, "euclidean" if metric is None else metric, metric_params, sample_weight)
     if min_samples is None:
         min_samples = default_min_samples(space.points, space.weights)
     job = Job(n_jobs, progress)
-    return auto(order_space(space, min_samples, max_eps, job, approximate=approximate))
+    clusters = auto(order_space(space, min_samples, max_eps, job, approximate=approximate))
+    return clusters if selection is None else pad(with_selection(clusters, selection))
+
+
+def with_selection(clusters: Clusters, selection: Selection) -> Clusters:
+    """Keep in a result what was chosen, and name its axes so that scaled values show as such."""
+    names = (*selection.columns, *filter(None, [selection.time]))
+    suffix = "" if selection.scaling.name == "none" else " (scaled)"
+    has_axes = len(names) == selection.width and selection.metric != "precomputed"
+    columns = tuple(name + suffix for name in names) if has_axes else None
+    return replace(
+        clusters, ordering=replace(clusters.ordering, columns=columns, selection=selection)
+    )
+
+
+def _choose(
+    frame: Any, columns: Any, scale: str, time: str | None, metric: Any, sample_weight: Any,
+    has_distance: bool, n_jobs: int | None,
+) -> "tuple[Points, Selection]":  # fmt: skip
+    from valleys.tables.frames import as_table
+    from valleys.tables.points import find_points
+
+    table = as_table(frame, n_jobs)
+    listed = [] if columns is None else [columns] if isinstance(columns, str | Real) else columns
+    # In Python a number is a column's label, or else counts from 0.
+    names = [
+        str(name + 1) if isinstance(name, Integral) and str(name) not in table.names else str(name)
+        for name in listed
+    ]
+    if columns is not None and not names:
+        raise ValueError("columns must name at least one column.")
+    weight = sample_weight if isinstance(sample_weight, str) else None
+    with errors_for_python():
+        points = find_points(
+            table, names, metric, scale, weight, "bare" if has_distance else None, time
+        )
+    if weight is None and (weights := check_weights(sample_weight, len(table))) is not None:
+        points = replace(points, weights=weights[points.kept])
+    return points, points.selection(table)

@@ -46,7 +46,9 @@ def test_the_summary_states_what_was_used(run, stops):
 def test_unlike_units_are_scaled_unless_the_user_says_no(run, birds):
     assert run.rows("cluster birds.csv")["cluster"].tolist() == [0] * 60 + [1] * 60
     unscaled = run.rows("cluster birds.csv --scale none")
-    assert_array_equal(unscaled["reachability"], valleys.cluster(birds).ordering.reachability)
+    assert_array_equal(
+        unscaled["reachability"], valleys.cluster(birds, scale="none").ordering.reachability
+    )
 
 
 def test_a_dash_is_standard_input_and_output(run, stops):

@@ -96,7 +96,7 @@ def rewrite(path, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(version=2), "Upgrade"),
+        (lambda header, _: header.update(version=99), "Upgrade"),
         (lambda header, _: header.update(result={"Popen": {}}), "damaged"),
         (lambda _, arrays: arrays.update({"result.labels": np.array([{}])}), "damaged"),
         (lambda _, arrays: arrays["result.ordering.predecessor"].fill(60), "rows"),

@@ -1,11 +1,11 @@
 """From a source and the options to clusters: the one way for cluster, plot and explore."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import valleys
 from valleys.cli import calls, tables
+from valleys.clustering import with_selection
 from valleys.extract import METHODS, Clusters
 from valleys.extract.auto import default_min_samples
 from valleys.extract.clusters import from_labels
@@ -42,8 +42,7 @@ def cluster_source(source: Source, options: Mapping[str, Any]) -> Run:
     if options["algorithm"] == "dbscan":
         clusters = _label_as_dbscan(clusters, source.points, options["n_jobs"])
     if source.saved is None:
-        ordering = replace(clusters.ordering, columns=_column_names(source))
-        clusters = replace(clusters, ordering=ordering)
+        clusters = with_selection(clusters, source.points.selection(source.table))
     return Run(source.table, source.points, clusters)
 
 
@@ -132,12 +131,3 @@ def _bind_method(
     if method == "ranges" and not taken:
         raise ValueError("--method ranges needs --ranges.")
     return lambda ordering: METHODS[method](ordering, **taken)
-
-
-def _column_names(source: Source) -> tuple[str, ...] | None:
-    """Name the points' columns, for axes and equations, so that scaled values show as such."""
-    points = source.points
-    if len(points.columns) != points.values.shape[1] or points.metric == "precomputed":
-        return None
-    suffix = "" if points.scaling.name == "none" else " (scaled)"
-    return tuple(source.table.names[column] + suffix for column in points.columns)

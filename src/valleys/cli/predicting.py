@@ -1,6 +1,7 @@
 """Labelling the rows of a new table by a saved result."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,12 @@ def open_model(file: Path, options: Mapping[str, Any]) -> tuple[Source, Clusters
     tables.prepare_arrow(options["n_jobs"])
     source = load_source(streams.rereadable(file), Reading(n_jobs=options["n_jobs"]))
     saved = source.saved
-    return source, saved if isinstance(saved, Clusters) else METHODS["auto"](saved)
+    clusters = saved if isinstance(saved, Clusters) else METHODS["auto"](saved)
+    # The command finds and scales the new points itself, so as to tell of them.
+    return source, replace(clusters, ordering=replace(clusters.ordering, selection=None))
 
 
 def matching_points(table: Table, model: Source, options: Mapping[str, Any]) -> points.Points:
     """Find the model's columns in the table, and scale them as the model's were."""
-    fitted, columns = model.points, tables.column_names(table, options)
-    width = getattr(fitted.values, "shape", (0, None))[1]
-    return points.matching_points(
-        table, fitted.selection(model.table), fitted.metric, width, columns
-    )
+    selection = getattr(model.saved, "selection", None) or model.points.selection(model.table)
+    return points.matching_points(table, selection, tables.column_names(table, options))

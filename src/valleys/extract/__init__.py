@@ -16,12 +16,17 @@ from valleys.extract.condensed import Condensed, condense
 from valleys.extract.gradient import gradient
 from valleys.extract.linkage import from_linkage, linkage
 from valleys.extract.maxima import maxima
+from valleys.extract.padded import on_points
 from valleys.extract.ranges import ranges
 from valleys.extract.stable import stable
 from valleys.extract.table import Table
 from valleys.extract.threshold import threshold
 from valleys.extract.tree import Tree
 from valleys.extract.xi import xi
+
+auto, gradient, maxima = on_points(auto), on_points(gradient), on_points(maxima)
+ranges, stable = on_points(ranges), on_points(stable)
+threshold, xi = on_points(threshold), on_points(xi)
 
 METHODS: dict[str, Callable[..., Clusters]] = {
     "auto": auto,

@@ -13,7 +13,8 @@ from valleys.extract.summary import membership, summarise
 from valleys.extract.table import Table
 from valleys.extract.tree import Tree, look_up, nearest_marked, number
 from valleys.ordering.value import Ordering
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.tables.selection import Selection, spread
 
 if TYPE_CHECKING:
     from valleys.explain.describe import Descriptions
@@ -72,6 +73,16 @@ class Clusters:
             f"<Clusters by {self.method}({settings}): {some(self.n_clusters, 'cluster')} and "
             f"{some(self.n_noise, 'noise row')} among {some(len(self.labels), 'row')}>"
         )
+
+    @property
+    def selection(self) -> Selection | None:
+        """What was chosen from a data frame: the columns, the rows and the scaling."""
+        return self.ordering.selection
+
+    @property
+    def complete(self) -> "Clusters":
+        """The same without the rows of a frame that lacked a value, as ``selection.kept`` tells."""
+        return self
 
     @property
     def n_clusters(self) -> int:
@@ -167,6 +178,10 @@ class Clusters:
         """
         from valleys.explain.describe import describe_clusters
 
+        if frame is None and self.selection and self.selection.scaling.name != "none":
+            own_units = self.selection.scaling.undo(self.ordering.points)
+            if own_units.shape[1] == len(self.selection.columns):
+                frame = dict(zip(self.selection.columns, own_units.T, strict=True))
         return describe_clusters(self, frame)
 
     def stability(
@@ -234,7 +249,8 @@ class Clusters:
         """
         from valleys.explain.membership import membership
 
-        return membership(self, X, n_jobs)
+        points, kept = (None, None) if X is None else self._place(X, n_jobs)
+        return spread(membership(self, points, n_jobs), kept, 0)
 
     @cached_property
     def _members(self) -> "Members":
@@ -272,6 +288,7 @@ class Clusters:
         ----------
         X : array-like, data frame or sparse matrix
             The new points, or for a precomputed metric their distances to all fitted rows.
+            After a fit to a frame, a frame with the same columns, or an array of the chosen ones.
         n_jobs : int, optional
             The most threads to use. All cores by default.
 
@@ -287,7 +304,12 @@ class Clusters:
         >>> valleys.extract.xi(ordering).predict([[1.5], [12.5], [6], [1000]])
         array([ 0,  1, -1, -1])
         """
-        return self._predictor.predict(X, n_jobs)
+        points, kept = self._place(X, n_jobs)
+        return spread(self._predictor.predict(points, n_jobs), kept, -1)
+
+    def _place(self, X: Any, n_jobs: int | None) -> tuple[Any, Flags | None]:
+        """Take new rows the way that the fitted ones went, and tell which of them are points."""
+        return (X, None) if self.selection is None else self.selection.place(X, n_jobs)
 
     @cached_property
     def _predictor(self) -> Predictor:

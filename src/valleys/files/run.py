@@ -15,6 +15,7 @@ from valleys.space.checks import is_chunked
 from valleys.tables.kinds import RESULT_NAMES
 from valleys.tables.points import Points
 from valleys.tables.scaling import Scaling
+from valleys.tables.selection import spread
 from valleys.tables.table import Matrix, Origin, Table
 
 _ORIGIN = ("decimal", "semicolons", "dates", "geometry", "crs")
@@ -50,12 +51,13 @@ def save_run(run: Run, path: Path) -> None:
     table, points = run.table, run.points
     if is_chunked(points.values):  # Too large to copy.
         table = _row_numbers(len(table))
-        points = replace(points, columns=[], weight_column=None, left_out={})
+        points = replace(points, columns=[], weight_column=None, time_column=None, left_out={})
     source = {
         "header": table.header,
         "untyped": sorted(table.origin.untyped),
         "origin": {name: getattr(table.origin, name) for name in _ORIGIN},
         "metres": points.metres,
+        "time_column": points.time_column,
         "columns": points.columns,
         "weight_column": points.weight_column,
         "kept": points.kept,
@@ -80,15 +82,23 @@ def load_source(path: Path, reading: Reading) -> Source:
     every = np.ones(len(ordering), bool)
     points = Points(ordering.points, every, [], ordering.metric.name, Scaling(), ordering.weights)
     points = replace(points, metric_params=ordering.metric.params, metres=metres)
+    selection = ordering.selection
+    if selection is not None:
+        points = replace(
+            points, scaling=selection.scaling, kept=selection.kept, is_dated=selection.is_dated
+        )
     if source is not None:
         table = _stored_table(source)
-        stored = {name: source[name] for name in ("kept", "columns", "weight_column")}
+        stored = {
+            name: source.get(name) for name in ("kept", "columns", "weight_column", "time_column")
+        }
         points = replace(points, scaling=Scaling(**source["scaling"]), **stored)
     elif isinstance(ordering.points, np.ndarray):
-        table = Matrix(ordering.points, ordering.columns)
+        names = ordering.columns and [name.removesuffix(" (scaled)") for name in ordering.columns]
+        table = Matrix(spread(points.scaling.undo(ordering.points), points.kept, np.nan), names)
         points = replace(points, columns=list(range(len(table.names))))
     else:
-        table = _row_numbers(len(ordering))
+        table = _row_numbers(len(points.kept))
     table.n_jobs = reading.n_jobs
     return Source(table, points, result)
 

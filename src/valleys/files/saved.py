@@ -14,16 +14,19 @@ from typing import Any
 import numpy as np
 
 from valleys.extract import Clusters
+from valleys.extract.padded import pad
 from valleys.files.output import whole_file
 from valleys.ordering.value import Ordering
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # The only classes that a file can ask for, and their modules.
 _CLASSES = {
     "Clusters": "valleys.extract",
     "Metric": "valleys.space.metric",
     "Ordering": "valleys.ordering.value",
+    "Scaling": "valleys.tables.scaling",
+    "Selection": "valleys.tables.selection",
     "SubspaceClusters": "valleys.subspace.clusters",
     "Tree": "valleys.extract",
 }
@@ -57,7 +60,7 @@ def save(result: Clusters | Ordering, path: str | os.PathLike[str]) -> None:
         raise TypeError(
             f"save takes Clusters, an Ordering or a fitted clusterer, not {type(result).__name__}."
         )
-    write_archive(Path(path), {"result": result})
+    write_archive(Path(path), {"result": result.complete})
 
 
 def load(path: str | os.PathLike[str]) -> Clusters | Ordering:
@@ -87,7 +90,7 @@ def load(path: str | os.PathLike[str]) -> Clusters | Ordering:
     >>> clusters.predict([[10.5], [50]])
     array([ 1, -1])
     """
-    return read_archive(Path(path), "result")["result"]
+    return pad(read_archive(Path(path), "result")["result"])
 
 
 def is_saved(path: Path) -> bool:
@@ -206,6 +209,8 @@ def _check(result: Clusters | Ordering) -> None:
     by_row += [array for array, _ in indices]
     if any(array is not None and array.shape[0] != rows for array in by_row):
         raise ValueError("its arrays differ in length")
+    if ordering.selection is not None and np.count_nonzero(ordering.selection.kept) != rows:
+        raise ValueError("its points are not those of its table")
     if any(array.min() < -1 or array.max() >= limit for array, limit in indices):
         raise ValueError("it refers to rows that it does not have")
     if not np.bincount(ordering.order, minlength=rows).all():

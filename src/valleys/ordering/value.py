@@ -8,6 +8,7 @@ import numpy as np
 from valleys.runtime.arrays import Floats, Integers
 from valleys.space.metric import Metric
 from valleys.space.space import Space, no_distances
+from valleys.tables.selection import Selection
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -48,6 +49,8 @@ class Ordering:
         -1 for the first. ``reachability`` is then the length within that level.
     recall : float or None
         For an approximate search, the estimated share of true neighbours that it found.
+    selection : Selection or None
+        What ``cluster`` or the command chose from a table. ``points`` are then the scaled ones.
 
     Examples
     --------
@@ -74,6 +77,7 @@ class Ordering:
     algorithm: str = "optics"
     levels: Integers | None = None
     recall: float | None = None
+    selection: Selection | None = None
 
     def __len__(self) -> int:
         return len(self.order)
@@ -84,6 +88,11 @@ class Ordering:
             f"<Ordering of {len(self):,} rows by {self.algorithm}: min_samples={self.min_samples}, "
             f"max_eps={self.max_eps:g}, metric={self.metric.name!r}{recall}>"
         )
+
+    @property
+    def complete(self) -> "Ordering":
+        """The same without the rows of a frame that lacked a value."""
+        return self
 
     @property
     def plot(self) -> Floats:

@@ -4,10 +4,12 @@ import numpy as np
 
 from valleys.extract.condensed import Condensed, condense
 from valleys.extract.floors import floors
+from valleys.extract.padded import on_points
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats
 
 
+@on_points
 def glosh(ordering: Ordering, min_cluster_size: float | None = None) -> Floats:
     """Compare the height at which each row leaves its cluster with that at which the last row does.
 

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+import numpy as np
+
 from valleys.runtime.arrays import Flags, Floats
 from valleys.space.checks import check_choice
 from valleys.tables import names
 from valleys.tables.kinds import contents
 from valleys.tables.positions import find_positions, read_positions
-from valleys.tables.rows import find_complete, find_kept, refuse_row
+from valleys.tables.rows import find_complete, find_kept, read_times, refuse_row
 from valleys.tables.scaling import RULES, Scaling, choose_scaling, drowns
 from valleys.tables.selection import Selection
 from valleys.tables.table import Table
@@ -37,9 +39,11 @@ class Points:
     columns : list of int
         The table's columns that were used; one alone may hold vectors or geometry.
     left_out : mapping
-        The reason for each other column, but that of the weights.
+        The reason for each other column, but those of the weights and the time.
     metres : float or None
         The metres in one unit of distance, where that is known.
+    time_column : int or None
+        The column that gave the last coordinate: seconds since 1970 if ``is_dated``.
     """
 
     values: Floats
@@ -53,6 +57,8 @@ class Points:
     metric_params: Mapping[str, Any] | None = None
     left_out: Mapping[int, str] = field(default_factory=dict)
     metres: float | None = None
+    time_column: int | None = None
+    is_dated: bool = False
 
     def scaled(self, scaling: Scaling) -> "Points":
         metres = self.metres if scaling.name == "none" else None
@@ -62,6 +68,10 @@ class Points:
         """Tell by name what was chosen, for a result that outlives the table."""
         return Selection(
             columns=tuple(table.names[column] for column in self.columns),
+            width=getattr(self.values, "shape", (0, 0))[1],
+            metric=self.metric if isinstance(self.metric, str) else "callable",
+            time=None if self.time_column is None else table.names[self.time_column],
+            is_dated=self.is_dated,
             left_out={table.names[column]: reason for column, reason in self.left_out.items()},
             scaling=self.scaling,
             kept=self.kept,
@@ -77,16 +87,22 @@ def find_points(
     scale: str = "auto",
     weight: str | None = None,
     distance: Distance = None,
+    time: str | None = None,
+    as_dates: bool = False,
 ) -> Points:
-    """Choose whatever the user has not, and leave out the rows that lack a value."""
+    """Choose whatever the user has not, and leave out the rows that lack a value.
+
+    ``as_dates`` has a time in numbers, such as 20240131, read as dates too.
+    """
     check_choice("scale", scale, RULES)
     if not len(table) or not table.names:
         raise ValueError(f"The table has no {'columns' if len(table) else 'rows'}.")
     named = metric.lower() if isinstance(metric, str) else None if metric is None else "callable"
-    weighed = None if weight is None else table.find(weight)
-    free = [column for column in range(len(table.names)) if column != weighed]
+    weighed, timed = (None if name is None else table.find(name) for name in (weight, time))
+    free = [column for column in range(len(table.names)) if column not in (weighed, timed)]
     if columns:
-        chosen, reasons = [*map(table.find, columns)], dict.fromkeys(free, "not chosen")
+        chosen = [column for column in map(table.find, columns) if column != timed]
+        reasons = dict.fromkeys(free, "not chosen")
     else:
         chosen, reasons = _choose_columns(table, free, named, distance)
     left_out = {column: reasons[column] for column in sorted({*free} - {*chosen})}
@@ -99,6 +115,10 @@ def find_points(
         weights = table.column(weighed).astype(float)
         refuse_row(table, weighed, weights < 0, "a weight cannot be negative.")
         kept &= find_complete(table, [weighed], weights[:, None], notes)
+    is_dated = timed is not None and (as_dates or not table.holds_numbers(timed))
+    if timed is not None:
+        times = read_times(table, timed, is_dated, notes)
+        values, kept = np.hstack([values, times[:, None]]), kept & np.isfinite(times)
     table.forget_numbers()
     if not kept.any():
         raise ValueError("No row has a number in every column used. Choose fewer with --columns.")
@@ -110,11 +130,13 @@ def find_points(
         raise ValueError(
             f"--scale {scale} would distort the {positions.metric} metric. Leave it out."
         )
+    if timed is not None and scale not in ("auto", "none"):
+        raise ValueError(f"--scale {scale} would distort space and time. Leave it out.")
     if scale == "auto" and (positions.metric not in _SCALED_METRICS or positions.is_one_space):
         scale = "none"
     if scale == "auto" and distance:
         scale = "none"
-        if drowns(values, header):
+        if timed is None and drowns(values, header):
             notes.append(
                 "The distance is in the columns' own units, in which some count for far more than "
                 "others. For one in standard deviations, give --scale robust."
@@ -122,18 +144,20 @@ def find_points(
     points = Points(
         values, kept, positions.columns, metric if named == "callable" else positions.metric,
         Scaling(), weights, weighed, notes, left_out=left_out, metres=positions.metres,
+        time_column=timed, is_dated=is_dated,
     )  # fmt: skip
     return points.scaled(choose_scaling(values, header, scale))
 
 
-def matching_points(
-    table: Table, selection: Selection, metric: Any, width: int | None, columns: Sequence[str] = ()
-) -> Points:
+def matching_points(table: Table, selection: Selection, columns: Sequence[str] = ()) -> Points:
     """Find in new rows the columns of an earlier choice, and scale them as those were."""
-    points = find_points(table, columns or _same_columns(table, selection), metric, "none")
-    if width not in (None, found := points.values.shape[1]):
+    columns, time = columns or _same_columns(table, selection), selection.time
+    points = find_points(
+        table, columns, selection.metric, "none", None, None, time, selection.is_dated
+    )
+    if selection.width not in (0, found := points.values.shape[1]):
         raise ValueError(
-            f"The result has {width} coordinates, and the table {found}. Give --columns."
+            f"The result has {selection.width} coordinates, and the table {found}. Give --columns."
         )
     return points.scaled(selection.scaling)
 
@@ -143,7 +167,7 @@ def _same_columns(table: Table, selection: Selection) -> Sequence[str]:
     if table.origin.is_matrix or set(wanted) <= set(table.names):
         return [] if table.origin.is_matrix else wanted
     # Places go by many names, and a result without names leaves nothing to match.
-    is_nameless = all(map(names.is_default, wanted))
+    is_nameless = all(names.is_default(name) for name in wanted)
     return [] if is_nameless or (names.places(wanted) and names.places(table.names)) else wanted
 
 

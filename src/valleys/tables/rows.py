@@ -6,6 +6,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Flags, Floats
 from valleys.tables import cells
+from valleys.tables.dates import read_dates
 from valleys.tables.positions import Positions
 from valleys.tables.scaling import fences
 from valleys.tables.table import Table
@@ -58,11 +59,25 @@ def find_complete(table: Table, columns: list[int], values: Floats, notes: list[
         listed = [f"{table.names[column]} ({count:,})" for column, count in gaps.items()]
         notes.append(f"Values are missing in {listing(listed, 8)}.")
     for column in [] if is_whole else gaps:
-        report_strays(table, column, np.isfinite(table.column(column)), "number", notes)
+        _report_strays(table, column, np.isfinite(table.column(column)), "number", notes)
     return complete
 
 
-def report_strays(table: Table, column: int, is_read: Flags, noun: str, notes: list[str]) -> None:
+def read_times(table: Table, column: int, as_dates: bool, notes: list[str]) -> Floats:
+    """Return a column as seconds since 1970 or as its own numbers, and add notes on its gaps."""
+    times = read_dates(table, column) if as_dates else table.column(column)
+    if times is None:
+        raise ValueError(
+            f"Column {table.names[column]!r} holds numbers that are no dates, so give --within in "
+            "their own unit, as a bare number."
+        )
+    if gaps := np.count_nonzero(~np.isfinite(times) & ~table.is_blank):
+        notes.append(f"Values are missing in {table.names[column]} ({gaps:,}).")
+        _report_strays(table, column, np.isfinite(times), "date" if as_dates else "number", notes)
+    return times.astype(float)
+
+
+def _report_strays(table: Table, column: int, is_read: Flags, noun: str, notes: list[str]) -> None:
     """Tell of the cells that were not read and are no mark for a missing value."""
     rows = np.flatnonzero(~is_read)
     unread = table.strings(column).take(rows).fill_null("").combine_chunks().dictionary_encode()
