@@ -109,6 +109,20 @@ def test_the_pages_command_repeats_the_options_that_matter(options):
     assert Path("again.csv").read_text() == Path("first.csv").read_text()
 
 
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--ranges 0:9,20:30 --name 2=third", "names no cluster: the last is 1"),
+        ("--name Boston", "is not like 3=Boston"),
+        ("--ranges @missing.txt", "Cannot read missing.txt"),
+        ("--ranges 0:9+", "is not like 0:120"),
+    ],
+)
+def test_wrong_names_and_ranges_are_refused(options, message):
+    assert message in run(f"cluster in.csv {options} -o out.csv", succeeds=False)
+    assert not Path("out.csv").exists()
+
+
 def test_the_page_tells_of_no_folder_outside_the_current_one(monkeypatch):
     table = Path("in.csv").resolve()
     Path("elsewhere").mkdir()

@@ -39,7 +39,7 @@ def test_the_page_is_one_file_that_refers_to_no_other(tmp_path):
 
 @pytest.mark.parametrize(
     ("rows", "error", "message"),
-    [({"name": ["a"]}, ValueError, "'name' has 1 rows"), (["a"] * 60, TypeError, "data frame")],
+    [({"name": ["a"]}, ValueError, "rows has 1 rows"), ("name", TypeError, "data frame")],
 )
 def test_rows_that_do_not_fit_are_refused(rows, error, message):
     with pytest.raises(error, match=message):

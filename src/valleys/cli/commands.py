@@ -30,6 +30,7 @@ def main() -> None:
     "Options", "--save", "FILE", "Keep the result and the table, as run.npz.", type=shared.SAVED
 )
 @option("Options", "--plot", "FILE", "Draw the result: .png, .svg or .pdf.", type=shared.FIGURE)
+@option("Options", "--name names", "N=TEXT", "Name cluster N.", type=shared.naming, multiple=True)
 @shared.clustering_options
 def cluster(file: Path, **options: Any) -> None:
     """Label each row with its cluster, or -1 for noise.
@@ -54,6 +55,8 @@ def cluster(file: Path, **options: Any) -> None:
     run = cluster_source(source, options)
 
     results = run.results()
+    if names := dict(options["names"]):
+        results["cluster_name"] = tables.name_column(run.clusters.labels, names, options["output"])
     tables.write_output(options["output"], run.table, run.points, results)
     if options["save"]:
         save_run(run, options["save"])

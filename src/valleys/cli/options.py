@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import click
 
+from valleys.space.units import METRES
+
 Decorator = Callable[[Any], Any]
 
 ALGORITHMS = ["optics", "dbscan", "hdbscan", "deliclu", "fast-optics", "hisc", "hico", "dish"]
 METHODS = ["auto", "threshold", "xi", "stable", "maxima", "gradient", "ranges"]
-
-_METRES = {"m": 1.0, "km": 1000.0, "mi": 1609.344, "ft": 0.3048}
 
 INPUT = click.Path(allow_dash=True, path_type=Path)
 OUTPUT = click.Path(allow_dash=True, readable=False, path_type=Path)
@@ -42,18 +42,34 @@ class Metres(NamedTuple):
 
 def distance(text: str) -> float | Metres:
     """Read ``0.5``, ``150m`` or ``2km``."""
-    typed = re.fullmatch(rf"(.*?)\s*({'|'.join(_METRES)})?", text.strip().lower(), re.DOTALL)
+    typed = re.fullmatch(rf"(.*?)\s*({'|'.join(METRES)})?", text.strip().lower(), re.DOTALL)
     number, unit = typed.groups() if typed else (text, None)
     try:
-        return Metres(float(number) * _METRES[unit]) if unit else float(number)
+        return Metres(float(number) * METRES[unit]) if unit else float(number)
     except ValueError:
         raise ValueError(f"{text!r} is no distance, such as 0.5, 150m or 2km.") from None
 
 
-def spans(text: str) -> list[tuple[int, int]]:
-    if not re.fullmatch(r"\d+:\d+(,\d+:\d+)*", text):
-        raise ValueError(f"{text!r} is not like 0:120,300:450.")
-    return [(int(start), int(stop)) for start, stop in re.findall(r"(\d+):(\d+)", text)]
+def spans(text: str) -> list[list[tuple[int, int]]]:
+    """Read each cluster's spans, as in ``0:120+200:210,300:450``, or from ``@file``."""
+    if text.startswith("@"):
+        try:
+            text = Path(text[1:]).read_text("utf-8").strip()
+        except OSError as error:
+            raise ValueError(f"Cannot read {text[1:]}: {error.strerror}.") from None
+    if not re.fullmatch(r"\d+:\d+([,+]\d+:\d+)*", text):
+        raise ValueError(f"{text[:60]!r} is not like 0:120,300:450.")
+    return [
+        [(int(start), int(stop)) for start, stop in re.findall(r"(\d+):(\d+)", cluster)]
+        for cluster in text.split(",")
+    ]
+
+
+def naming(text: str) -> tuple[int, str]:
+    label, equals, name = text.partition("=")
+    if not (equals and label.isdecimal()):
+        raise ValueError(f"{text!r} is not like 3=Boston.")
+    return int(label), name
 
 
 def size(text: str) -> float:

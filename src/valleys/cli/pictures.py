@@ -59,8 +59,8 @@ def plot(file: Path, output: Path, kind: str | None, **options: Any) -> None:
 def explore(file: Path, output: Path, hover: str | None, **options: Any) -> None:
     """Write a page in which to pick clusters by eye.
 
-    FILE is a table or a saved result. The page is one file, which works offline. It shows the row
-    under the pointer, so it holds the table's cells unless --hover says otherwise.
+    FILE is a table or a saved result. The page is one file, which works offline. It shows, searches
+    and describes the rows, so it holds the table's cells unless --hover says otherwise.
 
     \b
     Examples:
@@ -77,7 +77,7 @@ def explore(file: Path, output: Path, hover: str | None, **options: Any) -> None
     recipe = _recipe(file, source, clusters, options)
     title = "Clusters" if file == streams.DASH else file.name
     assemble(page_content(check_subject(clusters), title, rows, recipe)).save(output)
-    held = ", ".join(name for name, _ in rows.cells)
+    held = ", ".join(column.name for column in rows.cells)
     ending = f"and the cells of {held}" if held else "and no other cells"
     streams.echo(printable(f"Wrote      {output}, which holds the points {ending}"), err=False)
 
@@ -122,21 +122,13 @@ def _cluster(source: "Source", options: Mapping[str, Any]) -> "Clusters":
 
 def _rows(source: "Source", hover: str | None) -> "Rows":
     from valleys.cli.tables import column_names
-    from valleys.explorer.rows import MOST_COLUMNS, MOST_ROWS, Rows, check_row_count, shorten
-    from valleys.tables.kinds import is_vector
+    from valleys.explorer.rows import file_rows
 
-    table, points = source.table, source.points
-    check_row_count(len(table))
-    if hover is None and len(table) <= MOST_ROWS:
-        columns = [at for at in range(len(table.names)) if not is_vector(table, at)]
-        # Of a wide table, the columns that are no coordinates say most about a row.
-        columns = sorted(sorted(columns, key=set(points.columns).__contains__)[:MOST_COLUMNS])
-    elif hover in (None, "none"):
-        columns = []
-    else:
-        columns = [table.find(name) for name in column_names(table, {"columns": hover})]
-    cells = [(table.names[at], shorten(table.text(at))) for at in columns]
-    return Rows(points.kept, cells, first=1)
+    table, chosen = source.table, None
+    if hover is not None:
+        names = [] if hover == "none" else column_names(table, {"columns": hover})
+        chosen = [table.find(name) for name in names]
+    return file_rows(table, source.points.kept, chosen)
 
 
 def _recipe(
@@ -151,20 +143,21 @@ def _recipe(
     whole, here = file.parent.resolve() / file.name, Path.cwd()
     saved = str(whole.relative_to(here)) if whole.is_relative_to(here) else whole.name
     command, first, given = join(["valleys", "cluster", saved]), "", ""
+    # These names are not the input's, nor that of the page's download.
+    output = join(["-o", f"{whole.stem}-clusters.csv"])
     if source.saved is None:
-        command, saved = (
-            f"{command} {join(_ordering_options(source, clusters, options))}",
-            "run.npz",
-        )
+        command = f"{command} {join(_ordering_options(source, clusters, options))}"
+        saved = f"{whole.stem}-run.npz"
         if options["algorithm"] == "dbscan":
             given = f"--algorithm dbscan --eps {clusters.parameters['eps']}"
-        first = f"# First run: {' '.join([*command.splitlines(), *given.split()])} --save {saved}\n"
+        words = [command, *given.split(), join(["--save", saved])]
+        first = f"# First run: {' '.join(' '.join(words).splitlines())}\n"
     elif source.points.scaling.name == "robust":
         command += " --scale robust"
-    if isinstance(source.saved, Ordering):
-        return Recipe(f"ordering = valleys.load({saved!r})", command)
     python = f"{first}clusters = valleys.load({saved!r})\nordering = clusters.ordering"
-    return Recipe(python, command, given)
+    if isinstance(source.saved, Ordering):
+        python = f"ordering = valleys.load({saved!r})"
+    return Recipe(python, command, given, output)
 
 
 def _ordering_options(

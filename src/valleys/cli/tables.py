@@ -1,5 +1,6 @@
 """The way in from FILE and the options, and the way out to --output."""
 
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
@@ -142,6 +143,20 @@ def refuse_refit(names: Iterable[str]) -> None:
 def check_output(output: Path | None, table: Table, points: Points) -> None:
     if output and output != streams.DASH:
         check_format(output, table, points)
+
+
+def name_column(labels: NDArray[Any], names: Mapping[int, str], output: Path | None) -> pa.Array:
+    """Return the name of each point's cluster, as the explorer's download has it."""
+    if max(names) > labels.max():
+        raise ValueError(f"--name {max(names)}=... names no cluster: the last is {labels.max()}.")
+    if output == streams.DASH or (output and output.suffix.lower() in (".csv", ".tsv")):
+        # An apostrophe keeps a spreadsheet from running a name as a formula.
+        names = {
+            label: re.sub(r"^(?=[-=+@\t\r])(?!.[\d.]+$)", "'", name)
+            for label, name in names.items()
+        }
+    by_label = pa.array([names.get(label) for label in range(-1, labels.max() + 1)], pa.string())
+    return by_label.take(labels + 1)
 
 
 def write_output(

@@ -10,7 +10,7 @@ from valleys.explorer.atlas import atlas_around
 from valleys.explorer.packing import pack_array
 from valleys.explorer.recipe import Recipe
 from valleys.explorer.results import offered_results
-from valleys.explorer.rows import Rows
+from valleys.explorer.rows import TELLING, Column, Rows
 from valleys.ordering.value import Ordering
 from valleys.plot import profile
 from valleys.plot.colours import NOISE, PALETTE
@@ -55,8 +55,8 @@ def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Co
         },
         "inputRows": len(rows.kept),
         "firstRow": rows.first,
-        "cells": packing.deflate(json.dumps(rows.cells).encode()),
-        "cutColumns": [],
+        "cells": packing.deflate(json.dumps([*map(Column._asdict, rows.cells)]).encode()),
+        "tellingKinds": TELLING,
         "recipe": recipe._asdict(),
         "fingerprint": packing.digest(input_rows, ordering.reachability),
         "arrays": {"rows": pack_array(input_rows, "int32")},

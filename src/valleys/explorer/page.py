@@ -13,6 +13,8 @@ from string import Template
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
+
 from valleys.explorer.content import page_content
 from valleys.explorer.recipe import python_recipe
 from valleys.explorer.rows import python_rows
@@ -106,8 +108,9 @@ def explore(
         What the page shows first. The other extraction methods are run with their defaults.
     path : str or path, optional
         The file to write.
-    rows : data frame or mapping of columns, optional
-        What to show of the row under the pointer. By default its coordinates.
+    rows : data frame, mapping of columns or one column, optional
+        The cells to show, search and download, and by which to describe the clusters. By default
+        the points' coordinates.
     title : str
 
     Returns
@@ -123,7 +126,7 @@ def explore(
     <Page of 0.1 MB: write it with .save('page.html')>
     """
     subject = check_subject(result)
-    shown = python_rows(subject.ordering, rows)
+    shown = python_rows(subject.ordering, np.ones(len(subject.ordering), bool), rows)
     page = assemble(page_content(subject, str(title), shown, python_recipe(subject)))
     if path is not None:
         page.save(path)

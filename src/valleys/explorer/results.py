@@ -5,13 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from valleys.explain.describe import Description, describe
 from valleys.explorer.packing import digest, pack_array
 from valleys.explorer.recipe import Recipe, extraction_code, is_repeatable
-from valleys.explorer.rows import Rows
+from valleys.explorer.rows import MOST_ROWS, Rows
 from valleys.extract import METHODS, Clusters
 from valleys.plot import profile
 from valleys.plot.colours import cluster_colours
+from valleys.plot.ranking import highest_rows
 from valleys.plot.subject import Subject
+from valleys.tables.table import Table
+
+MOST_DESCRIBED = 1000
 
 # The methods that need no parameter, and what the menu calls them.
 TITLES = {
@@ -43,8 +48,14 @@ def offered_results(
     layers = next((found for offer in offers if len(found := _layers(offer.clusters)) > 1), [])
     by_key = {offer.key: offer for offer in offers}
     by_key |= {layer.key: layer for layer in layers if layer.key not in by_key}
+    # Describing many rows takes a while, so then only the labels that are seen first get that.
+    is_long = len(subject.ordering) > MOST_ROWS
+    described = {offer.key for offer in [*(offers[:1] if is_long else offers), *layers]}
     return {
-        "results": [_result(offer, scale, rows) for offer in by_key.values()],
+        "results": [
+            _result(offer, scale, rows.described if key in described else None)
+            for key, offer in by_key.items()
+        ],
         "layers": [layer.key for layer in layers],
         "method": first,
     }
@@ -77,14 +88,14 @@ def _layers(clusters: Clusters) -> list[Offer]:
     return []
 
 
-def _result(offer: Offer, scale: profile.Scale, rows: Rows) -> dict[str, Any]:
+def _result(offer: Offer, scale: profile.Scale, table: Table | None) -> dict[str, Any]:
     clusters = offer.clusters
     labels = clusters.labels[clusters.ordering.order]
     return offer.code | {
         "key": offer.key,
         "title": offer.title,
         "listed": offer.listed,
-        "descriptions": _descriptions(clusters, rows),
+        "descriptions": _descriptions(clusters, table),
         "brackets": profile.brackets(clusters, scale),
         "arrays": {
             "labels": pack_array(labels, "int32"),
@@ -94,8 +105,36 @@ def _result(offer: Offer, scale: profile.Scale, rows: Rows) -> dict[str, Any]:
     }
 
 
-def _descriptions(clusters: Clusters, rows: Rows) -> dict[int, dict[str, Any]] | None:
+def _descriptions(clusters: Clusters, table: Table | None) -> dict[int, dict[str, Any]] | None:
     """Return by label a line, a title for the charts, and the positions of typical rows."""
     if flats := getattr(clusters, "subspaces", None):
         return {label: {"line": ", ".join(flat.equations)} for label, flat in enumerate(flats)}
-    return None
+    if table is None or not clusters.n_clusters:
+        return None
+    ordering, sizes = clusters.ordering, np.bincount(clusters.labels + 1)[1:]
+    largest = highest_rows(sizes.astype(float), MOST_DESCRIBED)
+    ranks = np.full(len(sizes) + 1, -1)
+    ranks[largest] = np.arange(len(largest))
+    found = describe(table, ranks[clusters.labels], ordering.weights, ordering.core_distances)
+    positions = ordering.positions
+    return {
+        label: {
+            "line": one.line,
+            "title": _title(one),
+            "typical": positions[[*one.typical]].tolist(),
+        }
+        for label, one in zip(largest.tolist(), found, strict=True)
+    }
+
+
+def _title(description: Description) -> str:
+    """Name a cluster for the map, which already shows where it is. "" leaves it its number."""
+    name = description.name
+    if not any(trait.short for trait in description.traits):
+        name = ""
+    for trait in description.traits:
+        if trait.kind == "place":
+            name = name.replace(f", {trait.short}", "").removeprefix(trait.short).removeprefix(", ")
+        elif trait.kind == "examples":
+            name = name or trait.facts["values"][0]
+    return name

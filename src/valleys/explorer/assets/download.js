@@ -14,8 +14,8 @@ function csvText(text) {
 /** The table's own columns, less those that the page holds only in part. */
 function carriedColumns() {
   const taken = new Set(["row", "cluster", "name"]);
-  const carried = cells.filter(([name]) => !page.cutColumns.includes(name));
-  return carried.map(([name, values]) => {
+  const carried = cells.filter(({ whole }) => whole);
+  return carried.map(({ name, values }) => {
     let free = name;
     while (taken.has(free)) free = `table_${free}`;
     taken.add(free);

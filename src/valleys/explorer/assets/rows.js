@@ -6,22 +6,22 @@ import { formatNumber } from "./text.js";
 export const NUMBER = /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i;
 const SAMPLE_CELLS = 200;
 
-/** Columns that tell rows apart come first: texts, then whole numbers, then measurements. */
-const tellingColumns = cells
-  .map(([name, values]) => {
-    const stride = Math.ceil(values.length / SAMPLE_CELLS);
-    const sample = values.filter((cell, row) => row % stride === 0 && cell);
-    const share = (pattern) => sample.filter((cell) => pattern.test(cell)).length / sample.length;
-    const kind = share(NUMBER) > 0.5 ? (share(/^-?\d+$/) > 0.9 ? "whole" : "real") : "text";
-    return { name, values, kind, variety: new Set(sample).size };
-  })
-  .sort((a, b) => {
-    const rank = ({ kind }) => ["text", "whole", "real"].indexOf(kind);
-    return rank(a) - rank(b) || (a.kind === "text" ? b.variety - a.variety : 0);
-  });
+function varietyOf({ kind, values }) {
+  return kind === "text" ? new Set(values.slice(0, SAMPLE_CELLS)).size : 0;
+}
+
+function rankOf({ kind }) {
+  const { tellingKinds } = page;
+  return tellingKinds.includes(kind) ? tellingKinds.indexOf(kind) : tellingKinds.length;
+}
+
+/** The columns that tell most about a row come first. */
+const tellingColumns = cells.toSorted(
+  (a, b) => rankOf(a) - rankOf(b) || varietyOf(b) - varietyOf(a),
+);
 
 function cellText({ values, kind }, row) {
-  const isLong = kind === "real" && values[row].length > 10 && Number.isFinite(+values[row]);
+  const isLong = kind === "number" && /\.\d{7}/.test(values[row]) && Number.isFinite(+values[row]);
   return isLong ? formatNumber(+values[row], 8) : values[row];
 }
 
@@ -39,7 +39,7 @@ export function factsOf(position) {
 /** A row in one line. A number means little without its column's name. */
 export function lineOf(position) {
   return factsOf(position)
-    .map(([name, text], at) => (tellingColumns[at]?.kind === "text" ? text : `${name} ${text}`))
+    .map(([name, text]) => (NUMBER.test(text.replaceAll(",", "")) ? `${name} ${text}` : text))
     .filter(Boolean)
     .slice(0, 4)
     .join(" · ");
@@ -53,7 +53,7 @@ function folded(text) {
     .toLowerCase();
 }
 
-const searchedColumns = tellingColumns.filter(({ kind }) => kind !== "real");
+const searchedColumns = tellingColumns.filter(({ kind }) => kind !== "number");
 let searchedTexts = null;
 
 export const isSearchable = searchedColumns.length > 0;
