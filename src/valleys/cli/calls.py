@@ -1,14 +1,15 @@
 """From options to the arguments of the library's functions. No option is ignored in silence."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from inspect import signature
 from typing import Any
 
 from valleys.cli import streams
-from valleys.cli.options import Metres
+from valleys.cli.options import Degrees, Metres
 from valleys.cli.tables import flag, given
 from valleys.ordering.plan import exact_seconds
-from valleys.space.rules import Squares
+from valleys.space.metrics.spacetime import speed_for
 from valleys.space.space import check_space
 from valleys.tables.points import Points
 
@@ -29,7 +30,25 @@ def parameters(options: Mapping[str, Any], names: Iterable[str], points: Points)
                     "number, or for places --columns LATITUDE,LONGITUDE --metric earth."
                 )
             found[name] = value.value / points.metres
+        elif isinstance(value, Degrees):
+            if points.metric != "sky":
+                raise ValueError(
+                    f"{flag(name)} is an angle, but the metric is {points.metric}. Give a bare "
+                    "number, or for stars --columns RA,DEC --metric sky."
+                )
+            found[name] = value.value
+    if (within := options.get("within")) is not None:
+        if not (distance := found.get("eps", found.get("max_eps"))) or "speed" in found:
+            raise ValueError("--within needs --eps or --max-eps, the distance that it counts as.")
+        found["speed"] = speed_for(distance, getattr(within, "value", within))
     return found
+
+
+def with_metric(points: Points, parameters: dict[str, Any]) -> Points:
+    """Move the metric's own parameters to the points."""
+    own = ["speed", *["p"] * (points.metric == "minkowski")]
+    moved = {name: parameters.pop(name) for name in own if name in parameters}
+    return replace(points, metric_params={**(points.metric_params or {}), **moved} or None)
 
 
 def take(function: Callable[..., Any], parameters: dict[str, Any]) -> dict[str, Any]:
@@ -52,9 +71,9 @@ def bind(
             raise ValueError(f"{function.__name__} works only with --metric euclidean.")
         arguments["metric"] = points.metric
     if points.metric_params:
+        if "metric_params" not in accepted:
+            raise ValueError(f"{function.__name__} takes neither --box nor --time.")
         arguments["metric_params"] = points.metric_params
-    if points.metric == "minkowski" and "p" in parameters:
-        arguments["metric_params"] = {"p": parameters.pop("p")}
     if points.weights is not None:
         if "sample_weight" not in accepted:
             raise ValueError(f"{function.__name__} takes no --weight.")
@@ -76,7 +95,7 @@ def _announce_a_long_wait(points: Points, arguments: Mapping[str, Any]) -> None:
     wait = f"{minutes:.0f} minutes" if minutes < 120 else f"{minutes / 60:,.0f} hours"
     lines = [f"The exact search will take about {wait}."]
     if not (space.is_precomputed or space.is_chunked) and (embedding := space.embedding):
-        if isinstance(embedding.rule, Squares):
+        if embedding.is_euclidean:
             lines.append("--approximate gives nearly the same result far sooner.")
         lines.append("--scheduler ADDRESS gives the same result on a Dask cluster.")
     streams.echo("\n".join(lines), err=True)

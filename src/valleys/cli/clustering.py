@@ -1,6 +1,7 @@
 """From a source and the options to clusters: the one way for cluster, plot and explore."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import valleys
@@ -8,13 +9,10 @@ from valleys.cli import calls, tables
 from valleys.clustering import with_selection
 from valleys.extract import METHODS, Clusters
 from valleys.extract.auto import default_min_samples
-from valleys.extract.clusters import from_labels
+from valleys.extract.borders import label_as_dbscan
 from valleys.files.run import Run, Source
-from valleys.flat.dbscan import dbscan_labels, search_for_dbscan
 from valleys.ordering.value import Ordering
-from valleys.runtime.job import Job
 from valleys.space.space import check_space
-from valleys.tables.points import Points
 
 # DBSCAN and HDBSCAN* are OPTICS with one method, and with scikit-learn's default min_samples.
 _SHORTHANDS = {"dbscan": "threshold", "hdbscan": "stable"}
@@ -33,6 +31,8 @@ _PARAMETERS = [
 def cluster_source(source: Source, options: Mapping[str, Any]) -> Run:
     """Cluster a table, or extract from a saved result, by ``options.clustering_options``."""
     parameters = calls.parameters(options, _PARAMETERS, source.points)
+    if source.saved is None:
+        source = replace(source, points=calls.with_metric(source.points, parameters))
     if source.saved is not None:
         clusters = _extract_again(source.saved, options, parameters)
     elif options["algorithm"] in _SUBSPACE:
@@ -40,7 +40,11 @@ def cluster_source(source: Source, options: Mapping[str, Any]) -> Run:
     else:
         clusters = _order_and_extract(source, options, parameters)
     if options["algorithm"] == "dbscan":
-        clusters = _label_as_dbscan(clusters, source.points, options["n_jobs"])
+        points, params = source.points, clusters.ordering.metric.params
+        space = check_space(points.values, points.metric, params, points.weights)
+        clusters = label_as_dbscan(clusters, space, options["n_jobs"])
+    if options.get("fill_noise"):
+        clusters = clusters.filled(n_jobs=options["n_jobs"])
     if source.saved is None:
         clusters = with_selection(clusters, source.points.selection(source.table))
     return Run(source.table, source.points, clusters)
@@ -67,16 +71,6 @@ def _order_and_extract(
     )
     extract = _bind_method(method or _implied_method(parameters), parameters, algorithm)
     return extract(order())
-
-
-def _label_as_dbscan(cut: Clusters, points: Points, n_jobs: int | None) -> Clusters:
-    """A cut has DBSCAN's clusters, but numbers them and shares out their borders otherwise."""
-    ordering = cut.ordering
-    space = check_space(points.values, points.metric, ordering.metric.params, points.weights)
-    with Job(n_jobs) as job:
-        search = search_for_dbscan(space, job, ordering.recall is not None)
-        labels, _ = dbscan_labels(search, cut.parameters["eps"], ordering.min_samples)
-    return from_labels(ordering, labels, cut.method, cut.parameters)
 
 
 def _find_subspaces(

@@ -9,6 +9,7 @@ from valleys.cli import options as shared
 from valleys.cli import pictures
 from valleys.cli.frame import Group
 from valleys.cli.options import INPUT, option
+from valleys.cli.streams import shows_progress
 
 
 @click.group("valleys", cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
@@ -31,6 +32,8 @@ def main() -> None:
 )
 @option("Options", "--plot", "FILE", "Draw the result: .png, .svg or .pdf.", type=shared.FIGURE)
 @option("Options", "--name names", "N=TEXT", "Name cluster N.", type=shared.naming, multiple=True)
+@option("Options", "--stability", None, "Refit on halves, and score each cluster.", is_flag=True)
+@option("Options", "--fill-noise", None, "Give each noise row its nearest cluster.", is_flag=True)
 @shared.clustering_options
 def cluster(file: Path, **options: Any) -> None:
     """Label each row with its cluster, or -1 for noise.
@@ -54,6 +57,10 @@ def cluster(file: Path, **options: Any) -> None:
     tables.check_output(options["output"], source.table, source.points)
     run = cluster_source(source, options)
 
+    stability = None
+    if options["stability"]:
+        stability = run.clusters.stability(n_jobs=options["n_jobs"], progress=shows_progress())
+
     results = run.results()
     if names := dict(options["names"]):
         results["cluster_name"] = tables.name_column(run.clusters.labels, names, options["output"])
@@ -65,7 +72,7 @@ def cluster(file: Path, **options: Any) -> None:
     summary = Summary(run.table, run.points)
     summary.add_run(run.clusters)
     summary.add_labels(run.clusters.labels)
-    summary.add_clusters(run.clusters, options["as_json"])
+    summary.add_clusters(run.clusters, options["as_json"], stability)
     summary.print(options, results)
 
 

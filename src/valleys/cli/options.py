@@ -14,6 +14,11 @@ Decorator = Callable[[Any], Any]
 ALGORITHMS = ["optics", "dbscan", "hdbscan", "deliclu", "fast-optics", "hisc", "hico", "dish"]
 METHODS = ["auto", "threshold", "xi", "stable", "maxima", "gradient", "ranges"]
 
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+_DEGREES = {"deg": 1, "°": 1, "arcmin": 60, "arcsec": 3600, "mas": 3_600_000}  # In one degree.
+_SECONDS = {"ms": 1e-3, "s|secs?|seconds?": 1, "mins?|minutes?": 60, "h|hrs?|hours?": 3600}
+_SECONDS |= {"d|days?": 86_400, "w|weeks?": 604_800, "y|years?": 31_557_600}
+
 INPUT = click.Path(allow_dash=True, path_type=Path)
 OUTPUT = click.Path(allow_dash=True, readable=False, path_type=Path)
 
@@ -40,14 +45,60 @@ class Metres(NamedTuple):
     value: float
 
 
-def distance(text: str) -> float | Metres:
-    """Read ``0.5``, ``150m`` or ``2km``."""
+class Degrees(NamedTuple):
+    """An angle that was typed with a unit, and so suits only the sky metric."""
+
+    value: float
+
+
+class Seconds(NamedTuple):
+    """A duration that was typed with a unit, and so suits only dates."""
+
+    value: float
+
+
+def distance(text: str) -> float | Metres | Degrees:
+    """Read ``0.5``, ``150m``, ``2km`` or ``30arcsec``."""
+    if angle := re.fullmatch(rf"\s*({_NUMBER})\s*({'|'.join(_DEGREES)})\s*", text.lower()):
+        return Degrees(float(angle[1]) / _DEGREES[angle[2]])
     typed = re.fullmatch(rf"(.*?)\s*({'|'.join(METRES)})?", text.strip().lower(), re.DOTALL)
     number, unit = typed.groups() if typed else (text, None)
     try:
         return Metres(float(number) * METRES[unit]) if unit else float(number)
     except ValueError:
         raise ValueError(f"{text!r} is no distance, such as 0.5, 150m or 2km.") from None
+
+
+def duration(text: str) -> float | Seconds:
+    """Read ``2d``, ``90min`` or a bare number."""
+    typed = re.fullmatch(rf"\s*({_NUMBER})\s*([a-z]*)\s*", text.lower())
+    if typed and (number := float(typed[1])) > 0:
+        if not typed[2]:
+            return number
+        for units, seconds in _SECONDS.items():
+            if re.fullmatch(units, typed[2]):
+                return Seconds(number * seconds)
+    raise ValueError(f"{text!r} is no duration, such as 30s, 90min, 6h, 2d, 1w or 5.")
+
+
+def box(text: str) -> float | list[float | None]:
+    """Read ``10``, for all axes, or a side for each, as in ``10,10,none``."""
+    try:
+        sides = [
+            None if side.strip().lower() in ("", "none") else float(side)
+            for side in text.split(",")
+        ]
+    except ValueError:
+        raise ValueError(f"{text!r} is not like 10 or 10,10,none.") from None
+    return sides[0] if len(sides) == 1 and sides[0] is not None else sides
+
+
+def share(text: str) -> float:
+    """Read ``50%`` or ``0.5``."""
+    typed = re.fullmatch(rf"\s*({_NUMBER})\s*(%?)\s*", text)
+    if not typed or not 0 < (value := float(typed[1]) / (100 if typed[2] else 1)) <= 1:
+        raise ValueError(f"{text!r} is no share, such as 50% or 0.5.")
+    return value
 
 
 def spans(text: str) -> list[list[tuple[int, int]]]:
@@ -128,15 +179,24 @@ reading_options = stack(
     option("Reading", "--header/--no-header", None, "Whether the first row has names.",
            default=None),
     option("Reading", "--skip-rows", "N", "Rows above the table.", type=click.IntRange(min=0)),
+    option("Reading", "--dates", None, "Whether 01/02/2024 has the day or the month first.",
+           type=click.Choice(["dmy", "mdy"])),
     option("Reading", "--sheet", "NAME", "The sheet of a workbook."),
 )
 columns_option = option("Points", "-c --columns", "A,B", "Coordinates, by name or number.")
 point_options = stack(
     columns_option,
-    option("Points", "--metric", "NAME", "earth, euclidean, cosine, manhattan, ..."),
+    option("Points", "--metric", "NAME", "earth, sky, euclidean, cosine, manhattan, ..."),
     option("Points", "--scale", "RULE", "auto, none, robust, standard or range.",
            type=click.Choice(["auto", "none", "robust", "standard", "range"])),
     option("Points", "--weight", "COLUMN", "How many rows each row counts as."),
+    option("Points", "--box", "A,B", "The sides of a periodic box; none for an open axis.",
+           type=box),
+)
+time_options = stack(
+    option("Points", "--time", "COLUMN", "Cluster in space and time, with --eps and --within."),
+    option("Points", "--within", "DURATION", "The gap in time that counts as --eps: 2d, 90min.",
+           type=duration),
 )
 min_samples_option = option(
     "Method", "--min-samples", "N", "Rows that make a spot dense; more is smoother.", type=int
@@ -182,6 +242,7 @@ clustering_options = stack(
     click.argument("file", type=INPUT),
     n_jobs_option,
     point_options,
+    time_options,
     method_options,
     reading_options,
     large_options,

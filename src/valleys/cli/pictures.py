@@ -164,6 +164,8 @@ def _ordering_options(
     source: "Source", clusters: "Clusters", options: Mapping[str, Any]
 ) -> list[str]:
     """Return the options that shaped the ordering, and none that only shaped the extraction."""
+    import numpy as np
+
     from valleys.cli import calls, tables
 
     ordering = clusters.ordering
@@ -173,6 +175,8 @@ def _ordering_options(
         chosen["scale"] = source.points.scaling.name
     elif tables.typed_distance(options):
         chosen |= {"metric": "earth"} if source.points.metric == "earth" else {"scale": "none"}
+    if "box" in chosen:
+        chosen["box"] = ",".join(map(str, np.ravel(np.array(chosen["box"], object))))
     if ordering.algorithm != "optics":
         chosen["algorithm"] = ordering.algorithm.replace("_", "-")
     settings = calls.parameters({"settings": options["settings"]}, [], source.points)
@@ -183,6 +187,8 @@ def _ordering_options(
         chosen["min_samples"] = ordering.min_samples
         if ordering.max_eps < float("inf"):
             chosen["max_eps"] = ordering.max_eps
+    if chosen.pop("within", None):  # It would follow each new --eps, and the ordering with it.
+        settings["speed"] = ordering.metric.params["speed"]
     words = ["--approximate"] if options["approximate"] else []
     for name, value in chosen.items():
         if name == "header":

@@ -19,6 +19,7 @@ def score(source: Source, options: Mapping[str, Any]) -> tuple[Floats, dict[str,
     """Return a score for each point, and the parameters that were used."""
     method, points = options["method"], source.points
     parameters = calls.parameters(options, _PARAMETERS, points)
+    points = calls.with_metric(points, parameters)
     ordering = source.saved.ordering if isinstance(source.saved, Clusters) else source.saved
     if ordering is not None:
         if method == "glosh" and not parameters:

@@ -12,14 +12,13 @@ import numpy as np
 from valleys import extract
 from valleys.cli import streams
 from valleys.cli.frame import printable
+from valleys.cli.listing import SHOWN, Listing, identify, records
 from valleys.files.write import new_names
 from valleys.plot.ranking import highest_rows
 from valleys.runtime.arrays import Floats, Integers
 from valleys.tables.points import Points
 from valleys.tables.table import Table
 from valleys.tables.wording import counted, listing
-
-SHOWN = 10  # Clusters or outliers that the text lists.
 
 
 class Summary:
@@ -39,6 +38,7 @@ class Summary:
             "scaling": points.scaling.name,
             "metric": points.metric,
             "weight": chosen.weight,
+            "time": chosen.time,
             "left_out": chosen.left_out,
             "notes": list(chosen.notes),
         }
@@ -47,10 +47,12 @@ class Summary:
         lacking = f", of which {missing:,} left unlabelled for a missing value" if missing else ""
         self.say("Rows", f"{len(table):,}{lacking}")
         self.say("Columns", listing(columns, 12) or "not saved")
-        if self.facts["weight"]:
-            self.say("Weight", self.facts["weight"])
+        if chosen.weight:
+            self.say("Weight", chosen.weight)
+        if chosen.time:
+            self.say("Time", chosen.time + ", in seconds" * chosen.is_dated)
         self.say("Scaling", _SCALINGS[points.scaling.name])
-        self.say("Metric", "earth, in metres" if points.metric == "earth" else points.metric)
+        self.say("Metric", _METRICS.get(points.metric, points.metric))
 
     def say(self, topic: str, text: str) -> None:
         self.lines.append(printable(f"{topic:<11}{text}"))
@@ -67,7 +69,11 @@ class Summary:
             "parameters": dict(clusters.parameters),
         }
         used = {"min_samples": ordering.min_samples, "max_eps": ordering.max_eps}
-        used = {**used, **ordering.metric.params} if ordering.levels is None else {}
+        used |= {
+            name: _spell_box(each) if name == "box" else each
+            for name, each in ordering.metric.params.items()
+        }
+        used = used if ordering.levels is None else {}
         if clusters.method == ordering.algorithm:  # A subspace algorithm is its own method.
             self.say("Algorithm", _call(clusters.method, clusters.parameters))
         else:
@@ -83,37 +89,27 @@ class Summary:
         share = f"{counted(noise, 'row')} of noise ({noise / len(labels):.0%})"
         self.say("Result", f"{counted(count, 'cluster')}, {share}")
 
-    def add_clusters(self, clusters: extract.Clusters, as_json: bool) -> None:
-        found = dict(clusters.summary())
-        centres = found.pop("representative", None)  # Subspace clusters have equations instead.
+    def add_clusters(
+        self, clusters: extract.Clusters, as_json: bool, stability: Floats | None = None
+    ) -> None:
+        found = Listing(self.table, self.points, clusters, stability)
         if as_json:
-            if centres is not None:
-                found["representative"] = self.rows[centres] + 1
-                found |= {"centre": self._coordinates(centres)} if self._has_few_columns else {}
-            self.facts |= {"clusters": _records(found), "tree": _records(clusters.tree.table())}
+            self.facts |= {"clusters": found.records(), "tree": records(clusters.tree.table())}
             return
         from valleys.plot.terminal import sketch
 
         width = min(shutil.get_terminal_size().columns, 100) - 1
         self.details.append(sketch(clusters, width=width, colour=True))
-        largest = np.argsort(-found["size"], kind="stable")[:SHOWN]
-        unit = clusters.ordering.metric.unit
-        titles = {"label": "cluster", "extent": f"extent ({unit})" if unit else "extent"}
-        listed = extract.Table({titles.get(name, name): found[name][largest] for name in found})
-        if centres is not None:
-            listed |= self._identify(centres[largest], "densest row")
-        if len(found["size"]) > SHOWN:
-            listed.note = f"These are the {SHOWN} largest. --json lists all."
-        if len(largest):
-            self.details.append(printable(repr(listed)))
+        self.details += map(printable, found.paragraphs(max(width, 40)))
 
     def add_scores(self, method: str, used: Mapping[str, Any], scores: Floats) -> None:
         highest = highest_rows(scores, SHOWN)
         top = {"row": self.rows[highest] + 1, "score": scores[highest]}
-        self.facts |= {"method": method, "parameters": dict(used), "highest": _records(top)}
+        self.facts |= {"method": method, "parameters": dict(used), "highest": records(top)}
         self.say("Method", _call(method, used))
         self.say("Result", f"scores from {scores.min():.3g} to {scores.max():.3g}")
-        listed = extract.Table({"score": scores[highest], **self._identify(highest, "row")})
+        named = identify(self.table, self.points, highest, "row")
+        listed = extract.Table({"score": scores[highest], **named})
         self.details.append(printable(repr(listed)))
 
     def print(self, options: Mapping[str, Any], results: Mapping[str, Any]) -> None:
@@ -138,34 +134,20 @@ class Summary:
             text += "\n\nTo get every row with its result, add -o FILE."
         streams.echo(text, err=aside)
 
-    @property
-    def _has_few_columns(self) -> bool:
-        values = self.points.values
-        return isinstance(values, np.ndarray) and values.shape[1] == len(self.points.columns) <= 64
 
-    def _coordinates(self, points: Integers) -> Floats:
-        return self.points.scaling.undo(self.points.values[points])
-
-    def _identify(self, points: Integers, title: str) -> dict[str, Any]:
-        """Return columns by which to recognise points: row, few coordinates, and a name."""
-        table, used = self.table, self.points.columns
-        worded = (at for at, kind in enumerate(table.types) if kind in ("text", "category"))
-        texts = [at for at in worded if not table.holds_numbers(at) and at not in used]
-        varied = sorted(texts, key=lambda at: -len(set(table.sample(at))))[:1]
-        shown = [*(used if self._has_few_columns and len(used) <= 3 else []), *varied]
-        rows = self.rows[points]
-        return {title: rows + 1} | {
-            _clip(table.names[column]): np.array(list(map(_clip, table.text(column, rows))))
-            for column in shown
-        }
-
-
+_METRICS = {"earth": "earth, in metres", "sky": "sky, in degrees"}
 _SCALINGS = {
     "none": "none",
     "robust": "robust, so distances are in standard deviations (--scale none turns it off)",
     "standard": "standard, so distances are in standard deviations",
     "range": "range, so each column runs from 0 to 1",
 }
+
+
+def _spell_box(sides: Any) -> str:
+    return ",".join(
+        "none" if not side or side == np.inf else f"{side:g}" for side in np.ravel(sides)
+    )
 
 
 def _call(name: str, parameters: Mapping[str, Any]) -> str:
@@ -175,11 +157,6 @@ def _call(name: str, parameters: Mapping[str, Any]) -> str:
         if np.isscalar(value) and value != np.inf
     )
     return ", ".join([name, *settings])
-
-
-def _records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def _json_value(value: Any) -> Any:
@@ -193,8 +170,3 @@ def _json_value(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _json_value(each) for key, each in value.items()}
     return value
-
-
-def _clip(cell: str | None) -> str:
-    text = " ".join((cell or "").split())
-    return text if len(text) <= 24 else text[:21] + "..."

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from valleys.cli import streams
-from valleys.cli.options import Metres
+from valleys.cli.options import Metres, Seconds
 from valleys.files.output import check_outputs
 from valleys.files.read import read_table
 from valleys.files.reading import Reading
@@ -25,7 +25,7 @@ from valleys.tables.points import Distance, Points, find_points
 from valleys.tables.table import Table
 
 READING = [field.name for field in fields(Reading) if field.name != "n_jobs"]
-POINTS = ["columns", "metric", "scale", "weight"]
+POINTS = ["columns", "metric", "scale", "weight", "time", "within", "box"]
 DISTANCES = ["eps", "max_eps", "cluster_selection_epsilon"]
 
 
@@ -61,9 +61,29 @@ def open_source(file: Path, options: Mapping[str, Any]) -> Source:
         return _open_saved(path, options)
     else:
         table = open_table(path, options)
-    choices = given(options, POINTS)
-    choices["columns"] = column_names(table, options)
-    return Source(table, find_points(table, **choices, distance=typed_distance(options)))
+    return Source(table, _find_points(table, options))
+
+
+def _find_points(table: Table, options: Mapping[str, Any]) -> Points:
+    within, has_speed = options.get("within"), "speed" in dict(options["settings"])
+    if (options.get("time") is None) == (within is not None or has_speed):
+        raise ValueError("--time and --within go together, as in --time date --within 2d.")
+    points = find_points(
+        table,
+        column_names(table, options),
+        **given(options, ["metric", "scale", "weight", "time"]),
+        distance=typed_distance(options) or ("bare" if options["box"] or has_speed else None),
+        as_dates=True,
+    )
+    if points.is_dated and isinstance(within, float):
+        raise ValueError(f"The times are dates, so --within needs a unit, as in {within:g}d.")
+    if isinstance(within, Seconds) and not points.is_dated:
+        raise ValueError("The times are no dates, so give --within as a bare number in their unit.")
+    if options["box"] is None:
+        return points
+    if points.scaling.name != "none":
+        raise ValueError(f"--scale {points.scaling.name} would distort the box. Leave it out.")
+    return replace(points, metric_params={"box": options["box"]})
 
 
 def prepare_arrow(n_jobs: int | None) -> None:

@@ -1,6 +1,6 @@
 """Where a table begins among the first rows of a text file or a sheet, and what its header is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -39,15 +39,16 @@ def find_layout(head: Sequence[Row], reading: Reading) -> Layout:
     usual_fill = sorted(map(_fill, body))[len(body) // 2]
 
     # Only the first row of numbers can be a header of numbers.
-    full = [
+    full = (
         row for row in rows.values() if 2 * sum(is_number(row[at]) for at in numeric) > len(numeric)
-    ]
-    first_full, *below = full or [None]
+    )
+    first_full = next(full, None)
+    has_scale = first_full is not None and _is_scale(first_full, numeric, full)
 
     def is_header(row: Row) -> bool:
         above = [row[at] for at in numeric] or row
         worded = 2 * sum(map(is_word, above)) > len(above) or bool(names.places(row))
-        return worded or (row is first_full and _is_scale(row, numeric, below))
+        return worded or (has_scale and row is first_full)
 
     def header_rank(at: int) -> tuple[int, ...]:
         row, fill = rows[at], _fill(rows[at])
@@ -108,17 +109,19 @@ def _is_comment(row: Row) -> bool:
     return row[0].startswith(("# ", "##"))
 
 
-def _is_scale(row: Row, numeric: list[int], below: Sequence[Row]) -> bool:
+def _is_scale(row: Row, numeric: list[int], later: Iterable[Row]) -> bool:
     """Whether a row of numbers names the columns, as do 0, 1, 2, years or wavelengths.
 
     It must run one way, and be unlike the rows below it.
     """
     filled = [at for at in numeric if is_number(row[at])]
-    if len(filled) < max(2, len(numeric) - 1) or not below:
+    if len(filled) < max(2, len(numeric) - 1):
         return False
     [first] = _values([row], filled)
     steps = np.diff(first)
     if not ((steps > 0).all() or ((steps < 0).all() and len(first) > 3)):
+        return False
+    if not (below := list(later)):
         return False
     rest = _values(below, filled)
     is_even = np.allclose(steps, steps[0], rtol=0.05)

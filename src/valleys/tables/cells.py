@@ -59,6 +59,10 @@ def is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
 
 
+def present(cells: Iterable[str | None]) -> list[str]:
+    return [cell for cell in cells if cell and cell.strip().lower() not in MISSING]
+
+
 def is_number(cell: str) -> bool:
     return len(cell) < 400 and any(_readings(cell.translate(_ONE_DIGIT)))
 
@@ -69,7 +73,7 @@ def is_word(cell: str) -> bool:
 
 def tally(cells: Iterable[str]) -> Tally:
     numbers = words = point_lead = 0
-    shapes = "\0".join(cell[:400] for cell in cells).translate(_ONE_DIGIT).split("\0")
+    shapes = "\0".join([cell[:400] for cell in cells]).translate(_ONE_DIGIT).split("\0")
     for shape, count in Counter(shapes).items():
         point, comma = _readings(shape)
         numbers += count * (point or comma)

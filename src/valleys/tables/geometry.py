@@ -42,7 +42,9 @@ def read_geometry(table: Table, column: int) -> tuple[Floats, str]:
 
 
 def _mostly(table: Table, column: int, test: Callable[[str], object]) -> bool:
-    if table.types[column] not in ("text", "category", "binary", "other"):
+    if table.types[column] not in ("text", "category", "binary", "other") or table.holds_numbers(
+        column
+    ):
         return False
     sample = table.sample(column)
     sample = sample[:: 1 + len(sample) // 20]

@@ -32,8 +32,17 @@ class Content(NamedTuple):
 
 
 def kinds(table: Table) -> list[Kind]:
-    """Return the kind of each column."""
-    return [each.kind for each in contents(table, range(len(table.names)))]
+    """Return the kind of each column. Numbers that can be read two ways count as other."""
+    clear = [column for column in range(len(table.names)) if _is_clear(table, column)]
+    found = dict(zip(clear, contents(table, clear), strict=True))
+    return [found[at].kind if at in found else "other" for at in range(len(table.names))]
+
+
+def _is_clear(table: Table, column: int) -> bool:
+    try:
+        return not table.holds_numbers(column) or bool(table.mark(column))
+    except ValueError:
+        return False
 
 
 def contents(table: Table, columns: Sequence[int]) -> list[Content]:

@@ -3,16 +3,11 @@
 import re
 from collections.abc import Sequence
 
-# Each ends a word, since people also write startlat and INTPTLONG.
-_LATITUDE = re.compile(r"(lat(itud(e|ine)?)?|breitengrad|breedtegraad|широта|[纬緯]度|위도)\b")
-_LONGITUDE = re.compile(
-    r"(lng|lon(g(itud(e|ine)?)?)?|l(ä|ae)ngengrad|lengtegraad|долгота|[经經経]度|경도)\b"
-)
+from valleys.space.names import DECLINATION, LATITUDE, LONGITUDE, RIGHT_ASCENSION, words
+
 _DEGREES = {"n", "s", "e", "w", "x", "y", "dd", "deg", "degrees", "dec", "decimal"}
 _UNCERTAINTIES = {"err", "error", "sd", "std", "sigma", "acc", "accuracy"}
 
-_ASCENSIONS = re.compile(r"(ra|alpha|right ascension|radeg|raj)\b")
-_DECLINATIONS = re.compile(r"(dec?|decl|delta|declination|dec?deg|dec?j)\b")
 _SKY_WORDS = {
     "deg",
     "degrees",
@@ -75,7 +70,24 @@ _RUN_ON = re.compile(
 _HEIGHTS = {"altitude", "alt", "elevation", "elev", "height", "depth"}
 _CHANNELS = {"r", "g", "b", "red", "green", "blue"}
 _COMPONENTS = {"pc", "pca", "component", "dim", "emb", "embedding", "umap", "tsne"}
-_UNITS = {"nm", "um", "µm", "μm", "mm", "cm", "m", "km", "ft", "mg", "g", "kg", "ms", "s", "px"}
+_UNITS = {
+    "nm",
+    "um",
+    "µm",
+    "μm",
+    "mm",
+    "cm",
+    "m",
+    "km",
+    "ft",
+    "mg",
+    "g",
+    "kg",
+    "ms",
+    "s",
+    "px",
+    "deg",
+}
 
 
 def default_name(column: int) -> str:
@@ -84,15 +96,6 @@ def default_name(column: int) -> str:
 
 def is_default(name: str) -> bool:
     return bool(re.fullmatch(r"column\d+", name))
-
-
-def words(name: str) -> list[str]:
-    """Split a name into lower-case words and numbers, however it joins them.
-
-    >>> words("pickupLat_2 (deg)")
-    ['pickup', 'lat', '2', 'deg']
-    """
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def places(names: Sequence[str]) -> list[tuple[int, int]]:
@@ -107,23 +110,23 @@ def places(names: Sequence[str]) -> list[tuple[int, int]]:
             if found and _UNCERTAINTIES.isdisjoint(rest.split())
         ]
 
-    if not (latitudes := having(_LATITUDE)):
+    if not (latitudes := having(LATITUDE)):
         return []
-    longitudes = having(_LONGITUDE)
+    longitudes = having(LONGITUDE)
     pairs = [(one, other) for one, rest in latitudes for other, same in longitudes if rest == same]
     if pairs:
         return pairs
     # One of each, as whole words, belong together whatever else they are called.
     whole = [
         [at for at, _ in found if any(map(term.fullmatch, words(names[at])))]
-        for term, found in ((_LATITUDE, latitudes), (_LONGITUDE, longitudes))
+        for term, found in ((LATITUDE, latitudes), (LONGITUDE, longitudes))
     ]
     return [(whole[0][0], whole[1][0])] if list(map(len, whole)) == [1, 1] else []
 
 
 def is_degrees(name: str) -> bool:
     """Whether the name is that of a latitude or a longitude."""
-    return any(term.fullmatch(word) for word in words(name) for term in (_LATITUDE, _LONGITUDE))
+    return any(term.fullmatch(word) for word in words(name) for term in (LATITUDE, LONGITUDE))
 
 
 def skies(names: Sequence[str]) -> list[tuple[int, int]]:
@@ -140,10 +143,10 @@ def skies(names: Sequence[str]) -> list[tuple[int, int]]:
 
     return [
         (ascension, declination)
-        for ascension, rest in having(_ASCENSIONS)
-        for declination, same in having(_DECLINATIONS)
+        for ascension, rest in having(RIGHT_ASCENSION)
+        for declination, same in having(DECLINATION)
         # Alone, the Greek letters are as likely to be bands of an EEG.
-        if rest == same and (rest or spelled[ascension] != "alpha")
+        if rest == same and spelled[ascension] != "alpha"
     ]
 
 
@@ -167,7 +170,7 @@ def axes(names: Sequence[str]) -> list[tuple[int, ...]]:
 def _axis(name: str) -> tuple[int, str] | None:
     """Return which axis the name is of, from 0, and the rest of the name less its unit."""
     split = words(re.sub(r"(?<=.)[(\[].*", "", name))
-    split = split[:-1] if len(split) > 1 and split[-1] in _UNITS | {"deg", "dd"} else split
+    split = split[:-1] if len(split) > 1 and split[-1] in _UNITS | {"dd"} else split
     for at, word in enumerate(split):
         before, after = split[:at], split[at + 1 :]
         if run_on := _RUN_ON.fullmatch(word):

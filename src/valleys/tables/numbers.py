@@ -13,6 +13,7 @@ from valleys.tables import cells, names, types
 
 # With this many, cells that all have three digits after the mark are no coincidence.
 _MANY = 8
+_PIECE = 2**18
 
 
 def read_numbers(column: pa.ChunkedArray, mark: cells.Mark) -> Floats:
@@ -22,7 +23,7 @@ def read_numbers(column: pa.ChunkedArray, mark: cells.Mark) -> Floats:
     """
     column = types.plain(column)
     if column.type in (pa.string(), pa.large_string()):
-        column = pa.chunked_array([_read_text(each, mark) for each in column.chunks], pa.float64())
+        column = _read_column(column, mark)
     elif pa.types.is_decimal(column.type):  # By way of its text, 0.1 is the nearest float.
         column = column.cast(pa.string())
     elif not (types.is_number(column.type) or pa.types.is_boolean(column.type)):
@@ -56,16 +57,26 @@ def choose_mark(
     )
 
 
-def _read_text(text: pa.Array, mark: cells.Mark) -> pa.Array:
-    """The patterns cost twenty times as much as a cast, so only odd cells get them."""
+def _read_column(text: pa.ChunkedArray, mark: cells.Mark) -> pa.ChunkedArray:
     if mark == ".":
         with suppress(pa.ArrowInvalid):
             text.slice(0, 100).cast(pa.float64())  # A cast that fails still visits every cell.
             return text.cast(pa.float64())
+    # Few calls on long pieces, since each compiles its pattern anew.
+    pieces = (text.slice(start, _PIECE).combine_chunks() for start in range(0, len(text), _PIECE))
+    return pa.chunked_array([_read_text(piece, mark) for piece in pieces], pa.float64())
+
+
+def _read_text(text: pa.Array, mark: cells.Mark) -> pa.Array:
+    """The patterns cost twenty times as much as a cast, so only odd cells get them."""
     is_plain = pc.match_substring_regex(text, rf"^-?[0-9]+([{mark}][0-9]+)?([eE][-+]?[0-9]+)?$")
     is_odd = pc.invert(is_plain).fill_null(False)
     plain = _read_plain(pc.if_else(is_plain, text, None), mark)
-    return pc.replace_with_mask(plain, is_odd, _read_odd(text.filter(is_odd), mark))
+    if not len(odd := text.filter(is_odd)):
+        return plain
+    distinct = odd.dictionary_encode()  # Mostly a few marks for a missing value.
+    numbers = _read_odd(distinct.dictionary, mark).take(distinct.indices)
+    return pc.replace_with_mask(plain, is_odd, numbers)
 
 
 def _read_plain(text: pa.Array, mark: str) -> pa.Array:

@@ -21,7 +21,7 @@ from valleys.tables.wording import listing
 # Only under these does a column's unit weigh in. The rest ignore it, or need the values as given.
 _SCALED_METRICS = {"euclidean", "l2", "sqeuclidean", "manhattan", "cityblock", "l1", "chebyshev"}
 _SCALED_METRICS |= {"minkowski", "cosine", "correlation"}
-_UNSCALABLE = ("earth", "sky", "haversine", "precomputed")
+_UNSCALABLE = ("earth", "sky", "haversine", "precomputed", "nan_euclidean")
 
 Distance = Literal["bare", "metres"] | None  # How the user typed one, if they did.
 
@@ -92,7 +92,7 @@ def find_points(
 ) -> Points:
     """Choose whatever the user has not, and leave out the rows that lack a value.
 
-    ``as_dates`` has a time in numbers, such as 20240131, read as dates too.
+    ``as_dates`` has a time in numbers, such as 20240131, read as dates if it can be.
     """
     check_choice("scale", scale, RULES)
     if not len(table) or not table.names:
@@ -115,9 +115,9 @@ def find_points(
         weights = table.column(weighed).astype(float)
         refuse_row(table, weighed, weights < 0, "a weight cannot be negative.")
         kept &= find_complete(table, [weighed], weights[:, None], notes)
-    is_dated = timed is not None and (as_dates or not table.holds_numbers(timed))
+    is_dated = False
     if timed is not None:
-        times = read_times(table, timed, is_dated, notes)
+        times, is_dated = read_times(table, timed, as_dates, notes)
         values, kept = np.hstack([values, times[:, None]]), kept & np.isfinite(times)
     table.forget_numbers()
     if not kept.any():

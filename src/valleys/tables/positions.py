@@ -51,6 +51,7 @@ def find_positions(table: Table, free: list[int], on_earth: bool) -> list[int]:
 
     found = (
         named(names.places(header))
+        or named(names.skies(header))
         or holding(is_geometry)
         or holding(is_vector)
         or [_without_height(table, each, on_earth) for each in named(names.axes(header))]
@@ -84,7 +85,10 @@ def read_positions(
     notes = []
     if len(columns) == 2 and (pairs := names.places(header)):
         columns, metric = [columns[at] for at in pairs[0]], metric or "earth"
+        columns = columns[::-1] if metric == "sky" else columns  # As galactic coordinates are.
         return Positions(table.numbers(columns), columns, metric, metres=_metres(metric))
+    if len(columns) == 2 and (pairs := names.skies(header)) and metric in (None, "sky"):
+        return _on_the_sky(table, [columns[at] for at in pairs[0]])
     if len(columns) <= 3 and (axes := names.axes(header)):
         x, y = (columns[at] for at in axes[0][:2])
         are_degrees = metric is None and _could_be_degrees(table, x, y)
@@ -98,6 +102,22 @@ def read_positions(
             )
     metric = metric or "euclidean"
     return Positions(table.numbers(columns), columns, metric, False, notes, _metres(metric))
+
+
+def _on_the_sky(table: Table, columns: list[int]) -> Positions:
+    values, name, notes = table.numbers(columns), table.names[columns[0]], []
+    (least, most), (south, north) = (_bulk(table, column) for column in columns)
+    if names.unit(name) in ("h", "hr", "hours"):
+        values = values * [15, 1]
+        notes.append(f"Took {name} for hours, of 15 degrees each.")
+    elif (
+        least >= 0 and 20 < most <= 24 and least < 4 and north - south > 60 and not names.unit(name)
+    ):
+        raise ValueError(
+            f"Column {name!r} runs from 0 to 24 over a wide sky, so it may be in hours. If it is, "
+            f"call it '{name} (h)', and if not '{name} (deg)'."
+        )
+    return Positions(values, columns, "sky", notes=notes)
 
 
 def _in_one_cell(table: Table, column: int, metric: str | None) -> Positions | None:

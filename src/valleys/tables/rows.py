@@ -16,6 +16,7 @@ _is_total = re.compile(r"\s*((grand |sub)?(total|sum|gesamt)|(average|mean)\W*$)
 # What surveys, loggers and rasters write for no value.
 _is_code = re.compile(r"-99(\.9+)?|-?9{3,}(\.9+)?|-999\.25|-3276[78]|-3\.40\d*e\+38").fullmatch
 _DEGREES = {"earth": [("latitude", 90), ("longitude", 360)]}
+_DEGREES |= {"sky": [("right ascension", 360), ("declination", 90)]}
 
 
 def find_kept(table: Table, positions: Positions, notes: list[str]) -> Flags:
@@ -63,18 +64,15 @@ def find_complete(table: Table, columns: list[int], values: Floats, notes: list[
     return complete
 
 
-def read_times(table: Table, column: int, as_dates: bool, notes: list[str]) -> Floats:
-    """Return a column as seconds since 1970 or as its own numbers, and add notes on its gaps."""
-    times = read_dates(table, column) if as_dates else table.column(column)
-    if times is None:
-        raise ValueError(
-            f"Column {table.names[column]!r} holds numbers that are no dates, so give --within in "
-            "their own unit, as a bare number."
-        )
+def read_times(table: Table, column: int, as_dates: bool, notes: list[str]) -> tuple[Floats, bool]:
+    """Return a column as seconds since 1970 and True, or else as its own numbers and False."""
+    dates = read_dates(table, column) if as_dates or not table.holds_numbers(column) else None
+    times = table.column(column) if dates is None else dates
     if gaps := np.count_nonzero(~np.isfinite(times) & ~table.is_blank):
         notes.append(f"Values are missing in {table.names[column]} ({gaps:,}).")
-        _report_strays(table, column, np.isfinite(times), "date" if as_dates else "number", notes)
-    return times.astype(float)
+        noun = "number" if dates is None else "date"
+        _report_strays(table, column, np.isfinite(times), noun, notes)
+    return times.astype(float), dates is not None
 
 
 def _report_strays(table: Table, column: int, is_read: Flags, noun: str, notes: list[str]) -> None:

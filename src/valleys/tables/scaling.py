@@ -16,7 +16,7 @@ ALIKE = 2
 # Numbered columns are most often one kind of thing, so it takes this to prove them otherwise.
 UNLIKE = 20
 # Past this many numbers, evenly spaced rows settle that.
-JUDGED = 1_000_000
+JUDGED = 200_000
 # A value is wild this many times the width of a column's bulk away from it: for a normal
 # distribution, at 14 standard deviations.
 WILD = 5
@@ -60,7 +60,7 @@ def drowns(values: Floats, columns: Sequence[str]) -> bool:
     """Whether some column spreads so much farther that the others would hardly count."""
     if len(columns) < 2 or names.share_a_unit(columns):
         return False
-    step = 1 + min(values.size // JUDGED, len(values) // 1000)
+    step = max(1, min(values.size // JUDGED, len(values) // 500))
     spreads = _measure(np.asarray(values[::step]), _tame)[1]
     varying = np.sort(spreads[spreads > 0])
     # A constant column, such as the zone beside easting and northing, has no say.
@@ -91,8 +91,8 @@ def fences(column: Floats) -> tuple[float, float]:
 
 def _measure(values: Floats, statistics: Callable[[Floats], tuple[float, float]]) -> Floats:
     """Take one column at a time, so that a Dask array gives the same bits as a local one."""
-    columns = (np.asarray(column).astype(float) for column in values.T)
-    return np.array([statistics(column[~np.isnan(column)]) for column in columns]).T
+    columns = (np.ascontiguousarray(column, float) for column in values.T)
+    return np.array([statistics(column) for column in columns]).T
 
 
 def _least_and_range(column: Floats) -> tuple[float, float]:
@@ -103,10 +103,12 @@ def _mean_and_deviation(column: Floats) -> tuple[float, float]:
     """Avoid overflow, and give exactly 0 for a constant."""
     shifted = column - column[0]
     size = np.abs(shifted).max() or 1
-    return column[0] + size * (shifted / size).mean(), size * (shifted / size).std()
+    shifted /= size
+    return column[0] + size * shifted.mean(), size * shifted.std()
 
 
 def _tame(column: Floats) -> tuple[float, float]:
     """The mean and deviation of the values that are not wild."""
-    low, high = fences(column)
-    return _mean_and_deviation(column[(column >= low) & (column <= high)])
+    low, high = fences(column[:: 1 + len(column) // JUDGED])
+    is_tame = (column >= low) & (column <= high)
+    return _mean_and_deviation(column if is_tame.all() else column[is_tame])

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from valleys.runtime.arrays import Flags, Floats
 from valleys.runtime.job import count_threads
 from valleys.runtime.memory import require_memory
+from valleys.space.names import words
 from valleys.tables import cells, types
-from valleys.tables.names import default_name, words
+from valleys.tables.names import default_name
 from valleys.tables.numbers import choose_mark, read_numbers
 from valleys.tables.vectors import as_lists, as_matrix
 from valleys.tables.wording import listing
@@ -156,16 +157,17 @@ class Table:
         if column not in self._samples:
             stored = self.stored(column)
             stored = types.plain(stored).drop_null() if stored.null_count else stored
-            size = max(50, min(_SAMPLE_CELLS // len(self.names), 1000))
+            size = max(40, min(_SAMPLE_CELLS // len(self.names), 1000))
             if len(stored) > size:
-                run = size // _SAMPLE_RUNS
-                starts = np.linspace(0, len(stored) - run, _SAMPLE_RUNS).astype(int).tolist()
+                runs = min(_SAMPLE_RUNS, size // 10)
+                run = size // runs
+                starts = [at * (len(stored) - run) // (runs - 1) for at in range(runs)]
                 chunks = [chunk for start in starts for chunk in stored.slice(start, run).chunks]
                 stored = pa.chunked_array(chunks)
             if self.types[column] == "binary":  # The start tells geometry from a picture.
                 stored = pc.binary_slice(types.plain(stored), 0, 200)
-            found = types.as_text(stored, self.schema.field(column)).fill_null("").to_pylist()
-            self._samples[column] = [cell for cell in found if not cells.is_missing(cell)]
+            found = types.as_text(stored, self.schema.field(column)).to_pylist()
+            self._samples[column] = cells.present(found)
         return self._samples[column]
 
     @cached_property
