@@ -17,6 +17,7 @@ from .explorer import explore
 from .extract import Clusters
 from .files.read import read
 from .files.saved import load, save
+from .laying_out import layout
 from .ordering.deliclu import deliclu
 from .ordering.fast_optics import fast_optics
 from .ordering.optics import optics
@@ -56,6 +57,7 @@ __all__ = [
     "fast_optics",
     "hico",
     "hisc",
+    "layout",
     "load",
     "optics",
     "outliers",

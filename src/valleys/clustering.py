@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from valleys.extract.auto import auto, default_min_samples
-from valleys.extract.clusters import Clusters
+from valleys.extract.clusters import Clusters, from_labels
+from valleys.extract.joined.method import joined_labels
 from valleys.extract.padded import pad
+from valleys.laying_out import order_layout
 from valleys.ordering.optics import order_space
 from valleys.runtime.job import Job
 from valleys.space.checks import check_mapping, check_weights
@@ -28,6 +30,7 @@ def cluster(
     columns: Sequence[Any] | str | None = None,
     scale: str = "auto",
     time: str | None = None,
+    layout: bool | str = "auto",
     metric: Any = None,
     metric_params: Mapping[str, Any] | None = None,
     sample_weight: Any = None,
@@ -55,6 +58,10 @@ def cluster(
         ``"auto"`` scales a frame's columns if one would drown the rest, but not with a ``max_eps``.
     time : str, optional
         The frame's column of times, for a ``speed`` in ``metric_params``. Dates count in seconds.
+    layout : {"auto", True, False}
+        Whether to order a layout of the rows' nearest neighbours in place of the rows, which finds
+        the topics among embeddings. ``"auto"`` does where the rows fill many dimensions, but not
+        with a ``max_eps``, a matrix of distances or a function. Heights are then the layout's.
     metric : str or callable, optional
         As for ``optics``. By default what a frame's columns call for, or else ``"euclidean"``.
     sample_weight : array-like or str, optional
@@ -92,10 +99,13 @@ def cluster(
         raise ValueError("columns, scale and time are for a data frame. An array is used as given.")
 
     space = check_space(X, "euclidean" if metric is None else metric, metric_params, sample_weight)
-    if min_samples is None:
-        min_samples = default_min_samples(space.points, space.weights)
     job = Job(n_jobs, progress)
-    clusters = auto(order_space(space, min_samples, max_eps, job, approximate=approximate))
+    if ordering := order_layout(space, layout, min_samples, max_eps, job, approximate):
+        clusters = from_labels(ordering, joined_labels(ordering), "auto", {})
+    else:
+        if min_samples is None:
+            min_samples = default_min_samples(space.points, space.weights)
+        clusters = auto(order_space(space, min_samples, max_eps, job, approximate=approximate))
     return clusters if selection is None else pad(with_selection(clusters, selection))
 
 
@@ -105,9 +115,9 @@ def with_selection(clusters: Clusters, selection: Selection) -> Clusters:
     suffix = "" if selection.scaling.name == "none" else " (scaled)"
     has_axes = len(names) == selection.width and selection.metric != "precomputed"
     columns = tuple(name + suffix for name in names) if has_axes else None
-    return replace(
-        clusters, ordering=replace(clusters.ordering, columns=columns, selection=selection)
-    )
+    layout = clusters.ordering.layout
+    named: Any = {"layout": replace(layout, columns=columns)} if layout else {"columns": columns}
+    return replace(clusters, ordering=replace(clusters.ordering, selection=selection, **named))
 
 
 def _choose(

@@ -71,7 +71,8 @@ class Clusters:
         )
         return (
             f"<Clusters by {self.method}({settings}): {some(self.n_clusters, 'cluster')} and "
-            f"{some(self.n_noise, 'noise row')} among {some(len(self.labels), 'row')}>"
+            f"{some(self.n_noise, 'noise row')} among {some(len(self.labels), 'row')}"
+            f"{', with heights in a layout' if self.ordering.layout else ''}>"
         )
 
     @property
@@ -179,7 +180,7 @@ class Clusters:
         from valleys.explain.describe import describe_clusters
 
         if frame is None and self.selection and self.selection.scaling.name != "none":
-            own_units = self.selection.scaling.undo(self.ordering.points)
+            own_units = self.selection.scaling.undo((self.ordering.layout or self.ordering).points)
             if own_units.shape[1] == len(self.selection.columns):
                 frame = dict(zip(self.selection.columns, own_units.T, strict=True))
         return describe_clusters(self, frame)
@@ -283,6 +284,7 @@ class Clusters:
         A point takes the label of its nearest row, unless that is farther away than the sparsest
         rows of its cluster are from their neighbours. After ``threshold`` the rule is DBSCAN's:
         the nearest core point within ``eps``. A copy of a fitted row gets that row's label.
+        After a layout, a point first takes its place among its neighbours there.
 
         Parameters
         ----------
@@ -309,7 +311,9 @@ class Clusters:
 
     def _place(self, X: Any, n_jobs: int | None) -> tuple[Any, Flags | None]:
         """Take new rows the way that the fitted ones went, and tell which of them are points."""
-        return (X, None) if self.selection is None else self.selection.place(X, n_jobs)
+        points, kept = (X, None) if self.selection is None else self.selection.place(X, n_jobs)
+        layout = self.ordering.layout
+        return points if layout is None else layout.place(points, n_jobs), kept
 
     @cached_property
     def _predictor(self) -> Predictor:

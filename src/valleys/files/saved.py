@@ -23,6 +23,7 @@ FORMAT_VERSION = 2
 # The only classes that a file can ask for, and their modules.
 _CLASSES = {
     "Clusters": "valleys.extract",
+    "Layout": "valleys.layouts.value",
     "Metric": "valleys.space.metric",
     "Ordering": "valleys.ordering.value",
     "Scaling": "valleys.tables.scaling",
@@ -215,3 +216,5 @@ def _check(result: Clusters | Ordering) -> None:
         raise ValueError("it refers to rows that it does not have")
     if not np.bincount(ordering.order, minlength=rows).all():
         raise ValueError("its order leaves out rows")
+    if ordering.layout is not None and not ordering.layout.fits(rows):
+        raise ValueError("its layout is not that of its rows")

@@ -1,0 +1,102 @@
+"""The borders between clusters in the graph: whether one is real, and where it runs."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.runtime.kernel import kernel
+from valleys.search.tiles.pivots import drawn
+
+_SAMPLE = 1 << 14
+_ROUNDS = 6
+
+
+class Nodes(NamedTuple):
+    """The nodes that are not noise, numbered among themselves."""
+
+    points: Floats
+    neighbours: Integers
+    masses: Floats
+
+
+def narrowness(nodes: Nodes, one: Integers, other: Integers) -> float:
+    """The edges that cross between two sets of nodes, over those that cross inside either.
+
+    A plane sweeps from one set's centre to the other's. Through one blob, or along a stripe, the
+    edges that it cuts never dip, and the ratio is about 1.
+    """
+    members, size = np.r_[one, other], len(one) + len(other)
+    direction = nodes.points[other].mean(axis=0) - nodes.points[one].mean(axis=0)
+    order = np.einsum("ri,i->r", nodes.points[members], direction).argsort(kind="stable")
+    ranks = np.full(len(nodes.points) + 1, -1)
+    ranks[members[order]] = np.arange(size)
+    some = members[drawn(size, _SAMPLE)]
+    ends, starts = np.broadcast_arrays(ranks[nodes.neighbours[some]], ranks[some, None])
+    ends, starts = ends[ends >= 0], starts[ends >= 0]
+    low, high = np.minimum(starts, ends), np.maximum(starts, ends)
+    crossing = np.cumsum(np.bincount(low, minlength=size) - np.bincount(high, minlength=size))
+    before, after = np.maximum.accumulate(crossing), np.maximum.accumulate(crossing[::-1])[::-1]
+    between = slice(len(one) // 2, len(one) + len(other) // 2)
+    return float(((crossing + 1) / (np.minimum(before, after) + 1))[between].min())
+
+
+def settle_borders(nodes: Nodes, labels: Integers, least: float) -> Integers:
+    """Move each node to the nearest centre among its neighbours' clusters, and then let them vote.
+
+    No cluster vanishes, or falls below a mass of ``least``.
+    """
+    count, first = labels.max() + 1, labels
+    weights = np.arange(1, nodes.neighbours.shape[1] + 1) ** -0.5
+    for _ in range(_ROUNDS):
+        sums = np.stack([np.bincount(labels, axis, count) for axis in nodes.points.T], axis=1)
+        centres = sums / np.bincount(labels, None, count).clip(1)[:, None]
+        before, labels = labels, labels.copy()
+        _to_nearest_centre(nodes, centres, before, labels)
+    for _ in range(_ROUNDS):
+        before, labels = labels, labels.copy()
+        _to_most_votes(nodes.neighbours, weights, np.zeros(count), before, labels)
+    is_restored = np.zeros(count, bool)
+    while (is_short := _fall_short(nodes, labels, count, least) & ~is_restored).any():
+        is_restored |= is_short
+        labels = np.where(is_short[first], first, labels)
+    return labels
+
+
+def _fall_short(nodes: Nodes, labels: Integers, count: int, least: float) -> Flags:
+    sizes = np.bincount(labels, None, count)
+    return (sizes < 3) | (np.bincount(labels, nodes.masses, count) < least)
+
+
+@kernel
+def _to_nearest_centre(nodes: Nodes, centres: Floats, labels: Integers, out: Integers) -> None:
+    for node in range(len(labels)):
+        lowest, last = math.inf, -1
+        for slot in range(-1, nodes.neighbours.shape[1]):
+            other = node if slot < 0 else nodes.neighbours[node, slot]
+            if other < 0 or labels[other] == last:
+                continue
+            last, square = labels[other], 0.0
+            for axis in range(centres.shape[1]):
+                square += (nodes.points[node, axis] - centres[last, axis]) ** 2
+            if square < lowest:
+                lowest, out[node] = square, last
+
+
+@kernel
+def _to_most_votes(
+    neighbours: Integers, weights: Floats, votes: Floats, labels: Integers, out: Integers
+) -> None:
+    for node in range(len(labels)):
+        best = labels[node]
+        votes[best] = weights[0]
+        for slot in range(len(weights)):
+            if neighbours[node, slot] >= 0:
+                label = labels[neighbours[node, slot]]
+                votes[label] += weights[slot]
+                best = label if votes[label] > votes[best] else best
+        out[node], votes[labels[node]] = best, 0
+        for slot in range(len(weights)):
+            if neighbours[node, slot] >= 0:
+                votes[labels[neighbours[node, slot]]] = 0

@@ -1,0 +1,182 @@
+"""Choosing the clusters of a layout.
+
+A layout keeps who is near whom, but evens out the density, so the depth of a valley says little.
+Its clusters are round and compact instead. So the smallest valleys are joined by Ward's criterion,
+up to the level with the best silhouette.
+"""
+
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from valleys.extract.joined.borders import Nodes, narrowness, settle_borders
+from valleys.extract.joined.pieces import find_parts, find_valleys, intersect
+from valleys.extract.joined.ward import Dendrogram, join_pieces
+from valleys.extract.tree import look_up, number
+from valleys.layouts.value import Layout
+from valleys.ordering.value import Ordering
+from valleys.runtime.arrays import Floats, Integers
+from valleys.search.tiles.pivots import drawn
+
+_SAMPLE = 2048  # Nodes whose silhouettes are measured.
+_STEP = 1.06  # From one count that is tried to the next.
+# Gaussians and boxes in 8 to 384 columns measured 0.93 or more, and 0.75 if stretched. Texts and
+# images measured up to 0.55, and samples of 300 texts up to 0.82.
+_NARROW, _NARROW_IF_FEW, _FEW = 0.7, 0.85, 500
+# Below the default, a split's size counts for less: large clusters were found to be whole.
+_FINE_POWER = 0.75
+_TESTED = 3  # A part's first splits, of which one must be narrow.
+_SCALES = (1 / 18, 1 / 6), (1 / 6, 1 / 2), (2, 4)  # Of the layers, against the default count.
+
+_HIERARCHIES: WeakKeyDictionary[Ordering, "Hierarchy"] = WeakKeyDictionary()
+
+
+def hierarchy_of(ordering: Ordering) -> "Hierarchy":
+    """The hierarchy of an ordering of a layout, which is worked out once."""
+    if ordering not in _HIERARCHIES:
+        assert ordering.layout is not None
+        _HIERARCHIES[ordering] = Hierarchy(ordering, ordering.layout)
+    return _HIERARCHIES[ordering]
+
+
+class Hierarchy:
+    """The default clusters, and coarser and finer ones. Each distinct row counts once."""
+
+    def __init__(self, ordering: Ordering, layout: Layout) -> None:
+        masses = np.bincount(layout.nodes, ordering.weights).astype(float)
+        parts = find_parts(ordering, layout, masses)
+        kept, numbers = parts >= 0, number(parts >= 0)
+        neighbours = look_up(numbers.astype(np.int32), layout.neighbours[kept]).astype(np.int32)
+        self._nodes = Nodes(layout.positions[kept].astype(float), neighbours, masses[kept])
+        self._of_rows, self._parts = numbers[layout.nodes], parts[kept]
+        self._valleys = find_valleys(ordering, layout)[kept]
+        self._layers: dict[float, list[int]] = {}
+        self._default = self._choose() if kept.any() else self._parts
+
+    @property
+    def count(self) -> int:
+        """The number of default clusters."""
+        return int(self._default.max(initial=-1)) + 1
+
+    @property
+    def divided(self) -> float:
+        """The share of the nodes in those parts of the graph that hold several clusters."""
+        if not self.count:
+            return 0.0
+        return float(
+            np.mean((np.bincount(intersect(self._default, self._parts)[1]) > 1)[self._parts])
+        )
+
+    def labels(self, count: int | None = None, least: float = 0) -> Integers:
+        """By row, one of so many clusters that each have a mass of ``least``, or -1 for noise."""
+        if not self.count and count is not None:
+            raise ValueError(f"n_clusters={count:,} cannot be had: all rows are noise.")
+        if not self.count or (count in (None, self.count) and not least):
+            return look_up(self._default, self._of_rows)
+        if self._nodes.masses.sum() < least and count is None:
+            return np.full(len(self._of_rows), -1)
+        tree, nested = self._tree[0], self._allowed(self._nested, least)
+        if count is None or count in self.layers(least):
+            count = count or self._default_count(least)
+            return look_up(self._cut(nested[: count - 1]), self._of_rows)
+        if count > len(nested) + 1:
+            counts = f"from 1 to {len(nested) + 1:,} clusters" if len(nested) else "only 1"
+            raise ValueError(f"n_clusters={count:,} cannot be had: this data has {counts}.")
+        # Other counts need not nest, so small clusters of the default may give way to large ones.
+        stages = (self.count - 1, tree.gains()), (tree.pieces, tree.gains(_FINE_POWER))
+        splits = self._allowed(tree.splits(*stages), least)[: count - 1]
+        return look_up(settle_borders(self._nodes, self._cut(splits), least), self._of_rows)
+
+    def layers(self, least: float = 0) -> list[int]:
+        """The counts of some nested clusterings: the default, and the best at other scales."""
+        if least not in self._layers:
+            own, splits = self._default_count(least), self._allowed(self._nested, least)
+            counts = [own]
+            for low, high in _SCALES:
+                first, last = max(2, int(own * low) + 1), min(int(own * high), len(splits) + 1)
+                if first <= last:
+                    counts.append(self._best_count(*self._tree, splits, first, last))
+            self._layers[least] = sorted(counts)
+        return self._layers[least]
+
+    def _default_count(self, least: float) -> int:
+        return 1 + len(self._allowed(self._nested[: self.count - 1], least))
+
+    def _allowed(self, splits: Integers, least: float) -> Integers:
+        """Those of some splits, from the root down, that leave so much mass on both sides."""
+        tree, pieces = self._tree
+        if not least:
+            return splits
+        masses = np.bincount(pieces, self._nodes.masses).tolist()
+        for one, other in tree.children.tolist():
+            masses.append(masses[one] + masses[other])
+        is_reached = np.arange(len(masses)) == len(masses) - 1
+        for node, sides in zip(splits, tree.children[splits - tree.pieces], strict=True):
+            is_reached[sides] = is_reached[node] and min(masses[side] for side in sides) >= least
+        return splits[is_reached[tree.children[splits - tree.pieces, 0]]]
+
+    def _choose(self) -> Integers:
+        pieces, groups = intersect(self._valleys, self._parts)
+        tree = join_pieces(self._nodes.points, pieces, groups)
+        parts = len(np.unique(groups))
+        splits = tree.splits((tree.pieces, _groups_first(tree, tree.gains())))
+        if len(splits):
+            splits = splits[
+                : self._best_count(tree, pieces, splits, max(parts, 2), tree.pieces) - 1
+            ]
+        for part in np.unique(tree.groups[splits[parts - 1 :]]):
+            is_inside = tree.groups[splits] == part
+            if not any(self._is_narrow(tree, pieces, node) for node in splits[is_inside][:_TESTED]):
+                splits = splits[~is_inside]
+        labels = np.unique(tree.cut(splits), return_inverse=True)[1][pieces]
+        # A node's farther neighbours may lie in another part, which must not draw it over.
+        neighbours = self._nodes.neighbours.copy()
+        neighbours[self._parts[neighbours] != self._parts[:, None]] = -1
+        return settle_borders(self._nodes._replace(neighbours=neighbours), labels, 0)
+
+    def _best_count(
+        self, tree: Dendrogram, pieces: Integers, splits: Integers, first: int, last: int
+    ) -> int:
+        steps = 2 + int(np.log(last / first) / np.log(_STEP))
+        counts = np.unique(np.geomspace(first, last, steps).round().astype(int))
+        some = drawn(len(pieces), _SAMPLE)
+        points, around = self._nodes.points[some], look_up(pieces, self._nodes.neighbours[some])
+
+        edges = max(1, int(np.count_nonzero(around >= 0)))
+
+        def score(count: int) -> float:
+            nodes, labels = np.unique(tree.cut(splits[: count - 1]), return_inverse=True)
+            own, shares = labels[pieces[some]], tree.sizes[nodes] / len(pieces)
+            inside = np.count_nonzero(look_up(labels, around) == own[:, None])
+            modularity = inside / edges - np.square(shares).sum()
+            # Alone, the silhouette is drawn to two clusters, and to the layout's smallest clumps.
+            return tree.silhouette(nodes, points, own) * np.sqrt(max(modularity, 0))
+
+        return max(counts.tolist(), key=score)
+
+    def _is_narrow(self, tree: Dendrogram, pieces: Integers, node: int) -> bool:
+        tops, sides = tree.cut(np.array([node]))[pieces], tree.children[node - tree.pieces]
+        limit = _NARROW if len(pieces) > _FEW else _NARROW_IF_FEW
+        return narrowness(self._nodes, *(np.flatnonzero(tops == side) for side in sides)) < limit
+
+    @cached_property
+    def _tree(self) -> tuple[Dendrogram, Integers]:
+        """A tree that has the default clusters as nodes, and each node's piece in it."""
+        pieces, groups = intersect(self._valleys, self._default)
+        return join_pieces(self._nodes.points, pieces, groups), pieces
+
+    @cached_property
+    def _nested(self) -> Integers:
+        """An order of the splits that passes through the default."""
+        tree = self._tree[0]
+        coarse = self.count - 1, _groups_first(tree, tree.gains())
+        return tree.splits(coarse, (tree.pieces, tree.gains(_FINE_POWER)))
+
+    def _cut(self, splits: Integers) -> Integers:
+        tree, pieces = self._tree
+        return np.unique(tree.cut(splits), return_inverse=True)[1][pieces]
+
+
+def _groups_first(tree: Dendrogram, gains: Floats) -> Floats:
+    return gains + np.where(tree.groups < 0, gains.max() + 1, 0)

@@ -1,0 +1,52 @@
+"""Whether the rows have so many dimensions that a layout may help."""
+
+import numpy as np
+
+from valleys.layouts.graph import find_graph
+from valleys.runtime.arrays import Floats
+from valleys.runtime.job import Job
+from valleys.search.tiles.pivots import drawn
+from valleys.space.space import Space
+
+# On tables of a few hundred rows in 7 to 34 columns, a layout mostly did harm.
+_LEAST_COLUMNS, _LEAST_CELLS, _LEAST_ROWS = 20, 30_000, 50
+# Texts and images measured 6 to 25. Curves, sheets and tables that a few columns rule stay below.
+_LEAST_DIMENSION = 4.5
+_SAMPLE = 1000
+# Up to so many columns, what is plain to see is found without a layout, and then the heights are
+# the data's own. Past that, the layout is also much the faster way.
+PLAIN_COLUMNS = 128
+
+
+def may_help(space: Space, job: Job) -> bool:
+    """Distances that the user supplied, as a matrix or a function, are always taken as they are."""
+    rows, columns = space.points.shape
+    if space.is_precomputed or space.metric.function is not None:
+        return False
+    if columns < _LEAST_COLUMNS or rows < _LEAST_ROWS or rows * columns < _LEAST_CELLS:
+        return False
+    sample = space.take(np.sort(drawn(rows, _SAMPLE)))
+    if columns <= PLAIN_COLUMNS and not space.is_sparse and _is_blurred_shape(sample.points):
+        return False
+    return local_dimension(sample, job) >= _LEAST_DIMENSION
+
+
+def _is_blurred_shape(points: Floats) -> bool:
+    """Whether up to four axes stand out from even noise. A layout would cut a stripe or a ring."""
+    centred = np.nan_to_num(points - points.mean(axis=0, dtype=float))
+    spreads = np.linalg.svdvals(centred)
+    return bool(spreads[0] > 1.5 * spreads[4] and spreads[4] < 1.25 * spreads[14])
+
+
+def local_dimension(space: Space, job: Job) -> float:
+    """How many dimensions the rows fill, from how the distance grows from neighbour to neighbour.
+
+    In d dimensions, j times the log of the step from the j-th to the next is exponential with the
+    mean 1 / d (Levina and Bickel, 2004). The median passes over near copies, and over gaps.
+    """
+    distances = find_graph(space, job).distances
+    distances = distances[(distances[:, 0] > 0) & (distances[:, -1] < np.inf)]
+    if not len(distances):
+        return 0.0
+    growth = np.median(np.diff(np.log(distances)) * np.arange(1, distances.shape[1]))
+    return np.log(2) / growth if growth else np.inf

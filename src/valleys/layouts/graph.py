@@ -1,0 +1,147 @@
+"""The graph of nearest neighbours among the distinct rows, and which rows have no real ones."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Flags, Floats, Integers
+from valleys.runtime.job import Job
+from valleys.search.approximate.nearest import Effort, find_candidates
+from valleys.search.approximate.workers import distinct_rows, on_blocks
+from valleys.search.choice import choose_search
+from valleys.search.nearest_rows import nearest_rows
+from valleys.search.tiles.pivots import drawn, sorted_by
+from valleys.space.pairs import make_vectors
+from valleys.space.space import Space
+
+NEIGHBOURS = 15  # From 10 to 25 the clusters score alike.
+# Misses gather at the cells' borders, and at a recall of 0.9 they cost up to 0.04 of ARI. Rows that
+# need many cells for more have few clusters to lose.
+_EFFORT = Effort(recall=0.99, most_cells=12)
+_CLOSEST = 5  # The neighbours that tell how closely a row is attached.
+_ANCHORS = 15  # The random rows that tell how far off a row's strangers are.
+# A stray is so many times as loose as the usual row. Of real texts and images 1 to 3% are.
+_STRAY = 2
+# The others grow like the square of a Euclidean distance, or may.
+_LENGTHS = {"euclidean", "seuclidean", "mahalanobis", "minkowski", "chebyshev"}
+
+
+class Graph(NamedTuple):
+    nodes: Integers  # By row. Copies share one.
+    neighbours: Integers  # By node, from the nearest on. A gap holds -1.
+    distances: Floats  # Beside those, in proportion to lengths.
+    recall: float
+
+
+def find_graph(space: Space, job: Job) -> Graph:
+    """List each distinct row's nearest others. Weights play no part."""
+    space = replace(space, weights=None)
+    is_dense = not (space.is_precomputed or space.is_sparse or space.embedding is None)
+    graph = (_by_cells if is_dense else _by_search)(space, job)
+    return graph._replace(distances=as_lengths(space, graph.distances))
+
+
+def as_lengths(space: Space, distances: Floats) -> Floats:
+    return distances if space.metric.name in _LENGTHS else np.sqrt(distances)
+
+
+def _by_cells(space: Space, job: Job) -> Graph:
+    sites = distinct_rows(space, job)
+    found = find_candidates(space, sites.rows, NEIGHBOURS, _EFFORT, job)
+    # Numbered cell by cell, neighbours lie together in memory.
+    order = sorted_by(found.homes)
+    numbers = np.full(sites.size + 1, -1, INDEX)
+    numbers[order] = np.arange(sites.size)
+    neighbours = numbers[found.sites[order]]
+    return Graph(numbers[sites.of_rows()], neighbours, found.distances[order], found.recall)
+
+
+def _by_search(space: Space, job: Job) -> Graph:
+    search = choose_search(space, job)
+    rows, nodes = np.unique(search.sites.rows[search.sites.of_rows()], return_inverse=True)
+    if len(rows) < len(space):
+        search = choose_search(space.take(rows), job)
+    shape, count = (len(rows), NEIGHBOURS), listed(space, len(rows) - 1)
+    neighbours, distances = np.full(shape, -1, INDEX), np.full(shape, np.inf)
+    if count:
+        distances[:, :count], neighbours[:, :count] = nearest_rows(search, count, None)
+    return Graph(nodes.astype(INDEX), neighbours, distances, 1.0)
+
+
+def listed(queries: Space, others: int) -> int:
+    """How many neighbours to ask for. A sparse matrix of distances may hold only a few."""
+    if queries.is_precomputed and queries.is_sparse:
+        others = min(others, max(1, int((queries.points > 0).sum(axis=1).min())))
+    return min(NEIGHBOURS, others)
+
+
+def choose_anchors(nodes: Integers) -> Integers:
+    """A few distinct rows, which stand for all."""
+    rows = first_rows(nodes)
+    return np.sort(rows[drawn(len(rows), _ANCHORS)])
+
+
+def first_rows(nodes: Integers) -> Integers:
+    """The lowest row of each node, in rising order."""
+    return np.sort(np.unique(nodes, return_index=True)[1])
+
+
+def stranger_distances(
+    space: Space, anchors: Integers, queries: Space, rows: Integers, job: Job
+) -> Floats:
+    """For some rows of the queries, in rising order, the median length to the space's anchors."""
+    if len(anchors) < _ANCHORS or (space.is_precomputed and queries.is_sparse):
+        return np.full(len(rows), np.inf)
+    if space.is_precomputed:
+        return as_lengths(space, np.median(queries.points[np.ix_(rows, anchors)], axis=1))
+    measure = partial(_median_distances, space.part(space.take(anchors).points))
+    return as_lengths(space, np.concatenate(on_blocks(measure, queries, rows, job)[0]))
+
+
+def _median_distances(anchors: Space, points: Any, rows: Integers, job: Job) -> Floats:
+    count, metric = len(anchors), anchors.metric
+    if anchors.embedding is None:
+        return np.median(metric.definition.measure(anchors.points, metric)(points[rows]), axis=1)
+    targets = make_vectors(anchors.points, anchors.embedding)
+    vectors = targets.like(points)
+
+    def work(start: int, stop: int) -> Floats:
+        pairs = rows[start:stop].repeat(count), targets, np.tile(np.arange(count), stop - start)
+        return np.sort(vectors.distances(*pairs).reshape(-1, count))[:, count // 2]
+
+    return np.concatenate(job.map(work, len(rows), 1 << 11))
+
+
+def without_strangers(neighbours: Integers, distances: Floats, strangers: Floats) -> Integers:
+    """Drop the neighbours that tie with all other rows, as texts do that share no word."""
+    is_tied = np.abs(distances - strangers[:, None].clip(max=1e300)) <= 1e-6 * distances
+    return np.where(is_tied, INDEX(-1), neighbours)
+
+
+def find_looseness(distances: Floats, strangers: Floats) -> Floats:
+    """The length to each row's closest neighbours, stretched as it nears that to its strangers.
+
+    In many columns an unrelated row's neighbours are hardly farther off than anyone's. But they are
+    almost as far off as its strangers. For unit vectors, the square of this goes as the odds
+    against the neighbours' cosine.
+    """
+    closest = distances[:, :_CLOSEST]
+    is_listed = closest < np.inf
+    with np.errstate(divide="ignore", invalid="ignore"):
+        reach = closest.sum(axis=1, where=is_listed) / is_listed.sum(axis=1)
+        looseness = reach / np.sqrt(1 - (reach / strangers) ** 2)
+    return np.where(reach == 0, 0, np.nan_to_num(looseness, nan=np.inf, posinf=np.inf))
+
+
+def find_strays(own: Floats, neighbours: Integers, looseness: Floats) -> Flags:
+    """Mark the rows that are far looser than the usual node, and than their own neighbours.
+
+    The second test spares a group that is merely sparse.
+    """
+    is_stray = own > _STRAY * np.median(looseness)
+    around = np.sort(np.append(looseness, np.inf)[neighbours[is_stray]])
+    # Some of a stray's neighbours are strays too, so the closely attached ones set the standard.
+    is_stray[is_stray] = own[is_stray] > _STRAY * around[:, around.shape[1] // 4]
+    return is_stray | (neighbours < 0).all(axis=1)

@@ -1,0 +1,95 @@
+"""Each site's likely neighbours, from as many cells as it takes to find a given share of them."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.job import Job
+from valleys.search.approximate.index import Found, Index, fit_index, merge
+from valleys.search.approximate.workers import on_blocks, search_on_workers
+from valleys.search.tiles.pivots import drawn
+from valleys.space.space import Space
+
+_FEW_ROWS = 4000  # Up to here, comparing all pairs takes no longer than finding cells.
+_CELLS = 1.5  # Times the root of the rows. More cells are sharper, but take longer to choose among.
+_SAMPLE_PER_CELL = 24
+_TRIALS = 256  # The rows whose true neighbours tell how many cells to search.
+_BLOCK = 1 << 14
+
+
+class Effort(NamedTuple):
+    recall: float  # Search so many cells that this share of the neighbours is found,
+    most_cells: float  # but no more than these.
+
+
+class Candidates(NamedTuple):
+    """By site, other sites in the order of their distances. A gap holds -1, at distance inf."""
+
+    sites: Integers
+    distances: Floats
+    homes: Integers  # Each site's cell.
+    recall: float  # In a sample.
+
+
+def find_candidates(
+    space: Space, rows: Integers, count: int, effort: Effort, job: Job
+) -> Candidates:
+    """Find ``count`` neighbours for each of some distinct dense rows, given in rising order."""
+    cells = 1 if len(rows) <= _FEW_ROWS else round(_CELLS * math.sqrt(len(rows)))
+    sample = space.take(rows[drawn(len(rows), _SAMPLE_PER_CELL * max(cells, 3))]).points
+    index = fit_index(sample, space.embedded, cells, job)
+    width, recall = (1, 1.0) if cells == 1 else _calibrate(index, space, rows, count, effort, job)
+    probes = np.concatenate(on_blocks(partial(index.probes, count=width), space, rows, job)[0])
+    # Each row finds itself too.
+    if space.is_chunked:
+        found = search_on_workers(index, space, rows, probes, count + 1, job)
+    else:
+        found = index.search(space.points, rows, probes, np.ones(cells, bool), count + 1, job)
+    return Candidates(*_others(found, np.arange(len(rows)), job), probes[:, 0].copy(), recall)
+
+
+def true_neighbours(
+    index: Index, space: Space, rows: Integers, queries: Integers, count: int, job: Job
+) -> Integers:
+    """The nearest others of a few sites, from comparing those with all."""
+    search = partial(index.search_all, queries=space.take(rows[queries]).points, count=count + 1)
+    parts, firsts = on_blocks(search, space, rows, job)
+    parts = [
+        part._replace(numbers=np.where(part.numbers < 0, -1, part.numbers + first))
+        for part, first in zip(parts, firsts, strict=True)
+    ]
+    return _others(merge(parts, count + 1), queries, job)[0]
+
+
+def _calibrate(
+    index: Index, space: Space, rows: Integers, count: int, effort: Effort, job: Job
+) -> tuple[int, float]:
+    """How many cells each row is to search, and the share of its neighbours that lie in them."""
+    queries = drawn(len(rows), _TRIALS, seed=1)
+    true = true_neighbours(index, space, rows, queries, count, job)
+    points = space.take(rows[np.r_[queries, true.ravel()]]).points
+    most = int(min(effort.most_cells, len(index.centres)))
+    probes = index.probes(points, np.arange(_TRIALS), most, job)
+    homes = index.probes(points, np.arange(_TRIALS, len(points)), 1, job).reshape(true.shape)
+    shares = (probes[:, None] == homes[:, :, None]).mean(axis=(0, 1)).cumsum()
+    width = min(int(np.searchsorted(shares, effort.recall)) + 1, most)
+    return width, min(float(shares[width - 1]), 1.0)
+
+
+def _others(found: Found, own: Integers, job: Job) -> tuple[Integers, Floats]:
+    """Sort the lists by distance, without the query itself, or else without the farthest."""
+    shape = len(own), found.numbers.shape[1] - 1
+    numbers, distances = np.empty(shape, INDEX), np.empty(shape)
+
+    def fill(start: int, stop: int) -> None:
+        some, lengths = found.numbers[start:stop], found.distances[start:stop]
+        keys = np.where(some == own[start:stop, None], np.nan, lengths)
+        order = keys.argsort(axis=1, kind="stable")[:, :-1]
+        numbers[start:stop] = np.take_along_axis(some, order, axis=1)
+        distances[start:stop] = np.take_along_axis(lengths, order, axis=1)
+
+    job.map(fill, len(own), _BLOCK)
+    return numbers, distances
