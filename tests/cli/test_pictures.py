@@ -94,6 +94,7 @@ def test_explore_says_which_cells_the_page_holds(monkeypatch, options, most_rows
         "--algorithm hdbscan --min-cluster-size 8",
         "--algorithm fast-optics --method maxima --set random_state=3 --set ratio=0.9",
         "--algorithm dish --eps 0.2",
+        "--columns 3,x --scale range --separator , --max-eps 0.4 --xi 0.1",
         "--algorithm dbscan --eps 0.3",
         "--metric minkowski --set p=3 --max-eps 2 --columns y,x --header --ranges 5:40,50:90",
     ],
@@ -107,6 +108,12 @@ def test_the_pages_command_repeats_the_options_that_matter(options):
     run(f"cluster in.csv {options} -o first.csv")
 
     assert Path("again.csv").read_text() == Path("first.csv").read_text()
+    python = content["recipe"]["python"]
+    if first := re.match("# First run: valleys (.*)", python):
+        run(first[1])
+    exec(python, names := {"valleys": valleys})
+    labels = eval(content["results"][0]["python"], names).labels
+    assert labels.tolist() == valleys.read("first.csv")["cluster"].cast("int64").to_pylist()
 
 
 @pytest.mark.parametrize(

@@ -89,10 +89,8 @@ def test_the_code_and_the_command_repeat_each_methods_labels(explorer):
         command(line)
         with Path(shlex.split(line)[-1]).open() as file:
             assert [row["cluster"] for row in csv.DictReader(file)] == shown
-        if not seen:
-            command(python.splitlines()[2].removeprefix("# First run:"))
         exec(python, names := {})
-        assert [*map(str, names["labels"])] == shown[:5] + shown[6:]
+        assert [*map(str, names["labels"])] == [label or "-1" for label in shown]
         seen.add(tuple(shown))
     assert len(seen) >= 6
 

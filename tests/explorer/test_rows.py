@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 from playwright.sync_api import expect
 
 import naive
+import valleys
 from browsing import HOSTILE, command
 from valleys import extract
 from valleys.explorer import rows
@@ -63,6 +64,20 @@ def test_empty_rows_keep_their_place_in_the_download_and_are_mentioned(explorer,
         == 3
     )
     assert explorer.page.inner_text("#left-out") == "4 more without coordinates"
+
+
+def test_a_frame_with_gaps_gives_a_line_for_each_of_its_rows(explorer):
+    frame = pd.DataFrame(PLACES, columns=["lat", "lon"]).assign(text=TEXTS)
+    frame.loc[GAPS, "lat"] = None
+    explorer.show(clusters := valleys.cluster(frame), rows=frame)
+
+    found = explorer.download()
+
+    assert [row["text"] for row in found] == TEXTS
+    assert [int(row["cluster"] or -1) for row in found] == clusters.labels.tolist()
+    explorer.row(0).click()
+    for line in explorer.page.locator("#typical li").all_text_contents():
+        assert clusters.labels[TEXTS.index(line.split(" · ")[0])] == 0
 
 
 def test_the_download_carries_the_tables_index_and_whole_cells_as_text(explorer, clusters):
@@ -139,7 +154,7 @@ def test_the_card_shows_the_text_first_and_fits_the_window(explorer, clusters, m
 
     card = explorer.tooltip()
     assert [*card.items()][3] == ("text", TEXTS[int(card["Row"])])
-    assert explorer.page.locator("#tooltip").bounding_box()["height"] < 300
+    assert explorer.page.locator("#tooltip").bounding_box()["height"] < 320
 
 
 def test_clusters_are_described_in_the_table_and_on_the_map_with_typical_rows(explorer, clusters):

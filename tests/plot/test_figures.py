@@ -240,3 +240,13 @@ def test_longitudes_past_the_date_line_read_as_western_ones():
     ticks = [label.get_text() for label in plot.points(ordering).get_xticklabels()]
 
     assert {"179", "180", "\N{MINUS SIGN}179"} <= set(ticks)
+
+
+def test_rows_without_a_value_are_left_out_and_the_others_keep_their_numbers():
+    x = [np.nan, 0, 0.1, 0.2, 0.3, np.nan, 0.4, 9]
+    clusters = valleys.cluster({"x": x, "y": x})
+
+    plot.overview(clusters)
+    ax = plot.outliers(clusters, np.array(x), top=1)
+
+    assert ax.texts[0].get_text() == "7"

@@ -109,6 +109,19 @@ def test_scans_are_drawn_from_above(names, tallest, ground):
         assert plane.names[0] == "First component"
 
 
+def test_the_sky_has_east_to_the_left_and_is_whole_across_zero():
+    plane = flatten(np.array([[359, 10], [1, 11], [2, 12]]), Metric("sky"), None)
+
+    assert_allclose(np.diff(plane.x), [-2, -1])
+    assert_allclose([[*map(plane.as_read, plane.x)], plane.y], [[359, 1, 2], [10, 11, 12]])
+
+
+def test_time_is_no_axis_of_the_picture(points):
+    plane = flatten(points[:, :3], Metric("euclidean", {"speed": 1}), ["a", "b", "when"])
+
+    assert plane.names == ("a", "b")
+
+
 def test_columns_are_chosen_by_name_or_number(points):
     plane = flatten(points[:, :3], Metric(), ["a", "b", "c"], ("c", 0))
 

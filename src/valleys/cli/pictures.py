@@ -1,8 +1,5 @@
 """The commands that draw: plot and explore."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +12,6 @@ from valleys.cli.frame import Command, printable
 from valleys.cli.options import option
 
 if TYPE_CHECKING:
-    from valleys.explorer.recipe import Recipe
     from valleys.explorer.rows import Rows
     from valleys.extract import Clusters
     from valleys.files.run import Source
@@ -67,6 +63,7 @@ def explore(file: Path, output: Path, hover: str | None, **options: Any) -> None
       valleys explore stops.csv -o page.html
       valleys explore run.npz --hover name,city -o page.html
     """
+    from valleys.cli.recipe import file_recipe
     from valleys.explorer.content import page_content
     from valleys.explorer.page import assemble
     from valleys.plot.subject import check_subject
@@ -74,7 +71,7 @@ def explore(file: Path, output: Path, hover: str | None, **options: Any) -> None
     source = _open(file, output, options)
     rows = _rows(source, hover)
     clusters = _cluster(source, options)
-    recipe = _recipe(file, source, clusters, options)
+    recipe = file_recipe(file, source, clusters, options)
     title = "Clusters" if file == streams.DASH else file.name
     assemble(page_content(check_subject(clusters), title, rows, recipe)).save(output)
     held = ", ".join(column.name for column in rows.cells)
@@ -129,70 +126,3 @@ def _rows(source: "Source", hover: str | None) -> "Rows":
         names = [] if hover == "none" else column_names(table, {"columns": hover})
         chosen = [table.find(name) for name in names]
     return file_rows(table, source.points.kept, chosen)
-
-
-def _recipe(
-    file: Path, source: "Source", clusters: "Clusters", options: Mapping[str, Any]
-) -> "Recipe":
-    """Write the command that gives this ordering. Python takes it from there, scaled alike."""
-    from valleys.explorer.recipe import Recipe
-    from valleys.ordering.value import Ordering
-
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    # The page is for sharing, so it tells of no folder outside the current one.
-    whole, here = file.parent.resolve() / file.name, Path.cwd()
-    saved = str(whole.relative_to(here)) if whole.is_relative_to(here) else whole.name
-    command, first, given = join(["valleys", "cluster", saved]), "", ""
-    # These names are not the input's, nor that of the page's download.
-    output = join(["-o", f"{whole.stem}-clusters.csv"])
-    if source.saved is None:
-        command = f"{command} {join(_ordering_options(source, clusters, options))}"
-        saved = f"{whole.stem}-run.npz"
-        if options["algorithm"] == "dbscan":
-            given = f"--algorithm dbscan --eps {clusters.parameters['eps']}"
-        words = [command, *given.split(), join(["--save", saved])]
-        first = f"# First run: {' '.join(' '.join(words).splitlines())}\n"
-    elif source.points.scaling.name == "robust":
-        command += " --scale robust"
-    python = f"{first}clusters = valleys.load({saved!r})\nordering = clusters.ordering"
-    if isinstance(source.saved, Ordering):
-        python = f"ordering = valleys.load({saved!r})"
-    return Recipe(python, command, given, output)
-
-
-def _ordering_options(
-    source: "Source", clusters: "Clusters", options: Mapping[str, Any]
-) -> list[str]:
-    """Return the options that shaped the ordering, and none that only shaped the extraction."""
-    import numpy as np
-
-    from valleys.cli import calls, tables
-
-    ordering = clusters.ordering
-    chosen = tables.given(options, tables.READING + tables.POINTS)
-    # The page's heights become --eps, which would turn the scaling off.
-    if source.points.scaling.name != "none":
-        chosen["scale"] = source.points.scaling.name
-    elif tables.typed_distance(options):
-        chosen |= {"metric": "earth"} if source.points.metric == "earth" else {"scale": "none"}
-    if "box" in chosen:
-        chosen["box"] = ",".join(map(str, np.ravel(np.array(chosen["box"], object))))
-    if ordering.algorithm != "optics":
-        chosen["algorithm"] = ordering.algorithm.replace("_", "-")
-    settings = calls.parameters({"settings": options["settings"]}, [], source.points)
-    if ordering.levels is not None:
-        settings |= tables.given(options, ["min_samples", "n_neighbors", "eps"])
-    else:
-        settings = {name: settings[name] for name in settings if name not in clusters.parameters}
-        chosen["min_samples"] = ordering.min_samples
-        if ordering.max_eps < float("inf"):
-            chosen["max_eps"] = ordering.max_eps
-    if chosen.pop("within", None):  # It would follow each new --eps, and the ordering with it.
-        settings["speed"] = ordering.metric.params["speed"]
-    words = ["--approximate"] if options["approximate"] else []
-    for name, value in chosen.items():
-        if name == "header":
-            words.append("--header" if value else "--no-header")
-        else:
-            words += [tables.flag(name), "tab" if value == "\t" else str(value)]
-    return words + [word for name in settings for word in ("--set", f"{name}={settings[name]}")]

@@ -23,6 +23,7 @@ from valleys.space.units import METRES
 CAPTIONS = {
     "columns": ("Points", ""),
     "places": ("Map", "Made with Natural Earth"),
+    "sky": ("Sky", ""),
     "components": ("Points", "Seen flat, separate clusters can overlap"),
     "layout": ("Map", "Similar rows lie together"),
 }
@@ -118,7 +119,7 @@ def _add_points(content: Content, ordering: Ordering) -> None:
     if plane.kind == "places":
         content["atlas"] = atlas_around(frame)
     content["plane"] = {
-        "bare": plane.kind == "layout",
+        "kind": plane.kind,
         "strays": plane.count_outside(frame),
         "names": plane.names,
         "aspect": plane.aspect and plane.aspect * size[1] / size[0],

@@ -13,8 +13,6 @@ from string import Template
 from typing import Any
 from urllib.parse import quote
 
-import numpy as np
-
 from valleys.explorer.content import page_content
 from valleys.explorer.recipe import python_recipe
 from valleys.explorer.rows import python_rows
@@ -126,7 +124,7 @@ def explore(
     <Page of 0.1 MB: write it with .save('page.html')>
     """
     subject = check_subject(result)
-    shown = python_rows(subject.ordering, np.ones(len(subject.ordering), bool), rows)
+    shown = python_rows(subject.ordering, subject.kept, rows)
     page = assemble(page_content(subject, str(title), shown, python_recipe(subject)))
     if path is not None:
         page.save(path)

@@ -27,15 +27,17 @@ def python_recipe(subject: Subject) -> Recipe:
     python = "" if clusters is None else "ordering = clusters.ordering"
     is_plain = ordering.algorithm == "optics" and ordering.recall is None
     is_plain &= metric.function is None and all(map(np.isscalar, metric.params.values()))
-    if is_plain and ordering.weights is None:
+    if is_plain and ordering.weights is None and ordering.selection is None:
         arguments = {
             "min_samples": ordering.min_samples,
             "max_eps": ordering.max_eps if np.isfinite(ordering.max_eps) else None,
             "metric": metric.name if metric.name != "euclidean" else None,
             "metric_params": _plain(metric.params) or None,
         }
-        python = f"ordering = {_call('valleys.optics', 'X', arguments)}"
+        python = f"ordering = {call_code('valleys.optics', 'X', arguments)}"
     command = f'# In Python: valleys.save({name}, "run.npz")\nvalleys cluster run.npz'
+    if ordering.selection is not None and ordering.selection.scaling.name == "robust":
+        command += " --scale robust"  # The page's heights are not in the table's units.
     return Recipe(python, command)
 
 
@@ -57,7 +59,7 @@ def extraction_code(clusters: Clusters) -> dict[str, str]:
         f"--ranges {_ranges(value)}" if name == "spans" else f"--set {name}={value}"
         for name, value in arguments.items()
     ]
-    python = _call(f"valleys.extract.{method}", "ordering", arguments)
+    python = call_code(f"valleys.extract.{method}", "ordering", arguments)
     return {"python": python, "options": " ".join(options)}
 
 
@@ -80,6 +82,6 @@ def _plain(arguments: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _call(function: str, first: str, arguments: Mapping[str, Any]) -> str:
+def call_code(function: str, first: str, arguments: Mapping[str, Any]) -> str:
     named = [f"{name}={value!r}" for name, value in _plain(arguments).items()]
     return re.sub(r"\binf\b", "float('inf')", f"{function}({', '.join([first, *named])})")

@@ -118,23 +118,16 @@ def _descriptions(clusters: Clusters, table: Table | None) -> dict[int, dict[str
     found = describe(table, ranks[clusters.labels], ordering.weights, ordering.core_distances)
     positions = ordering.positions
     return {
-        label: {
-            "line": one.line,
-            "title": _title(one),
-            "typical": positions[[*one.typical]].tolist(),
-        }
+        label: _worded(one) | {"typical": positions[[*one.typical]].tolist()}
         for label, one in zip(largest.tolist(), found, strict=True)
     }
 
 
-def _title(description: Description) -> str:
-    """Name a cluster for the map, which already shows where it is. "" leaves it its number."""
-    name = description.name
-    if not any(trait.short for trait in description.traits):
-        name = ""
-    for trait in description.traits:
-        if trait.kind == "place":
-            name = name.replace(f", {trait.short}", "").removeprefix(trait.short).removeprefix(", ")
-        elif trait.kind == "examples":
-            name = name or trait.facts["values"][0]
-    return name
+def _worded(description: Description) -> dict[str, Any]:
+    """Beside a map, where a cluster lies is what least needs saying. No title leaves its number."""
+    places = [trait for trait in description.traits if trait.kind == "place"]
+    others = [trait for trait in description.traits if trait.kind != "place"]
+    shorts = [trait.short for trait in others if trait.short and trait.short in description.name]
+    if not places:
+        return {"line": description.line, "title": description.name if shorts else ""}
+    return {"line": "; ".join(trait.text for trait in others + places), "title": ", ".join(shorts)}

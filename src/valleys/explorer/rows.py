@@ -10,9 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from valleys.ordering.value import Ordering
+from valleys.plot.plane import column_names
 from valleys.runtime.arrays import Flags
 from valleys.tables.frames import as_table
 from valleys.tables.kinds import Kind, contents
+from valleys.tables.selection import spread
 from valleys.tables.table import Matrix, Table
 
 ROW_LIMIT = 5_000_000  # Such a page takes about 100 MB.
@@ -79,10 +81,10 @@ def _own_rows(ordering: Ordering, kept: Flags) -> Rows:
     is_small = isinstance(points, np.ndarray) and len(points) <= MOST_ROWS
     if not is_small or not 2 < points.shape[1] <= MOST_COLUMNS:
         return Rows(kept)
-    padded = np.full((len(kept), points.shape[1]), np.nan, np.result_type(points, np.float32))
-    padded[kept] = points
-    names = ordering.columns or [f"x{at}" for at in range(points.shape[1])]
-    table = Table(pa.table([pa.array(column, from_pandas=True) for column in padded.T], [*names]))
+    names = [name.removesuffix(" (scaled)") for name in column_names(points, ordering.columns)]
+    points = points if ordering.selection is None else ordering.selection.scaling.undo(points)
+    padded = spread(points.astype(np.result_type(points, np.float32)), kept, np.nan)
+    table = Table(pa.table([pa.array(column, from_pandas=True) for column in padded.T], names))
     cells = _cells(table, dict.fromkeys(range(len(names)), "number"))
     return Rows(kept, cells, Matrix(padded[kept], names))
 

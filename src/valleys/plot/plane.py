@@ -30,7 +30,7 @@ class Plane(NamedTuple):
     names: tuple[str, str]
     aspect: float | None  # How much longer a unit of y is drawn than one of x; None if it is free.
     period: float | None = None  # How far along x a map repeats itself.
-    kind: Literal["columns", "places", "components", "layout"] = "columns"
+    kind: Literal["columns", "places", "sky", "components", "layout"] = "columns"
 
     def bounds(self) -> Box:
         """The box around all points."""
@@ -71,10 +71,11 @@ class Plane(NamedTuple):
     def _size(self) -> float:
         return max(np.ptp(self.x), np.ptp(self.y))
 
-
-def wrap_longitude(degrees: float) -> float:
-    """A map can run on past the date line, and its longitudes still read from -180 to 180."""
-    return degrees if abs(degrees) <= 180 else (degrees + 180) % 360 - 180
+    def as_read(self, x: float) -> float:
+        """A map can run on past its seam, and its angles still read as usual."""
+        if self.kind == "sky":
+            return -x % 360
+        return (x + 180) % 360 - 180 if self.period and abs(x) > 180 else x
 
 
 def column_names(points: Any, names: Sequence[str] | None) -> list[str]:
@@ -90,6 +91,8 @@ def flatten(
     points: Any, metric: Metric, names: Sequence[str] | None, columns: Columns | None = None
 ) -> Plane:
     """Draw places as a map, a scan from above, two columns as they are, and more by components."""
+    if "speed" in metric.params and columns is None:  # The last column is the time.
+        points, names = points[:, :-1], names and names[:-1]
     count = points.shape[1]
     ground = _ground_columns(points, metric, names) if count > 2 else (0, 1)
     names = column_names(points, names)
@@ -101,6 +104,11 @@ def flatten(
     if metric.name in ("earth", "haversine"):
         to_degrees = np.degrees if metric.name == "haversine" else np.asarray
         return _map(to_degrees(_column(points, 0)), to_degrees(_column(points, 1)))
+    if metric.name == "sky":
+        # East is to the left, as one sees it.
+        plane = _map(_column(points, 1), 180 - _column(points, 0) % 360)
+        names = "Right ascension (°)", "Declination (°)"
+        return plane._replace(x=plane.x - 180, names=names, kind="sky")
     if count == 1:
         return Plane(_column(points, 0), np.arange(points.shape[0]) + 0.0, (names[0], "Row"), None)
     if ground is None:
@@ -126,7 +134,7 @@ def _ground_columns(
     elif points.shape[1] == 3 and metric.name == "euclidean":
         sample = _as_measured(points[:: points.shape[0] // SAMPLE_ROWS + 1], metric)
         *ground, height = (np.ptp(_column(sample, at)) for at in range(3))
-        if height < FLAT_RATIO * min(ground):
+        if height < FLAT_RATIO * min(ground) or "box" in metric.params:
             return 0, 1
     return None
 

@@ -15,7 +15,7 @@ from valleys.plot.profile import number_text
 from valleys.plot.ranking import highest_rows
 from valleys.plot.scatter import MOST_SHAPES, add_dots, prepare_plane
 from valleys.plot.subject import check_subject
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.space.checks import check_count
 from valleys.space.space import check_space
 
@@ -62,17 +62,15 @@ def outliers(
     '4'
     """
     if isinstance(data, Clusters | Ordering) or hasattr(data, "clusters_"):
-        ordering, clusters, colours = check_subject(data)
-        plane = plane_of(ordering, columns)
+        ordering, clusters, colours = subject = check_subject(data)
+        plane, kept = plane_of(ordering, columns), subject.kept
     else:
         space = check_space(data)
         plane, clusters = flatten(space.points, space.metric, space.columns, columns), None
+        kept = np.ones(len(plane.x), bool)
     count = len(plane.x)
-    scores = np.asarray(scores, float)
-    called = np.arange(count) if names is None else np.asarray(names)
-    for argument, shape in [("scores", scores.shape), ("names", called.shape)]:
-        if shape != (count,):
-            raise ValueError(f"{argument} needs one entry for each of {count:,} rows, not {shape}.")
+    scores = _of_points("scores", np.asarray(scores, float), kept)
+    called = np.flatnonzero(kept) if names is None else _of_points("names", np.asarray(names), kept)
     top = min(count // 20 + 1, 30) if top is None else check_count("top", top)
 
     ax = prepare_plane(ax, plane, plane.bounds())
@@ -89,6 +87,17 @@ def outliers(
     lowest, highest = (number_text(end, 3) for end in ends)
     style.add_note(ax, f"Rings: the top {len(rows):,} scores, from {lowest} to {highest}")
     return ax
+
+
+def _of_points(argument: str, values: NDArray[Any], kept: Flags) -> NDArray[Any]:
+    """Take a value for each row of the input, or for each of those that are points."""
+    if values.shape == kept.shape:
+        return values[kept]
+    if values.shape != (np.count_nonzero(kept),):
+        raise ValueError(
+            f"{argument} needs one entry for each of {len(kept):,} rows, not {values.shape}."
+        )
+    return values
 
 
 def _add_names(ax: Axes, plane: Plane, rows: Integers, names: NDArray[Any], areas: Floats) -> None:

@@ -11,7 +11,7 @@ from valleys.extract.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot import style
 from valleys.plot.colours import NOISE, PALETTE
-from valleys.plot.plane import Box, Columns, Plane, plane_of, wrap_longitude
+from valleys.plot.plane import Box, Columns, Plane, plane_of
 from valleys.plot.profile import NAMED_WIDTH
 from valleys.plot.subject import Subject, check_subject
 from valleys.runtime.arrays import Integers
@@ -100,9 +100,9 @@ def prepare_plane(ax: Axes | None, plane: Plane, box: Box) -> Axes:
         nbins=7, steps=[1, 2, 3, 6, 10] if width > 180 and plane.period else [1, 2, 5, 10]
     )
     ax.ticklabel_format(useOffset=False, scilimits=(-5, 8))
-    if plane.period and max(abs(left - wider), abs(right + wider)) > 180:
+    if any(plane.as_read(end) != end for end in ax.get_xlim()):
         ax.xaxis.set_major_formatter(
-            lambda tick, _: Formatter.fix_minus(f"{wrap_longitude(tick):.9g}")
+            lambda tick, _: Formatter.fix_minus(f"{plane.as_read(tick):.9g}")
         )
     return ax
 

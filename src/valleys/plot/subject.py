@@ -7,13 +7,19 @@ import numpy as np
 from valleys.extract.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot.colours import NOISE, row_colours
-from valleys.runtime.arrays import Integers
+from valleys.runtime.arrays import Flags, Integers
 
 
 class Subject(NamedTuple):
     ordering: Ordering
     clusters: Clusters | None
     colours: Integers  # Each row's index in the palette.
+
+    @property
+    def kept(self) -> Flags:
+        """Which rows of the input these are. A table's others lacked a value."""
+        selection = self.ordering.selection
+        return np.ones(len(self.ordering), bool) if selection is None else selection.kept
 
     @property
     def eps(self) -> float | None:
@@ -28,9 +34,9 @@ def check_subject(result: Clusters | Ordering) -> Subject:
     """Take either value, or a fitted estimator. An ordering is drawn in a single colour."""
     result = getattr(result, "clusters_", result)
     if isinstance(result, Clusters):
-        return Subject(result.ordering, result, row_colours(result))
+        return Subject(result.complete.ordering, result.complete, row_colours(result.complete))
     if isinstance(result, Ordering):
-        return Subject(result, None, np.full(len(result), NOISE + 1, np.uint8))
+        return Subject(result.complete, None, np.full(len(result.complete), NOISE + 1, np.uint8))
     raise TypeError(
         "Expected Clusters, as from valleys.cluster(X), or an Ordering, as from "
         f"valleys.optics(X), not {type(result).__name__}."

@@ -60,8 +60,9 @@ export function coordinate(axis, value) {
   return page.plane.origin[axis] + page.plane.size[axis] * value;
 }
 
-/** A map can run on past the date line, and its longitudes still read from -180 to 180. */
+/** A map can run on past its seam, and its angles still read as usual: see `Plane.as_read`. */
 export function asRead(axis, value) {
-  if (axis || !page.plane.period || Math.abs(value) <= 180) return value;
-  return value - 360 * Math.round(value / 360);
+  if (axis || !page.plane.period) return value;
+  if (page.plane.kind === "sky") return 360 * Math.ceil(value / 360) - value + 0;
+  return Math.abs(value) > 180 ? value - 360 * Math.round(value / 360) : value;
 }

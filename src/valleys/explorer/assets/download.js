@@ -1,9 +1,10 @@
 // The labels as a file, with a line for each row of the input.
 
 import { arrays, cells, page, total } from "./data.js";
-import { NUMBER } from "./rows.js";
 import { state } from "./state.js";
 import { byId } from "./text.js";
+
+const NUMBER = /^[-+]?[\d.,]+(e[-+]?\d+)?$/i;
 
 /** Write a cell. An apostrophe keeps a spreadsheet from running it as a formula. */
 function csvText(text) {

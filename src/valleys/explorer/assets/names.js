@@ -46,6 +46,15 @@ function writeName(context, text, { x, y, onColour }, colour) {
   context.fillText(text, x, y + 4);
 }
 
+/** What a cluster may be called, from the longest to the shortest. */
+function wordings(cluster) {
+  const title = titleOf(cluster);
+  const parts = cluster.name ? [title] : title.split(", ");
+  const starts = parts.map((_, count) => parts.slice(0, parts.length - count).join(", "));
+  const fitting = starts.filter((text) => text.length <= NAME_LETTERS);
+  return [...new Set([...fitting, shorten(parts[0], NAME_LETTERS), String(cluster.label)])];
+}
+
 /** Write in each valley its name, or its number, if that fits between its walls. */
 export function nameValleys(bars) {
   const { context, width, height } = bars;
@@ -59,8 +68,7 @@ export function nameValleys(bars) {
     if (label >= 0 && half > (widest.get(label)?.half ?? 4)) widest.set(label, { left, half });
   }
   for (const [label, { left, half }] of widest) {
-    const texts = [shorten(titleOf(clusters[label]), NAME_LETTERS), String(label)];
-    const text = texts.find((one) => halfWidth(context, one) <= half);
+    const text = wordings(clusters[label]).find((one) => halfWidth(context, one) <= half);
     const place = { x: left + half, y: height - 11, onColour: true };
     if (text) writeName(context, text, place, clusters[label].colour);
   }
@@ -148,18 +156,11 @@ export function nameClusters(scatter) {
     const isSelected = selected.includes(cluster.label);
     // Beside a selected cluster the others are faded, and its name may lie on them.
     const isInTheWay = (other) => other === WRITTEN || (other !== FREE && !isSelected);
-    const title = titleOf(cluster);
-    for (const text of new Set([title, title.split(/[,;] /)[0]])) {
-      const short = shorten(text, NAME_LETTERS);
-      const place = claimRoom(
-        cluster.label,
-        halfWidth(scatter.context, short),
-        picture,
-        isInTheWay,
-      );
+    for (const text of wordings(cluster)) {
+      const place = claimRoom(cluster.label, halfWidth(scatter.context, text), picture, isInTheWay);
       if (!place) continue;
       scatter.context.globalAlpha = selected.length && !isSelected ? 0.45 : 1;
-      writeName(scatter.context, short, place, cluster.colour);
+      writeName(scatter.context, text, place, cluster.colour);
       break;
     }
   }

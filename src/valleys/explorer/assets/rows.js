@@ -3,22 +3,21 @@
 import { arrays, asRead, cells, coordinate, page } from "./data.js";
 import { formatNumber } from "./text.js";
 
-export const NUMBER = /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i;
 const SAMPLE_CELLS = 200;
 
-function varietyOf({ kind, values }) {
-  return kind === "text" ? new Set(values.slice(0, SAMPLE_CELLS)).size : 0;
-}
-
-function rankOf({ kind }) {
-  const { tellingKinds } = page;
-  return tellingKinds.includes(kind) ? tellingKinds.indexOf(kind) : tellingKinds.length;
+/** A column's place on a card. One whose cells are all alike tells nothing about a row. */
+function rankOf({ kind, values }) {
+  const stride = Math.ceil(values.length / SAMPLE_CELLS);
+  const variety = new Set(values.filter((_, row) => row % stride === 0)).size;
+  const rank = page.tellingKinds.indexOf(kind);
+  if (rank < 0 || variety === 1) return page.tellingKinds.length;
+  return kind === "text" ? rank - variety / SAMPLE_CELLS : rank;
 }
 
 /** The columns that tell most about a row come first. */
-const tellingColumns = cells.toSorted(
-  (a, b) => rankOf(a) - rankOf(b) || varietyOf(b) - varietyOf(a),
-);
+const tellingColumns = cells
+  .map((column) => ({ ...column, rank: rankOf(column) }))
+  .sort((a, b) => a.rank - b.rank);
 
 function cellText({ values, kind }, row) {
   const isLong = kind === "number" && /\.\d{7}/.test(values[row]) && Number.isFinite(+values[row]);
@@ -29,17 +28,17 @@ function cellText({ values, kind }, row) {
 export function factsOf(position) {
   const row = arrays.rows[position];
   if (cells.length) return tellingColumns.map((column) => [column.name, cellText(column, row)]);
-  if (!page.plane || page.plane.bare) return [];
+  if (!page.plane || page.plane.kind === "layout") return [];
   return [arrays.x, arrays.y].map((values, axis) => [
     page.plane.names[axis],
     formatNumber(asRead(axis, coordinate(axis, values[position])), 6),
   ]);
 }
 
-/** A row in one line. A number means little without its column's name. */
+/** A row in one line. A number or a code means little without its column's name. */
 export function lineOf(position) {
   return factsOf(position)
-    .map(([name, text]) => (NUMBER.test(text.replaceAll(",", "")) ? `${name} ${text}` : text))
+    .map(([name, text]) => (/^[-+\d.,]+[a-z]?$/i.test(text) ? `${name} ${text}` : text))
     .filter(Boolean)
     .slice(0, 4)
     .join(" · ");

@@ -25,7 +25,7 @@ export class Scatter extends Chart {
     watch(["tree"], () => this.repaint());
     byId("strays").textContent = `Show ${counted(page.plane.strays, "far point")}`;
     byId("strays").addEventListener("click", () => this.frame(page.plane.bounds));
-    section.classList.toggle("bare", page.plane.bare);
+    section.classList.toggle("bare", page.plane.kind === "layout");
   }
 
   reset() {

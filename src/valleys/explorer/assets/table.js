@@ -10,6 +10,7 @@ import { KEPT, state, update, watch } from "./state.js";
 import { byId, formatCount } from "./text.js";
 
 const TABLE_ROWS = 100; // at first, and at each press of "more"
+const FEW_ROWS = 8; // so few have room for longer descriptions
 const ROW_STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10, Home: -1e9, End: 1e9 };
 
 const tableBody = byId("table").tBodies[0];
@@ -33,6 +34,7 @@ function fillTable(count) {
   tableBody.replaceChildren(...largest(clusters, count).map(tableRow));
   byId("more").hidden = clusters.length <= count;
   byId("more").textContent = `Show more of ${formatCount(clusters.length - count)} smaller`;
+  byId("table").classList.toggle("roomy", clusters.length <= FEW_ROWS);
   byId("empty").hidden = clusters.length > 0;
   markSelected();
 }

@@ -7,7 +7,7 @@ import { factsOf } from "./rows.js";
 import { state, watch } from "./state.js";
 import { counted, element, formatCount, formatNumber, shorten } from "./text.js";
 
-const CARD_COLUMNS = 8;
+const CARD_COLUMNS = 11;
 const CARD_LETTERS = 600; // for all cells together
 
 function cardLines(position) {
