@@ -6,9 +6,13 @@ For a long campaign, set the number of examples: VALLEYS_EXAMPLES=2000 pytest te
 import inspect
 import os
 import pickle
+import pkgutil
 import traceback
+from contextlib import ExitStack
 from dataclasses import fields, is_dataclass
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -146,17 +150,20 @@ class Dice:
     def fit(self, *names):
         """Return data and a result for it from one of these functions."""
         function = PUBLIC[self.pick(*names)]
-        while True:
+        for _ in range(200):
             X, options = self.arguments(function)
             if (result := attempt(function, X, **options)) is not None:
                 return X, result
+        pytest.fail(f"{function.__name__} refuses everything.")
 
     def clusters(self):
         X, result = self.fit(*["optics"] * 4, "cluster", *ORDERINGS, *SUBSPACES)
-        while not isinstance(result, valleys.Clusters):
+        for _ in range(200):
+            if isinstance(result, valleys.Clusters):
+                return X, result
             method = self.pick(*extract.METHODS.values())
             result = attempt(method, result, **self.options(method)) or result
-        return X, result
+        pytest.fail("Every method refuses this ordering.")
 
 
 COPIED = ("components_", "centroids_", "medoids_")  # These hold NaN where the rows do.
@@ -171,6 +178,16 @@ def examples(count):
     count = int(os.environ.get("VALLEYS_EXAMPLES", count))
     seeded = settings(max_examples=count, derandomize=True, deadline=None, database=None)
     return lambda test: seeded(given(dice=st.builds(Dice, st.integers(0, 2**32)))(test))
+
+
+def assert_often_accepted(trial, count=25):
+    """Random options seldom all suit the data, so no one trial must succeed, but many must."""
+    seeds = range(int(os.environ.get("VALLEYS_EXAMPLES", count)))
+    results = []
+    for dice in map(Dice, seeds):
+        print(dice)  # A failure shows this.
+        results.append(trial(dice))
+    assert sum(result is not None for result in results) >= len(results) / 5
 
 
 def attempt(function, *arguments, **options):
@@ -237,8 +254,11 @@ def test_each_name_has_a_docstring_with_an_example(name):
 
 
 @pytest.mark.parametrize("name", OF_POINTS)
-@examples(25)
-def test_odd_points_give_a_sound_result(name, dice):
+def test_odd_points_give_a_sound_result(name):
+    assert_often_accepted(partial(try_odd_points, name))
+
+
+def try_odd_points(name, dice):
     X, options = dice.arguments(PUBLIC[name])
 
     result = attempt(PUBLIC[name], X, **options)
@@ -247,11 +267,74 @@ def test_odd_points_give_a_sound_result(name, dice):
     if hasattr(result, "predict") and (labels := attempt(result.predict, X)) is not None:
         assert set(labels) <= {-1, *getattr(result, "labels_", getattr(result, "labels", ()))}
         assert_array_equal(pickle.loads(pickle.dumps(result)).predict(X), labels)
+    return result
+
+
+def in_chunks(points):
+    return pytest.importorskip("dask.array").from_array(points, chunks=(100, -1))
+
+
+# By case: the search that it must reach, its columns, the form of its points and its options.
+SEARCHES = {
+    "tree": ("choice.TreeSearch", 3, pd.DataFrame, {}),
+    "tiles": ("choice.TileSearch", 260, np.asfortranarray, {}),
+    "sparse": ("choice.TileSearch", 5, sparse.csr_array, {}),
+    "rows": ("choice.DirectSearch", 2, np.array, {"metric": "canberra"}),
+    "matrix": ("choice.MatrixSearch", 2, naive.distances, {"metric": "precomputed"}),
+    "approximate": ("approximate.search.ApproximateSearch", 260, np.array, {"approximate": True}),
+    "Dask trees": ("choice.RegionSearch", 2, in_chunks, {}),
+    "Dask tiles": ("choice.RunSearch", 260, in_chunks, {}),
+}
+
+
+@pytest.mark.parametrize("case", SEARCHES)
+def test_no_search_refuses_or_misjudges_odd_points(case, searched):
+    search, columns, form, options = SEARCHES[case]
+    kind = pkgutil.resolve_name(f"valleys.search.{search}")
+    with ExitStack() as stack:
+        spy = mock.patch.object(kind, "__init__", autospec=True, side_effect=kind.__init__)
+        built = stack.enter_context(spy)
+        if form is in_chunks:
+            local = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+            stack.enter_context(pytest.importorskip("distributed").Client(processes=False, **local))
+        for seed, shape in enumerate(samples.SHAPES):
+            dice = Dice(seed)
+            points = samples.points(shape, dice.rng, dice.pick(17, 90, 300), columns)
+            points[:, 0] *= dice.pick(1, 1, 0)
+            points *= dice.pick(1, 1, 1e-100, 1e100)
+            X, count = form(points), dice.pick(1, 2, 5, 9)
+
+            ordering = valleys.optics(X, count, **options)
+            labels = valleys.DBSCAN(np.abs(points).max() / 9 or 1, **options).fit(X).labels_
+
+            assert_sound((ordering, extract.xi(ordering), outliers.glosh(ordering)))
+            assert labels.shape == (len(points),)
+            if case not in ("rows", "approximate"):
+                naive.assert_same_ordering(ordering, naive.optics(points, count))
+    assert built.called
+
+
+@pytest.mark.parametrize("name", OF_POINTS)
+@pytest.mark.parametrize("columns", [3, 260], ids=["tree", "tiles"])
+def test_odd_points_are_not_refused_under_default_options(name, columns, searched):
+    if name.lower() in SUBSPACES:
+        columns = min(columns, 9)  # They have searches of their own, meant for few columns.
+    function = PUBLIC[name]
+    for seed, shape in enumerate(["lattice", "duplicates", "equal", "collinear", "exponential"]):
+        points = samples.points(shape, np.random.default_rng(seed), 70, columns)
+
+        result = attempt(function, points)
+
+        assert result is not None, shape
+        assert_sound(result)
 
 
 @pytest.mark.parametrize("name", OF_ORDERINGS)
-@examples(25)
-def test_odd_orderings_give_a_sound_result(name, dice):
+def test_odd_orderings_give_a_sound_result(name):
+    assert_often_accepted(partial(try_odd_ordering, name))
+
+
+def try_odd_ordering(name, dice):
     _, ordering = dice.fit("optics", *ORDERINGS)
     if dice.pick(True, False, False, False):
         matrix = extract.linkage(ordering)
@@ -265,6 +348,7 @@ def test_odd_orderings_give_a_sound_result(name, dice):
     assert_same(ordering, before)
     if name == "linkage" and len(ordering) > 1:
         assert is_valid_linkage(result) and np.isfinite(result).all()
+    return result
 
 
 @examples(25)
