@@ -2,6 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+# Its own requirements would bring PyTorch, which its test does not use.
+BERTOPIC := bertopic==0.17.4
 
 .PHONY: demo test lint check-bounds check-instructions check-processors bench
 
@@ -42,4 +44,5 @@ $(VENV)/pyvenv.cfg:
 $(VENV)/has-%: $(VENV)/pyvenv.cfg pyproject.toml
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile \
 		--editable ".$(if $(filter-out base,$*),[$*])"
+	$(if $(filter-out base,$*),$(BIN)/python -m pip install --quiet --no-deps $(BERTOPIC))
 	touch $@
