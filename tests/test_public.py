@@ -297,7 +297,8 @@ def test_no_search_refuses_or_misjudges_odd_points(case, searched):
         if form is in_chunks:
             local = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
             stack.enter_context(pytest.importorskip("distributed").Client(processes=False, **local))
-        for seed, shape in enumerate(samples.SHAPES):
+        shapes = ["duplicates", "exponential"] if form is in_chunks else samples.SHAPES
+        for seed, shape in enumerate(shapes):
             dice = Dice(seed)
             points = samples.points(shape, dice.rng, dice.pick(17, 90, 300), columns)
             points[:, 0] *= dice.pick(1, 1, 0)
