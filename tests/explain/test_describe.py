@@ -91,6 +91,8 @@ def test_places_are_told_together_also_across_the_date_line(rng):
     [trait] = describe(frame, LABELS)[0].traits
 
     assert trait.kind == "place" and trait.facts["latitude"] == -17
+    sky = describe({"ra": longitude % 360, "dec": frame["lat"]}, LABELS)
+    assert sky[1].line.startswith("mostly within 0.00") and "° of RA 10.00" in sky[1].line
     assert abs(trait.facts["longitude"]) > 179.99 and 800 < trait.facts["radius"] < 1100
 
 

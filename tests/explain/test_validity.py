@@ -74,13 +74,17 @@ def test_it_equals_the_hdbscan_package(columns):
     assert_allclose([float(found), *found.clusters], [score, *scores], atol=1e-6)
 
 
-@pytest.mark.parametrize("metric", ["cosine", "earth", "manhattan", "sqeuclidean"])
-def test_trees_agree_with_all_pairs(metric, monkeypatch):
+@pytest.mark.parametrize(
+    ("metric", "params"),
+    [("cosine", {}), ("earth", {}), ("sqeuclidean", {}), ("euclidean", {"box": 11})],
+)
+def test_trees_agree_with_all_pairs(metric, params, monkeypatch):
     X, labels = blobs(400)
-    found = validity(X, labels, metric=metric)
+    options = {"metric": metric, "metric_params": params}
+    found = validity(X, labels, **options)
     monkeypatch.setattr(trees, "_MOST_COLUMNS", 0)
 
-    assert_allclose(found.clusters, validity(X, labels, metric=metric).clusters, atol=1e-7)
+    assert_allclose(found.clusters, validity(X, labels, **options).clusters, atol=1e-7)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])

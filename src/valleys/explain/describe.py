@@ -145,6 +145,8 @@ def _own_rows(ordering: Ordering) -> Table:
     points, columns = ordering.require_points("describe, without a frame,"), ordering.columns
     if ordering.metric.name == "earth" and not (columns and names.places(columns)):
         columns = ("latitude", "longitude", "time")[: points.shape[1]]
+    if ordering.metric.name == "sky" and not (columns and names.skies(columns)):
+        columns = ("ra", "dec", "time")[: points.shape[1]]
     return _as_matrix(points, columns)
 
 
@@ -173,13 +175,13 @@ def _as_matrix(points: Any, columns: tuple[str, ...] | None) -> Table:
 
 def _findings(table: Table, column_kinds: list[Kind], groups: Groups) -> Iterator[Finding]:
     done: set[int] = set()
-    for pair in names.places(table.names):
+    skies = [(declination, ascension) for ascension, declination in names.skies(table.names)]
+    for pair in [*names.places(table.names), *skies]:
         if all(map(table.holds_numbers, pair)) and are_places(*table.each_column(pair)):
             done.update(pair)
             latitudes, longitudes = table.each_column(pair)
-            yield find_places(
-                ", ".join(table.names[at] for at in pair), latitudes, longitudes, groups
-            )
+            name = ", ".join(table.names[at] for at in sorted(pair))
+            yield find_places(name, latitudes, longitudes, groups, pair in skies)
     for column, kind in enumerate(column_kinds):
         if column not in done and not _holds_the_labels(table, column, groups):
             yield from _of_column(

@@ -34,7 +34,7 @@ class Subset:
 
     def __init__(self, space: Space, rows: Integers) -> None:
         points = no_distances(len(rows)) if space.is_precomputed else space.points[rows]
-        self.rows, self._search = rows, KeptSearch(replace(space, points=points, weights=None))
+        self.rows, self._search = rows, KeptSearch(space.part(points))
 
     def nearest(self, queries: Space, count: int, job: Job) -> Nearby:
         if queries.is_precomputed:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -102,9 +101,7 @@ def _overlaps(clusters: Clusters, space: Space, weights: Floats, threads: int) -
     sizes = np.bincount(labels + 1, weights, clusters.n_clusters + 1)[1:]
     if weights.sum() < 2:
         return np.where(sizes > 0, 0, np.nan)
-    half = replace(
-        space, points=space.points[rows], weights=None if space.weights is None else weights
-    )
+    half = space.part(space.points[rows], None if space.weights is None else weights)
     if clusters.method == "ranges":
         best = _against_cuts(clusters, rows, weights, _reorder(clusters.ordering, half, threads))
     else:

@@ -5,15 +5,16 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from valleys.compat.hdbscan import bertopic
+from valleys.compat.hdbscan import prediction
 from valleys.compat.hdbscan.hierarchy import Hierarchy, spread, without_fleeting
 from valleys.compat.hdbscan.plots import CondensedTree, MinimumSpanningTree, SingleLinkageTree
 from valleys.compat.hdbscan.prediction import PredictionData, finite_rows
 from valleys.compat.hdbscan.validity import relative_validity
+from valleys.estimators import bertopic
 from valleys.estimators import hdbscan as own
 from valleys.extract.centres import centroids, medoids
 from valleys.extract.checks import check_number
@@ -35,7 +36,7 @@ _ALGORITHMS = {
 }
 
 
-class HDBSCAN(ClusterMixin, BaseEstimator):
+class HDBSCAN(ClusterMixin, bertopic.SoftClusterer):
     """Exact HDBSCAN*, with the keywords and attributes of the hdbscan package.
 
     Parameters
@@ -126,9 +127,10 @@ class HDBSCAN(ClusterMixin, BaseEstimator):
         """Return the parameters with those of the metric, so that a clone keeps them."""
         return super().get_params(deep) | {name: getattr(self, name) for name in self._metric_names}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        bertopic.register(HDBSCAN)
+    def _answer_bertopic(self, function: str, *points: Any) -> Any:
+        if not hasattr(self, "prediction_data_"):
+            self.generate_prediction_data()
+        return getattr(prediction, function)(self, *points)
 
     def __sklearn_tags__(self) -> Tags:
         return self._own_model(2).__sklearn_tags__()
@@ -160,7 +162,7 @@ class HDBSCAN(ClusterMixin, BaseEstimator):
         self.cluster_persistence_ = self._hierarchy.persistence()
         if self.prediction_data:
             self.generate_prediction_data()
-        bertopic.register(HDBSCAN)
+        bertopic.register()
         return self
 
     def _own_model(self, n_rows: int) -> own.HDBSCAN:

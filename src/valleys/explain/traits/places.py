@@ -1,4 +1,4 @@
-"""A latitude and a longitude, which mean something only together."""
+"""A latitude and a longitude, on the Earth or in the sky, which mean something only together."""
 
 import math
 from functools import cache
@@ -11,7 +11,7 @@ from valleys.runtime.arrays import Floats
 from valleys.space.pairs import make_vectors
 from valleys.space.space import check_space
 
-_METRES_IN_A_DEGREE = 111_000
+_METRES_IN_A_DEGREE = 111_195
 
 
 def are_places(latitudes: Floats, longitudes: Floats) -> bool:
@@ -19,7 +19,9 @@ def are_places(latitudes: Floats, longitudes: Floats) -> bool:
     return 2 * np.count_nonzero(_is_place(latitudes, longitudes)) > np.isfinite(latitudes).sum()
 
 
-def find_places(column: str, latitudes: Floats, longitudes: Floats, groups: Groups) -> Finding:
+def find_places(
+    column: str, latitudes: Floats, longitudes: Floats, groups: Groups, is_sky: bool
+) -> Finding:
     is_place = _is_place(latitudes, longitudes) & (groups.weights > 0)
     axes = [np.where(is_place, values, np.nan).astype(float) for values in (latitudes, longitudes)]
     scores = np.max([compare_ranks(values, groups).scores for values in axes], axis=0)
@@ -41,12 +43,18 @@ def find_places(column: str, latitudes: Floats, longitudes: Floats, groups: Grou
         (centres, distances), rows = circles(), groups.members(label)
         [radius] = quantiles(distances[rows], groups.weights[rows] * is_place[rows], [0.9])
         step = max(radius / 3, 2) / _METRES_IN_A_DEGREE
-        place = ", ".join(spell(degrees, step) for degrees in centres[label].tolist())
-        text = f"mostly within {_length(radius)} of {place}" if radius >= 1 else f"at {place}"
-        facts = {"latitude": float(centres[label, 0]), "longitude": float(centres[label, 1])}
-        return Trait(
-            column, "place", text, f"near {place}", float(scores[label]), facts | {"radius": radius}
+        latitude, longitude = centres[label].tolist()
+        place, length = (
+            f"{spell(latitude, step)}, {spell(longitude, step)}",
+            _length(max(radius, 1)),
         )
+        facts = {"latitude": latitude, "longitude": longitude, "radius": radius}
+        if is_sky:
+            place = f"RA {spell(longitude % 360, step)}, Dec {spell(latitude, step)}"
+            facts = {"ra": longitude % 360, "dec": latitude, "radius": radius / _METRES_IN_A_DEGREE}
+            length = f"{_round_up(max(radius, 1) / _METRES_IN_A_DEGREE):.3g}°"
+        text = f"mostly within {length} of {place}" if radius >= 1 else f"at {place}"
+        return Trait(column, "place", text, f"near {place}", float(scores[label]), facts)
 
     return Finding(scores, trait)
 
@@ -66,7 +74,11 @@ def _median_place(latitudes: Floats, longitudes: Floats, weights: Floats) -> lis
 
 
 def _length(metres: float) -> str:
-    """Round up to two digits, so that what is said to lie within the length does."""
-    step = 10.0 ** (math.floor(math.log10(metres)) - 1)
-    metres = math.ceil(metres / step) * step
+    metres = _round_up(metres)
     return f"{metres:.3g} m" if metres < 1000 else f"{metres / 1000:,.5g} km"
+
+
+def _round_up(length: float) -> float:
+    """To two digits, so that what is said to lie within the length does."""
+    step = 10.0 ** (math.floor(math.log10(length)) - 1)
+    return math.ceil(length / step) * step

@@ -17,7 +17,7 @@ from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.simd import WIDTH, first_lanes, lane, load, lowest_bit, spread
 from valleys.search.tree.build import HIGH, LOW, Tree
-from valleys.space.rules import Rule, bound_of, finish, fold
+from valleys.space.rules import Rule, bound_of, finish, fold, fold_nearest
 
 _BLOCK = 1 << 13
 _MOST_TRIED = 1 << 12
@@ -248,11 +248,17 @@ def _better(
 @inline
 def _is_within(tree: Tree, rule: Rule, source: int, node: int, bound: float) -> bool:
     """Whether a node has rows of the source's cluster, and its box is within a reduced distance."""
-    reduced, gap = 0.0, 0.0
-    for axis in range(len(tree.columns)):
-        reduced, value = fold(rule, reduced, gap, axis - 1), tree.columns[axis, source]
-        gap = max(tree.boxes[node, axis, LOW] - value, value - tree.boxes[node, axis, HIGH], 0.0)
-    return gap == 0 and reduced <= bound
+    reduced, last = 0.0, len(tree.columns) - 1
+    for axis in range(last):
+        value, side = (
+            tree.columns[axis, source],
+            (tree.boxes[node, axis, LOW], tree.boxes[node, axis, HIGH]),
+        )
+        reduced = fold_nearest(rule, reduced, (value, value), side, axis)
+    cluster = tree.columns[last, source]
+    return (
+        reduced <= bound and tree.boxes[node, last, LOW] <= cluster <= tree.boxes[node, last, HIGH]
+    )
 
 
 @kernel

@@ -24,7 +24,7 @@ from valleys.runtime.simd import (
     where,
 )
 from valleys.search.tree.build import HIGH, LOW, Tree
-from valleys.space.rules import FLAT, ROOT, Rule, Squares, finish, fold, reduce
+from valleys.space.rules import FLAT, ROOT, Rule, Squares, finish, fold, fold_farthest, reduce
 
 # A node is far if its diagonal is at most this share of the distance to its centre. The correction
 # holds only for sums of squares. With these, 99% of the core distances of blobs, towns and a
@@ -81,12 +81,12 @@ def _find_moments(
     """Fill in the moments, children first, and return the length of the root's diagonal."""
     axes, diagonal = len(tree.columns) - 1, 0.0
     for number in range(len(tree.nodes) - 1, -1, -1):
-        node, diagonal, reach = tree.nodes[number], 0.0, 0.0
+        node, reduced = tree.nodes[number], 0.0
         for axis in range(axes):
-            side = tree.boxes[number, axis, HIGH] - tree.boxes[number, axis, LOW]
-            diagonal = fold(rule, diagonal, side, axis)
-            reach = fold(rule, reach, side / opening if side else 0.0, axis)
-        moments.reach[number] = reach
+            side = tree.boxes[number, axis, LOW], tree.boxes[number, axis, HIGH]
+            reduced = fold_farthest(rule, reduced, side, side, axis)
+        diagonal = finish(rule, reduced)
+        moments.reach[number] = reduce(rule, diagonal / opening) if diagonal else 0.0
         if node.child:
             for child in range(node.child, node.child + 2):
                 _take_in(moments, number, moments.weight[child], moments.centre[child])
@@ -96,7 +96,7 @@ def _find_moments(
         else:
             for position in range(node.start, node.stop):
                 _take_in(moments, number, weights[position], tree.columns[:, position])
-    return finish(rule, diagonal)
+    return diagonal
 
 
 @inline

@@ -6,7 +6,6 @@ from valleys.explain.validity import spanning, sums
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.search.tree.build import Tree, build_tree
-from valleys.space.rules import Largest, Magnitudes, Powers, Squares
 from valleys.space.space import Space, column_bounds
 
 _MOST_COLUMNS = 16  # With more, the tree saves nothing, and the powers can overflow.
@@ -18,10 +17,8 @@ class Trees:
 
     @staticmethod
     def suit(space: Space, power: float) -> bool:
-        if space.embedding is None or space.is_sparse:
-            return False
-        is_plain = type(space.embedding.rule) in (Squares, Magnitudes, Largest, Powers)
-        return is_plain and max(space.points.shape[1], power) <= _MOST_COLUMNS
+        has_coordinates = space.embedding is not None and not space.is_sparse
+        return has_coordinates and max(space.points.shape[1], power) <= _MOST_COLUMNS
 
     def __init__(self, space: Space, rows: Integers, labels: Integers, job: Job) -> None:
         assert space.embedding is not None
