@@ -33,9 +33,11 @@ def fit(model, **options):
     return topics, np.array(labels), probabilities
 
 
-@pytest.fixture(scope="module")
-def fitted():
-    return fit(hdbscan.HDBSCAN(15, prediction_data=True), calculate_probabilities=True)
+@pytest.fixture(
+    scope="module", params=[hdbscan.HDBSCAN(15, prediction_data=True), valleys.HDBSCAN(15)]
+)
+def fitted(request):
+    return fit(request.param, calculate_probabilities=True)
 
 
 def test_probabilities_have_a_column_for_each_topic(fitted):

@@ -9,6 +9,7 @@ from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from valleys.estimators import bertopic
 from valleys.estimators.base import MetricEstimator
 from valleys.extract.centres import centroids, medoids
 from valleys.extract.checks import check_number
@@ -34,7 +35,7 @@ from valleys.space.space import Space, check_space
 INFINITE, MISSING = -2, -3  # The labels of rows that are not finite.
 
 
-class HDBSCAN(ClusterMixin, MetricEstimator):
+class HDBSCAN(ClusterMixin, MetricEstimator, bertopic.SoftClusterer):
     """Exact HDBSCAN* (Campello, Moulavi and Sander 2013), with scikit-learn's interface.
 
     Edges of equal height are removed together, so the order of the rows does not matter.
@@ -176,6 +177,7 @@ class HDBSCAN(ClusterMixin, MetricEstimator):
             self.centroids_ = self._as_given(centroids(clusters), space)
         if self.store_centers in ("medoid", "both"):
             self.medoids_ = self._as_given(medoids(clusters, self.n_jobs), space)
+        bertopic.register()
         return self
 
     def predict(self, X: Any) -> Integers:
