@@ -1,4 +1,5 @@
 import io
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from numpy.testing import assert_array_equal
 import samples
 import valleys
 from valleys.cli import options, streams
+from valleys.files.write import Output
 
 
 def places(stops):
@@ -224,3 +226,32 @@ def test_the_command_loads_only_what_it_needs(stops, arguments, unwanted):
         f"sys.exit(len({unwanted} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet"])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_while_writing_leaves_one_line_and_no_draft(
+    run, stops, monkeypatch, ending, number
+):
+    def parts(output, *_):
+        assert any(Path().glob(".valleys-*"))
+        signal.raise_signal(number)
+
+    monkeypatch.setattr(Output, "_joined", parts)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    try:
+        assert run.error(f"cluster stops.csv -o out.{ending}") == "Error: Interrupted.\n"
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    assert [path.name for path in Path().iterdir()] == ["stops.csv"]
+
+
+def test_a_distance_is_in_the_tables_units_unless_a_scaling_is_named(run, birds):
+    run("cluster birds.csv --save run.npz")
+
+    assert run.facts("cluster birds.csv --eps 150")["scaling"] == "none"
+    assert "--scale robust" in run.error("cluster run.npz --eps 0.5")
+    scaled = [
+        run.rows(f"cluster {file} --eps 0.5 --scale robust") for file in ("birds.csv", "run.npz")
+    ]
+    pd.testing.assert_frame_equal(*scaled)

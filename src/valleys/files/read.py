@@ -75,7 +75,7 @@ def read(
     reading = Reading(separator, decimal, encoding, header, skip_rows, sheet, dates, n_jobs)
     with errors_for_python():
         table = read_table(Path(path).expanduser(), reading)
-        return with_origin(with_types(table, range(len(table.names))), table.origin)
+        return with_origin(with_types(table, range(len(table.names)), has_nulls=True), table.origin)
 
 
 def read_table(path: Path, reading: Reading | None = None) -> Table:

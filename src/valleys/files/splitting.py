@@ -21,6 +21,7 @@ from valleys.tables.wording import counted
 
 MAX_COLUMNS = 20_000
 _BATCH_CELLS = 2**18
+_COMMENT = re.compile(rb'(^|[\r\n])"?#[ #]')
 
 csv.field_size_limit(2**31 - 1)  # A cell may be as long as the file.
 
@@ -92,7 +93,9 @@ def _split_regular(
 ) -> list[pa.ChunkedArray]:
     """Return nothing, or raise ArrowInvalid, unless Python's reader would give the same cells."""
     separator, has_quotes = dialect.separator, text.find(b'"', start) >= 0
-    if not separator.isascii() or (width == 1 and re.search(rb"(?m)^[ \t#]", text[start:])):
+    if not separator.isascii() or (
+        width == 1 and re.search(rb'(^|[\r\n])"?([ \t#]|(?<=")[\r\n])', text[start:])
+    ):
         return []
     if separator == " " and not has_quotes:
         text, start = _close_up(text[start:]), 0
@@ -121,7 +124,7 @@ def _split_regular(
         ),
     )
     # A spreadsheet pads a comment with separators.
-    if text.find(b"#", start) >= 0 and re.search(rb"[\r\n]#[ #]", text[max(start - 1, 0) :]):
+    if text.find(b"#", start) >= 0 and _COMMENT.search(text, max(start - 1, 0)):
         return []
     return list(table.columns)
 
@@ -177,7 +180,7 @@ def _split_any(
 
 def _is_no_row(row: list[str]) -> bool:
     """A line of separators alone is a row, with all its cells empty."""
-    if len(row) < 2 and not "".join(row).strip():
+    if not row or (len(row) == 1 and row[0].isspace()):
         return True
     return row[0].startswith(("# ", "##")) and used_width(row) == 1
 

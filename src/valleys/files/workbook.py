@@ -153,7 +153,9 @@ def write_workbook(path: Path, output: Output) -> None:
         for batch in parts
         for row in zip(*map(_values, batch.columns, batch.schema), strict=True)
     )
-    mixed = {at for at in table.origin.untyped if _has_only_exact_numbers(table, at)}
+    mixed = {
+        at for at in table.origin.untyped if _loses_nothing(table, at, at in output.points.columns)
+    }
     for row, cells in enumerate(rows, start=1):
         for at, cell in enumerate(cells):
             if cell is None:
@@ -169,7 +171,7 @@ def write_workbook(path: Path, output: Output) -> None:
     workbook.close()
 
 
-def _has_only_exact_numbers(table: Table, column: int) -> bool:
+def _loses_nothing(table: Table, column: int, is_measure: bool) -> bool:
     """Whether a column of text is numbers that lose nothing as such, among some words."""
     try:
         if not table.holds_numbers(column) or table.mark(column) != ".":
@@ -177,7 +179,7 @@ def _has_only_exact_numbers(table: Table, column: int) -> bool:
     except ValueError:  # Its points may be for thousands.
         return False
     cells = filter(_fits_a_cell, table.text(column))
-    return all(repr(float(cell)) in (cell, f"{cell}.0") for cell in cells)
+    return is_measure or all(repr(float(cell)) in (cell, f"{cell}.0") for cell in cells)
 
 
 def _values(column: pa.Array, field: pa.Field) -> list[Any]:

@@ -19,7 +19,8 @@ Kind = Literal["number", "category", "text", "date", "id", "vector", "geometry",
 RESULT_NAMES = ("cluster", "strength", "order", "reachability", "core_distance", "level")
 SCORE_NAMES = ("lof", "optics_of", "glosh")
 
-_has_letters = re.compile(r"\s*[^\d\s]{0,5}\s*[-+]?\d[\d.,' ]*[^\d\s]{0,6}\s*").fullmatch
+_AMOUNT = r"[-+]?\d+([.,' ]\d+)*"
+_has_letters = re.compile(rf"\s*({_AMOUNT} ?[^\d\s]{{1,6}}|[^\d\s]{{1,5}} ?{_AMOUNT})\s*").fullmatch
 _is_spelled_as_code = re.compile(r"0\d+|\+\d{9,}").fullmatch
 _JUDGED = 100_000  # Rows on which a column's spread is judged.
 

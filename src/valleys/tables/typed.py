@@ -11,15 +11,16 @@ from valleys.tables.numbers import read_numbers
 from valleys.tables.table import MARK_KEY, Table
 
 
-def with_types(table: Table, measures: Collection[int]) -> pa.Table:
+def with_types(table: Table, measures: Collection[int], has_nulls: bool = False) -> pa.Table:
     """Return the cells, with numbers for each column of text that loses nothing by it.
 
-    So ``007`` stays text, and so do ``1.10`` and ``NA`` unless the column is among ``measures``.
+    So ``007`` stays text, and so does ``1.10`` unless the column is among ``measures``. With
+    ``has_nulls``, a mark such as ``NA`` counts as an empty cell.
     """
     numeric = [column for column in sorted(table.origin.untyped) if table.holds_numbers(column)]
     arrow = table.arrow
     fields, columns = list(arrow.schema), arrow.columns
-    typed = table.map(lambda column: _typed(table, column, column in measures), numeric)
+    typed = table.map(lambda column: _typed(table, column, column in measures, has_nulls), numeric)
     for column, (values, mark) in zip(numeric, typed, strict=True):
         fields[column] = pa.field(
             fields[column].name, values.type, metadata=mark and {MARK_KEY: mark}
@@ -28,14 +29,16 @@ def with_types(table: Table, measures: Collection[int]) -> pa.Table:
     return pa.table(columns, schema=pa.schema(fields, arrow.schema.metadata))
 
 
-def _typed(table: Table, column: int, is_measure: bool) -> tuple[pa.ChunkedArray, str | None]:
+def _typed(
+    table: Table, column: int, is_measure: bool, has_nulls: bool
+) -> tuple[pa.ChunkedArray, str | None]:
     """Return the column, and its decimal mark if it stays text."""
     text = given = table.stored(column)
     try:
         mark = table.mark(column)
     except ValueError:  # That is asked about if the column is used.
         return given, None
-    if is_measure and not _all(pc.ascii_is_decimal(pc.utf8_slice_codeunits(text, -1))):
+    if has_nulls and not _all(pc.ascii_is_decimal(pc.utf8_slice_codeunits(text, -1))):
         is_missing = pc.is_in(pc.ascii_lower(text), pa.array(sorted(cells.MISSING), text.type))
         text = pc.if_else(is_missing, None, text)
     if _all(pc.match_substring_regex(text, "^(0|-?[1-9][0-9]*)$")):
