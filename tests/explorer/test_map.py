@@ -87,3 +87,19 @@ def test_no_number_covers_another_cluster_or_number(explorer):
     boxes = np.array([*written.values()])
     overlaps = (boxes[:, None, :2] < boxes[:, 2:]) & (boxes[:, None, 2:] > boxes[:, :2])
     assert overlaps.all(axis=2).sum() == len(boxes)
+
+
+def test_a_laid_out_result_is_on_its_map_with_the_layouts_heights(explorer):
+    rng = np.random.default_rng(0)
+    vectors = np.repeat(rng.normal(size=(3, 30)), 40, axis=0) + rng.normal(0, 0.2, (120, 30))
+    explorer.show(clusters := valleys.cluster(vectors, layout=True))
+    marker, places = explorer.page.locator("#points .marker"), []
+
+    for _ in range(20):
+        explorer.page.press("#bars canvas", ".")
+        places.append([marker.bounding_box()["x"], -marker.bounding_box()["y"]])
+
+    expected = valleys.layout(vectors)[clusters.ordering.order[:20]]
+    assert (np.corrcoef(places, expected, rowvar=False)[[0, 1], [2, 3]] > 0.99).all()
+    assert "Reachability in the layout" in explorer.tooltip()
+    assert explorer.page.inner_text("#eps-name") == "Height (layout)"

@@ -250,3 +250,16 @@ def test_rows_without_a_value_are_left_out_and_the_others_keep_their_numbers():
     ax = plot.outliers(clusters, np.array(x), top=1)
 
     assert ax.texts[0].get_text() == "7"
+
+
+def test_a_laid_out_result_is_drawn_on_its_map_unless_columns_are_given():
+    vectors = np.random.default_rng(0).normal(size=(90, 30)) + 9 * (np.arange(90) % 3)[:, None]
+    clusters = valleys.cluster(vectors, layout=True)
+
+    left, _, below = plot.overview(clusters)
+    chosen = plot.points(clusters, columns=(29, 0))
+
+    for ax, expected in (left, valleys.layout(vectors)), (chosen, vectors[:, [29, 0]]):
+        drawn = np.vstack([line.get_xydata() for line in ax.lines])
+        assert_array_equal(np.unique(drawn, axis=0), np.unique(expected, axis=0))
+    assert below.get_ylabel() == "Reachability in the layout"

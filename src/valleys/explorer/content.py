@@ -37,13 +37,14 @@ def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Co
     unit, label = ordering.metric.unit, profile.height_label(ordering)
     scale = profile.choose_scale(ordering, subject.eps)
     input_rows, left_out = np.flatnonzero(rows.kept)[ordering.order], np.count_nonzero(~rows.kept)
+    within = unit or ("layout" if ordering.layout else "")
     content = {
         "texts": {
             "title": title,
             "subtitle": _describe(ordering),
             "left-out": f"{left_out:,} more without coordinates" if left_out else "",
             "height-name": label,
-            "eps-name": f"Height ({unit})" if unit else "Height",
+            "eps-name": f"Height ({within})" if within else "Height",
         },
         "heightLabel": label,
         "unit": unit,
@@ -70,10 +71,13 @@ def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Co
 
 
 def _describe(ordering: Ordering) -> str:
+    layout = ordering.layout
     facts = [f"{len(ordering):,} rows", ordering.algorithm, f"min_samples {ordering.min_samples}"]
     facts += [f"max_eps {ordering.max_eps:g}"] * bool(np.isfinite(ordering.max_eps))
     facts += ["approximate"] * (ordering.recall is not None)
-    return " · ".join([*facts, ordering.metric.name])
+    return " · ".join(
+        [*facts, f"laid out by {layout.metric.name}" if layout else ordering.metric.name]
+    )
 
 
 def _add_heights(content: Content, subject: Subject) -> None:

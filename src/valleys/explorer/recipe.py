@@ -27,7 +27,9 @@ def python_recipe(subject: Subject) -> Recipe:
     python = "" if clusters is None else "ordering = clusters.ordering"
     is_plain = ordering.algorithm == "optics" and ordering.recall is None
     is_plain &= metric.function is None and all(map(np.isscalar, metric.params.values()))
-    if is_plain and ordering.weights is None and ordering.selection is None:
+    if is_plain and all(
+        part is None for part in (ordering.weights, ordering.selection, ordering.layout)
+    ):
         arguments = {
             "min_samples": ordering.min_samples,
             "max_eps": ordering.max_eps if np.isfinite(ordering.max_eps) else None,

@@ -77,11 +77,12 @@ def python_rows(ordering: Ordering, kept: Flags, rows: Any) -> Rows:
 
 
 def _own_rows(ordering: Ordering, kept: Flags) -> Rows:
-    points = ordering.points
+    source = ordering.layout or ordering
+    points = source.points
     is_small = isinstance(points, np.ndarray) and len(points) <= MOST_ROWS
     if not is_small or not 2 < points.shape[1] <= MOST_COLUMNS:
         return Rows(kept)
-    names = [name.removesuffix(" (scaled)") for name in column_names(points, ordering.columns)]
+    names = [name.removesuffix(" (scaled)") for name in column_names(points, source.columns)]
     points = points if ordering.selection is None else ordering.selection.scaling.undo(points)
     padded = spread(points.astype(np.result_type(points, np.float32)), kept, np.nan)
     table = Table(pa.table([pa.array(column, from_pandas=True) for column in padded.T], names))

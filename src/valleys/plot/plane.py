@@ -83,8 +83,17 @@ def column_names(points: Any, names: Sequence[str] | None) -> list[str]:
 
 
 def plane_of(ordering: Ordering, columns: Columns | None = None) -> Plane:
-    data = ordering.require_points("A picture of the points")
-    return flatten(data, ordering.metric, ordering.columns, columns)
+    """Put rows that were laid out on their map, unless two of their own columns are asked for."""
+    layout = ordering.layout
+    if layout is None:
+        data = ordering.require_points("A picture of the points")
+        return flatten(data, ordering.metric, ordering.columns, columns)
+    if columns is None:
+        x, y = layout.map().T
+        return Plane(x, y, ("Layout 1", "Layout 2"), 1.0, kind="layout")
+    if layout.points is None:
+        raise ValueError("columns needs the rows that were laid out, and this result has none.")
+    return flatten(layout.points, layout.metric, layout.columns, columns)
 
 
 def flatten(

@@ -69,6 +69,8 @@ def height_label(ordering: Ordering) -> str:
     """The name of the vertical axis, with its unit."""
     if ordering.levels is not None:
         return "Subspace dimension"
+    if ordering.layout is not None:
+        return "Reachability in the layout"
     return f"Reachability ({ordering.metric.unit})" if ordering.metric.unit else "Reachability"
 
 

@@ -28,8 +28,8 @@ def points(
 ) -> Axes:
     """Draw the points in the colours of the reachability plot.
 
-    Places become a map, and a scan is seen from above. Other rows of more than two columns are
-    projected on their principal components.
+    Places become a map, a scan is seen from above, and rows that were laid out are on the
+    layout's map. Other rows of more than two columns are projected on their principal components.
 
     Parameters
     ----------
@@ -100,6 +100,8 @@ def prepare_plane(ax: Axes | None, plane: Plane, box: Box) -> Axes:
         nbins=7, steps=[1, 2, 3, 6, 10] if width > 180 and plane.period else [1, 2, 5, 10]
     )
     ax.ticklabel_format(useOffset=False, scilimits=(-5, 8))
+    if plane.kind == "layout":  # Its axes measure nothing.
+        ax.set(xticks=[], yticks=[])
     if any(plane.as_read(end) != end for end in ax.get_xlim()):
         ax.xaxis.set_major_formatter(
             lambda tick, _: Formatter.fix_minus(f"{plane.as_read(tick):.9g}")

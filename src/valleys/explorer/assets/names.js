@@ -7,9 +7,10 @@ import { shorten } from "./text.js";
 
 const NAME_HEIGHT = 14; // pixels
 const NAME_LETTERS = 28;
-const MOST_NAMES = 40;
+const MOST_NAMES = 60;
 const LEAST_SHARE = 0.005; // of the largest cluster in view, for a speck to be left unnamed
-const MOST_HIDDEN = 0.12; // the share of its own cluster that a name may cover
+const MOST_HIDDEN = 0.18; // the share of its own cluster that a name may cover
+const STRAY_SHARE = 0.02; // and that of another
 const CELL = 4; // pixels on the side of a cell of the grid by which names find room
 const GAPS = [3, 9, 16]; // pixels between a name and its cluster's core, as tried in turn
 const SIDES = [
@@ -52,7 +53,7 @@ function wordings(cluster) {
   const parts = cluster.name ? [title] : title.split(", ");
   const starts = parts.map((_, count) => parts.slice(0, parts.length - count).join(", "));
   const fitting = starts.filter((text) => text.length <= NAME_LETTERS);
-  return [...new Set([...fitting, shorten(parts[0], NAME_LETTERS), String(cluster.label)])];
+  return [...new Set([...fitting, shorten(parts[0], NAME_LETTERS)])];
 }
 
 /** Write in each valley its name, or its number, if that fits between its walls. */
@@ -68,7 +69,9 @@ export function nameValleys(bars) {
     if (label >= 0 && half > (widest.get(label)?.half ?? 4)) widest.set(label, { left, half });
   }
   for (const [label, { left, half }] of widest) {
-    const text = wordings(clusters[label]).find((one) => halfWidth(context, one) <= half);
+    const text = [...wordings(clusters[label]), String(label)].find(
+      (one) => halfWidth(context, one) <= half,
+    );
     const place = { x: left + half, y: height - 11, onColour: true };
     if (text) writeName(context, text, place, clusters[label].colour);
   }
@@ -122,7 +125,7 @@ function cellsUnder({ x, y }, half, { columns, rows }) {
 }
 
 /** Claim the first place on or near a cluster that hides little of it, and nothing of others. */
-function claimRoom(label, half, picture, isInTheWay) {
+function claimRoom(label, half, picture, mayCover) {
   const { grid, columns, cellsOf } = picture;
   const core = coreOf(cellsOf.get(label), columns);
   const beside = GAPS.flatMap((gap) =>
@@ -133,11 +136,17 @@ function claimRoom(label, half, picture, isInTheWay) {
   );
   for (const place of [core, ...beside]) {
     const cells = cellsUnder(place, half, picture);
-    if (!cells || cells.some((cell) => grid[cell] !== label && isInTheWay(grid[cell]))) continue;
-    const hidden = cells.filter((cell) => grid[cell] === label).length;
-    if (hidden > MOST_HIDDEN * cellsOf.get(label).length) continue;
+    if (!cells) continue;
+    const under = new Map();
+    for (const cell of cells) under.set(grid[cell], (under.get(grid[cell]) ?? 0) + 1);
+    const share = (one) => (under.get(one) ?? 0) / cellsOf.get(one).length;
+    if (under.has(WRITTEN) || share(label) > MOST_HIDDEN) continue;
+    // In the middle of a large cluster there are always a few strays of others.
+    const tolerated = place === core ? STRAY_SHARE : 0;
+    const others = [...under.keys()].filter((one) => one !== FREE && one !== label);
+    if (!mayCover && others.some((one) => share(one) > tolerated)) continue;
     for (const cell of cells) grid[cell] = WRITTEN;
-    return { ...place, onColour: hidden > 0 };
+    return { ...place, onColour: under.has(label) };
   }
   return null;
 }
@@ -155,9 +164,8 @@ export function nameClusters(scatter) {
   for (const cluster of queue) {
     const isSelected = selected.includes(cluster.label);
     // Beside a selected cluster the others are faded, and its name may lie on them.
-    const isInTheWay = (other) => other === WRITTEN || (other !== FREE && !isSelected);
     for (const text of wordings(cluster)) {
-      const place = claimRoom(cluster.label, halfWidth(scatter.context, text), picture, isInTheWay);
+      const place = claimRoom(cluster.label, halfWidth(scatter.context, text), picture, isSelected);
       if (!place) continue;
       scatter.context.globalAlpha = selected.length && !isSelected ? 0.45 : 1;
       writeName(scatter.context, text, place, cluster.colour);

@@ -11,6 +11,7 @@ import { state, watch } from "./state.js";
 import { byId, counted } from "./text.js";
 
 const TREE_INK = 1.5e6; // pixels of edges that one frame can afford
+const LAYOUT_SLACK = 1.6; // how far a layout, whose distances mean little, may be drawn wide
 const BOLD_ROWS = 200; // so few selected points are drawn larger, or they would be lost
 
 export class Scatter extends Chart {
@@ -67,7 +68,8 @@ export class Scatter extends Chart {
     [this.size, this.wanted] = [size, null];
     if (!page.plane.aspect) return;
     const stretch = (page.plane.aspect * y.length * width) / (x.length * height);
-    if (stretch > 1) x.zoom(1 / stretch);
+    const slack = page.plane.kind === "layout" ? LAYOUT_SLACK : 1;
+    if (stretch > 1) x.zoom(Math.min(slack / stretch, 1));
     else y.zoom(stretch);
   }
 
