@@ -13,6 +13,7 @@ from valleys.extract.joined.method import joined_labels
 from valleys.extract.padded import pad
 from valleys.laying_out import order_layout
 from valleys.ordering.optics import order_space
+from valleys.ordering.value import Ordering
 from valleys.runtime.job import Job
 from valleys.space.checks import check_mapping, check_weights
 from valleys.space.space import check_space
@@ -107,6 +108,28 @@ def cluster(
             min_samples = default_min_samples(space.points, space.weights)
         clusters = auto(order_space(space, min_samples, max_eps, job, approximate=approximate))
     return clusters if selection is None else pad(with_selection(clusters, selection))
+
+
+def order_rows(
+    X: Any,
+    min_samples: int | None = None,
+    *,
+    layout: bool | str = "auto",
+    metric: Any = "euclidean",
+    metric_params: Mapping[str, Any] | None = None,
+    sample_weight: Any = None,
+    max_eps: float = np.inf,
+    n_jobs: int | None = None,
+    progress: bool = False,
+    approximate: bool = False,
+) -> Ordering:
+    """Give the ordering that ``cluster`` would give for an array, for another method to read."""
+    space, job = check_space(X, metric, metric_params, sample_weight), Job(n_jobs, progress)
+    if ordering := order_layout(space, layout, min_samples, max_eps, job, approximate):
+        return ordering
+    if min_samples is None:
+        min_samples = default_min_samples(space.points, space.weights)
+    return order_space(space, min_samples, max_eps, job, approximate=approximate)
 
 
 def with_selection(clusters: Clusters, selection: Selection) -> Clusters:

@@ -203,7 +203,7 @@ def test_cells_cannot_command_the_terminal(run, stops):
 def test_a_terminal_gets_progress_and_word_of_compiling(run, stops, monkeypatch):
     import numba
 
-    from valleys.cli import clustering
+    from valleys import clustering
 
     assert run("cluster stops.csv").stderr == ""
     monkeypatch.setattr(streams, "shows_progress", lambda: True)

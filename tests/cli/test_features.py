@@ -118,3 +118,20 @@ def test_stability_and_filled_noise(run, stops):
     assert [each["stability"] for each in found] == clusters.stability().tolist()
     assert_array_equal(filled.fillna(-1), clusters.filled().labels)
     assert filled.min() == 0
+
+
+def test_many_columns_are_laid_out_unless_a_distance_is_given(run):
+    vectors = (jitter(1, 40) + 3 * np.eye(2, 40)[GROUPS]).astype(np.float32)
+    np.save("vectors.npy", vectors)
+    expected = valleys.cluster(vectors, layout=True)
+
+    rows = run.rows("cluster vectors.npy --layout yes --save run.npz")
+
+    assert_array_equal(rows["reachability"], expected.ordering.reachability)
+    assert_array_equal(rows["cluster"], expected.labels)
+    assert_array_equal(run.rows("predict run.npz vectors.npy")["cluster"], expected.labels)
+    assert "the layout's" in run("cluster run.npz").stdout
+    assert run.facts("cluster vectors.npy --layout yes --method stable")["layout"]
+    assert not run.facts("cluster vectors.npy --eps 5")["layout"]
+    assert "--layout yes" in run.error("cluster run.npz --eps 5")
+    assert "takes no --layout" in run.error("cluster vectors.npy --layout yes --algorithm dish")

@@ -8,7 +8,9 @@ from typing import Any
 from valleys.cli import streams
 from valleys.cli.options import Degrees, Metres
 from valleys.cli.tables import flag, given
+from valleys.layouts.choice import may_help
 from valleys.ordering.plan import exact_seconds
+from valleys.runtime.job import Job
 from valleys.space.metrics.spacetime import speed_for
 from valleys.space.space import check_space
 from valleys.tables.points import Points
@@ -17,6 +19,7 @@ LONG_MINUTES = 3
 
 # These come from the table and from options of their own.
 _SUPPLIED = {"X", "ordering", "metric", "metric_params", "sample_weight", "n_jobs", "progress"}
+_SUPPLIED |= {"columns", "scale", "time"}
 
 
 def parameters(options: Mapping[str, Any], names: Iterable[str], points: Points) -> dict[str, Any]:
@@ -90,7 +93,8 @@ def bind(
 def _announce_a_long_wait(points: Points, arguments: Mapping[str, Any]) -> None:
     space = check_space(points.values, points.metric, arguments.get("metric_params"))
     minutes = exact_seconds(space, arguments["n_jobs"], 60 * LONG_MINUTES) / 60
-    if minutes <= LONG_MINUTES:
+    layout = arguments.get("layout", False)
+    if minutes <= LONG_MINUTES or layout is True or (layout and may_help(space, Job(1))):
         return
     wait = f"{minutes:.0f} minutes" if minutes < 120 else f"{minutes / 60:,.0f} hours"
     lines = [f"The exact search will take about {wait}."]

@@ -6,7 +6,7 @@ from typing import Any
 
 import valleys
 from valleys.cli import calls, tables
-from valleys.clustering import with_selection
+from valleys.clustering import order_rows, with_selection
 from valleys.extract import METHODS, Clusters
 from valleys.extract.auto import default_min_samples
 from valleys.extract.borders import label_as_dbscan
@@ -38,7 +38,7 @@ def cluster_source(source: Source, options: Mapping[str, Any]) -> Run:
     elif options["algorithm"] in _SUBSPACE:
         clusters = _find_subspaces(source, options, parameters)
     else:
-        clusters = _order_and_extract(source, options, parameters)
+        clusters = _order_and_extract(source.points, options, parameters)
     if options["algorithm"] == "dbscan":
         points, params = source.points, clusters.ordering.metric.params
         space = check_space(points.values, points.metric, params, points.weights)
@@ -51,9 +51,13 @@ def cluster_source(source: Source, options: Mapping[str, Any]) -> Run:
 
 
 def _order_and_extract(
-    source: Source, options: Mapping[str, Any], parameters: dict[str, Any]
+    points: Points, options: Mapping[str, Any], parameters: dict[str, Any]
 ) -> Clusters:
-    algorithm, method, points = options["algorithm"] or "optics", options["method"], source.points
+    algorithm, method, layout = (
+        options["algorithm"] or "optics",
+        options["method"],
+        _layout(options),
+    )
     if algorithm in _SHORTHANDS:
         if method not in (None, _SHORTHANDS[algorithm]):
             raise ValueError(f"--algorithm {algorithm} is --method {_SHORTHANDS[algorithm]}.")
@@ -63,19 +67,32 @@ def _order_and_extract(
             parameters.setdefault("max_eps", parameters["eps"])
         parameters.setdefault("min_samples", parameters.get("min_cluster_size", 5))
         algorithm, method = "optics", _SHORTHANDS[algorithm]
-    if "min_samples" not in parameters:
-        parameters["min_samples"] = default_min_samples(points.values, points.weights)
+    method = method or _implied_method(parameters) or _default_method(parameters)
 
-    order = calls.bind(
-        getattr(valleys, algorithm.replace("-", "_")), parameters, source.points, options
-    )
-    extract = _bind_method(method or _implied_method(parameters), parameters, algorithm)
-    return extract(order())
+    if algorithm == "optics":
+        parameters["layout"] = layout
+        function = valleys.cluster if method == "auto" else order_rows
+    else:
+        parameters.setdefault("min_samples", default_min_samples(points.values, points.weights))
+        function = getattr(valleys, algorithm.replace("-", "_"))
+    run = calls.bind(function, parameters, points, options)
+    extract = _bind_method(method, parameters, algorithm)
+    return run() if function is valleys.cluster else extract(run())
+
+
+def _layout(options: Mapping[str, Any]) -> bool | str:
+    """A distance is in the data's own space, and an algorithm by name runs on that too."""
+    if options["layout"] in (None, "auto"):
+        return False if options["algorithm"] or tables.typed_distance(options) else "auto"
+    if options["layout"] == "yes" and options["algorithm"] not in (None, "optics", "hdbscan"):
+        raise ValueError(f"--algorithm {options['algorithm']} takes no --layout.")
+    return bool(options["layout"] == "yes")
 
 
 def _find_subspaces(
     source: Source, options: Mapping[str, Any], parameters: dict[str, Any]
 ) -> Clusters:
+    _layout(options)
     algorithm = options["algorithm"]
     function = getattr(valleys, algorithm)
     find = calls.bind(function, parameters, source.points, options)
@@ -94,6 +111,14 @@ def _extract_again(
         tables.given(options, ["algorithm", "min_samples", "max_eps", "approximate"])
     )
     method = options["method"] or _implied_method(parameters)
+    is_laid_out = getattr(saved, "ordering", saved).layout is not None
+    if options["layout"] not in (None, "auto", "yes" if is_laid_out else "no"):
+        tables.refuse_refit(["layout"])
+    if is_laid_out and tables.typed_distance(options) and options["layout"] != "yes":
+        raise ValueError(
+            "The saved result was laid out, so its distances are not the table's. Give the table, "
+            "or --layout yes for a height in the layout."
+        )
     if isinstance(saved, Ordering):
         return _bind_method(method, parameters, saved.algorithm)(saved)
     if not (method or parameters):
@@ -113,11 +138,15 @@ def _implied_method(parameters: Mapping[str, Any]) -> str | None:
     return next((method for name, method in _IMPLIED.items() if name in parameters), None)
 
 
+def _default_method(parameters: Mapping[str, Any]) -> str:
+    return "stable" if "min_cluster_size" in parameters else "auto"
+
+
 def _bind_method(
     method: str | None, parameters: dict[str, Any], algorithm: str
 ) -> Callable[[Ordering], Clusters]:
     """Check the options now, so that a slip does not wait for the ordering."""
-    method = method or ("stable" if "min_cluster_size" in parameters else "auto")
+    method = method or _default_method(parameters)
     taken = calls.take(METHODS[method], parameters)
     calls.refuse_unused(parameters, f"{algorithm} with --method {method}", METHODS[method])
     if method == "threshold" and len(taken) != 1:

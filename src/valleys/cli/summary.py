@@ -65,6 +65,7 @@ class Summary:
             "max_eps": ordering.max_eps,
             "metric_params": dict(ordering.metric.params),
             "recall": ordering.recall,
+            "layout": ordering.layout is not None,
             "method": clusters.method,
             "parameters": dict(clusters.parameters),
         }
@@ -74,6 +75,12 @@ class Summary:
             for name, each in ordering.metric.params.items()
         }
         used = used if ordering.levels is None else {}
+        if ordering.layout is not None:
+            self.say(
+                "Layout",
+                f"{ordering.layout.positions.shape[1]} columns, so heights and extents are the "
+                "layout's (--layout no turns it off)",
+            )
         if clusters.method == ordering.algorithm:  # A subspace algorithm is its own method.
             self.say("Algorithm", _call(clusters.method, clusters.parameters))
         else:

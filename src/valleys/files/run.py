@@ -78,10 +78,11 @@ def load_source(path: Path, reading: Reading) -> Source:
     """Read a saved file. If Python wrote it, the points themselves stand in for the table."""
     result, source = read_archive(path, "result", "source").values()
     ordering = result.ordering if isinstance(result, Clusters) else result
-    metres = 1.0 if ordering.metric.name == "earth" else (source or {}).get("metres")
+    given = ordering.layout or ordering  # The rows as they were before any layout.
+    metres = 1.0 if given.metric.name == "earth" else (source or {}).get("metres")
     every = np.ones(len(ordering), bool)
-    points = Points(ordering.points, every, [], ordering.metric.name, Scaling(), ordering.weights)
-    points = replace(points, metric_params=ordering.metric.params, metres=metres)
+    points = Points(given.points, every, [], given.metric.name, Scaling(), ordering.weights)
+    points = replace(points, metric_params=given.metric.params, metres=metres)
     selection = ordering.selection
     if selection is not None:
         points = replace(
@@ -93,9 +94,9 @@ def load_source(path: Path, reading: Reading) -> Source:
             name: source.get(name) for name in ("kept", "columns", "weight_column", "time_column")
         }
         points = replace(points, scaling=Scaling(**source["scaling"]), **stored)
-    elif isinstance(ordering.points, np.ndarray):
-        names = ordering.columns and [name.removesuffix(" (scaled)") for name in ordering.columns]
-        table = Matrix(spread(points.scaling.undo(ordering.points), points.kept, np.nan), names)
+    elif isinstance(given.points, np.ndarray):
+        names = given.columns and [name.removesuffix(" (scaled)") for name in given.columns]
+        table = Matrix(spread(points.scaling.undo(given.points), points.kept, np.nan), names)
         points = replace(points, columns=list(range(len(table.names))))
     else:
         table = _row_numbers(len(points.kept))
