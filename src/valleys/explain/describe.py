@@ -142,10 +142,17 @@ def describe(
 
 
 def _own_rows(ordering: Ordering) -> Table:
-    points, columns = ordering.require_points("describe, without a frame,"), ordering.columns
-    if ordering.metric.name == "earth" and not (columns and names.places(columns)):
+    """The columns that were clustered, as they were before any scaling or layout."""
+    source, selection = ordering.layout or ordering, ordering.selection
+    points, columns = source.points, source.columns
+    if points is None:
+        raise ValueError("This result does not keep its rows, so describe needs a frame.")
+    if selection and selection.scaling.name != "none":
+        points = selection.scaling.undo(points)
+        columns = columns and tuple(name.removesuffix(" (scaled)") for name in columns)
+    if source.metric.name == "earth" and not (columns and names.places(columns)):
         columns = ("latitude", "longitude", "time")[: points.shape[1]]
-    if ordering.metric.name == "sky" and not (columns and names.skies(columns)):
+    if source.metric.name == "sky" and not (columns and names.skies(columns)):
         columns = ("ra", "dec", "time")[: points.shape[1]]
     return _as_matrix(points, columns)
 

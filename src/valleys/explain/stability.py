@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -12,6 +13,7 @@ from valleys.extract import METHODS
 from valleys.extract.clusters import Clusters
 from valleys.extract.threshold import threshold
 from valleys.extract.tree import nearest_marked
+from valleys.layouts.value import lay_out
 from valleys.ordering.fast_optics import fast_optics
 from valleys.ordering.optics import order_space
 from valleys.ordering.value import Ordering
@@ -22,6 +24,7 @@ from valleys.space.space import Space
 
 # Small data gets the most refits, since its clusters vary most and its refits cost nothing.
 _FEWEST_REFITS, _MOST_REFITS, _ROWS_IN_ALL_REFITS = 4, 20, 2_000_000
+_LAYOUT_COST = 20  # A row that is laid out takes as long as so many others.
 # The parameters that count rows, and the least value of each.
 _COUNTS = {
     "min_samples": 2,
@@ -40,12 +43,10 @@ def stability(
     progress: bool,
 ) -> Floats:
     """Do the work of ``Clusters.stability``."""
-    clusters.ordering.require_points("stability")
-    space = clusters.ordering.space("stability")
+    space = _own_space(clusters.ordering)
     if n_resamples is None:
-        n_resamples = min(
-            max(_FEWEST_REFITS, 2 * (_ROWS_IN_ALL_REFITS // len(space))), _MOST_REFITS
-        )
+        cost = len(space) * (_LAYOUT_COST if clusters.ordering.layout else 1)
+        n_resamples = min(max(_FEWEST_REFITS, 2 * (_ROWS_IN_ALL_REFITS // cost)), _MOST_REFITS)
     n_resamples, random = (
         check_count("n_resamples", n_resamples),
         np.random.default_rng(random_state),
@@ -61,6 +62,14 @@ def stability(
     owners = np.repeat(np.arange(len(groups)), [*map(len, groups)])
     sizes = np.bincount(spans.labels + 1)[1:]
     return np.bincount(owners, sizes * scores) / np.bincount(owners, sizes)
+
+
+def _own_space(ordering: Ordering) -> Space:
+    """The user's rows. A layout draws chance groups together, so any half of it would have them."""
+    if layout := ordering.layout:
+        ordering = replace(ordering, points=layout.points, metric=layout.metric, layout=None)
+    ordering.require_points("stability")
+    return ordering.space("stability")
 
 
 def _mean_overlaps(
@@ -124,7 +133,9 @@ def best_jaccard(labels: Integers, others: Integers, weights: Floats, count: int
 def _refit(clusters: Clusters, half: Space, threads: int) -> Clusters:
     parameters = _halved(clusters.parameters)
     is_filled = parameters.pop("filled", False)
-    if clusters.method in METHODS:
+    if clusters.method == "auto":
+        refit = _by_auto(_reorder(clusters.ordering, half, threads), parameters)
+    elif clusters.method in METHODS:
         refit = METHODS[clusters.method](_reorder(clusters.ordering, half, threads), **parameters)
     elif clusters.method in ("dish", "hico", "hisc"):
         method = getattr(import_module(f"valleys.subspace.{clusters.method}"), clusters.method)
@@ -132,6 +143,16 @@ def _refit(clusters: Clusters, half: Space, threads: int) -> Clusters:
     else:
         raise ValueError(f"stability cannot repeat the selection of {clusters.method}.")
     return refit.filled(n_jobs=threads) if is_filled and refit.n_clusters else refit
+
+
+def _by_auto(half: Ordering, parameters: dict[str, Any]) -> Clusters:
+    """A half may not have as many clusters as were asked for. It then gives the nearest layer."""
+    try:
+        return METHODS["auto"](half, **parameters)
+    except ValueError:
+        wanted = parameters.pop("n_clusters", 0)
+        layers = METHODS["auto"](half, **parameters).layers
+        return min(layers, key=lambda layer: abs(layer.n_clusters - wanted))
 
 
 def _halved(parameters: Mapping[str, Any]) -> dict[str, Any]:
@@ -152,6 +173,11 @@ def _reorder(ordering: Ordering, half: Space, threads: int) -> Ordering:
     if ordering.algorithm == "fast_optics":  # Its heights are not those of OPTICS.
         metric: Any = {"metric": half.metric.name, "metric_params": half.metric.params}
         return fast_optics(half.points, count, sample_weight=half.weights, n_jobs=threads, **metric)
+    if ordering.layout:
+        with Job(threads) as job:
+            layout = lay_out(half, job)
+        half = Space(layout.positions[layout.nodes], ordering.metric, half.weights)
+        return replace(order_space(half, count, ordering.max_eps, Job(threads)), layout=layout)
     is_approximate = ordering.recall is not None
     return order_space(half, count, ordering.max_eps, Job(threads), approximate=is_approximate)
 
