@@ -179,10 +179,6 @@ class Clusters:
         """
         from valleys.explain.describe import describe_clusters
 
-        if frame is None and self.selection and self.selection.scaling.name != "none":
-            own_units = self.selection.scaling.undo((self.ordering.layout or self.ordering).points)
-            if own_units.shape[1] == len(self.selection.columns):
-                frame = dict(zip(self.selection.columns, own_units.T, strict=True))
         return describe_clusters(self, frame)
 
     def stability(
