@@ -13,6 +13,7 @@ from valleys.extract.borders import label_as_dbscan
 from valleys.files.run import Run, Source
 from valleys.ordering.value import Ordering
 from valleys.space.space import check_space
+from valleys.tables.points import Points
 
 # DBSCAN and HDBSCAN* are OPTICS with one method, and with scikit-learn's default min_samples.
 _SHORTHANDS = {"dbscan": "threshold", "hdbscan": "stable"}
