@@ -64,6 +64,7 @@ function regroup(method, { mask, labels: replaced }, name) {
       spans,
     }))
     .filter(({ spans }) => spans.length);
+  regrouped ||= clusters.length !== before.clusters.length;
   if (method === KEPT) clusters.sort((a, b) => a.spans[0][0] - b.spans[0][0]);
   return { method, eps: state.eps, clusters, regrouped };
 }

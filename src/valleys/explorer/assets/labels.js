@@ -19,8 +19,8 @@ export function colourInTurn(label) {
 }
 
 /** A cluster lies from `start` to `stop`, where other rows can lie too. */
-function newCluster(colour, name = "") {
-  return { label: 0, size: 0, start: 0, stop: 0, colour, name, description: null };
+function newCluster(label, colour, name = "") {
+  return { label, size: 0, start: 0, stop: 0, colour, name, description: null };
 }
 
 /** Add to labels what the charts and the table need. */
@@ -36,7 +36,7 @@ function measure(labels, clusters, brackets = []) {
     }
     const cluster = clusters[label];
     for (let i = start; i < stop; i++) colours[i] = cluster.colour;
-    if (!cluster.size) [cluster.label, cluster.start] = [label, start];
+    if (!cluster.size) cluster.start = start;
     cluster.stop = stop;
     cluster.size += stop - start;
   }
@@ -53,7 +53,7 @@ export function cutAt(eps) {
   for (let i = 0; i < total; i++) {
     if (reach[i] > step) {
       open = core[i] <= step ? clusters.length : -1;
-      if (open >= 0) clusters.push(newCluster(colourInTurn(open)));
+      if (open >= 0) clusters.push(newCluster(open, colourInTurn(open)));
     }
     labels[i] = open;
   }
@@ -72,7 +72,7 @@ export function fromSpans(saved) {
   }
   return measure(
     labels,
-    saved.map(({ name, colour }) => newCluster(colour, name)),
+    saved.map(({ name, colour }, label) => newCluster(label, colour, name)),
   );
 }
 
@@ -89,7 +89,7 @@ export function spansOf(labels, count) {
 export function fromResult({ labels, colours, brackets }) {
   return measure(
     labels,
-    Array.from(colours, (colour) => newCluster(colour)),
+    Array.from(colours, (colour, label) => newCluster(label, colour)),
     brackets,
   );
 }

@@ -10,7 +10,7 @@ const NAME_LETTERS = 28;
 const MOST_NAMES = 60;
 const LEAST_SHARE = 0.005; // of the largest cluster in view, for a speck to be left unnamed
 const MOST_HIDDEN = 0.18; // the share of its own cluster that a name may cover
-const STRAY_SHARE = 0.02; // and that of another
+const STRAY_SHARE = 0.02; // and that of another, whose strays are everywhere
 const CELL = 4; // pixels on the side of a cell of the grid by which names find room
 const GAPS = [3, 9, 16]; // pixels between a name and its cluster's core, as tried in turn
 const SIDES = [
@@ -124,7 +124,7 @@ function cellsUnder({ x, y }, half, { columns, rows }) {
   return cells;
 }
 
-/** Claim the first place on or near a cluster that hides little of it, and nothing of others. */
+/** Claim the first place on or near a cluster that hides little of it, and only strays of others. */
 function claimRoom(label, half, picture, mayCover) {
   const { grid, columns, cellsOf } = picture;
   const core = coreOf(cellsOf.get(label), columns);
@@ -141,10 +141,8 @@ function claimRoom(label, half, picture, mayCover) {
     for (const cell of cells) under.set(grid[cell], (under.get(grid[cell]) ?? 0) + 1);
     const share = (one) => (under.get(one) ?? 0) / cellsOf.get(one).length;
     if (under.has(WRITTEN) || share(label) > MOST_HIDDEN) continue;
-    // In the middle of a large cluster there are always a few strays of others.
-    const tolerated = place === core ? STRAY_SHARE : 0;
     const others = [...under.keys()].filter((one) => one !== FREE && one !== label);
-    if (!mayCover && others.some((one) => share(one) > tolerated)) continue;
+    if (!mayCover && others.some((one) => share(one) > STRAY_SHARE)) continue;
     for (const cell of cells) grid[cell] = WRITTEN;
     return { ...place, onColour: under.has(label) };
   }
