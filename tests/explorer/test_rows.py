@@ -157,6 +157,23 @@ def test_the_card_shows_the_text_first_and_fits_the_window(explorer, clusters, m
     assert explorer.page.locator("#tooltip").bounding_box()["height"] < 320
 
 
+@pytest.mark.parametrize("source", ["wide.npy --layout yes", "wide.npy --eps 2", "run.npz"])
+def test_the_code_keeps_to_the_layout_or_its_absence(explorer, source):
+    np.save("wide.npy", RNG.normal(size=(3, 200))[GROUPS] + RNG.normal(0, 0.1, (120, 200)))
+    command("valleys cluster wide.npy --layout yes --save run.npz")
+    command(f"valleys explore {source} -o page.html")
+    explorer.open()
+
+    for method in "Threshold", "Xi (steep walls)":
+        explorer.page.select_option("#method", label=method)
+        shown, (python, line) = explorer.labels(), explorer.code()
+
+        command(line)
+        assert [int(row["cluster"]) for row in read(shlex.split(line)[-1])] == shown
+        exec(python, names := {})
+        assert_array_equal(names["labels"], shown)
+
+
 def test_clusters_are_described_in_the_table_and_on_the_map_with_typical_rows(explorer, clusters):
     explorer.show(clusters, rows={"text": TEXTS})
     descriptions = clusters.describe({"text": TEXTS})

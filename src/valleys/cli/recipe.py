@@ -12,7 +12,7 @@ import numpy as np
 
 import valleys
 from valleys.cli import calls, tables
-from valleys.explorer.recipe import Recipe, call_code, is_repeatable
+from valleys.explorer.recipe import Recipe, call_code, is_repeatable, saved_options
 from valleys.extract import Clusters
 from valleys.files.run import Source
 from valleys.ordering.value import Ordering
@@ -30,7 +30,7 @@ def file_recipe(
     output = _join(["-o", f"{whole.stem}-clusters.csv"])
     command = _join(["valleys", "cluster", name])
     if source.saved is not None:
-        command += " --scale robust" * (source.points.scaling.name == "robust")
+        command += saved_options(clusters.ordering, source.points.scaling.name)
         is_ordering = isinstance(source.saved, Ordering)
         python = f"ordering = valleys.load({name!r})" if is_ordering else _loading(name)
         return Recipe(python, command, output=output)
@@ -60,6 +60,8 @@ def _reading(name: str, source: Source, chosen: Mapping[str, Any]) -> str | None
     table, points = source.table, source.points
     if "columns" in rest:
         rest["columns"] = [table.names[table.find(one)] for one in tables.column_names(table, rest)]
+    if "layout" in rest:
+        rest["layout"] = rest["layout"] == "yes"
     if rest.pop("weight", None) is not None and points.weight_column is not None:
         rest["sample_weight"] = table.names[points.weight_column]
     if rest.keys() - signature(valleys.cluster).parameters or len({*table.names}) < len(
@@ -85,6 +87,9 @@ def _ordering_options(
         chosen |= {"metric": "earth"} if source.points.metric == "earth" else {"scale": "none"}
     if "box" in chosen:
         chosen["box"] = ",".join(map(str, np.ravel(np.array(chosen["box"], object))))
+    # Left to the command, the layout would come and go with the page's choice of method.
+    if ordering.layout or (ordering.algorithm == "optics" and source.points.values.shape[1] > 3):
+        chosen["layout"] = "yes" if ordering.layout else "no"
     if ordering.algorithm != "optics":
         chosen["algorithm"] = ordering.algorithm.replace("_", "-")
     settings = calls.parameters({"settings": options["settings"]}, [], source.points)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valleys.extract import METHODS, Clusters
+from valleys.ordering.value import Ordering
 from valleys.plot.subject import Subject
 
 
@@ -38,9 +39,15 @@ def python_recipe(subject: Subject) -> Recipe:
         }
         python = f"ordering = {call_code('valleys.optics', 'X', arguments)}"
     command = f'# In Python: valleys.save({name}, "run.npz")\nvalleys cluster run.npz'
-    if ordering.selection is not None and ordering.selection.scaling.name == "robust":
-        command += " --scale robust"  # The page's heights are not in the table's units.
-    return Recipe(python, command)
+    scaling = "none" if ordering.selection is None else ordering.selection.scaling.name
+    return Recipe(python, command + saved_options(ordering, scaling))
+
+
+def saved_options(ordering: Ordering, scaling: str) -> str:
+    """Return what tells the command that the page's heights are not in the table's units."""
+    return " --scale robust" * (scaling == "robust") + " --layout yes" * (
+        ordering.layout is not None
+    )
 
 
 def is_repeatable(clusters: Clusters) -> bool:
