@@ -38,6 +38,20 @@ SCRIPTS = {
     f"{_FIT}table.with_columns(**results).write_csv(sys.argv[2])",
 }
 
+# The fastest compiled peer gives only the spanning tree, so that is cut at its longest edges.
+COMPILED = """
+import sys, numpy as np, polars, quitefastmst
+from scipy.sparse import coo_array, csgraph
+table = polars.read_csv(sys.argv[1], schema_overrides={"id": str})
+lat, lon = np.radians(table[["lat", "lon"]].to_numpy()).T
+points = np.c_[np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
+lengths, ends, distances, _ = quitefastmst.mst_euclid(points, M=min(19, len(points) // 40))
+short = ends[lengths < np.quantile(lengths, 0.99)]
+graph = coo_array((np.ones(len(short)), short.T), shape=(len(points),) * 2)
+labels = csgraph.connected_components(graph, directed=False)[1]
+table.with_columns(cluster=labels, core_distance=distances[:, -1]).write_csv(sys.argv[2])
+"""
+
 # The peers are told the format, and make numbers of what looks like one, so that 007 becomes 7.
 # valleys works out the encoding, the layout and the columns, and keeps each cell as it was typed.
 READERS: dict[str, dict[str, Callable[[Path], Any]]] = {
@@ -149,6 +163,11 @@ def beside_scripts(bench: Bench, folder: Path) -> None:
             },
             lambda *_: pd.read_csv(ours)["cluster"].equals(pd.read_csv(theirs)["cluster"]),
         )
+        bench.compare(
+            f"{rows:,} rows, against a compiled spanning tree",
+            lambda: in_process(*command(folder, rows)),
+            {"quitefastmst and Polars": lambda: in_process("-c", COMPILED, *paths)},
+        )
     bench.report(
         "Peak memory, 1,000,000 rows",
         lambda: f"{in_process(*command(folder, MILLION)).peak_bytes / 1e9:.2f} GB",
@@ -163,6 +182,16 @@ def formats(bench: Bench, folder: Path) -> None:
         case = f"{kind}, {rows:,} {'rows' if make is stops else 'x 384'}"
         if bench.wants(f"{case}, read") or bench.wants(f"{case}, written"):
             one_format(bench, folder, case, kind, make(rows))
+    if bench.wants(case := "csv, 20,000 vectors of 384 in one column, read"):
+        cells = list(map(str, vectors(20_000).to_numpy().tolist()))
+        pl.DataFrame({"embedding": cells}).write_csv(text := folder / "in.csv")
+        decoded = pl.col("embedding").str.json_decode(pl.List(pl.Float64)).list.to_array(384)
+        bench.compare(
+            case,
+            lambda: find_points(read_table(text)).values,
+            {"Polars": lambda: pl.read_csv(text).select(decoded).to_series().to_numpy()},
+            np.allclose,
+        )
     if bench.wants(case := "npy, 1,000,000 rows, read"):
         np.save(path := folder / "in.npy", shapes.blobs(MILLION))
         bench.compare(case, lambda: find_points(read_table(path)), {"NumPy": lambda: np.load(path)})
