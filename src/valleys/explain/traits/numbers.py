@@ -102,7 +102,8 @@ def find_numbers(column: str, values: Floats, groups: Groups) -> Finding:
         if abs(shift) >= ranks.narrowness[label] / 2 and max(by_mean, by_median) > 0:
             steps = abs(value - against) / 10, (own.high - own.low) / 2
             prefix = "median " * (statistic == "median")
-            text = f"{prefix}{name} {spell(value, *steps)}{unit}"
+            is_constant = own.low == own.high and math.isclose(own.low, value)
+            text = f"{prefix}{name} {spell(own.low) if is_constant else spell(value, *steps)}{unit}"
             text += f" against {spell(against, *steps)}{where}"
             short = f"{'high' if shift > 0 else 'low'} {name}"
         else:
@@ -132,10 +133,14 @@ def spell(value: float, *steps: float) -> str:
 
     >>> spell(5076.02, 87), spell(0.01234, 0.5, 0.002), spell(-0.01, 0.5), spell(2.5, 0)
     ('5,080', '0.012', '0.0', '2.5')
+    >>> spell(149, 110)
+    '150'
     """
     step = min((step for step in steps if 0 < step < math.inf), default=0)
     if not step:
         return f"{value + 0:,.10g}"
+    if abs(value) >= step:
+        step = min(step, abs(value) / 10)  # One digit would make 149 into 100.
     digits = -math.floor(math.log10(max(step, abs(value) * 1e-12)))
     value = round(value, digits) + 0
     return f"{value:,.{max(digits, 0)}f}" if digits < 9 and abs(value) < 1e13 else f"{value:.12g}"
