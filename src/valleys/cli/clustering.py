@@ -112,7 +112,7 @@ def _extract_again(
         tables.given(options, ["algorithm", "min_samples", "max_eps", "approximate"])
     )
     method = options["method"] or _implied_method(parameters)
-    is_laid_out = getattr(saved, "ordering", saved).layout is not None
+    is_laid_out = (saved if isinstance(saved, Ordering) else saved.ordering).layout is not None
     if options["layout"] not in (None, "auto", "yes" if is_laid_out else "no"):
         tables.refuse_refit(["layout"])
     if is_laid_out and tables.typed_distance(options) and options["layout"] != "yes":

@@ -62,9 +62,8 @@ def _stopped_by_signals() -> Iterator[None]:
     except BaseException as error:  # A library may have made an error of its own of it.
         if not received:
             raise
-        stopped = click.ClickException("Interrupted.")
-        stopped.exit_code = 128 + received[0]
-        raise stopped from error
+        click.echo("Error: Interrupted.", err=True)
+        raise click.exceptions.Exit(128 + received[0]) from error
     finally:
         for number, handler in usual.items():
             signal.signal(number, handler)

@@ -69,7 +69,7 @@ class Summary:
             "method": clusters.method,
             "parameters": dict(clusters.parameters),
         }
-        used = {"min_samples": ordering.min_samples, "max_eps": ordering.max_eps}
+        used: dict[str, Any] = {"min_samples": ordering.min_samples, "max_eps": ordering.max_eps}
         used |= {
             name: _spell_box(each) if name == "box" else each
             for name, each in ordering.metric.params.items()

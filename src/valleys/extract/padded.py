@@ -91,7 +91,8 @@ def pad(result: Result, ordering: PaddedOrdering | None = None) -> Result:
     if type(result) is not Clusters:  # Subspace clusters have methods of their own.
         return result
     by_row = {"labels": -1, "nodes": -1, "probabilities": 0}
-    held = _held(result, Clusters, by_row, ordering.kept) | {"ordering": ordering}
+    held = _held(result, Clusters, by_row, ordering.kept)
+    held["ordering"] = ordering
     return cast(Result, PaddedClusters(**held, unpadded=result))
 
 

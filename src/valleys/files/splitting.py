@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +31,7 @@ class Dialect(NamedTuple):
     is_padded: bool = False  # Whether a space may come before an opening quote.
     is_quoted: bool = True
 
-    def rows(self, lines: Iterator[str], strict: bool = False) -> "csv._reader":
+    def rows(self, lines: Iterator[str], strict: bool = False) -> Any:
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
         return csv.reader(
