@@ -64,15 +64,18 @@ def cluster(file: Path, **options: Any) -> None:
     results = run.results()
     if names := dict(options["names"]):
         results["cluster_name"] = tables.name_column(run.clusters.labels, names, options["output"])
-    tables.write_output(options["output"], run.table, run.points, results)
+    summary = Summary(run.table, run.points)
+    summary.add_run(run.clusters)
+    summary.add_labels(run.clusters.labels)
+    # Describing keeps one thread busy, and writing leaves Python's lock free for it.
+    with tables.meanwhile(
+        options["n_jobs"], summary.add_clusters, run.clusters, options["as_json"], stability
+    ):
+        tables.write_output(options["output"], run.table, run.points, results)
     if options["save"]:
         save_run(run, options["save"])
     if options["plot"]:
         pictures.write_plot(run.clusters, options["plot"])
-    summary = Summary(run.table, run.points)
-    summary.add_run(run.clusters)
-    summary.add_labels(run.clusters.labels)
-    summary.add_clusters(run.clusters, options["as_json"], stability)
     summary.print(options, results)
 
 

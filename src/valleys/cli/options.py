@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 
 import click
 
-from valleys.space.units import METRES
-
 Decorator = Callable[[Any], Any]
 
 ALGORITHMS = ["optics", "dbscan", "hdbscan", "deliclu", "fast-optics", "hisc", "hico", "dish"]
@@ -59,6 +57,8 @@ class Seconds(NamedTuple):
 
 def distance(text: str) -> float | Metres | Degrees:
     """Read ``0.5``, ``150m``, ``2km`` or ``30arcsec``."""
+    from valleys.space.units import METRES  # Its package loads Numba.
+
     if angle := re.fullmatch(rf"\s*({_NUMBER})\s*({'|'.join(_DEGREES)})\s*", text.lower()):
         return Degrees(float(angle[1]) / _DEGREES[angle[2]])
     typed = re.fullmatch(rf"(.*?)\s*({'|'.join(METRES)})?", text.strip().lower(), re.DOTALL)

@@ -2,7 +2,9 @@
 
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -189,3 +191,16 @@ def write_output(
         write_table(path, table, points, results)
     if output == streams.DASH:
         streams.print_file(path)
+
+
+@contextmanager
+def meanwhile(n_jobs: int | None, work: Callable[..., None], *arguments: Any) -> Iterator[None]:
+    """Do some work on a thread of its own during the block, or after it if only one is allowed."""
+    if count_threads(n_jobs) == 1:
+        yield
+        work(*arguments)
+        return
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(work, *arguments)
+        yield
+        done.result()

@@ -37,6 +37,8 @@ def choose_mark(
     sample: Sequence[str], name: str, prevailing: cells.Mark | None, semicolons: bool
 ) -> cells.Mark:
     """Settle the decimal mark of a column in which no cell proves one, or ask for it."""
+    if not re.search("[.,]", "".join(sample)):
+        return prevailing or "."
     numbers = [cell for cell in sample if cells.is_number(cell)]
     marked = [cell for cell in numbers if re.search("[.,]", cells.bare(cell))]
     if not marked:
