@@ -61,6 +61,60 @@ def table(rng: Generator) -> Labelled:
     return shuffled(rng, parts)
 
 
+def unequal_gaussians(rng: Generator) -> Labelled:
+    """Tilted Gaussians of different widths and sizes, some of which touch."""
+    columns, usual = rng.choice([2, 2, 2, 3, 4]), np.exp(rng.uniform(np.log(30), np.log(400)))
+    parts = []
+    for centre in spaced(rng, rng.integers(2, 16), columns, gap=rng.uniform(4, 8)):
+        axes = np.linalg.qr(rng.normal(size=(columns, columns)))[0]
+        widths = np.exp(rng.normal(-0.1, 0.3) + rng.normal(0, 0.3, columns))
+        rows = int(usual * np.exp(rng.normal(0, 0.5))) + 10
+        parts.append(centre + (widths * rng.normal(size=(rows, columns))) @ axes)
+    return shuffled(rng, parts)
+
+
+def uneven_curves(rng: Generator) -> Labelled:
+    """Thin lines, as of tracks, along which the rows crowd and thin out."""
+    parts, rows = [], int(np.exp(rng.uniform(np.log(80), np.log(2500))))
+    blur, is_paced = np.exp(rng.uniform(np.log(0.005), np.log(0.15))), rng.random() < 0.4
+    for index in range(rng.integers(2, 6)):
+        time = np.linspace(0, 1, rows) if is_paced else rng.random(rows)
+        turns = 2 * np.pi * rng.uniform(0.5, 3)
+        along = 10 * (time + rng.uniform(0, 0.5) * np.sin(turns * time) / turns)
+        height = 1.5 * np.sin(along) + 2.5 * index
+        parts.append(rng.normal(np.column_stack([along, height]), blur))
+    return shuffled(rng, parts)
+
+
+def close_shapes(rng: Generator) -> Labelled:
+    """Evenly filled bars and discs with narrow gaps between them, perhaps in a background."""
+    parts, left, density = [], 0.0, np.exp(rng.uniform(np.log(15), np.log(200)))
+    is_regular, spread = rng.random() < 0.25, rng.choice([0, 0.3, 1])
+    for _ in range(rng.integers(2, 7)):
+        width, height = rng.uniform(0.7, 3), rng.uniform(2, 6)
+        step = (density * np.exp(rng.normal(0, spread))) ** -0.5
+        inside = np.mgrid[0:1 : step / width, 0:1 : step / height].reshape(2, -1).T
+        if is_regular:
+            inside += rng.normal(0, 0.2 * step, inside.shape) / [width, height]
+        else:
+            inside = rng.random((len(inside) + 20, 2))
+        if rng.random() < 0.5:
+            inside = inside[np.linalg.norm(inside - 0.5, axis=1) < 0.5]
+        parts.append((inside - [0, 0.5]) * [width, height] + [left, 0])
+        left += width + rng.uniform(1.5, 5) * max(step, density**-0.5)
+    size = int(density * left * 8 * rng.uniform(0.02, 0.1)) * (rng.random() < 0.4), 2
+    return shuffled(rng, parts, rng.uniform([-1, -4], [left + 1, 4], size))
+
+
+def few_rows(rng: Generator) -> Labelled:
+    """Two to five classes of another family, with 25 to 120 rows each."""
+    family = rng.choice([varied_density, gaussian_overlap, table, unequal_gaussians, close_shapes])
+    points, labels = family(rng)
+    kept = np.flatnonzero((labels >= 0) & (labels < rng.integers(2, 6)))
+    kept = kept[: (labels[kept].max() + 1) * rng.integers(25, 120)]
+    return points[kept], labels[kept]
+
+
 FAMILIES: dict[str, Callable[[Generator], Labelled]] = {
     "varied density": varied_density,
     "nested": nested,
@@ -68,6 +122,10 @@ FAMILIES: dict[str, Callable[[Generator], Labelled]] = {
     "noise": noise,
     "Gaussian overlap": gaussian_overlap,
     "table": table,
+    "unequal Gaussians": unequal_gaussians,
+    "uneven curves": uneven_curves,
+    "close shapes": close_shapes,
+    "few rows": few_rows,
 }
 
 
