@@ -93,7 +93,7 @@ def close_shapes(rng: Generator) -> Labelled:
     for _ in range(rng.integers(2, 7)):
         width, height = rng.uniform(0.7, 3), rng.uniform(2, 6)
         step = (density * np.exp(rng.normal(0, spread))) ** -0.5
-        inside = np.mgrid[0:1 : step / width, 0:1 : step / height].reshape(2, -1).T
+        inside = np.mgrid[0 : 1 : step / width, 0 : 1 : step / height].reshape(2, -1).T
         if is_regular:
             inside += rng.normal(0, 0.2 * step, inside.shape) / [width, height]
         else:
@@ -104,6 +104,47 @@ def close_shapes(rng: Generator) -> Labelled:
         left += width + rng.uniform(1.5, 5) * max(step, density**-0.5)
     size = int(density * left * 8 * rng.uniform(0.02, 0.1)) * (rng.random() < 0.4), 2
     return shuffled(rng, parts, rng.uniform([-1, -4], [left + 1, 4], size))
+
+
+def waists(rng: Generator) -> Labelled:
+    """Evenly filled discs that touch, or are joined by a thin bridge."""
+    parts, centre, step = [], 0j, np.exp(rng.uniform(np.log(0.1), np.log(0.25)))
+    radii, is_regular = rng.uniform(0.8, 1.8, rng.integers(2, 6)), rng.random() < 0.5
+    for radius, following in zip(radii, np.roll(radii, -1), strict=True):
+        grid = np.mgrid[-radius:radius:step, -radius:radius:step].reshape(2, -1).T
+        spots = (
+            rng.normal(grid, step / 4) if is_regular else rng.uniform(-radius, radius, grid.shape)
+        )
+        spots = spots @ [1, 1j]
+        way, bridge = np.exp(1j * rng.uniform(-1, 1)), rng.choice([0, 0.6])
+        spots = (
+            centre
+            + np.r_[spots[np.abs(spots) < radius], way * (radius + np.arange(0, bridge, step))]
+        )
+        parts.append(np.column_stack([spots.real, spots.imag]))
+        centre += way * (radius + bridge + following)
+    return shuffled(rng, parts)
+
+
+def hot_spots(rng: Generator) -> Labelled:
+    """Gaussians in an even background of a tenth to twice as many rows."""
+    points, labels = rng.choice([varied_density, unequal_gaussians])(rng)
+    centres = np.array([points[labels == label].mean(axis=0) for label in np.unique(labels)])
+    points = points + rng.uniform(0.5, 3) * centres[labels]
+    size = int(len(points) * np.exp(rng.uniform(np.log(0.1), np.log(2)))), points.shape[1]
+    background = rng.uniform(points.min(axis=0) - 5, points.max(axis=0) + 5, size)
+    return shuffled(rng, [points[labels == label] for label in np.unique(labels)], background)
+
+
+def heavy_tails(rng: Generator) -> Labelled:
+    """Classes that follow Student's t, whose far rows are members all the same."""
+    columns, freedom = rng.choice([2, 2, 3, 6, 12]), rng.uniform(4, 12)
+    parts = []
+    for centre in spaced(rng, rng.integers(2, 16), columns, gap=rng.uniform(5, 10)):
+        rows = rng.integers(50, 350)
+        widths = np.sqrt(freedom / rng.chisquare(freedom, (rows, 1)))
+        parts.append(centre + widths * rng.normal(size=(rows, columns)))
+    return shuffled(rng, parts)
 
 
 def few_rows(rng: Generator) -> Labelled:
@@ -125,6 +166,9 @@ FAMILIES: dict[str, Callable[[Generator], Labelled]] = {
     "unequal Gaussians": unequal_gaussians,
     "uneven curves": uneven_curves,
     "close shapes": close_shapes,
+    "waists": waists,
+    "hot spots": hot_spots,
+    "heavy tails": heavy_tails,
     "few rows": few_rows,
 }
 

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from valleys.extract.auto import auto, default_min_samples
-from valleys.extract.clusters import Clusters, from_labels
-from valleys.extract.joined.method import joined_labels
+from valleys.extract.auto import auto, check_dial, default_min_samples, order_for_auto
+from valleys.extract.clusters import Clusters
 from valleys.extract.padded import pad
 from valleys.laying_out import order_layout
 from valleys.ordering.optics import order_space
@@ -28,6 +27,8 @@ def cluster(
     X: Any,
     min_samples: int | None = None,
     *,
+    n_clusters: int | None = None,
+    min_cluster_size: float | None = None,
     columns: Sequence[Any] | str | None = None,
     scale: str = "auto",
     time: str | None = None,
@@ -51,8 +52,12 @@ def cluster(
         One row per point, or their distances if ``metric="precomputed"``. A frame is one of pandas,
         Polars or Arrow, or a dict of columns. Its rows that lack a value are noise.
     min_samples : int, optional
-        By default 3/4 of the cube root of the number of rows, kept from 4 to 20. It grows in
-        proportion where the rows have weights, or where most of them are repeated.
+        The smoothing of the ordering's plot. By default 3/4 of the cube root of the number of rows,
+        kept from 4 to 20, and more where they have weights or are repeated. A larger one is also
+        the least size of a cluster.
+    n_clusters, min_cluster_size : int, optional
+        Keep the most prominent splits that give this many clusters, or those that leave this many
+        rows in each. The result's ``layers`` suggest counts.
     columns : list of str, optional
         The frame's coordinates. By default its positions or vectors, or else its measurements.
     scale : {"auto", "none", "robust", "standard", "range"}
@@ -84,6 +89,7 @@ def cluster(
     >>> np.bincount(clusters.labels), clusters.ordering.min_samples
     (array([100, 200]), 5)
     """
+    check_dial(n_clusters, min_cluster_size)
     selection = None
     if is_frame(X):
         params = check_mapping("metric_params", metric_params)
@@ -99,14 +105,19 @@ def cluster(
     elif columns is not None or time is not None or scale not in ("auto", "none"):
         raise ValueError("columns, scale and time are for a data frame. An array is used as given.")
 
-    space = check_space(X, "euclidean" if metric is None else metric, metric_params, sample_weight)
-    job = Job(n_jobs, progress)
-    if ordering := order_layout(space, layout, min_samples, max_eps, job, approximate):
-        clusters = from_labels(ordering, joined_labels(ordering), "auto", {})
-    else:
-        if min_samples is None:
-            min_samples = default_min_samples(space.points, space.weights)
-        clusters = auto(order_space(space, min_samples, max_eps, job, approximate=approximate))
+    ordering = order_rows(
+        X,
+        min_samples,
+        layout=layout,
+        metric="euclidean" if metric is None else metric,
+        metric_params=metric_params,
+        sample_weight=sample_weight,
+        max_eps=max_eps,
+        n_jobs=n_jobs,
+        progress=progress,
+        approximate=approximate,
+    )
+    clusters = auto(ordering, n_clusters, min_cluster_size, n_jobs=n_jobs)
     return clusters if selection is None else pad(with_selection(clusters, selection))
 
 
@@ -122,14 +133,16 @@ def order_rows(
     n_jobs: int | None = None,
     progress: bool = False,
     approximate: bool = False,
+    for_auto: bool = True,
 ) -> Ordering:
-    """Give the ordering that ``cluster`` would give for an array, for another method to read."""
+    """Order an array as ``cluster`` does. Unless ``for_auto``, another method is to read it."""
     space, job = check_space(X, metric, metric_params, sample_weight), Job(n_jobs, progress)
     if ordering := order_layout(space, layout, min_samples, max_eps, job, approximate):
         return ordering
     if min_samples is None:
         min_samples = default_min_samples(space.points, space.weights)
-    return order_space(space, min_samples, max_eps, job, approximate=approximate)
+    order = order_for_auto if for_auto else order_space
+    return order(space, min_samples, max_eps, job, approximate=approximate)
 
 
 def with_selection(clusters: Clusters, selection: Selection) -> Clusters:

@@ -11,6 +11,7 @@ import valleys
 from valleys import extract
 
 METHODS = {
+    "auto": extract.auto,
     "xi": extract.xi,
     "xi, uncorrected": partial(extract.xi, xi=0.3, predecessor_correction=False),
     "gradient": extract.gradient,

@@ -102,6 +102,25 @@ class Clusters:
             return self.probabilities
         return membership(self.ordering, self.labels)
 
+    @cached_property
+    def layers(self) -> "list[Clusters]":
+        """A few nested clusterings, from coarse to fine, with this one among them.
+
+        They are picked by how prominent the splits are, and ``extract.auto(ordering, n_clusters)``
+        repeats each. The result of another method is its only layer.
+
+        Examples
+        --------
+        >>> import numpy as np, valleys
+        >>> X = np.repeat([0, 12, 100, 112], 50) + np.random.default_rng(0).normal(size=200)
+        >>> clusters = valleys.cluster(X.reshape(-1, 1))
+        >>> clusters.n_clusters, [layer.n_clusters for layer in clusters.layers][:2]
+        (4, [2, 4])
+        """
+        from valleys.extract.auto import layers_of
+
+        return layers_of(self)
+
     def labels_at(self, depth: int) -> Integers:
         """Label the rows by the tree's nodes at one depth.
 

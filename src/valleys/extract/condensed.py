@@ -183,13 +183,6 @@ def condense_plot(ordering: Ordering, plot: Bars, min_cluster_size: float) -> Co
     )
 
 
-def leaves_early(ordering: Ordering, plot: Bars, min_cluster_size: float) -> Flags:
-    """Mark the rows that leave the condensed tree above their core distance."""
-    is_early = np.empty(len(ordering), bool)
-    is_early[plot.rows] = _grow(ordering, plot, min_cluster_size)[0].exits > plot.cores
-    return is_early
-
-
 def _grow(ordering: Ordering, plot: Bars, min_cluster_size: float) -> tuple[Growing, int]:
     """Return the filled arrays, and the root."""
     count, scales = len(ordering), scales_for(ordering.weights, plot.rows, min_cluster_size)

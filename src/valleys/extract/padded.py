@@ -50,6 +50,11 @@ class PaddedClusters(Clusters):
     def strength(self) -> Floats:
         return spread(self.unpadded.strength, self.ordering.kept, 0)
 
+    @cached_property
+    def layers(self) -> list[Clusters]:
+        own, layers = self.unpadded, self.unpadded.layers
+        return [self if layer is own else pad(layer, self.ordering) for layer in layers]
+
     def summary(self) -> Table:
         summary = self.unpadded.summary()
         if "representative" in summary:

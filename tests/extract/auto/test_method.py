@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import scipy.sparse
@@ -86,8 +84,7 @@ def test_one_gaussian_or_uniform_noise_is_one_cluster(kind, size):
     clusters = valleys.cluster(getattr(np.random.default_rng(0), kind)(size=size))
 
     assert clusters.n_clusters == 1
-    # A Gaussian on a line thins out more slowly than one in the plane.
-    assert clusters.n_noise / size[0] < (0.15 if size[1] == 1 else 0.01)
+    assert clusters.n_noise / size[0] < 0.01
 
 
 @pytest.mark.parametrize("decimals", [0, 1, 2])
@@ -222,7 +219,7 @@ def test_every_kind_of_input_gives_the_same_labels():
         valleys.cluster(points.tolist(), n_jobs=1),
         valleys.cluster(scipy.sparse.csr_array(points)),
         valleys.cluster(naive.distances(points), metric="precomputed"),
-        extract.auto(replace(expected.ordering, points=None)),
+        extract.auto(valleys.optics(naive.distances(points), metric="precomputed")),
     ):
         assert_array_equal(clusters.labels, expected.labels)
 

@@ -1,0 +1,12 @@
+"""The default: clusters with no parameter to choose. docs/auto.md explains the rule.
+
+The modules, in the order in which they run: ``nearest`` and ``rounding`` find the distinct points
+and their neighbours; ``graph`` gives them heights; ``basins`` and ``splits`` find the valleys and
+saddles; ``windows`` and ``dips`` measure those; ``significance`` and ``noise`` judge them; and
+``hierarchy`` and ``nesting`` turn any number of them into clusters.
+"""
+
+from valleys.extract.auto.method import auto, check_dial, layers_of, order_for_auto
+from valleys.extract.auto.min_samples import default_min_samples
+
+__all__ = ["auto", "check_dial", "default_min_samples", "layers_of", "order_for_auto"]

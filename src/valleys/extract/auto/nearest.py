@@ -1,0 +1,161 @@
+"""The distinct points of a space, each with its nearest others. Copies say nothing of density."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.job import Job
+from valleys.runtime.kernel import kernel
+from valleys.search.choice import choose_search
+from valleys.search.interface import Search
+from valleys.search.neighbours import Neighbours
+from valleys.space.space import Space
+
+NEIGHBOURS = 12
+DENSITY_RANK = 6  # The distance to this neighbour gives the density, so a cluster needs 7 points.
+NEAR_COPY = np.log(1000)  # A clump this much tighter than the median neighbourhood is one point.
+_BLOCK = 1 << 13
+
+
+@dataclass(frozen=True, eq=False)
+class Nearest:
+    """Points and their neighbours, nearest first. A point is its own where it has too few."""
+
+    space: Space
+    rows: Integers  # By point: its row in ``space``.
+    point_of_row: Integers  # By row of the user's data.
+    neighbours: Integers
+    lengths: Floats  # The logs of the distances, less ``unit``, in 32 bits.
+    unit: float
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def rank(self) -> int:
+        """The neighbour that gives the density. A few dozen points can hold smaller clusters."""
+        return int(np.clip(round(0.6 * len(self) ** 0.5), 1, DENSITY_RANK))
+
+    @property
+    def radii(self) -> Floats:
+        """The length to that neighbour."""
+        return self.lengths[:, self.rank - 1]
+
+
+def find_nearest(
+    space: Space, job: Job, approximate: bool, known: Nearest | None = None
+) -> Nearest:
+    """List each distinct point's neighbours, unless those ``known`` from the ordering serve."""
+    if known is None:
+        search = choose_search(replace(space, weights=None), job, approximate)
+        if search.sites.size < len(space):
+            return _among(space, search.sites.rows[search.sites.of_rows()], job, approximate)
+        count = min(NEIGHBOURS + 1, len(space))
+        known = _sort(search, search.neighbour_blocks(count))
+    originals = _originals(known)
+    if originals is None:
+        return known
+    return _among(space, known.rows[originals][known.point_of_row], job, approximate)
+
+
+def read_nearest(search: Search, lists: Neighbours) -> Nearest | None:
+    """Take the neighbours from the lists that OPTICS has made, if those are all long enough."""
+    return _sort(search, [lists]) if lists.lengths.min() > NEIGHBOURS else None
+
+
+def _among(space: Space, original: Integers, job: Job, approximate: bool) -> Nearest:
+    """Search only the rows that are their own ``original``, and let them stand for the others."""
+    is_kept = original == np.arange(len(space))
+    rows = np.flatnonzero(is_kept)
+    points = space.points[rows][:, rows] if space.is_precomputed else space.points[rows]
+    nearest = find_nearest(space.part(points), job, approximate)
+    return replace(nearest, point_of_row=nearest.point_of_row[(is_kept.cumsum() - 1)[original]])
+
+
+def _originals(nearest: Nearest) -> Integers | None:
+    """Return for each point the first of those at or very near its place, or None if all differ."""
+    radii = nearest.radii
+    limit = np.median(radii[:: 1 + len(radii) // 100_000]) - NEAR_COPY
+    zero = np.log(np.finfo(np.float32).tiny) + 1
+    clumped = np.flatnonzero((radii < limit) | (nearest.lengths[:, 0] < zero))
+    if not len(clumped) or len(nearest) == 1:
+        return None
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    is_near = nearest.lengths[clumped] < np.where(radii[clumped] < limit, limit, zero)[:, None]
+    pairs = clumped.repeat(is_near.sum(axis=1)), nearest.neighbours[clumped][is_near]
+    graph = coo_array((np.ones(len(pairs[0]), bool), pairs), shape=(len(nearest),) * 2)
+    count, clump = connected_components(graph, directed=False)
+    by_row = np.argsort(nearest.rows)
+    first = by_row[np.unique(clump[by_row], return_index=True)[1]]
+    return first[clump] if count < len(nearest) else None
+
+
+def _sort(search: Search, blocks: Iterable[Neighbours]) -> Nearest:
+    """Keep the nearest of each list, which the searches give unsorted and with all ties."""
+    sites, scale = search.sites, 0.0
+    shape = sites.size, int(np.clip(sites.size - 1, 1, NEIGHBOURS))
+    neighbours, lengths = np.empty(shape, INDEX), np.empty(shape, np.float32)
+
+    def sort_some(lists: Neighbours, start: int, stop: int) -> None:
+        own = slice(lists.owners[start], lists.owners[stop - 1] + 1)
+        distances, best = search.list_distances(lists, start, stop), np.empty(shape[1] + 1)
+        _sort_lists(lists, distances, sites.rows, start, best, scale, neighbours[own], lengths[own])
+        np.log(lengths[own], out=lengths[own])
+
+    for lists in blocks:
+        scale = scale or _usual(lists.radii)
+        search.job.map(partial(sort_some, lists), len(lists.owners), _BLOCK)
+    if lengths[:, -1].max() == np.inf:
+        is_missing = np.isinf(lengths)
+        lengths[is_missing] = lengths.max(where=~is_missing, initial=0)
+    return Nearest(search.space, sites.rows, sites.of_rows(), neighbours, lengths, np.log(scale))
+
+
+def _usual(radii: Floats) -> float:
+    """Return a unit in which the distances fit 32 bits."""
+    some = radii[:: 1 + len(radii) // 1000]
+    some = some[(some > 0) & (some < np.inf)]
+    return float(np.median(some)) if len(some) else 1.0
+
+
+@kernel
+def _sort_lists(
+    lists: Neighbours,
+    distances: Floats,
+    rows: Integers,
+    start: int,
+    best: Floats,
+    scale: float,
+    neighbours: Integers,
+    lengths: Floats,
+) -> None:
+    """Sort by insertion. Ties go to the lowest row, whichever search found them."""
+    count, offset = neighbours.shape[1], lists.starts[start]
+    for point in range(len(neighbours)):
+        owner, filled = lists.owners[start + point], 0
+        for entry in range(lists.starts[start + point], lists.starts[start + point + 1]):
+            site, distance, slot = lists.sites[entry], distances[entry - offset], filled
+            if site == owner or distance == np.inf:
+                continue
+            while slot and distance <= best[slot - 1]:
+                if distance == best[slot - 1] and rows[site] > rows[neighbours[point, slot - 1]]:
+                    break
+                if slot < count:
+                    best[slot], neighbours[point, slot] = (
+                        best[slot - 1],
+                        neighbours[point, slot - 1],
+                    )
+                slot -= 1
+            if slot < count:
+                best[slot], neighbours[point, slot] = distance, site
+            filled += filled < count
+        for slot in range(count):
+            if slot < filled:
+                lengths[point, slot] = min(max(best[slot] / scale, 1.2e-38), 1e38)
+            else:
+                lengths[point, slot], neighbours[point, slot] = np.inf, owner

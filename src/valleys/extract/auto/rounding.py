@@ -1,0 +1,97 @@
+"""Undoing rounding. The gaps between a grid's lines are no gaps in what was measured."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from valleys.extract.auto.nearest import Nearest, find_nearest
+from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.job import Job
+from valleys.space.space import Space
+
+LEAST_LEVELS = 4  # A column with fewer values holds categories, whose gaps are real.
+DWARFING = 4  # So are steps this many times the spread of all other columns, as of days.
+ISLAND_ROWS = 6
+_SAMPLE = 2000
+
+
+def unround(
+    nearest: Nearest, weights: Floats, job: Job, approximate: bool
+) -> tuple[Nearest, Floats, Integers] | None:
+    """Scatter the points over the cells to which they were rounded, or None if that is needless.
+
+    A cell gets a point for each independent row in it. Returns the new points, their weights, and
+    for each the point that stands for its cell.
+    """
+    space = nearest.space
+    if (
+        space.embedding is None
+        or space.is_sparse
+        or space.is_chunked
+        or len(nearest) < LEAST_LEVELS
+    ):
+        return None
+    steps = _coarse_steps(nearest, has_copies=np.mean(weights != np.median(weights)) > 0.05)
+    if not steps.any():
+        return None
+    cells = np.argsort(nearest.rows)
+    counts = _independent_rows(nearest, weights)[cells]
+    cell_of_row, firsts = np.repeat(np.arange(len(cells)), counts), counts.cumsum() - counts
+    points = space.points[nearest.rows[cells]].astype(float)[cell_of_row]
+    points += steps * np.random.default_rng(0).uniform(-0.5, 0.5, points.shape)
+    scattered = find_nearest(Space(points, space.metric), job, approximate)
+    stand_in = np.empty_like(cells)
+    stand_in[cells] = scattered.point_of_row[firsts]
+    shares = np.bincount(scattered.point_of_row, (weights[cells] / counts)[cell_of_row])
+    heads = np.empty(len(scattered), np.intp)
+    heads[scattered.point_of_row] = stand_in[cells][cell_of_row]
+    return replace(scattered, point_of_row=stand_in[nearest.point_of_row]), shares, heads
+
+
+def _coarse_steps(nearest: Nearest, has_copies: bool) -> Floats:
+    """Return the step of each column that is rounded coarsely enough to matter, and else 0."""
+    some = np.linspace(0, len(nearest) - 1, min(len(nearest), _SAMPLE)).astype(np.intp)
+    points = nearest.space.points
+    own = points[nearest.rows[some]].astype(float)
+    near, far = (
+        points[nearest.rows[nearest.neighbours[some, rank]]] for rank in (0, nearest.rank - 1)
+    )
+    # Without copies only a grid of unequal steps matters. On a square one, the neighbour that gives
+    # the density is 1.41 steps away.
+    reach = np.hypot.reduce(np.abs(own - (near if has_copies else far)), axis=1)
+    least = np.quantile(reach, 0.05) * (0.4 if has_copies else 0.75)
+    is_tied = has_copies | (np.mean((own == near) | (own == far), axis=0) > 0.02)
+    steps, spread = np.zeros(own.shape[1]), np.abs(own - own.mean(axis=0)).mean(axis=0) * 1.25
+    for axis in np.flatnonzero(is_tied):
+        gaps = np.diff(np.unique(own[:, axis]))
+        if len(gaps) + 1 < LEAST_LEVELS or np.median(gaps) <= least:
+            continue
+        step = _step(np.unique(points[nearest.rows, axis]).astype(float))
+        others = np.hypot.reduce(np.delete(spread, axis), initial=0)
+        if step > least and not 0 < DWARFING * others < step:
+            steps[axis] = step
+    return steps
+
+
+def _step(levels: Floats) -> float:
+    """Return the least gap between the levels if it occurs again and again, and else 0."""
+    low, high = np.quantile(np.diff(levels), [0.1, 0.4], method="higher")
+    return float(high) if high < 1.02 * low else 0.0
+
+
+def _independent_rows(nearest: Nearest, weights: Floats) -> Integers:
+    """Divide each cell's weight by the dispersion, so that the counts vary as Poisson's do.
+
+    Without that, a row that was repeated a hundred times would pass for a hundred witnesses.
+    """
+    least = weights[weights > 0].min()
+    if np.median(nearest.radii - nearest.lengths[:, 1]) > np.log(5):
+        # The cells lie in islands of a few. Those need their rows to stand, and cannot fall apart.
+        return np.round(weights / least).clip(1, ISLAND_ROWS).astype(np.intp)
+    count = min(2 * nearest.space.points.shape[1], nearest.rank)
+    around = weights[nearest.neighbours[:, :count]].mean(axis=1)
+    # Only excesses count, twice. A cell at a cluster's rim falls short of its neighbours anyway.
+    dispersion = 2 * np.sum((weights - around).clip(min=0) ** 2) / weights.sum() / (1 + 1 / count)
+    most = max(3 * len(nearest), 50_000)
+    unit = max(dispersion, least, weights.sum() / most)
+    return np.round(np.minimum(weights, 2 * around + unit) / unit).astype(np.intp).clip(min=1)

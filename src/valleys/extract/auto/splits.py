@@ -1,0 +1,137 @@
+"""Flooding the basins. Each saddle at which two lakes meet is a split that might be real."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from valleys.extract.auto.basins import Basins, Borders, rising_order
+from valleys.extract.auto.graph import Graph
+from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.disjoint import find_root
+from valleys.runtime.kernel import inline, kernel
+
+# The columns of a side's sums.
+SIZE, FLATNESS, SUNK, SUNK_HEIGHT = range(4)
+
+
+class Splits(NamedTuple):
+    """From the lowest saddle up. All but the heights and edges are pairs, one for each side.
+
+    They form a spanning tree of the basins. Its nodes are the basins, and then the splits.
+    """
+
+    heights: Floats
+    edges: Integers  # How many edges of the graph join the sides.
+    basins: Integers  # These two are at the saddle.
+    points: Integers
+    nodes: Integers
+    sums: Floats  # Over the side's points, and over those that are sunk: below the saddle.
+    # By node: where its basins start and stop, in an order in which each node's are together.
+    first: Integers
+    last: Integers
+
+
+class Lakes(NamedTuple):
+    """Disjoint sets of basins, twice: to find a lake quickly, and to find when two basins met."""
+
+    roots: Integers
+    joined_to: Integers
+    joined_at: Integers
+    nodes: Integers
+    sums: Floats
+
+
+def find_splits(graph: Graph, basins: Basins, borders: Borders) -> Splits:
+    """Join the basins across their borders and the ordering's links, lowest first."""
+    count, rising = len(basins.starts) - 1, basins.rising
+    borders = Borders(*map(np.concatenate, zip(borders, _across(graph, basins), strict=True)))
+    sums = np.zeros((count, 4))
+    sums[:, SIZE] = np.bincount(basins.of_point, graph.counts)
+    sums[:, FLATNESS] = np.bincount(basins.of_point, graph.flatness * graph.counts)
+    roots, joined_to, nodes = np.tile(np.arange(count, dtype=INDEX), (3, 1))
+    lakes = Lakes(roots, joined_to, np.full(count, count, INDEX), nodes, sums)
+    pairs, spans = np.empty((3, count - 1, 2), INDEX), np.zeros((2, 2 * count - 1), INDEX)
+    heights, edges = np.empty(count - 1), np.zeros(count - 1, INDEX)
+    splits = Splits(heights, edges, *pairs, np.empty((count - 1, 2, 4)), *spans)  # type: ignore[call-arg]
+    order = rising_order(borders.heights, np.arange(len(borders.heights)))
+    points = basins.of_point[rising], graph.heights[rising], graph.counts[rising]
+    _flood(borders, order, *points, lakes, splits)
+    return splits
+
+
+def _across(graph: Graph, basins: Basins) -> Borders:
+    """Return the links between different basins as borders."""
+    links, of_point = graph.links, basins.of_point
+    crossing = np.flatnonzero(of_point[links.points] != of_point[links.others])
+    points = np.column_stack([links.points[crossing], links.others[crossing]]).astype(INDEX)
+    ends = graph.heights[points]
+    heights = np.maximum(np.maximum(ends[:, 0], ends[:, 1]), links.lengths[crossing])
+    return Borders(of_point[points], points, heights, np.zeros(len(points), INDEX))
+
+
+@kernel
+def _flood(
+    borders: Borders,
+    order: Integers,
+    basins: Integers,
+    heights: Floats,
+    counts: Floats,
+    lakes: Lakes,
+    splits: Splits,
+) -> None:
+    """Kruskal's algorithm, which takes in the points as the water reaches them."""
+    made = sunk = 0
+    total = len(lakes.roots)
+    for basin in range(total):
+        splits.last[basin] = 1  # Until the end, this holds each node's number of basins.
+    for border in order:
+        one, other = borders.basins[border, 0], borders.basins[border, 1]
+        if find_root(lakes.roots, one) == find_root(lakes.roots, other):
+            splits.edges[_when_joined(lakes, one, other)] += borders.edges[border]
+            continue
+        while sunk < len(heights) and heights[sunk] <= borders.heights[border]:
+            lake = find_root(lakes.roots, basins[sunk])
+            lakes.sums[lake, SUNK] += counts[sunk]
+            lakes.sums[lake, SUNK_HEIGHT] += counts[sunk] * heights[sunk]
+            sunk += 1
+        _join(borders, border, lakes, splits, made)
+        made += 1
+    for split in range(made - 1, -1, -1):
+        start = splits.first[total + split]
+        for side in range(2):
+            node = splits.nodes[split, side]
+            splits.first[node], start = start, start + splits.last[node]
+            splits.last[node] = start
+
+
+@inline
+def _join(borders: Borders, border: int, lakes: Lakes, splits: Splits, split: int) -> None:
+    node = len(lakes.roots) + split
+    splits.heights[split], splits.edges[split] = borders.heights[border], borders.edges[border]
+    for side in range(2):
+        lake = find_root(lakes.roots, borders.basins[border, side])
+        splits.basins[split, side] = borders.basins[border, side]
+        splits.points[split, side] = borders.points[border, side]
+        splits.nodes[split, side] = lakes.nodes[lake]
+        splits.last[node] += splits.last[lakes.nodes[lake]]
+        for column in range(4):
+            splits.sums[split, side, column] = lakes.sums[lake, column]
+    large = find_root(lakes.roots, borders.basins[border, 0])
+    small = find_root(lakes.roots, borders.basins[border, 1])
+    if lakes.sums[large, SIZE] < lakes.sums[small, SIZE]:
+        large, small = small, large
+    lakes.roots[small], lakes.joined_to[small], lakes.joined_at[small] = large, large, split
+    lakes.nodes[large] = node
+    for column in range(4):
+        lakes.sums[large, column] += lakes.sums[small, column]
+
+
+@inline
+def _when_joined(lakes: Lakes, one: int, other: int) -> int:
+    """Small lakes join large ones, so each path is short, and its splits get later and later."""
+    split = 0
+    while one != other:
+        if lakes.joined_at[one] > lakes.joined_at[other]:
+            one, other = other, one
+        split, one = lakes.joined_at[one], lakes.joined_to[one]
+    return split
