@@ -99,6 +99,8 @@ def prepare_plane(ax: Axes | None, plane: Plane, box: Box) -> Axes:
     ax.locator_params(
         nbins=7, steps=[1, 2, 3, 6, 10] if width > 180 and plane.period else [1, 2, 5, 10]
     )
+    if max(abs(left), abs(right)) >= 1e5:  # Such long numbers would run into each other.
+        ax.locator_params(axis="x", nbins=4)
     ax.ticklabel_format(useOffset=False, scilimits=(-5, 8))
     if plane.kind == "layout":  # Its axes measure nothing.
         ax.set(xticks=[], yticks=[])

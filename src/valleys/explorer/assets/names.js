@@ -12,6 +12,8 @@ const LEAST_SHARE = 0.005; // of the largest cluster in view, for a speck to be 
 const MOST_HIDDEN = 0.18; // the share of its own cluster that a name may cover
 const STRAY_SHARE = 0.02; // and that of another, whose strays are everywhere
 const CELL = 4; // pixels on the side of a cell of the grid by which names find room
+const FEW_CELLS = 25;
+const SAMPLE_ROWS = 500;
 const GAPS = [3, 9, 16]; // pixels between a name and its cluster's core, as tried in turn
 const SIDES = [
   [0, -1],
@@ -149,6 +151,15 @@ function claimRoom(label, half, picture, mayCover) {
   return null;
 }
 
+/** Whether most of a cluster is in view, by a sample of its span. */
+function isMostlyShown({ label, start, stop }, scatter) {
+  let lead = 0;
+  for (let i = start; i < stop; i += Math.ceil((stop - start) / SAMPLE_ROWS)) {
+    if (state.shown.labels[i] === label) lead += scatter.shows(i) ? 1 : -1;
+  }
+  return lead >= 0;
+}
+
 /** Name the clusters in view as room allows: the selected, the named, and then the largest. */
 export function nameClusters(scatter) {
   const picture = survey(scatter);
@@ -160,6 +171,9 @@ export function nameClusters(scatter) {
     ...largest(inView, MOST_NAMES).filter(({ size }, _, [top]) => size > LEAST_SHARE * top.size),
   ]);
   for (const cluster of queue) {
+    // A name beside a few strays would mislead.
+    const isFaint = picture.cellsOf.get(cluster.label).length < FEW_CELLS;
+    if (isFaint && !isMostlyShown(cluster, scatter)) continue;
     const isSelected = selected.includes(cluster.label);
     // Beside a selected cluster the others are faded, and its name may lie on them.
     for (const text of wordings(cluster)) {

@@ -124,7 +124,10 @@ export class Scatter extends Chart {
   writeAxis(name, index, count) {
     const [low, high] = [this[name].low, this[name].high].map((end) => coordinate(index, end));
     const exists = (tick) => !(index && page.plane.period) || Math.abs(tick) <= 90;
-    const ticks = roundTicks(low, high, count).filter(exists);
+    // Much of the globe is marked in steps of 30 degrees, which meet at the date line.
+    const unit = page.plane.period && high - low > 20 * count ? 30 : 1;
+    const round = roundTicks(low / unit, high / unit, count, unit > 1 ? 1 : 0);
+    const ticks = round.map((tick) => tick * unit).filter(exists);
     this.writeTicks(
       name,
       ticks.map((tick) => [(tick - low) / (high - low), asRead(index, tick)]),
