@@ -97,13 +97,13 @@ def subspaces() -> None:
 def explorer() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path = Path(folder, "page.html")
-        command = ["valleys", "explore", PLACES, "--eps", "35km", "--hover", "name,state"]
+        command = ["valleys", "explore", PLACES, "--hover", "name,state"]
         subprocess.run([sys.executable, "-m", *command, "-o", path], check=True)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1180, "height": 760}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1280, "height": 780}, device_scale_factor=1.5)
         page.goto(path.as_uri())
         page.locator("#points .ticks span").first.wait_for()
-        page.hover("#points canvas", position={"x": 539, "y": 307})
+        page.hover("#points canvas", position={"x": 530, "y": 290})
         page.screenshot(path=HERE / "explorer.png")
     shrink(HERE / "explorer.png")
 

@@ -95,6 +95,32 @@ def test_the_code_and_the_command_repeat_each_methods_labels(explorer):
     assert len(seen) >= 6
 
 
+def test_the_slider_goes_through_the_layers_and_the_code_repeats_each(explorer):
+    rng = np.random.default_rng(0)
+    points = np.repeat([0, 12, 100, 112, 1000, 1012], 40)[:, None] + rng.normal(size=(240, 2))
+    np.save("groups.npy", points)
+    command("valleys explore groups.npy -o page.html")
+    explorer.open()
+    layers, slider = (
+        valleys.cluster(points).layers,
+        explorer.page.get_by_label("Layer, from coarse"),
+    )
+    counts = [layer.n_clusters for layer in layers]
+    assert len(layers) > 1 and counts[int(slider.input_value())] == 6
+    explorer.type_height(3)
+
+    for step, layer in enumerate(layers):
+        slider.press("ArrowRight" if step else "Home")
+
+        assert_array_equal(explorer.labels(), layer.labels)
+        python, line = explorer.code()
+        exec(python, names := {})
+        assert_array_equal(names["labels"], layer.labels)
+        command(line)
+        with Path("groups-clusters.csv").open() as file:
+            assert_array_equal([int(row["cluster"]) for row in csv.DictReader(file)], layer.labels)
+
+
 def test_the_charts_zoom_and_pan_and_a_line_of_the_table_zooms_both(explorer, ordering):
     explorer.show(clusters := extract.auto(ordering))
     page, whole = explorer.page, {chart: explorer.ticks(chart) for chart in ("points", "bars")}

@@ -11,7 +11,7 @@ import naive
 import valleys
 from valleys import extract
 from valleys.explorer.packing import DIGITS, height_steps
-from valleys.explorer.recipe import extraction_code, python_recipe
+from valleys.explorer.recipe import extraction_code, is_repeatable, python_recipe
 from valleys.plot.subject import check_subject
 
 POINTS = np.random.default_rng(0).normal(size=(60, 2))
@@ -66,6 +66,16 @@ def test_the_python_code_gives_the_labels_again(method, parameters, more):
     exec(python_recipe(check_subject(clusters)).python, names)
     again = eval(extraction_code(clusters)["python"], names)
 
+    np.testing.assert_array_equal(again.labels, clusters.labels)
+
+
+def test_the_python_code_fills_the_noise_again():
+    ordering = valleys.optics(POINTS, 4)
+    clusters = extract.threshold(ordering, 0.4).filled()
+
+    again = eval(extraction_code(clusters)["python"], {"valleys": valleys, "ordering": ordering})
+
+    assert is_repeatable(clusters)
     np.testing.assert_array_equal(again.labels, clusters.labels)
 
 

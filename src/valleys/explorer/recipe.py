@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from inspect import signature
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,9 +29,8 @@ def python_recipe(subject: Subject) -> Recipe:
     python = "" if clusters is None else "ordering = clusters.ordering"
     is_plain = ordering.algorithm == "optics" and ordering.recall is None
     is_plain &= metric.function is None and all(map(np.isscalar, metric.params.values()))
-    if is_plain and all(
-        part is None for part in (ordering.weights, ordering.selection, ordering.layout)
-    ):
+    is_plain &= ordering.weights is ordering.selection is ordering.layout is None
+    if is_plain:
         arguments = {
             "min_samples": ordering.min_samples,
             "max_eps": ordering.max_eps if np.isfinite(ordering.max_eps) else None,
@@ -45,9 +45,8 @@ def python_recipe(subject: Subject) -> Recipe:
 
 def saved_options(ordering: Ordering, scaling: str) -> str:
     """Return what tells the command that the page's heights are not in the table's units."""
-    return " --scale robust" * (scaling == "robust") + " --layout yes" * (
-        ordering.layout is not None
-    )
+    scale = " --scale robust" if scaling == "robust" else ""
+    return scale + (" --layout yes" if ordering.layout else "")
 
 
 def is_repeatable(clusters: Clusters) -> bool:
@@ -58,18 +57,24 @@ def is_repeatable(clusters: Clusters) -> bool:
         again = METHODS[clusters.method](clusters.ordering, **_arguments(clusters))
     except ValueError:
         return False
+    again = again.filled() if clusters.parameters.get("filled") else again
     return np.array_equal(again.labels, clusters.labels)
 
 
 def extraction_code(clusters: Clusters) -> dict[str, str]:
     """Write the extraction as a Python expression, and as options of the command."""
     method, arguments = clusters.method, _arguments(clusters)
-    options = [f"--method {method}"] + [
-        f"--ranges {_ranges(value)}" if name == "spans" else f"--set {name}={value}"
-        for name, value in arguments.items()
-    ]
+    options = [f"--method {method}", *starmap(_option, arguments.items())]
     python = call_code(f"valleys.extract.{method}", "ordering", arguments)
+    if clusters.parameters.get("filled"):
+        python, options = f"{python}.filled()", [*options, "--fill-noise"]
     return {"python": python, "options": " ".join(options)}
+
+
+def _option(name: str, value: Any) -> str:
+    if name == "spans":
+        return f"--ranges {_ranges(value)}"
+    return f"--n-clusters {value}" if name == "n_clusters" else f"--set {name}={value}"
 
 
 def _ranges(spans: list[Any]) -> str:

@@ -45,7 +45,7 @@ def offered_results(
 ) -> dict[str, Any]:
     """Return the results, the keys of the layers among them, and the method to show first."""
     offers, first = _methods(subject, recipe)
-    layers = next((found for offer in offers if len(found := _layers(offer.clusters)) > 1), [])
+    layers = _layers(offers)
     by_key = {offer.key: offer for offer in offers}
     by_key |= {layer.key: layer for layer in layers if layer.key not in by_key}
     # Describing many rows takes a while, so then only the labels that are seen first get that.
@@ -69,7 +69,9 @@ def _methods(subject: Subject, recipe: Recipe) -> tuple[list[Offer], str]:
         offers.append(Offer(given, f"As given ({given.method})", code))
     elif given is not None:
         # The page makes a cut by itself, but not the descriptions of its clusters.
-        offers.append(_offer(given)._replace(listed=subject.eps is None))
+        offers.append(
+            _offer(given)._replace(listed=subject.eps is None or "filled" in given.parameters)
+        )
     for method in TITLES:
         if given is None or not repeatable or method != given.method:
             with suppress(ValueError):  # Not every method can read every kind of ordering.
@@ -84,8 +86,13 @@ def _offer(clusters: Clusters) -> Offer:
     return Offer(clusters, title, extraction_code(clusters))
 
 
-def _layers(clusters: Clusters) -> list[Offer]:
-    return []
+def _layers(offers: list[Offer]) -> list[Offer]:
+    """Return the layers of the automatic result in the menu, which has the only ones."""
+    automatic = next((offer for offer in offers if offer.title == TITLES["auto"]), None)
+    return [
+        _offer(layer)._replace(title=f"Automatic, layer of {layer.n_clusters:,}", listed=False)
+        for layer in (automatic.clusters.layers if automatic else [])
+    ]
 
 
 def _result(offer: Offer, scale: profile.Scale, table: Table | None) -> dict[str, Any]:
