@@ -65,6 +65,7 @@ def test_lakhs_and_debts_are_read(choose):
         ("note", lambda rng: [f"call {at} back" for at in range(ROWS)], "text"),
         ("tags", lambda rng: [str([*range(at % 5 + 3)]) for at in range(ROWS)], "categories"),
         ("seen", lambda rng: pd.date_range("2024", periods=ROWS), "dates"),
+        ("joined", lambda rng: rng.integers(45_000, 46_000, ROWS), "dates"),
         ("spare", lambda rng: [None] * ROWS, "empty"),
         ("price", lambda rng: rng.integers(1e7, 1e8, ROWS), None),
         ("Kaufsumme", lambda rng: rng.normal(5e7, 5e6, ROWS).astype(int), None),
@@ -124,6 +125,7 @@ def test_vectors_however_printed_are_used_alone(choose, rng, spell, separator):
         ("LINESTRING (1 2, 3 4)", "'where'"),
         ("(52.5201, 13.4051)", "two coordinates"),
         ("52.5201° N, 13.4051° E", "two coordinates"),
+        ("[52.5, 13.4]", "seems to hold positions"),
     ],
 )
 def test_positions_that_cannot_be_read_stop_the_run(choose, shoppers, cell, message):
@@ -182,3 +184,14 @@ def test_a_point_that_may_be_for_thousands_is_never_a_decimal_by_guess(choose, s
 
 def test_degrees_have_no_thousands(choose):
     assert choose("lat;lon\n52.520;13.405\n48.137;11.576\n")[0][0].tolist() == [52.52, 13.405]
+
+
+def test_a_vector_over_many_columns_is_used_alone(choose, shoppers, rng):
+    vectors = pd.DataFrame(rng.normal(size=(ROWS, 12))).add_prefix("emb_")
+    assert choose(shoppers.join(vectors))[1].columns == tuple(vectors)
+    with pytest.raises(ValueError, match="'text_embedding' seems to hold positions"):
+        choose(shoppers.assign(text_embedding="zcxMPc3M7D0="))
+
+
+def test_wide_digits_are_digits(choose):
+    assert choose("a\n2.5\n\uff0d\uff11\uff0e\uff15\n")[0].tolist() == [[2.5], [-1.5]]

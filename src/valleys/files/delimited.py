@@ -100,11 +100,12 @@ def _named_in_a_comment(
 ) -> Layout:
     """NumPy, gnuplot and CloudCompare write the names as the last comment above the data."""
     lines = ("".join(source) for source in reversed(sources[: layout.start]))
-    line = next((line for line in lines if re.search(r"\w", line)), "")
+    line = next((line for line in lines if re.search(r"[^\W\d]", line)), "")
     if not (marker := _COMMENT.match(line)):
         return layout
+    rest = re.sub(r"(?i)^(col(umn)?s|fields|variables)\s*[:=]\s*", "", line[marker.end() :])
     for each in separator, " ", ",":
-        header = _with_units(next(Dialect(each).rows(iter([line[marker.end() :]])), []))
+        header = _with_units(next(Dialect(each).rows(iter([rest])), []))
         if len(header) == used_width(head[layout.start]) and not any(map(is_number, header)):
             return Layout([name.strip() for name in header], layout.start, [])
     # It may be any remark, unless it names coordinates.

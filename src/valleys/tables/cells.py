@@ -14,7 +14,10 @@ MISSING = frozenset(
 
 # Python and Arrow both read these patterns.
 SPACES = " \t\u00a0\u202f"
-MINUS = "\u2212"
+# The true minus, and the wide forms of East Asian keyboards.
+WIDE = dict(zip("\u2212\uff0d\uff0c\uff0e", "--,.", strict=True))
+WIDE |= {chr(0xFF10 + digit): str(digit) for digit in range(10)}
+_NARROW = str.maketrans(WIDE)
 _CODES = (
     "AED|ARS|AUD|BDT|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|GHS|HKD|HUF|IDR|ILS|INR|ISK|"
     "JPY|KES|KRW|LKR|MAD|MXN|MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|RMB|RON|RSD|RUB|SAR|SEK|SGD|THB|TRY|"
@@ -88,7 +91,7 @@ def decimal_mark(point_lead: int) -> Mark | None:
 
 def bare(cell: str) -> str:
     """Return a number without its symbol, and with its sign in front."""
-    cell = cell.replace(MINUS, "-").strip(SPACES)
+    cell = cell.translate(_NARROW).strip(SPACES)
     cell = re.sub(BEFORE, r"\1", cell)
     if cell[-1:].isdecimal():
         return cell

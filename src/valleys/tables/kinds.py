@@ -128,6 +128,12 @@ def _currencies(sample: Sequence[str]) -> set[str]:
 
 def _of_values(table: Table, column: int, values: Floats, sample: Sequence[str]) -> Content:
     name = table.names[column]
+    if (
+        names.is_event(name)
+        and not names.is_amount(name)
+        and 20_000 < values.min() <= values.max() < 55_000
+    ):
+        return Content("other", "dates")
     is_whole = not (values[:100] % 1).any() and (values == np.round(values)).all()
     if not is_whole and not names.is_date(name):
         return Content("number")

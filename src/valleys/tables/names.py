@@ -54,7 +54,11 @@ _ID_NOUNS |= {"invoice", "product", "item", "patient", "subject", "participant",
 _LABEL_ENDINGS = {"label", "class", "cluster", "target", "species", "category", "group"}
 _LABEL_ENDINGS |= {"type", "classification"}
 _DATES = {"date", "datum", "datetime", "timestamp", "fecha"}
+_EVENTS = {"day", "when", "joined", "created", "updated", "opened", "closed", "born", "dob", "due"}
 
+_WHOLE_POSITIONS = re.compile(
+    r"\w*embeddings?|(the|wkb)?geom(etry)?|wk[bt]|coord(inate)?s|lat(itude)?l(ng|on\w*)|l(ng|on\w*)lat"
+)
 _AXES = dict.fromkeys(["x", "easting", "eastings", "east", "rechtswert", "ostwert"], 0)
 _AXES |= dict.fromkeys(["y", "northing", "northings", "north", "hochwert", "nordwert"], 1)
 _AXES |= {"z": 2}
@@ -69,7 +73,7 @@ _RUN_ON = re.compile(
 )
 _HEIGHTS = {"altitude", "alt", "elevation", "elev", "height", "depth"}
 _CHANNELS = {"r", "g", "b", "red", "green", "blue"}
-_COMPONENTS = {"pc", "pca", "component", "dim", "emb", "embedding", "umap", "tsne"}
+_COMPONENTS = {"pc", "pca", "component", "dim", "emb", "embedding", "vec", "vector", "umap", "tsne"}
 _UNITS = {
     "nm",
     "um",
@@ -221,6 +225,29 @@ def is_label(name: str, names: Sequence[str]) -> bool:
 def is_date(name: str) -> bool:
     split = words(name)
     return not _DATES.isdisjoint(split[:1] + split[-1:])
+
+
+def is_event(name: str) -> bool:
+    """Whether numbers such as 45301 under this name would be a spreadsheet's count of days."""
+    return not _EVENTS.isdisjoint(words(name))
+
+
+def holds_positions(name: str) -> bool:
+    """Whether the name promises a whole position or vector in each cell."""
+    return bool(_WHOLE_POSITIONS.fullmatch("".join(words(name))))
+
+
+def vector_columns(names: Sequence[str]) -> list[int]:
+    """Return the columns of a vector that is spread over them, as emb_0 to emb_383, or none."""
+    runs: dict[str, list[int]] = {}
+    for column, name in enumerate(names):
+        if numbered := re.fullmatch(r"(\D*)\d+", name):
+            runs.setdefault(numbered[1], []).append(column)
+    found = [
+        run for stem, run in runs.items()
+        if len(run) >= (8 if _COMPONENTS.intersection(words(stem)) else 32)
+    ]  # fmt: skip
+    return found[0] if len(found) == 1 and 2 * len(found[0]) > len(names) else []
 
 
 def is_axis(name: str) -> bool:

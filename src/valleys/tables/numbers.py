@@ -86,7 +86,10 @@ def _read_plain(text: pa.Array, mark: str) -> pa.Array:
 
 
 def _read_odd(text: pa.Array, mark: cells.Mark) -> pa.Array:
-    text = pc.utf8_trim(pc.replace_substring(text, cells.MINUS, "-"), cells.SPACES)
+    if pc.any(pc.match_substring_regex(text, f"[{''.join(cells.WIDE)}]")).as_py():
+        for wide, narrow in cells.WIDE.items():
+            text = pc.replace_substring(text, wide, narrow)
+    text = pc.utf8_trim(text, cells.SPACES)
     for pattern, kept in (cells.BEFORE, r"\1"), (cells.AFTER, r"\1"), (cells.OWED, r"-\1\2"):
         if pc.any(pc.match_substring_regex(text, pattern)).as_py():
             text = pc.replace_substring_regex(text, pattern, kept, max_replacements=1)

@@ -1,5 +1,6 @@
 """From a Table to the points to cluster: their columns, rows, weights, scaling and metric."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,9 @@ from valleys.tables.wording import listing
 _SCALED_METRICS = {"euclidean", "l2", "sqeuclidean", "manhattan", "cityblock", "l1", "chebyshev"}
 _SCALED_METRICS |= {"minkowski", "cosine", "correlation"}
 _UNSCALABLE = ("earth", "sky", "haversine", "precomputed", "nan_euclidean")
+
+_has_digit = re.compile(r"\d").search
+_is_tuple = re.compile(r"[\s\[({]*-?\d+\.\d*([,;\s]+-?\d+\.\d*)+[\s\])}]*").fullmatch
 
 Distance = Literal["bare", "metres"] | None  # How the user typed one, if they did.
 
@@ -181,9 +185,12 @@ def _choose_columns(
         return free[-len(table) :], dict.fromkeys(free, "names of rows")
     if positions := find_positions(table, free, metric == "earth" or distance == "metres"):
         return positions, dict.fromkeys(free, "not positions")
+    _refuse_unread_positions(table, free)
     found = zip(free, contents(table, free), strict=True)
     reasons = {column: content.reason for column, content in found if content.reason}
     chosen = [column for column in free if column not in reasons]
+    if vector := names.vector_columns([table.names[column] for column in chosen]):
+        return [chosen[at] for at in vector], dict.fromkeys(chosen, "not in the vector") | reasons
     chosen = chosen or [column for column in free if table.types[column] == "boolean"]
     if chosen:
         return chosen, reasons
@@ -194,6 +201,21 @@ def _choose_columns(
         )
     advice = " If these are not right, try --separator or --skip-rows." * bool(table.origin.untyped)
     raise ValueError(f"No column holds numbers: {_account(table, reasons)}.{advice}")
+
+
+def _refuse_unread_positions(table: Table, free: list[int]) -> None:
+    """Attributes must not stand in for positions that are written in a way that we do not know."""
+    for column in free:
+        if table.holds_numbers(column) or table.types[column] in ("date", "boolean"):
+            continue
+        sample = table.sample(column)[:20]
+        test = _has_digit if names.holds_positions(table.names[column]) else _is_tuple
+        if 2 * sum(bool(test(cell[:200])) for cell in sample) > len(sample):
+            raise ValueError(
+                f"Column {table.names[column]!r} seems to hold positions, but {sample[0][:40]!r} "
+                "cannot be read as one. Give each coordinate a column, or choose other columns "
+                "with --columns."
+            )
 
 
 def _account(table: Table, reasons: Mapping[int, str]) -> str:
