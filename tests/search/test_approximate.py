@@ -10,7 +10,14 @@ from sklearn.metrics import adjusted_rand_score
 import naive
 import samples
 import valleys
-from valleys.search.approximate import bridges, search
+from valleys.runtime.job import Job
+from valleys.search.approximate import bridges, candidates, search
+from valleys.space.space import check_space
+
+
+@pytest.fixture(autouse=True)
+def cells_for_few_rows(monkeypatch):
+    monkeypatch.setattr(candidates, "_FEW_ROWS", 500)
 
 
 def topics(rows=2000, count=12, spread=0.4, columns=260):
@@ -36,10 +43,12 @@ def poor_index(monkeypatch):
     """Most of the candidates are replaced by random sites."""
     find = search.find_candidates
 
-    def spoiled(*arguments):
-        found, rng = find(*arguments), np.random.default_rng(0)
+    def spoiled(space, rows, *arguments):
+        found, rng = find(space, rows, *arguments), np.random.default_rng(0)
         is_lost = rng.random(found.sites.shape) < 0.6
         found.sites[is_lost] = rng.integers(len(found.sites), size=is_lost.sum())
+        points = space.points[rows].astype(float)
+        found.distances[:] = np.take_along_axis(cdist(points, points), found.sites, 1)
         return found
 
     monkeypatch.setattr(search, "find_candidates", spoiled)
@@ -48,7 +57,8 @@ def poor_index(monkeypatch):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_labels_are_close_to_the_exact_ones(metric):
     exact, rough = (
-        valleys.cluster(topics(), metric=metric, approximate=on) for on in (False, True)
+        valleys.cluster(topics(), metric=metric, approximate=on, layout=False)
+        for on in (False, True)
     )
     assert exact.ordering.recall is None
     assert 0.97 < rough.ordering.recall <= 1
@@ -94,8 +104,9 @@ def test_weights_duplicates_and_a_radius(seed):
     assert_edges_are_true(rough, points)
 
 
-def test_a_run_can_be_repeated():
-    naive.assert_same_ordering(*(valleys.optics(topics(), approximate=True) for _ in range(2)))
+def test_threads_change_nothing():
+    runs = (valleys.optics(topics(), approximate=True, n_jobs=threads) for threads in (1, 3))
+    naive.assert_same_ordering(*runs)
 
 
 def test_outlier_scores_are_close_to_the_exact_ones():
@@ -134,11 +145,47 @@ def test_what_the_index_cannot_hold_is_refused(points, metric):
         valleys.optics(points, metric=metric, approximate=True)
 
 
-@pytest.mark.parametrize(
-    ("module", "extra", "points"),
-    [("pynndescent", "approximate", np.eye(9)), ("distributed", "dask", da.eye(9))],
-)
-def test_a_missing_extra_is_named_with_its_command(module, extra, points, monkeypatch):
-    monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ImportError, match=rf'pip install "valleys\[{extra}\]"'):
-        valleys.optics(points, approximate=module == "pynndescent")
+def test_a_missing_extra_is_named_with_its_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(ImportError, match=r'pip install "valleys\[dask\]"'):
+        valleys.optics(da.eye(9))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+@pytest.mark.parametrize("rows", [5, 33, 700])
+def test_searching_all_cells_finds_the_true_neighbours(rows, metric):
+    points = topics(rows, spread=1, columns=37)
+    space, effort = check_space(points, metric), candidates.Effort(2, np.inf)
+    found = candidates.find_candidates(space, np.arange(rows), 6, effort, Job(2))
+    apart = cdist(points, points, metric.replace("manhattan", "cityblock"))
+    apart = np.c_[apart + np.diag([np.inf] * rows), np.full((rows, 2), np.inf)]
+    # The order of the bounds may swap the last neighbour for one that almost ties with it.
+    np.testing.assert_allclose(found.distances, np.sort(apart)[:, :6], rtol=2e-3)
+    np.testing.assert_allclose(found.distances, np.take_along_axis(apart, found.sites, 1))
+
+
+@pytest.mark.parametrize("recall", [0.6, 0.9])
+def test_as_many_cells_are_searched_as_the_recall_needs(recall):
+    points = topics(spread=3, columns=40)
+    effort = candidates.Effort(recall, np.inf)
+    found = candidates.find_candidates(check_space(points), np.arange(2000), 10, effort, Job(2))
+    true = cdist(points, points).argsort()[:, 1:11]
+    share = (found.sites[:, :, None] == true[:, None]).any(axis=2).mean()
+    assert share == pytest.approx(recall, abs=0.05)
+    assert found.recall == pytest.approx(share, abs=0.03)
+
+
+def test_workers_find_what_one_machine_does():
+    from distributed import Client
+
+    points = topics(spread=1.5)[np.random.default_rng(0).integers(2000, size=2400)]
+    local = valleys.optics(points, approximate=True)
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with Client(processes=False, **options):
+        chunked = da.from_array(points, chunks=(700, -1))
+        remote, clusters = valleys.optics(chunked, approximate=True), valleys.cluster(chunked)
+        np.testing.assert_array_equal(clusters.predict(points[:50]), clusters.labels[:50])
+    np.testing.assert_array_equal(remote.core_distances, local.core_distances)
+    assert np.isinf(remote.reachability).sum() == 1
+    assert_edges_are_true(remote, points)
+    np.testing.assert_array_equal(clusters.ordering.points, valleys.layout(points, 8))

@@ -8,7 +8,7 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers
 from valleys.runtime.job import Job
-from valleys.search.approximate.nearest import Effort, find_candidates
+from valleys.search.approximate.candidates import Effort, find_candidates
 from valleys.search.approximate.workers import distinct_rows, on_blocks
 from valleys.search.choice import choose_search
 from valleys.search.nearest_rows import nearest_rows
@@ -19,7 +19,8 @@ from valleys.space.space import Space
 NEIGHBOURS = 15  # From 10 to 25 the clusters score alike.
 # Misses gather at the cells' borders, and at a recall of 0.9 they cost up to 0.04 of ARI. Rows that
 # need many cells for more have few clusters to lose.
-_EFFORT = Effort(recall=0.99, most_cells=12)
+_RECALL, _TRIALS = 0.985, 128
+_MOST_CELLS, _MOST_CELLS_IF_MANY, _MANY = 12, 8, 50_000
 _CLOSEST = 5  # The neighbours that tell how closely a row is attached.
 _ANCHORS = 15  # The random rows that tell how far off a row's strangers are.
 # A stray is so many times as loose as the usual row. Of real texts and images 1 to 3% are.
@@ -49,7 +50,8 @@ def as_lengths(space: Space, distances: Floats) -> Floats:
 
 def _by_cells(space: Space, job: Job) -> Graph:
     sites = distinct_rows(space, job)
-    found = find_candidates(space, sites.rows, NEIGHBOURS, _EFFORT, job)
+    effort = Effort(_RECALL, _MOST_CELLS if sites.size < _MANY else _MOST_CELLS_IF_MANY, _TRIALS)
+    found = find_candidates(space, sites.rows, NEIGHBOURS, effort, job)
     # Numbered cell by cell, neighbours lie together in memory.
     order = sorted_by(found.homes)
     numbers = np.full(sites.size + 1, -1, INDEX)

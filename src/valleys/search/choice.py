@@ -1,6 +1,5 @@
 """The list of searches, and the choice. Among the exact ones it changes only the time."""
 
-from valleys.runtime.extras import import_extra
 from valleys.runtime.job import Job
 from valleys.search.costs import Survey, take_survey
 from valleys.search.direct import DirectSearch, MatrixSearch
@@ -45,13 +44,9 @@ def build(kind: type[Search], space: Space, job: Job, approximate: bool) -> Sear
 
 
 def _approximate_search(space: Space) -> type[Search]:
-    import_extra("pynndescent", "approximate", "The approximate search")
+    # It needs SciPy's graphs, which take a while to import.
     from valleys.search.approximate.search import ApproximateSearch
 
-    if space.is_chunked:
-        raise ValueError(
-            "The approximate search runs on one machine. Pass X.compute(), or leave it out."
-        )
     if not ApproximateSearch.serves(space):
         raise ValueError(
             "The approximate search takes dense rows under a metric that is Euclidean at heart, "

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from valleys.runtime.arrays import INDEX, Integers, Records
+from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.search.approximate.islands import search_among
 from valleys.search.forest import Forest, join_edges, offer_edges
-from valleys.search.tiles.dense import DenseFilter
+from valleys.search.interface import Search
 from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.search import TileSearch
 
@@ -22,18 +23,17 @@ _BLOCK = 128
 
 
 class Bridges:
-    def __init__(self, exact: TileSearch, graph: Any, candidates: Integers, forest: Forest) -> None:
+    def __init__(
+        self, exact: Search, graph: Any, candidates: Integers, reach: Floats, forest: Forest
+    ) -> None:
         self.exact, self.graph, self.candidates, self.forest = exact, graph, candidates, forest
         entries = graph.tocoo(copy=False)
         self.edges = [*(ends.astype(INDEX, copy=False) for ends in entries.coords), entries.data]
-        self.reach = exact.between(exact.all_sites, candidates[:, -1])
-        sample = drawn(exact.sites.size, _SAMPLE)
-        space = exact.space.part(exact.space.points[exact.sites.rows[sample]])
-        coarse = TileSearch(space, exact.job, DenseFilter)
-        self.sample = sample[coarse.sites.rows].astype(INDEX)
+        self.reach = reach  # By site, how far its candidates go.
+        self.among, self.sample = search_among(exact, drawn(exact.sites.size, _SAMPLE))
         core = forest.core[self.sample]
         self.coarse = Forest(np.empty(len(core), INDEX), core, core.copy(), np.empty(len(core)))
-        self.search_sample = coarse.edge_finder(self.coarse)
+        self.search_sample = self.among.edge_finder(self.coarse)
 
     def __call__(self, queries: Integers) -> list[Records]:
         forest, component = self.forest, self.forest.component
@@ -47,17 +47,23 @@ class Bridges:
         )
         if not is_apart.any():
             return [known]
-        seeds = _cheapest(known[is_apart[component[known["source"]]]], forest)
-        seeds = join_edges([seeds, self._cross_sample(is_apart)])
-        self.exact.job.map(lambda start, stop: self._shorten(seeds[start:stop]), len(seeds), _BLOCK)
+        seeds, lengths = self._cross_sample(is_apart)
+        # On Dask each step would fetch rows from all chunks, so the sample's edges must do.
+        if isinstance(exact := self.exact, TileSearch):
+            seeds = join_edges(
+                [_cheapest(known[is_apart[component[known["source"]]]], forest), seeds]
+            )
+            exact.job.map(
+                lambda start, stop: self._shorten(exact, seeds[start:stop]), len(seeds), _BLOCK
+            )
+            lengths = exact.between(seeds["source"], seeds["target"])
         sources, targets = seeds["source"], seeds["target"]
-        lengths = self.exact.between(sources, targets)
         # The walk takes an edge within a core distance only from the lists, which are settled.
         is_long = lengths > np.maximum(forest.core[sources], forest.core[targets])
         return [known, offer_edges(forest, sources[is_long], targets[is_long], lengths[is_long])]
 
-    def _cross_sample(self, is_apart: Any) -> Records:
-        """The cheapest edges within the sample that lead out of some components."""
+    def _cross_sample(self, is_apart: Any) -> tuple[Records, Floats]:
+        """The sample's cheapest edges that lead out of some components, and their lengths."""
         coarse, roots = self.coarse, self.forest.component[self.sample]
         _, firsts, numbers = np.unique(roots, return_index=True, return_inverse=True)
         coarse.component[:] = firsts[numbers]
@@ -67,23 +73,24 @@ class Bridges:
             edges = join_edges(self.search_sample(queries[team::_TEAMS]))
             parts.append(_cheapest(edges, coarse))
         edges = join_edges(parts)
+        lengths = self.among.between(edges["source"], edges["target"])
         edges["source"], edges["target"] = (
             self.sample[edges["source"]],
             self.sample[edges["target"]],
         )
-        return edges
+        return edges, lengths
 
-    def _shorten(self, edges: Records) -> None:
+    def _shorten(self, exact: TileSearch, edges: Records) -> None:
         """Move each end of some edges in turn, for as long as that makes them cheaper."""
         moving = np.arange(len(edges))
         while len(moving):
             some = edges[moving]
-            self._step(some, "source", "target")
-            self._step(some, "target", "source")
+            self._step(exact, some, "source", "target")
+            self._step(exact, some, "target", "source")
             is_better = some["cost"] < edges["cost"][moving]
             edges[moving], moving = some, moving[is_better]
 
-    def _step(self, edges: Records, end: str, other: str) -> None:
+    def _step(self, exact: TileSearch, edges: Records, end: str, other: str) -> None:
         """Move one end to the best site within two hops of it in its component.
 
         The second hop goes both ways along the graph, since few lists hold a site on the fringe.
@@ -97,7 +104,7 @@ class Bridges:
         numbers, sites = numbers[is_inside], sites[is_inside]
         partners = edges[other][numbers]
         cores = np.maximum(forest.core[sites], forest.core[partners])
-        costs, before = np.maximum(self.exact.between(partners, sites), cores), edges["cost"].copy()
+        costs, before = np.maximum(exact.between(partners, sites), cores), edges["cost"].copy()
         np.minimum.at(edges["cost"], numbers, costs)
         is_best = (costs == edges["cost"][numbers]) & (costs < before[numbers])
         edges[end][numbers[is_best]] = sites[is_best]

@@ -1,54 +1,99 @@
-"""Likely neighbours, from pynndescent's NN-descent (Dong, Charikar and Li, 2011)."""
+"""Each site's likely neighbours, from as many cells as it takes to find a given share of them."""
 
-import warnings
-from threading import Lock
+import math
+from functools import partial
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from valleys.runtime.arrays import INDEX, Integers
+from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
-from valleys.search.tiles.bounds import Bounds
-from valleys.search.tiles.dense import DenseFilter
+from valleys.search.approximate.index import Found, Index, fit_index, merge
+from valleys.search.approximate.workers import on_blocks, search_on_workers
+from valleys.search.tiles.pivots import drawn
+from valleys.space.space import Space
 
-_BLOCK = 1 << 8
-# A little below the library's defaults, at a cost of about 0.1% of the neighbours.
-_EFFORT = {"n_trees": 8, "delta": 0.01}
-# Numba's plainest threading layer ends the process if two threads enter it at once.
-_ONE_AT_A_TIME = Lock()
+_FEW_ROWS = 4000  # Up to here, comparing all pairs takes no longer than finding cells.
+_CELLS = 1.5  # Times the root of the rows. More cells are sharper, but take longer to choose among.
+_SAMPLE_PER_CELL = 24
+_BLOCK = 1 << 14
+
+
+class Effort(NamedTuple):
+    recall: float  # Search so many cells that this share of the neighbours is found,
+    most_cells: float  # but no more than these.
+    trials: int = 256  # The rows whose true neighbours tell how many that is.
 
 
 class Candidates(NamedTuple):
-    sites: Integers  # By site, a row of sites. A gap holds the site itself.
-    reach: Bounds  # By site, about how far its row goes, as the filter bounds distances.
+    """By site, other sites in the order of their distances. A gap holds -1, at distance inf."""
+
+    sites: Integers
+    distances: Floats
+    homes: Integers  # Each site's cell.
+    recall: float  # In a sample.
 
 
-def find_candidates(filter: DenseFilter, width: int, job: Job) -> Candidates:
-    """For each site, so many sites that are probably its nearest. There must be more than that."""
-    from pynndescent import NNDescent
-
-    threads = min(job.threads, numba.config.NUMBA_NUM_THREADS)
-    with job.stage("Neighbours", 1), _ONE_AT_A_TIME, warnings.catch_warnings():
-        # The caller makes up for short rows, and measures the recall.
-        warnings.filterwarnings("ignore", "Failed to correctly find n_neighbors")
-        index = NNDescent(
-            _coordinates(filter, job), n_neighbors=width, **_EFFORT, random_state=0, n_jobs=threads
-        )
-    sites, lengths = index.neighbor_graph
-    is_gap, own = sites < 0, np.arange(len(sites), dtype=INDEX)[:, None]
-    reach = lengths.max(axis=1, where=~is_gap, initial=0) ** 2
-    return Candidates(np.where(is_gap, own, sites).astype(INDEX, copy=False), reach)
+def count_cells(rows: int) -> int:
+    return 1 if rows <= _FEW_ROWS else round(_CELLS * math.sqrt(rows))
 
 
-def _coordinates(filter: DenseFilter, job: Job) -> Bounds:
-    """The filter's own: centred, of unit size, and with sites that are alike together in memory."""
-    rows, columns = filter.sites.rows, filter.vectors.columns
-    out = np.empty((len(rows), columns), np.float32)
+def find_candidates(
+    space: Space, rows: Integers, count: int, effort: Effort, job: Job
+) -> Candidates:
+    """Find ``count`` neighbours for each of some distinct dense rows, given in rising order."""
+    cells = count_cells(len(rows))
+    sample = space.take(rows[drawn(len(rows), _SAMPLE_PER_CELL * max(cells, 3))]).points
+    index = fit_index(sample, space.embedded, cells, job)
+    width, recall = (1, 1.0) if cells == 1 else _calibrate(index, space, rows, count, effort, job)
+    probes = np.concatenate(on_blocks(partial(index.probes, count=width), space, rows, job)[0])
+    # Each row finds itself too.
+    if space.is_chunked:
+        found = search_on_workers(index, space, rows, probes, count + 1, job)
+    else:
+        found = index.search(space.points, rows, probes, np.ones(cells, bool), count + 1, job)
+    return Candidates(*_others(found, np.arange(len(rows)), job), probes[:, 0].copy(), recall)
+
+
+def _true_neighbours(
+    index: Index, space: Space, rows: Integers, queries: Integers, count: int, job: Job
+) -> Integers:
+    """The nearest others of a few sites, from comparing those with all."""
+    search = partial(index.search_all, queries=space.take(rows[queries]).points, count=count + 1)
+    parts, firsts = on_blocks(search, space, rows, job)
+    parts = [
+        part._replace(numbers=np.where(part.numbers < 0, -1, part.numbers + first))
+        for part, first in zip(parts, firsts, strict=True)
+    ]
+    return _others(merge(parts, count + 1), queries, job)[0]
+
+
+def _calibrate(
+    index: Index, space: Space, rows: Integers, count: int, effort: Effort, job: Job
+) -> tuple[int, float]:
+    """How many cells each row is to search, and the share of its neighbours that lie in them."""
+    queries = drawn(len(rows), effort.trials, seed=1)
+    true = _true_neighbours(index, space, rows, queries, count, job)
+    points = space.take(rows[np.r_[queries, true.ravel()]]).points
+    most = int(min(effort.most_cells, len(index.centres)))
+    probes = index.probes(points, np.arange(len(queries)), most, job)
+    homes = index.probes(points, np.arange(len(queries), len(points)), 1, job).reshape(true.shape)
+    shares = (probes[:, None] == homes[:, :, None]).mean(axis=(0, 1)).cumsum()
+    width = min(int(np.searchsorted(shares, effort.recall)) + 1, most)
+    return width, min(float(shares[width - 1]), 1.0)
+
+
+def _others(found: Found, own: Integers, job: Job) -> tuple[Integers, Floats]:
+    """Sort the lists by distance, without the query itself, or else without the farthest."""
+    shape = len(own), found.numbers.shape[1] - 1
+    numbers, distances = np.empty(shape, INDEX), np.empty(shape)
 
     def fill(start: int, stop: int) -> None:
-        panels = filter.quantiser.in_floats(filter.vectors, rows[start:stop]).values
-        out[start:stop] = panels.transpose(0, 2, 1).reshape(-1, columns)[: stop - start]
+        some, lengths = found.numbers[start:stop], found.distances[start:stop]
+        keys = np.where(some == own[start:stop, None], np.nan, lengths)
+        order = keys.argsort(axis=1, kind="stable")[:, :-1]
+        numbers[start:stop] = np.take_along_axis(some, order, axis=1)
+        distances[start:stop] = np.take_along_axis(lengths, order, axis=1)
 
-    job.map(fill, len(rows), _BLOCK)
-    return out
+    job.map(fill, len(own), _BLOCK)
+    return numbers, distances

@@ -8,30 +8,45 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from valleys.runtime.arrays import INDEX, Integers
+from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.search.forest import Forest, join_edges
+from valleys.search.interface import Search
+from valleys.search.tiles.dense import DenseFilter
+from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.search import TileSearch
 
+_SAMPLE = 4096  # Sites ashore at which an edge can end, beside one from each island.
 
-def join_islands(exact: TileSearch, candidates: Integers) -> Integers:
-    """Return pairs of sites, as two rows, with which the candidates' graph is connected."""
+
+def join_islands(whole: Search, candidates: Integers) -> tuple[Integers, Integers, Floats]:
+    """Return the ends and the lengths of some edges that make the candidates' graph connected."""
     labels, is_ashore = _find_islands(candidates)
-    pairs: list[Integers] = [np.empty((2, 0), INDEX)]
     ashore = np.flatnonzero(is_ashore)
-    while len(firsts := np.unique(labels[ashore], return_index=True)[1]) > 1:
-        roots = np.zeros(labels.max() + 1, INDEX)
-        # One site from each island searches exactly. Borůvka's rounds will improve on its edge.
-        scouts = np.sort(ashore[firsts]).astype(INDEX)
-        roots[labels[scouts]] = scouts
-        # With these cores an edge costs its length, and cannot end at sea.
-        core = np.where(is_ashore, 0, np.inf)
-        forest = Forest(roots[labels], core, core.copy(), np.full(len(core), np.inf))
-        edges = join_edges(exact.edge_finder(forest)(scouts))
+    firsts = ashore[np.unique(labels[ashore], return_index=True)[1]]
+    pairs: list[Integers] = [np.empty((2, 0), INDEX)]
+    if len(firsts) == 1:
+        return pairs[0][0], pairs[0][1], np.empty(0)
+    search, sites = search_among(whole, np.union1d(firsts, ashore[drawn(len(ashore), _SAMPLE)]))
+    labels = np.unique(labels[sites], return_inverse=True)[1]
+    while len(scouts := np.unique(labels, return_index=True)[1].astype(INDEX)) > 1:
+        # One site from each island searches. Borůvka's rounds will improve on its edge.
+        core = np.zeros(len(sites))  # So that an edge costs its length.
+        forest = Forest(scouts[labels], core, core.copy(), np.full(len(core), np.inf))
+        edges = join_edges(search.edge_finder(forest)(np.sort(scouts)))
         edges = edges[np.unique(labels[edges["source"]], return_index=True)[1]]
         pairs.append(np.stack([edges["source"], edges["target"]]))
-        links = coo_array((np.ones(len(edges)), labels[pairs[-1]]), shape=(len(roots),) * 2)
+        links = coo_array((np.ones(len(edges)), labels[pairs[-1]]), shape=(len(scouts),) * 2)
         labels = connected_components(links, directed=False)[1][labels]
-    return np.hstack(pairs)
+    one, other = np.hstack(pairs)
+    return sites[one], sites[other], search.between(one, other)
+
+
+def search_among(whole: Search, sites: Integers) -> tuple[TileSearch, Integers]:
+    """An exact search among a few sites, on this machine, and which of them each of its own is."""
+    sites = sites[whole.sites.rows[sites].argsort()]
+    points = whole.space.take(whole.sites.rows[sites]).points
+    search = TileSearch(whole.space.part(points), whole.job, DenseFilter)
+    return search, sites[search.sites.rows].astype(INDEX)
 
 
 def _find_islands(candidates: Integers) -> tuple[Integers, Integers]:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -11,9 +11,10 @@ from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
 from valleys.search.approximate.bridges import Bridges
-from valleys.search.approximate.candidates import Candidates, find_candidates
+from valleys.search.approximate.candidates import Effort, count_cells, find_candidates
 from valleys.search.approximate.islands import join_islands
 from valleys.search.costs import Survey, tile_seconds
+from valleys.search.distributed.search import RunSearch
 from valleys.search.forest import Forest
 from valleys.search.gathering import join_neighbours
 from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search
@@ -23,12 +24,17 @@ from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.search import TileSearch
 from valleys.space.space import UNIT, Space
 
-_SPARE = 4  # Candidates beyond a list's length. They mend the index's order, and carry long edges.
-_LEAST_WIDTH = 20  # NN-descent finds neighbours through neighbours, and needs enough of them.
+_SPARE = 4  # Candidates beyond a list's length, which carry long edges.
+_LEAST_WIDTH = 12  # With fewer, the graph falls into many islands.
+# Of the candidates. Lists measured 0.03 more: they hold the nearest, and edges count both ways.
+_RECALL = 0.94
+_MOST_SEARCHED = 1 / 4  # Of the cells. Searching half would take as long as the exact search.
 _RECALL_SAMPLE = 256
-_BYTES_PER_CANDIDATE = 64  # At the peak, while the graph is built.
-_BOUNDS_PER_ROW = 20_000  # The tiles' bounds that take as long as NN-descent does for a row.
-_BLOCK = 1 << 16
+_BYTES_PER_CANDIDATE = 96  # At the peak, while the graph is built.
+_BOUNDS_PER_ROW = 20_000  # The tiles' bounds that take as long as the cells do for a row.
+_BLOCK = 1 << 12
+
+Edges = tuple[Integers, Integers, Floats]  # Their two ends, and their lengths.
 
 
 class ApproximateSearch(Search):
@@ -49,7 +55,8 @@ class ApproximateSearch(Search):
         return tile_seconds(replace(survey, bounds=min(survey.bounds, _BOUNDS_PER_ROW)))
 
     def __init__(self, space: Space, job: Job) -> None:
-        self.exact = TileSearch(space, job, DenseFilter)
+        is_local = not space.is_chunked
+        self.exact = TileSearch(space, job, DenseFilter) if is_local else RunSearch(space, job)
         self.space, self.sites, self.job, self.recall = space, self.exact.sites, job, 1.0
         self._graph: Any = None
         self._question: tuple[int, float] | None = None
@@ -61,8 +68,8 @@ class ApproximateSearch(Search):
             return self.exact.find_neighbours(count, radius, queries, lean)
         rows = count * len(self.space) / max(self.space.total_weight, 1)
         width = max(math.ceil(rows) + _SPARE, _LEAST_WIDTH)
-        # NN-descent compares each site's neighbours with each other, so few sites are no gain.
-        if width**2 >= self.sites.size:
+        # Long lists reach into so many cells that nothing is gained.
+        if width**2 >= self.sites.size or count_cells(self.sites.size) == 1:
             self._graph, self._question, self.recall = None, None, 1.0
             return self.exact.find_neighbours(count, radius, queries, lean)
         if self._question != (count, radius):
@@ -73,7 +80,7 @@ class ApproximateSearch(Search):
             self.job.map(
                 lambda start, stop: self._lists(owners[start:stop], count, radius),
                 len(owners),
-                _BLOCK // 16,
+                _BLOCK,
             )
         )
 
@@ -82,7 +89,14 @@ class ApproximateSearch(Search):
     ) -> EdgeFinder:
         if self._graph is None or outside:
             return self.exact.edge_finder(forest, outside, once)
-        return Bridges(self.exact, self._graph, self._candidates, forest)
+        return Bridges(self.exact, self._graph, self._candidates, self._reach, forest)
+
+    @property
+    def is_lost(self) -> bool:
+        return self.exact.is_lost
+
+    def retire(self) -> None:
+        self.exact.retire()
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
         return self.exact.edges_from(site)
@@ -99,51 +113,36 @@ class ApproximateSearch(Search):
 
     def _make_graph(self, width: int, count: int, radius: float) -> Any:
         size, self._graph = self.sites.size, None
-        needed = size * (width * _BYTES_PER_CANDIDATE + 4 * self.space.points.shape[1])
+        row_bytes = 0 if self.space.is_chunked else 4 * self.space.points.shape[1]
+        needed = size * (width * _BYTES_PER_CANDIDATE + row_bytes)
         require_memory(needed, f"A graph of {width:,} neighbours for each of {size:,} points")
-        found = find_candidates(cast(DenseFilter, self.exact.filter), width, self.job)
-        self._candidates = found.sites
-        pairs = [
-            (self.all_sites[:, None], found.sites),
-            tuple(join_islands(self.exact, found.sites)),
-            self._make_up_weight(found, count, radius),
+        self._candidates, lengths = self._find_candidates(width)
+        self._reach = lengths.max(axis=1)
+        edges = [
+            (self.all_sites.repeat(width), self._candidates.ravel(), lengths.ravel()),
+            join_islands(self.exact, self._candidates),
+            self._make_up_weight(count, radius),
         ]
-        return self._measure_graph(pairs)
+        return _symmetric(size, *map(np.concatenate, zip(*edges, strict=True)))
 
-    def _make_up_weight(self, found: Candidates, count: int, radius: float) -> tuple[Any, Any]:
+    def _find_candidates(self, width: int) -> tuple[Integers, Floats]:
+        """By site, a row of sites and their distances. A gap holds the site itself."""
+        by_row = self.sites.rows.argsort().astype(INDEX)
+        effort = Effort(_RECALL, _MOST_SEARCHED * count_cells(len(by_row)))
+        found = find_candidates(self.space, self.sites.rows[by_row], width, effort, self.job)
+        is_gap, back = found.sites < 0, by_row.argsort()
+        sites = np.where(is_gap, by_row[:, None], by_row[found.sites])
+        return sites[back], np.where(is_gap, 0, found.distances)[back]
+
+    def _make_up_weight(self, count: int, radius: float) -> Edges:
         """The exact neighbours of the sites whose candidates weigh too little."""
-        units, own = self.sites.units, self.all_sites[:, None]
-        weights = units + units[found.sites].sum(axis=1, where=found.sites != own)
-        is_within = found.reach < self.exact.filter.cutoffs(np.array([radius]))
-        light = self.all_sites[(weights < count * UNIT) & is_within]
+        units, is_other = self.sites.units, self._candidates != self.all_sites[:, None]
+        weights = units + units[self._candidates].sum(axis=1, where=is_other)
+        light = self.all_sites[(weights < count * UNIT) & (self._reach <= radius)]
         if not len(light):
-            return light, light
+            return light, light, np.empty(0)
         lists = self._exact_lists(light, count, radius)
-        return lists.owners.repeat(lists.lengths), lists.sites
-
-    def _measure_graph(self, pairs: list[Any]) -> Any:
-        """Measure each pair once, and store it both ways. Every site is paired with itself."""
-        size, own = self.sites.size, self.all_sites
-        keys = np.concatenate(
-            [
-                (np.minimum(*ends) * np.int64(size) + np.maximum(*ends))[ends[0] != ends[1]]
-                for ends in pairs
-            ]
-        )
-        keys.sort()
-        low, high = (
-            part.astype(INDEX) for part in np.divmod(keys[np.diff(keys, prepend=-1) > 0], size)
-        )
-        del keys
-        lengths: list[Floats] = self.job.map(
-            lambda start, stop: self.exact.between(low[start:stop], high[start:stop]),
-            len(low),
-            _BLOCK,
-            "Distances",
-        )
-        ends = np.concatenate([high, own, low]), np.concatenate([low, own, high])
-        data = np.concatenate([*lengths, np.zeros(size), *lengths])
-        return coo_array((data, ends), shape=(size, size)).tocsr()
+        return lists.owners.repeat(lists.lengths), lists.sites, lists.distances
 
     def _estimate_recall(self, count: int, radius: float) -> float:
         """The share of their true neighbours that some sites have in their lists."""
@@ -157,3 +156,18 @@ class ApproximateSearch(Search):
         # That a site finds itself is no merit.
         others = len(true_keys) - len(owners)
         return (int(np.isin(true_keys, found_keys).sum()) - len(owners)) / others if others else 1.0
+
+
+def _symmetric(size: int, one: Integers, other: Integers, lengths: Floats) -> Any:
+    """Store each edge once each way, and one from every site to itself."""
+    keys = np.where(
+        one == other, -1, np.minimum(one, other) * np.int64(size) + np.maximum(one, other)
+    )
+    order = keys.argsort()
+    order = order[np.diff(keys[order], prepend=-1) > 0]
+    low, high = (part.astype(INDEX) for part in np.divmod(keys[order], size))
+    del keys
+    own, lengths = np.arange(size, dtype=INDEX), lengths[order]
+    ends = np.concatenate([high, own, low]), np.concatenate([low, own, high])
+    data = np.concatenate([lengths, np.zeros(size), lengths])
+    return coo_array((data, ends), shape=(size, size)).tocsr()
