@@ -16,7 +16,8 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
         ("odd_rows.py", r"178 rows(?s:.*)Row +122 scores"),
     ],
 )
-def test_an_example_does_its_job(script, expected, capsys, monkeypatch):
+def test_an_example_does_its_job(script, expected, capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [script])
     runpy.run_path(str(EXAMPLES / script), run_name="__main__")
     assert re.search(expected, capsys.readouterr().out)

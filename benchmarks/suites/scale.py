@@ -41,16 +41,15 @@ def run(bench: Bench) -> None:
         compare_workers(bench, "blobs", shapes.blobs, (5_000_000, 3), (2,))
         bench.table("Dask, with more data than a worker's memory")
         bench.report("embeddings, 26,000 x 4096 in float64", outgrow_memory)
-    if installed("pynndescent"):
-        bench.table("The approximate search")
-        for label, points in bench.real("text", "images"):
-            compare_approximate(bench, label, lambda: points)
-        for rows in 200_000 // SHRINK, 300_000 // SHRINK:
-            compare_approximate(
-                bench, f"embeddings, {rows:,} x 384", partial(shapes.embeddings, rows)
-            )
-        bench.table("The approximate search alone")
-        bench.report("embeddings, 1,000,000 x 384", approximate_million)
+    bench.table("The approximate search")
+    for label, points in bench.real("text", "images"):
+        compare_approximate(bench, label, lambda: points)
+    for rows in 200_000 // SHRINK, 300_000 // SHRINK:
+        compare_approximate(
+            bench, f"embeddings, {rows:,} x 384", partial(shapes.embeddings, rows)
+        )
+    bench.table("The approximate search alone")
+    bench.report("embeddings, 1,000,000 x 384", approximate_million)
 
 
 def once(call: Callable[[], Any]) -> Timed:
@@ -172,8 +171,8 @@ def compare_approximate(bench: Bench, case: str, make: Callable[[], np.ndarray])
 
     points, runs = make(), []
     for approximate in False, True:
-        valleys.cluster(points[:3000], approximate=approximate)
-        runs.append(once(lambda: valleys.cluster(points, approximate=approximate)))
+        valleys.cluster(points[:6000], approximate=approximate, layout=False)
+        runs.append(once(lambda: valleys.cluster(points, approximate=approximate, layout=False)))
     exact, rough = runs
     automatic = (run.result.labels for run in runs)
     stable = (valleys.extract.stable(run.result.ordering, 25).labels for run in runs)
@@ -192,7 +191,7 @@ def compare_approximate(bench: Bench, case: str, make: Callable[[], np.ndarray])
 
 def approximate_million() -> str:
     points = shapes.embeddings(1_000_000 // SHRINK)
-    seconds, clusters = once(lambda: valleys.cluster(points, approximate=True))
+    seconds, clusters = once(lambda: valleys.cluster(points, approximate=True, layout=False))
     return (
         f"{show_seconds(seconds)}, recall {clusters.ordering.recall:.3f}, "
         f"{clusters.n_clusters} clusters for 200 planted topics"

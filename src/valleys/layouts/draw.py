@@ -14,9 +14,10 @@ from valleys.runtime.simd import WIDTH, load, spread, store
 COLUMNS = 8  # For clustering. From 5 to 16 the clusters score alike, and 2 tear them.
 _SMOOTHING = 24  # Steps of diffusion. With 10, large clusters often started in two pieces.
 # A weak push first lets the pieces of a cluster find each other.
-_CLUSTERING = Schedule(30, repulsion=2, softness=0.1), Schedule(50, repulsion=6, softness=0.1)
-# A map has less room, so it takes longer to untangle; and its clusters should show their insides.
-_MAPPING = Schedule(80, repulsion=2, softness=0.1), Schedule(120, repulsion=6, softness=0.03)
+_CLUSTERING = Schedule(30, 2, repulsion=2, softness=0.1), Schedule(50, 2, repulsion=6, softness=0.1)
+# A map has less room. A soft push lets clusters pass through each other, and small steps at the end
+# keep close encounters from throwing nodes out.
+_MAPPING = Schedule(150, 2, repulsion=3, softness=1), Schedule(120, 0.3, repulsion=3, softness=0.1)
 _BLOCK = 1 << 13
 
 

@@ -22,7 +22,6 @@ Positions = NDArray[np.float32]
 _BLOCK = 1 << 12
 _PUSHERS = 8  # Random nodes for each node and step.
 _POOL = 1 << 13  # They come from so many, drawn afresh each step, which stay in the cache.
-_RATE = 2  # Of a schedule's first step. It falls evenly to nothing.
 _MOMENTUM = np.float32(0.7)
 _ONE = np.float32(1)
 # Knuth's generator, and 2^64 over the golden ratio to set the nodes' streams apart.
@@ -39,6 +38,7 @@ class Edges(NamedTuple):
 
 class Schedule(NamedTuple):
     steps: int
+    rate: float  # Of the first step. It falls evenly to nothing.
     repulsion: float  # Against an attraction of 1.
     softness: float  # The squared distance below which the push stops growing.
 
@@ -62,8 +62,8 @@ def relax(edges: Edges, positions: Positions, schedules: Sequence[Schedule], job
     # A tuple's length is part of its type, so the loops over the axes are unrolled.
     axes = (0,) * before.shape[1]
     settings = [
-        np.array([_RATE * (1 - number / steps), repulsion / _PUSHERS, softness], np.float32)
-        for steps, repulsion, softness in schedules
+        np.array([rate * (1 - number / steps), repulsion / _PUSHERS, softness], np.float32)
+        for steps, rate, repulsion, softness in schedules
         for number in range(steps)
     ]
     with job.stage("Layout", len(settings)) as advance:
