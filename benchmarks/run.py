@@ -21,6 +21,7 @@ PACKAGES = [
     "hdbscan-rs",
     "fast_hdbscan",
     "dbscan",
+    "evoc",
 ]
 
 

@@ -48,9 +48,8 @@ clusters = valleys.cluster(np.load(sys.argv[2]) if len(sys.argv) > 2 else embed(
 topics = sorted(clusters.describe(texts), key=lambda topic: -topic.size)
 print(f"{len(topics)} topics among {len(texts):,} texts. The largest, each with a typical text:")
 for topic in topics[:15]:
-    print(
-        f"{topic.label:4}  {topic.size:5,.0f} texts  {topic.name:40}  {texts[topic.typical[0]][:60]}"
-    )
+    typical = texts[topic.typical[0]][:60]
+    print(f"{topic.label:4}  {topic.size:5,.0f} texts  {topic.name:40}  {typical}")
 
 valleys.plot.points(clusters).figure.savefig("topics.png", dpi=150)
 print("Their map, with these numbers, is topics.png.")

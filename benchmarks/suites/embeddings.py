@@ -16,11 +16,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
+from suites.scale import on_disk, once
 
 import shapes
 import valleys
 from harness import Bench, in_process, installed, show_seconds
-from suites.scale import on_disk, once
 
 ROWS = [int(rows) for rows in os.environ.get("VALLEYS_BENCH_ROWS", "20000").split(",")]
 EXACT_UP_TO = 200_000
@@ -89,7 +89,9 @@ def by_evoc(points: np.ndarray) -> np.ndarray:
 
 def memory(points: np.ndarray) -> str:
     with on_disk(points) as path:
-        usage = in_process("-c", f"import numpy, valleys; valleys.cluster(numpy.load({str(path)!r}))")
+        usage = in_process(
+            "-c", f"import numpy, valleys; valleys.cluster(numpy.load({str(path)!r}))"
+        )
     return f"the data and {(usage.peak_bytes - points.nbytes) / GIGABYTE:.2f} GB"
 
 
@@ -101,7 +103,7 @@ def approximate(points: np.ndarray) -> str:
     exact, rough = runs
     return (
         f"{show_seconds(rough.seconds)} against {show_seconds(exact.seconds)}, "
-        f"{exact.seconds / rough.seconds:.1f} times as fast, at a recall of {rough.result.recall:.3f}"
+        f"{exact.seconds / rough.seconds:.1f} times as fast, recall {rough.result.recall:.3f}"
     )
 
 
@@ -140,7 +142,9 @@ def score(bench: Bench, sets: Iterator[tuple[str, Any, np.ndarray]]) -> None:
             "k-means, told the count": KMeans(count, n_init=3, random_state=0).fit_predict(points),
         }
         table.append([adjusted_rand_score(classes, found) for found in labels.values()])
-        bench.row({"Set": name} | {key: f"{ari:.2f}" for key, ari in zip(labels, table[-1], strict=True)})
+        bench.row(
+            {"Set": name} | {key: f"{ari:.2f}" for key, ari in zip(labels, table[-1], strict=True)}
+        )
     if table:
         means = zip(labels, np.mean(table, axis=0), strict=True)
         bench.row({"Set": "Mean"} | {key: f"{ari:.3f}" for key, ari in means})

@@ -45,9 +45,7 @@ def run(bench: Bench) -> None:
     for label, points in bench.real("text", "images"):
         compare_approximate(bench, label, lambda: points)
     for rows in 200_000 // SHRINK, 300_000 // SHRINK:
-        compare_approximate(
-            bench, f"embeddings, {rows:,} x 384", partial(shapes.embeddings, rows)
-        )
+        compare_approximate(bench, f"embeddings, {rows:,} x 384", partial(shapes.embeddings, rows))
     bench.table("The approximate search alone")
     bench.report("embeddings, 1,000,000 x 384", approximate_million)
 
