@@ -48,6 +48,19 @@ def test_cuts_through_noise_score_about_a_half(cut):
     assert 0.35 < cut(valleys.optics(NOISE, 10)).stability().mean() < 0.65
 
 
+def test_clusters_that_were_forced_on_the_default_are_unstable():
+    scores = valleys.cluster(DISCS, n_clusters=6).stability()
+
+    assert len(scores) == 6 and np.sort(scores)[:3].max() < 0.7
+
+
+def test_each_layer_is_compared_with_its_like():
+    pairs = valleys.cluster(np.vstack([DISCS, DISCS + 100]))
+
+    layers = {layer.n_clusters: layer for layer in pairs.layers}
+    assert layers[2].stability(4).min() > 0.9 and layers[6].stability(4).min() > 0.9
+
+
 def test_spans_that_were_joined_are_as_stable_as_their_parts():
     clusters = extract.ranges(valleys.optics(DISCS, 10), [[(0, 300), (600, 900)], (300, 450)])
 

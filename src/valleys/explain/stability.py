@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from valleys.extract import METHODS
+from valleys.extract.auto import auto, order_for_auto
+from valleys.extract.auto.min_samples import default_min_samples, exceeds_default
 from valleys.extract.clusters import Clusters
 from valleys.extract.threshold import threshold
 from valleys.extract.tree import nearest_marked
@@ -134,7 +136,10 @@ def _refit(clusters: Clusters, half: Space, threads: int) -> Clusters:
     parameters = _halved(clusters.parameters)
     is_filled = parameters.pop("filled", False)
     if clusters.method == "auto":
-        refit = _by_auto(_reorder(clusters.ordering, half, threads), parameters)
+        # Like the ``eps`` of a cut, the count that it chose is kept. Its test of significance has
+        # less power in half of the rows, and would merge clusters that any whole sample parts.
+        parameters["n_clusters"] = clusters.n_clusters
+        refit = _by_auto(clusters.ordering, half, parameters, threads)
     elif clusters.method in METHODS:
         refit = METHODS[clusters.method](_reorder(clusters.ordering, half, threads), **parameters)
     elif clusters.method in ("dish", "hico", "hisc"):
@@ -145,13 +150,22 @@ def _refit(clusters: Clusters, half: Space, threads: int) -> Clusters:
     return refit.filled(n_jobs=threads) if is_filled and refit.n_clusters else refit
 
 
-def _by_auto(half: Ordering, parameters: dict[str, Any]) -> Clusters:
-    """A half may not have as many clusters as were asked for. It then gives the nearest layer."""
+def _by_auto(ordering: Ordering, half: Space, parameters: dict[str, Any], threads: int) -> Clusters:
+    if ordering.layout or ordering.algorithm == "fast_optics":
+        again = _reorder(ordering, half, threads)
+    else:
+        count = min(ordering.min_samples, default_min_samples(half.points, half.weights))
+        is_approximate = ordering.recall is not None
+        again = order_for_auto(half, count, ordering.max_eps, Job(threads), is_approximate)
+    # To ``auto``, a ``min_samples`` above the default is the least size of a cluster.
+    if exceeds_default(ordering.min_samples, ordering.points, ordering.weights):
+        parameters = _halved({"min_cluster_size": ordering.min_samples}) | parameters
     try:
-        return METHODS["auto"](half, **parameters)
+        return auto(again, **parameters, n_jobs=threads)
     except ValueError:
-        wanted = parameters.pop("n_clusters", 0)
-        layers = METHODS["auto"](half, **parameters).layers
+        # A half may not have as many clusters as the whole. It then gives the nearest layer.
+        wanted = parameters.pop("n_clusters")
+        layers = auto(again, **parameters, n_jobs=threads).layers
         return min(layers, key=lambda layer: abs(layer.n_clusters - wanted))
 
 
