@@ -65,7 +65,9 @@ def test_a_dash_is_standard_input_and_output(run, stops):
     [
         ("--eps 150m", "threshold", {"eps": 150}),
         ("--eps 2.5km", "threshold", {"eps": 2500}),
-        ("--n-clusters 2", "threshold", {"n_clusters": 2}),
+        ("--n-clusters 2", "auto", {"n_clusters": 2}),
+        ("--method auto --min-cluster-size 30", "auto", {"min_cluster_size": 30}),
+        ("--method threshold --n-clusters 2", "threshold", {"n_clusters": 2}),
         ("--xi 0.2 --min-cluster-size 9", "xi", {"xi": 0.2, "min_cluster_size": 9}),
         ("--ranges 0:40,50:70", "ranges", {"spans": [(0, 40), (50, 70)]}),
         ("--method maxima --set ratio=0.5", "maxima", {"ratio": 0.5}),

@@ -135,3 +135,15 @@ def test_many_columns_are_laid_out_unless_a_distance_is_given(run):
     assert not run.facts("cluster vectors.npy --eps 5")["layout"]
     assert "--layout yes" in run.error("cluster run.npz --eps 5")
     assert "takes no --layout" in run.error("cluster vectors.npy --layout yes --algorithm dish")
+
+
+def test_the_summary_names_the_layers_and_the_option_that_picks_one(run):
+    line = np.repeat([0, 12, 100, 112], 50) + np.random.default_rng(0).normal(size=200)
+    np.save("line.npy", line)
+    layers = valleys.cluster(line[:, None]).layers
+
+    assert "--n-clusters N" in run("cluster line.npy --save run.npz").stdout
+    assert run.facts("cluster line.npy")["layers"] == [layer.n_clusters for layer in layers]
+    for file in "line.npy", "run.npz":
+        rows = run.rows(f"cluster {file} --n-clusters {layers[0].n_clusters}")
+        assert_array_equal(rows["cluster"], layers[0].labels)

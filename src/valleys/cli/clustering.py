@@ -18,7 +18,7 @@ from valleys.tables.points import Points
 # DBSCAN and HDBSCAN* are OPTICS with one method, and with scikit-learn's default min_samples.
 _SHORTHANDS = {"dbscan": "threshold", "hdbscan": "stable"}
 _SUBSPACE = ("hisc", "hico", "dish")
-_IMPLIED = {"eps": "threshold", "n_clusters": "threshold", "xi": "xi", "spans": "ranges"}
+_IMPLIED = {"eps": "threshold", "xi": "xi", "spans": "ranges", "n_clusters": "auto"}
 _PARAMETERS = [
     *_IMPLIED,
     "min_samples",
@@ -71,13 +71,13 @@ def _order_and_extract(
     method = method or _implied_method(parameters) or _default_method(parameters)
 
     if algorithm == "optics":
-        parameters["layout"] = layout
+        parameters |= {"layout": layout} | ({} if method == "auto" else {"for_auto": False})
         function = valleys.cluster if method == "auto" else order_rows
     else:
         parameters.setdefault("min_samples", default_min_samples(points.values, points.weights))
         function = getattr(valleys, algorithm.replace("-", "_"))
     run = calls.bind(function, parameters, points, options)
-    extract = _bind_method(method, parameters, algorithm)
+    extract = _bind_method(method, parameters, algorithm, options["n_jobs"])
     return run() if function is valleys.cluster else extract(run())
 
 
@@ -121,14 +121,16 @@ def _extract_again(
             "or --layout yes for a height in the layout."
         )
     if isinstance(saved, Ordering):
-        return _bind_method(method, parameters, saved.algorithm)(saved)
+        return _bind_method(method, parameters, saved.algorithm, options["n_jobs"])(saved)
     if not (method or parameters):
         return saved
     if saved.ordering.levels is not None and method != "ranges":
         tables.refuse_refit([*parameters, "method"])
     if method is None and saved.method != "auto":
         method, parameters = saved.method, _own_parameters(saved) | parameters
-    return _bind_method(method, parameters, saved.ordering.algorithm)(saved.ordering)
+    return _bind_method(method, parameters, saved.ordering.algorithm, options["n_jobs"])(
+        saved.ordering
+    )
 
 
 def _own_parameters(clusters: Clusters) -> dict[str, Any]:
@@ -144,7 +146,7 @@ def _default_method(parameters: Mapping[str, Any]) -> str:
 
 
 def _bind_method(
-    method: str | None, parameters: dict[str, Any], algorithm: str
+    method: str | None, parameters: dict[str, Any], algorithm: str, n_jobs: int | None = None
 ) -> Callable[[Ordering], Clusters]:
     """Check the options now, so that a slip does not wait for the ordering."""
     method = method or _default_method(parameters)
@@ -154,4 +156,5 @@ def _bind_method(
         raise ValueError("--method threshold needs either --eps or --n-clusters.")
     if method == "ranges" and not taken:
         raise ValueError("--method ranges needs --ranges.")
+    taken |= {"n_jobs": n_jobs} if method == "auto" else {}
     return lambda ordering: METHODS[method](ordering, **taken)

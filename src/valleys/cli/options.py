@@ -219,7 +219,7 @@ method_options = stack(
     option("Method", "--method", "NAME", ", ".join(METHODS) + ".",
            type=click.Choice(METHODS, case_sensitive=False)),
     option("Method", "--eps", "DISTANCE", "Cut at this height: 0.5, 150m, 2km.", type=distance),
-    option("Method", "--n-clusters", "N", "This many, by a cut or --method auto.", type=int),
+    option("Method", "--n-clusters", "N", "Keep this many, the most prominent.", type=int),
     option("Method", "--xi", "SHARE", "Cut at walls this steep, such as 0.05.", type=float),
     option("Method", "--ranges spans", "A:B,C:D", "Take these spans of the plot.", type=spans),
     option("Method", "--min-cluster-size", "N", "The smallest cluster.", type=size),

@@ -99,6 +99,12 @@ class Summary:
     def add_clusters(
         self, clusters: extract.Clusters, as_json: bool, stability: Floats | None = None
     ) -> None:
+        layers = self.facts["layers"] = [layer.n_clusters for layer in clusters.layers]
+        if len(layers) > 1:
+            least = clusters.parameters.get("min_cluster_size")
+            also = f" --min-cluster-size {least:g}" if least else ""
+            counts = ", ".join(map(str, layers))
+            self.say("Layers", f"{counts} clusters; pick one with --n-clusters N{also}")
         found = Listing(self.table, self.points, clusters, stability)
         if as_json:
             self.facts |= {"clusters": found.records(), "tree": records(clusters.tree.table())}
