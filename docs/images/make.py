@@ -103,7 +103,6 @@ def explorer() -> None:
         page = browser.new_page(viewport={"width": 1280, "height": 780}, device_scale_factor=1.5)
         page.goto(path.as_uri())
         page.locator("#points .ticks span").first.wait_for()
-        page.hover("#points canvas", position={"x": 530, "y": 290})
         page.screenshot(path=HERE / "explorer.png")
     shrink(HERE / "explorer.png")
 

@@ -1,5 +1,6 @@
 // The clusters' names on the charts, placed where they hide no other cluster.
 
+import { clamp } from "./axis.js";
 import { titleOf } from "./descriptions.js";
 import { largest } from "./labels.js";
 import { state } from "./state.js";
@@ -15,6 +16,7 @@ const CELL = 4; // pixels on the side of a cell of the grid by which names find 
 const FEW_CELLS = 25;
 const SAMPLE_ROWS = 500;
 const GAPS = [3, 9, 16]; // pixels between a name and its cluster's core, as tried in turn
+const REACH = 10; // pixels within which a name must have a point of its cluster
 const SIDES = [
   [0, -1],
   [0, 1],
@@ -114,16 +116,21 @@ function coreOf(cells, columns) {
   return { x: xs[nearest], y: ys[nearest], wide, tall };
 }
 
-/** The cells under a name, or null if it would not be wholly in the picture. */
-function cellsUnder({ x, y }, half, { columns, rows }) {
-  const edges = [x - half, x + half, y - NAME_HEIGHT / 2, y + NAME_HEIGHT / 2];
-  const [left, right, top, bottom] = edges.map((edge) => Math.floor(edge / CELL));
-  if (left < 0 || top < 0 || right >= columns || bottom >= rows) return null;
+/** The cells of the picture that lie under a name, or within a margin of it. */
+function cellsUnder({ x, y }, half, { columns, rows }, margin = 0) {
+  const [across, down] = [half + margin, NAME_HEIGHT / 2 + margin];
+  const cellAt = (edge, count) => clamp(Math.floor(edge / CELL), 0, count - 1);
+  const [left, right] = [x - across, x + across].map((edge) => cellAt(edge, columns));
   const cells = [];
-  for (let row = top; row <= bottom; row++) {
+  for (let row = cellAt(y - down, rows); row <= cellAt(y + down, rows); row++) {
     for (let column = left; column <= right; column++) cells.push(row * columns + column);
   }
   return cells;
+}
+
+function isInPicture({ x, y }, half, { columns, rows }) {
+  const fits = (at, extent, count) => extent <= at && at <= CELL * count - extent;
+  return fits(x, half, columns) && fits(y, NAME_HEIGHT / 2, rows);
 }
 
 /** Claim the first place on or near a cluster that hides little of it, and only strays of others. */
@@ -137,14 +144,15 @@ function claimRoom(label, half, picture, mayCover) {
     })),
   );
   for (const place of [core, ...beside]) {
+    if (!isInPicture(place, half, picture)) continue;
     const cells = cellsUnder(place, half, picture);
-    if (!cells) continue;
     const under = new Map();
     for (const cell of cells) under.set(grid[cell], (under.get(grid[cell]) ?? 0) + 1);
     const share = (one) => (under.get(one) ?? 0) / cellsOf.get(one).length;
     if (under.has(WRITTEN) || share(label) > MOST_HIDDEN) continue;
     const others = [...under.keys()].filter((one) => one !== FREE && one !== label);
     if (!mayCover && others.some((one) => share(one) > STRAY_SHARE)) continue;
+    if (!cellsUnder(place, half, picture, REACH).some((cell) => grid[cell] === label)) continue;
     for (const cell of cells) grid[cell] = WRITTEN;
     return { ...place, onColour: under.has(label) };
   }
