@@ -78,7 +78,9 @@ class _Rounds:
                 self.forest.best[largest] = 0
                 edges = self._map(self._list_edges) + self._spare_edges()
                 found = find(np.concatenate(self._map(self._queries)))
-                self.spares += found
+                # So many edges are masses of ties, which give no better bounds than a few.
+                if sum(map(len, found)) <= len(self.on_rim):
+                    self.spares += found
                 edges += found
                 long_edges.append(self._merge(join_edges(edges), largest, watch))
                 advance(rounds - (rounds := len(self.roots).bit_length()))

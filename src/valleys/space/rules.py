@@ -27,7 +27,7 @@ WIDEST = sys.float_info.max / 4  # Of reduced distances, with room for slack.
 class Rule(NamedTuple):
     """A metric may subclass this. ``fold`` must never lower a total, nor fall as the total rises.
 
-    If it does not also rise with the size of the gap, override the two methods on gaps.
+    If it does not also rise with the size of the gap, override the two bounds as well.
     """
 
     curve: int
@@ -43,11 +43,11 @@ class Rule(NamedTuple):
     def fold(self, total: Lanes, gap: Lanes, axis: int) -> Lanes:
         raise NotImplementedError
 
-    def least_gap(self, near: Lanes, far: Lanes, axis: int) -> Lanes:
-        return near
+    def fold_least(self, total: Lanes, near: Lanes, far: Lanes, axis: int) -> Lanes:
+        return fold(self, total, near, axis)
 
-    def greatest_gap(self, near: Lanes, far: Lanes, axis: int) -> Lanes:
-        return far
+    def fold_greatest(self, total: Lanes, near: Lanes, far: Lanes, axis: int) -> Lanes:
+        return fold(self, total, far, axis)
 
 
 class Squares(Rule):
@@ -77,31 +77,35 @@ def fold(self: Rule, total: Lanes, gap: Lanes, axis: int) -> Lanes:
 
 
 @by_type
-def least_gap(self: Rule, near: Lanes, far: Lanes, axis: int) -> Lanes:
-    """A gap that adds no more to a distance than any whose size is from ``near`` to ``far``."""
-    return self.least_gap(near, far, axis)
+def fold_least(self: Rule, total: Lanes, near: Lanes, far: Lanes, axis: int) -> Lanes:
+    """No more than ``fold`` gives for any gap whose size is from ``near`` to ``far``."""
+    return self.fold_least(total, near, far, axis)
 
 
 @by_type
-def greatest_gap(self: Rule, near: Lanes, far: Lanes, axis: int) -> Lanes:
-    """A gap that adds no less than any of those."""
-    return self.greatest_gap(near, far, axis)
+def fold_greatest(self: Rule, total: Lanes, near: Lanes, far: Lanes, axis: int) -> Lanes:
+    """No less than it gives for any of those."""
+    return self.fold_greatest(total, near, far, axis)
+
+
+@inline
+def _gaps_between(one: Side, other: Side) -> tuple[Lanes, Lanes]:
+    near = larger(larger(other[0] - one[1], one[0] - other[1]), 0.0)
+    return near, larger(one[1] - other[0], other[1] - one[0])
 
 
 @inline
 def fold_nearest(rule: Rule, total: Lanes, one: Side, other: Side, axis: int) -> Lanes:
     """Add one axis to a lower bound on the reduced distances between two boxes."""
-    near = larger(larger(other[0] - one[1], one[0] - other[1]), 0.0)
-    far = larger(one[1] - other[0], other[1] - one[0])
-    return fold(rule, total, least_gap(rule, near, far, axis), axis)
+    near, far = _gaps_between(one, other)
+    return fold_least(rule, total, near, far, axis)
 
 
 @inline
 def fold_farthest(rule: Rule, total: Lanes, one: Side, other: Side, axis: int) -> Lanes:
     """Add one axis to an upper bound on them."""
-    near = larger(larger(other[0] - one[1], one[0] - other[1]), 0.0)
-    far = larger(one[1] - other[0], other[1] - one[0])
-    return fold(rule, total, greatest_gap(rule, near, far, axis), axis)
+    near, far = _gaps_between(one, other)
+    return fold_greatest(rule, total, near, far, axis)
 
 
 @inline

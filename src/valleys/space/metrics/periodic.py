@@ -24,12 +24,13 @@ class Periodic(Rule):
         size = magnitude(gap)
         return fold(rule, total, smaller(size, periods[axis] - size), axis)
 
-    def least_gap(self, near: Lanes, far: Lanes, axis: int) -> Lanes:
-        return smaller(near, self.terms[1][axis] - far)
+    def fold_least(self, total: Lanes, near: Lanes, far: Lanes, axis: int) -> Lanes:
+        rule, periods = self.terms
+        return fold(rule, total, smaller(near, periods[axis] - far), axis)
 
-    def greatest_gap(self, near: Lanes, far: Lanes, axis: int) -> Lanes:
-        period = self.terms[1][axis]
-        return smaller(smaller(far, period - near), period / 2)
+    def fold_greatest(self, total: Lanes, near: Lanes, far: Lanes, axis: int) -> Lanes:
+        rule, periods = self.terms
+        return fold(rule, total, smaller(far, periods[axis] - near), axis)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class Torus(Embedding):
 
     def flattened(self, points: Any) -> Floats:
         """Each periodic axis becomes a circle of that circumference."""
-        coordinates, periods = self.coordinates(points), self.rule.terms[1][:-1]
+        coordinates, periods = self.coordinates(points), self.rule.terms[1]
         is_round = (periods > 0) & (periods < np.inf)
         radii = periods[is_round] / (2 * np.pi)
         angles = coordinates[:, is_round] / radii
@@ -110,8 +111,7 @@ class TakesBox(Definition):
         assert isinstance(inner, Linear)
         lengths = params["box"].copy()
         lengths[axes] *= 1 if inner.stretch is None else inner.stretch[axes]
-        # The last period is for an axis of time, should one follow.
-        rule = Periodic(*inner.rule[:3], terms=(inner.rule, np.append(lengths, np.inf)))
+        rule = Periodic(*inner.rule[:3], terms=(inner.rule, lengths))
         return Torus(rule, inner, axes, periods, starts, stops)
 
 

@@ -13,12 +13,12 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats
 from valleys.runtime.kernel import inline
-from valleys.runtime.simd import Lanes, larger, smaller, square_root, where
+from valleys.runtime.simd import Lanes, larger, magnitude, smaller, square_root, where
 from valleys.space.checks import is_sparse
 from valleys.space.columns import date_columns, pick_columns
 from valleys.space.embedding import Average, Embedding
 from valleys.space.metric import Definition, Metric, Params
-from valleys.space.rules import ARC, ROOT, WIDEST, Rule, fold, greatest_gap, least_gap
+from valleys.space.rules import ARC, FLAT, ROOT, WIDEST, Rule, fold, fold_greatest, fold_least
 
 # With s for a chord squared, its angle squared is the sum over n of 2 s^n / (n^2 C(2n, n)). Up to
 # _SHORT, which is 800 km on Earth, seven terms give all digits. Five halvings bring all there.
@@ -35,14 +35,26 @@ class Timed(Rule):
             return fold(space, total, gap, axis)
         if space.curve == ARC:
             total = _squared_angle(total) * (space.scale * space.scale)
-        # The root of a square is exact, so the gap in time loses nothing on its way.
-        return larger(total, fold(space, 0.0, speed * gap, axis))
+        return _with_time(space, total, speed * gap)
 
-    def least_gap(self, near: Lanes, far: Lanes, axis: int) -> Lanes:
-        return least_gap(self.terms[0], near, far, axis)
+    def fold_least(self, total: Lanes, near: Lanes, far: Lanes, axis: int) -> Lanes:
+        space, time_axis, speed = self.terms
+        if axis < time_axis:
+            return fold_least(space, total, near, far, axis)
+        if space.curve == ARC:
+            total = total * (space.scale * space.scale)  # The chord is short of the arc.
+        return _with_time(space, total, speed * near)
 
-    def greatest_gap(self, near: Lanes, far: Lanes, axis: int) -> Lanes:
-        return greatest_gap(self.terms[0], near, far, axis)
+    def fold_greatest(self, total: Lanes, near: Lanes, far: Lanes, axis: int) -> Lanes:
+        if axis < self.terms[1]:
+            return fold_greatest(self.terms[0], total, near, far, axis)
+        return fold(self, total, far, axis)
+
+
+@inline
+def _with_time(space: Rule, total: Lanes, length: Lanes) -> Lanes:
+    """The root of a square is exact, so a length in time loses nothing on its way."""
+    return larger(total, length * length if space.curve != FLAT else magnitude(length))
 
 
 @inline
