@@ -90,12 +90,12 @@ def searches() -> Iterator[Case]:
     yield "The tree", "100,000 x 2", partial(groups, 100_000, 2), optics, no_tree
     yield "Sorted ranks", "200,000 x 2", low, optics, off("search.tree.nearest.MAX_RANKS", 0)
     no_spares = off("search.boruvka._Rounds._spare_edges", lambda _: [])
-    yield "Edges kept between rounds", "100,000 x 5", partial(groups, 100_000, 5), optics, no_spares
+    blobs, pairs = partial(shapes.blobs, 200_000), partial(optics, min_samples=2)
+    yield "Edges kept between rounds", "200,000 x 2, `min_samples=2`", blobs, pairs, no_spares
     cloud, no_integers = partial(groups, 10_000, 256, 1), off(f"{tiles}.integers._MOST_LOSS", 0)
     yield "Tiles in 16 bits", "10,000 x 256", cloud, optics, no_integers
     for path, switch in {
         "Floors between cells": off(f"{tiles}.cells.Hubs.fill_floors", returns(None)),
-        "Sharpening floors at once": off(f"{tiles}.dense.DenseFilter.expect", returns(None)),
         "Scouts": off(f"{tiles}.edges._FEW", np.inf),
         "One triangle of tiles, with its lists kept": off(f"{tiles}.search._MOST_KEPT_ROOM", 0),
     }.items():
@@ -107,9 +107,9 @@ def searches() -> Iterator[Case]:
 def dbscans() -> Iterator[Case]:
     yield (
         "DBSCAN over all pairs",
-        "200 x 2",
-        partial(groups, 200, 2),
-        dbscan(1),
+        "200 x 8",
+        partial(groups, 200, 8),
+        dbscan(3),
         off("search.costs.SMALL_FOR_DBSCAN", 0),
     )
     yield (

@@ -43,6 +43,13 @@ def test_a_seed_gives_one_result_for_any_number_of_threads(columns):
         assert (cores != valleys.fast_optics(points[:200], random_state=7).core_distances).any()
 
 
+def test_no_tuning_of_the_searches_changes_a_seed_s_result(monkeypatch):
+    points = np.random.default_rng(0).normal(size=(500, 3))
+    expected = valleys.fast_optics(points)
+    monkeypatch.setattr("valleys.search.costs.TREE_COLUMNS", 0)
+    naive.assert_same_ordering(valleys.fast_optics(points), expected)
+
+
 def test_unit_and_offset_do_not_matter():
     points = np.random.default_rng(0).integers(1000, size=(400, 3))
     plot = valleys.fast_optics(points).plot

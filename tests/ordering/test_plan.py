@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import valleys
 from valleys.ordering.plan import exact_seconds
 from valleys.search import costs
 from valleys.space.space import check_space
@@ -29,3 +30,22 @@ def test_the_points_are_probed_only_if_the_wait_may_be_long(monkeypatch):
 def test_threads_help_only_the_searches_that_use_them():
     assert seconds(2000, 300, 4) == pytest.approx(seconds(2000, 300) / 4)
     assert seconds(200, 3, 4, np.dot) == seconds(200, 3, 1, np.dot)
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "search", "walk"),
+    [
+        ((300, 2), {}, "all pairs", "rows"),
+        ((9000, 2), {}, "tree", "lists"),
+        ((9000, 2), {"min_samples": 500}, "tree", "tree"),
+        ((3000, 40), {}, "tiles", "lists"),
+        ((3000, 40), {"min_samples": 1000}, "tiles", "rows"),
+        ((3000, 40), {"metric_params": {"box": 1}}, "tree", "lists"),
+        ((3000, 2), {"metric": "canberra"}, "all pairs", "rows"),
+        ((50, 50), {"metric": "precomputed"}, "matrix", "rows"),
+    ],
+)
+def test_the_plan_suits_the_input(shape, options, search, walk):
+    plan = valleys.plan(np.random.default_rng(0).random(shape), **options)
+    assert (plan.search.name, plan.walk) == (search, walk)
+    assert search in str(plan)

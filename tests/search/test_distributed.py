@@ -98,6 +98,11 @@ def test_earth_across_the_date_line_and_the_poles(client):
     assert_same_as_local(places, metric="earth")
 
 
+def test_a_box_and_time_across_the_walls_of_chunks(client):
+    points = np.random.default_rng(0).integers(80, size=(900, 3)) / 8
+    assert_same_as_local(points, metric_params={"box": [10, None], "speed": 0.3})
+
+
 def test_fewer_rows_than_chunks(client):
     assert_same_as_local(make("gaussian", MANY, 3), 2)
 

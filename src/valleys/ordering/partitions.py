@@ -27,8 +27,13 @@ class Scratch(NamedTuple):
     stack: Integers  # The stop and the depth of each set that waits. Its start is the last stop.
 
 
-def link_once(projections: Floats, sizes: Floats, limit: int, rng: np.random.Generator) -> Integers:
-    """Partition the sites, and return each link as one number: its lower site in the high half."""
+def link_once(
+    projections: Floats, sizes: Floats, limit: int, rng: np.random.Generator
+) -> tuple[Integers, Integers]:
+    """Partition the sites. Returns the links, and the sites set by set.
+
+    A link is one number, with its lower site in the high half.
+    """
     count = len(sizes)
     partition = Partition(
         projections, sizes, limit, rng.permutation(len(projections)), rng.random(count)
@@ -39,7 +44,7 @@ def link_once(projections: Floats, sizes: Floats, limit: int, rng: np.random.Gen
         scratch = Scratch(members, np.empty_like(members), np.empty((count, 2), np.int64))
         links = np.empty(room, np.int64)
         if (found := _partition(partition, scratch, links)) >= 0:
-            return links[:found]
+            return links[:found], members
         room *= 2
 
 

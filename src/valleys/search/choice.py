@@ -28,6 +28,10 @@ def choose_search(space: Space, job: Job, approximate: bool = False) -> Search:
 def fastest(survey: Survey, approximate: bool = False) -> type[Search]:
     """Of the searches that serve a space, the one that should take the least time."""
     kinds = [kind for kind in SEARCHES if kind.serves(survey.space)]
+    if not kinds:
+        raise ValueError(
+            f"No search takes this kind of X under the {survey.space.metric.name} metric."
+        )
     exact = min(kinds, key=lambda kind: kind.seconds(survey))
     if not approximate:
         return exact

@@ -1,6 +1,7 @@
 """What the searches and the walks cost. Every choice between exact paths rests on this file alone.
 
-Times are seconds on one core. ``benchmarks/calibrate.py`` fits them. They never change a result.
+Times are seconds on one core. ``benchmarks/calibrate.py`` fits them, and the suite ``paths`` times
+both sides of each choice. None of this changes a result.
 """
 
 from dataclasses import dataclass, replace
@@ -82,8 +83,12 @@ def take_survey(space: Space, job: Job) -> Survey:
         return replace(take_survey(sample, job), space=space, threads=worst.threads)
     if tree_seconds(worst) <= tile_seconds(replace(worst, bounds=0)):
         return worst
-    visits, bounds = probe(space, job)
-    return replace(worst, visits=float(np.mean(visits**VISIT_POWER)), bounds=bounds)
+    return probed(worst, job)
+
+
+def probed(survey: Survey, job: Job) -> Survey:
+    visits, bounds = probe(survey.space, job)
+    return replace(survey, visits=float(np.mean(visits**VISIT_POWER)), bounds=bounds)
 
 
 def tree_seconds(survey: Survey) -> float:

@@ -61,7 +61,31 @@ class Meeting(NamedTuple):
     shortcuts: Records  # Some short edges across, with their lengths as costs.
 
 
-class Search(ABC):
+class SiteSet:
+    """The sites of a space, in some order. That is all that a walk over given lists needs."""
+
+    sites: Sites
+    # If the user allowed an approximate search: the share of true neighbours in its last answer.
+    recall: float | None = None
+
+    def __init__(self, space: Space, job: Job) -> None:
+        self.space, self.job = space, job
+
+    @cached_property
+    def all_sites(self) -> Integers:
+        return np.arange(self.sites.size, dtype=INDEX)
+
+    def list_distances(self, neighbours: Neighbours, start: int, stop: int) -> Floats:
+        """The distances in some of the lists of own sites, also where those are lean."""
+        return neighbours.distances[neighbours.starts[start] : neighbours.starts[stop]]
+
+    def no_lists(self, radii: Floats) -> Neighbours:
+        """Empty lists for all own sites, with these radii."""
+        starts = np.zeros(len(radii) + 1, np.int64)
+        return Neighbours(self.all_sites, radii, starts, np.empty(0, INDEX), np.empty(0))
+
+
+class Search(SiteSet, ABC):
     """Exact distances among the sites of a space. A search chooses the order of its sites.
 
     To add one, write the abstract methods and those of its ``abilities``, and list it in
@@ -71,16 +95,10 @@ class Search(ABC):
     name: ClassVar[str]
     abilities: ClassVar[Ability] = Ability.NONE
 
-    sites: Sites
-    # If the user allowed an approximate search: the share of true neighbours in its last answer.
-    recall: float | None = None
     # For the walks over all edges, which otherwise call ``edges_from`` at each step: the edges, if
     # they are stored; or a formula and the sites' own rows for it.
     graph: Entries | None = None
     compiled: tuple[Formula, Any] | None = None
-
-    def __init__(self, space: Space, job: Job) -> None:
-        self.space, self.job = space, job
 
     @classmethod
     @abstractmethod
@@ -148,15 +166,6 @@ class Search(ABC):
             yield block if queries is None else block._replace(owners=block.owners + start)
             start = stop
 
-    def list_distances(self, neighbours: Neighbours, start: int, stop: int) -> Floats:
-        """The distances in some of the lists of own sites, also where those are lean."""
-        return neighbours.distances[neighbours.starts[start] : neighbours.starts[stop]]
-
-    def no_lists(self, radii: Floats) -> Neighbours:
-        """Empty lists for all own sites, with these radii."""
-        starts = np.zeros(len(radii) + 1, np.int64)
-        return Neighbours(self.all_sites, radii, starts, np.empty(0, INDEX), np.empty(0))
-
     def edge_budget(self, count: int) -> int:
         """How many neighbours or edges one answer may hold. It is linear in the sites."""
         return (1 << 22) + self.sites.size * (128 + 2 * self.expected_length(count))
@@ -164,10 +173,6 @@ class Search(ABC):
     def expected_length(self, count: int) -> int:
         """The length of a list without ties, if all rows weigh the same."""
         return min(self.space.rows_for(count), self.sites.size)
-
-    @cached_property
-    def all_sites(self) -> Integers:
-        return np.arange(self.sites.size, dtype=INDEX)
 
     @abstractmethod
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
@@ -177,7 +182,7 @@ class Search(ABC):
         """This search, or another on the same sites that gives whole rows of distances sooner."""
         return self
 
-    def retire(self) -> None:  # noqa: B027
+    def retire(self) -> None:
         """Free what only searching needs. The space, the sites and the job stay."""
 
     def edge_finder(
@@ -190,8 +195,8 @@ class Search(ABC):
         cost that is longer than both of its core distances. More edges with true costs do no
         harm. Only sites whose cores are both below ``forest.best`` can have such an edge.
 
-        With ``outside``, only those points search, and only the own sites are found. ``once`` says
-        that the function will not be kept, so all that it learns must go to ``forest.floor``.
+        Only Dask passes the rest. With ``outside``, those points search, and only own sites are
+        found. ``once`` says that the function is not kept, so what it learns goes to the floors.
         """
         raise NotImplementedError
 

@@ -35,7 +35,7 @@ class Embedding:
     @property
     def is_euclidean(self) -> bool:
         """Whether near rows are those that are near in ``flattened``, at least roughly."""
-        return isinstance(self.rule, Squares)
+        return type(self.rule) is Squares
 
     def flattened(self, points: Any) -> Floats:
         """Coordinates for the methods that know only straight lines, such as projections."""

@@ -132,11 +132,14 @@ class DenseVectors(Vectors):
 
 def is_columnwise(embedding: Embedding) -> bool:
     """Whether each coordinate comes from one column, given the row's frame."""
-    return isinstance(embedding, Linear) and getattr(embedding.stretch, "ndim", 1) == 1
+    # A subclass may have coordinates of its own.
+    if not isinstance(embedding, Linear) or type(embedding) not in (Linear, Angular):
+        return False
+    return embedding.stretch is None or embedding.stretch.ndim == 1
 
 
 def _frames(points: Any, embedding: Embedding) -> Frames:
-    if not isinstance(embedding, Angular):
+    if not (isinstance(embedding, Angular) and is_columnwise(embedding)):
         return Frames(*np.empty((3, 0)))
     if embedding.stretch is None:
         return embedding.frames(points)

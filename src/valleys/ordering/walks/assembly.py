@@ -7,23 +7,23 @@ from valleys.ordering.walks.frontier import Frontier
 from valleys.ordering.walks.incoming import Borders
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.kernel import kernel
-from valleys.search.interface import Search
+from valleys.search.interface import SiteSet
 
 # A finished walk, the core distances and the border edges, by site.
 Walked = tuple[Frontier, Floats, Borders]
 
 
 def assemble(
-    search: Search, walked: Walked, min_samples: int, max_eps: float, algorithm: str = "optics"
+    site_set: SiteSet, walked: Walked, min_samples: int, max_eps: float, algorithm: str = "optics"
 ) -> Ordering:
     """Turn a walk over sites into the ordering of their rows."""
     frontier, core, borders = walked
-    space, rows = search.space, len(search.space)
+    space, rows = site_set.space, len(site_set.space)
     distances = tuple(np.empty(rows) for _ in range(3))
     sources = tuple(np.empty(rows, np.int64) for _ in range(2))
-    search.job.map(
+    site_set.job.map(
         lambda start, stop: _by_row(
-            frontier, core, borders, search.sites.rows, start, stop, distances, sources
+            frontier, core, borders, site_set.sites.rows, start, stop, distances, sources
         ),
         rows,
         1 << 16,
@@ -42,7 +42,7 @@ def assemble(
         points=None if space.is_precomputed else space.points,
         columns=space.columns,
         algorithm=algorithm,
-        recall=search.recall,
+        recall=site_set.recall,
     )
 
 

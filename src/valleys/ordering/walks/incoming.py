@@ -9,7 +9,7 @@ from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.kernel import kernel
 from valleys.runtime.simd import larger, smaller, where
 from valleys.search.forest import EDGE
-from valleys.search.interface import Neighbours, Search
+from valleys.search.interface import Neighbours, SiteSet
 
 _STEP_ENTRIES = 1 << 15  # Distances that are computed and then used while in the cache.
 
@@ -21,7 +21,7 @@ class Borders(NamedTuple):
     sources: Integers  # The site with the lowest row that offers it, or -1.
 
 
-def incoming_edges(search: Search, neighbours: Neighbours) -> tuple[list[Records], Borders]:
+def incoming_edges(site_set: SiteSet, neighbours: Neighbours) -> tuple[list[Records], Borders]:
     """Return the edges that are in their target's list but not their source's, and the borders."""
     count = len(neighbours.radii)
     borders = Borders(np.empty(count), np.empty(count, INDEX))
@@ -31,13 +31,13 @@ def incoming_edges(search: Search, neighbours: Neighbours) -> tuple[list[Records
         # A large array goes back to the system when it is freed, as many small ones would not.
         out, found = np.empty(neighbours.starts[stop] - neighbours.starts[start], EDGE), 0
         for first in range(start, stop, step):
-            last, rows = min(first + step, stop), search.sites.rows
-            distances = search.list_distances(neighbours, first, last)
+            last, rows = min(first + step, stop), site_set.sites.rows
+            distances = site_set.list_distances(neighbours, first, last)
             found += _scan(neighbours, distances, rows, first, last, borders, out[found:])
         out.resize(found, refcheck=False)
         return out
 
-    return search.job.map(work, count, 256 * step, least=step), borders
+    return site_set.job.map(work, count, 256 * step, least=step), borders
 
 
 @kernel

@@ -30,7 +30,6 @@ class Cells:
         self.size, self.count = self.span * PANEL, count
         self.starts = np.arange(0, count, self.size)
         self.floors = np.zeros((len(self.starts), len(self.starts)), np.float32)
-        self.is_loose = np.ones(self.floors.shape, bool)
 
     def floors_from(self, queries: Integers, component_mask: ComponentMask) -> Bounds:
         """The floors for some sites, from anywhere, when they are put into cells of their own."""

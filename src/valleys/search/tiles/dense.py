@@ -88,28 +88,8 @@ class DenseFilter(CandidateFilter):
         return lists
 
     def shortlist_all(self, cutoffs: Bounds, room: int, job: Job) -> Shortlists:
-        lists = make_shortlists(cutoffs, room)
-        self._sweep_all(lists, job, "Neighbours")
-        return lists
-
-    def expect(self, queries: Integers, cutoffs: Bounds, job: Job) -> None:
-        """Sharpen the floors that many of the queries would look beyond, once for all rounds."""
-        cells = self.cells
-        needed, homes = np.zeros(len(cells.starts), np.float32), queries // cells.size
-        np.maximum.at(needed, homes, cutoffs)
-        needed[np.bincount(homes, minlength=len(needed)) < cells.size // 4] = 0
-        if not needed.any():
-            return
-        is_wanted = cells.is_loose & ((cells.floors < needed) | (cells.floors < needed[:, None]))
-        # With fewer, the queries' own sweeps cost less than a pass over the floors.
-        if np.count_nonzero(is_wanted) * self.cost > 4 * is_wanted.size:
-            # Lists that take nothing skip all tiles but those whose floors are negative.
-            cells.floors[is_wanted] = -1
-            self._sweep_all(make_shortlists(np.zeros(cells.count, np.float32), 1), job)
-
-    def _sweep_all(self, lists: Shortlists, job: Job, title: str = "") -> None:
         """Sweep the upper triangle in blocks, such that no two threads touch the same list."""
-        cells, before = self.cells, self.cells.floors.copy()
+        cells, lists = self.cells, make_shortlists(cutoffs, room)
         # A block fits in a core's cache, and there are enough of them for all the threads.
         rows = PANEL * _CACHE_BYTES // self.panels.values[0].nbytes
         rows = min(rows, 2048, cells.count // (4 * job.threads))
@@ -118,7 +98,7 @@ class DenseFilter(CandidateFilter):
         most = max(1, BLOCK_WORK // (self.cost * (size * cells.size) ** 2))
 
         firsts, locks = numbers[::size], [RLock() for _ in blocks]
-        lowest = [part.min(axis=0) for part in np.split(before, firsts[1:])]
+        lowest = [part.min(axis=0) for part in np.split(cells.floors, firsts[1:])]
         floors = np.minimum.reduceat(lowest, firsts, axis=1)
 
         def work(pairs: Integers, start: int, stop: int) -> None:
@@ -131,13 +111,13 @@ class DenseFilter(CandidateFilter):
                 with locks[first], locks[second]:
                     sweep(self.quantiser, self.panels, self.panels, schedule, lists)
 
-        with job.stage(title, len(blocks) * (len(blocks) + 1) // 2) as advance:
+        with job.stage("Neighbours", len(blocks) * (len(blocks) + 1) // 2) as advance:
             for pairs in _rounds(len(blocks)):
                 cutoffs = np.maximum.reduceat(lists.cutoffs, cells.starts[firsts])
                 near = pairs[floors[*pairs.T] < cutoffs[pairs].max(axis=1)]
                 job.map(partial(work, near), len(near), most, least=1)
                 advance(len(pairs))
-        cells.is_loose &= cells.floors == before
+        return lists
 
 
 def _rounds(count: int) -> Iterator[Integers]:

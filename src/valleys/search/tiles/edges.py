@@ -59,7 +59,6 @@ class TileEdges:
         edges += self._look(queries[is_scout])
         rest = queries[~is_scout]
         edges += self._look(rest[::64])
-        self.filter.expect(rest, self.filter.cutoffs(self._best(rest)), self.job)
         edges += self._look(np.delete(rest, slice(None, None, 64)))
         return edges
 

@@ -47,9 +47,6 @@ class CandidateFilter(ABC):
     def shortlist_all(self, cutoffs: Bounds, room: int, job: Job) -> Shortlists:
         """Make the shortlists of all the sites."""
 
-    def expect(self, queries: Integers, cutoffs: Bounds, job: Job) -> None:  # noqa: B027
-        """A chance to prepare for these sites, which will ask for lists with a mask."""
-
     def cutoffs(self, distances: Floats) -> Bounds:
         return self.error_bound.cutoffs(self.vectors.embedding.rule, distances)
 

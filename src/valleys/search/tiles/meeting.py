@@ -137,7 +137,7 @@ class _Sides(TileSearch):
         known = self.filter.error_bound.floors(self.space.embedded.rule, distances.ravel())
         across = slice(self._before), slice(self._after, None)
         cells.floors[across] = np.maximum(cells.floors[across], known.reshape(distances.shape))
-        cells.floors[across[::-1]], cells.is_loose[:] = cells.floors[across].T, False
+        cells.floors[across[::-1]] = cells.floors[across].T
 
 
 def _part_spans(start: int, stop: int, parts: int) -> tuple[Integers, Integers]:

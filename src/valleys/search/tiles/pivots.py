@@ -28,7 +28,7 @@ def drawn(total: int, count: int, seed: int = 0) -> Integers:
 def sorted_by(keys: Integers) -> Integers:
     """A quick stable ``argsort`` of 32-bit keys.
 
-    NumPy's own quick one breaks ties by the processor, and a seeded FastOPTICS would follow it.
+    NumPy's own quick one breaks ties by the processor, and a seeded result would follow it.
     """
     return np.sort(keys.astype(np.int64) << 31 | np.arange(len(keys))) & (1 << 31) - 1
 

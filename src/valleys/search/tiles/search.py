@@ -19,6 +19,7 @@ from valleys.search.tiles.floats import FLOAT_RULES
 from valleys.search.tiles.nearest import Nearest
 from valleys.search.tiles.shortlists import LEAST_KEPT, Shortlists, make_shortlists
 from valleys.search.tiles.sparse import SparseFilter, suits_sparse
+from valleys.space.pairs import is_columnwise
 from valleys.space.space import Space
 
 # Longer shortlists are made a block at a time, and are not kept for Borůvka's rounds.
@@ -35,7 +36,11 @@ class TileSearch(Search):
     def serves(cls, space: Space) -> bool:
         """Only the rules whose error bounds are derived here, and no subclass of theirs."""
         has_bounds = space.embedding is not None and type(space.embedding.rule) in FLOAT_RULES
-        return has_bounds and not space.is_chunked
+        return (
+            has_bounds
+            and not space.is_chunked
+            and (not space.is_sparse or is_columnwise(space.embedded))
+        )
 
     @classmethod
     def seconds(cls, survey: Survey) -> float:

@@ -21,9 +21,9 @@ from valleys.space.metric import Definition, Metric, Params
 from valleys.space.rules import ARC, FLAT, ROOT, WIDEST, Rule, fold, fold_greatest, fold_least
 
 # With s for a chord squared, its angle squared is the sum over n of 2 s^n / (n^2 C(2n, n)). Up to
-# _SHORT, which is 800 km on Earth, seven terms give all digits. Five halvings bring all there.
-_SERIES = tuple(2 / (n * n * math.comb(2 * n, n)) for n in range(1, 8))
-_SHORT, _HALVINGS = 2.0**-6, 5
+# _SHORT, which is 2,500 km on Earth, ten terms give all digits. Three halvings bring all there.
+_SERIES = tuple(2 / (n * n * math.comb(2 * n, n)) for n in range(1, 11))
+_SHORT, _HALVINGS = 0.153, 3
 
 
 class Timed(Rule):
