@@ -72,6 +72,7 @@ LEGAL = {
     "n_projections": [1, 9],
     "predecessor_correction": [False],
     "ratio": [1e-300, 0.99, 1],
+    "share": [1e-300, 0.5, 1],
     "similar": [1e-300, 1],
     "spans": [[], [(0, 1)], [(0, 3), (1, 2)], np.array([[1, 2], [0, 1]], np.uint8)],
     "store_centers": ["both"],

@@ -12,9 +12,11 @@ from .estimators.optics import (
 )
 from .estimators.subspace import DiSH, HiCO, HiSC
 from .estimators.variants import DeLiClu, FastOPTICS
+from .explain.outlines.value import Outlines
 from .explain.validity.index import validity
 from .explorer import explore
 from .extract import Clusters
+from .files.export import write
 from .files.read import read
 from .files.saved import load, save
 from .laying_out import layout
@@ -42,6 +44,7 @@ __all__ = [
     "HiSC",
     "LocalOutlierFactor",
     "Ordering",
+    "Outlines",
     "Selection",
     "Subspace",
     "SubspaceClusters",
@@ -66,4 +69,5 @@ __all__ = [
     "read",
     "save",
     "validity",
+    "write",
 ]

@@ -30,7 +30,7 @@ def parameters(options: Mapping[str, Any], names: Iterable[str], points: Points)
             if points.metres is None:
                 raise ValueError(
                     f"{flag(name)} has a unit, but the metric is {points.metric}. Give a bare "
-                    "number, or for places --columns LATITUDE,LONGITUDE --metric earth."
+                    "number, or --crs, or for places --columns LATITUDE,LONGITUDE --metric earth."
                 )
             found[name] = value.value / points.metres
         elif isinstance(value, Degrees):

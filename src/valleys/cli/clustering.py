@@ -18,7 +18,13 @@ from valleys.tables.points import Points
 # DBSCAN and HDBSCAN* are OPTICS with one method, and with scikit-learn's default min_samples.
 _SHORTHANDS = {"dbscan": "threshold", "hdbscan": "stable"}
 _SUBSPACE = ("hisc", "hico", "dish")
-_IMPLIED = {"eps": "threshold", "xi": "xi", "spans": "ranges", "n_clusters": "auto"}
+_IMPLIED = {
+    "eps": "threshold",
+    "share": "threshold",
+    "xi": "xi",
+    "spans": "ranges",
+    "n_clusters": "auto",
+}
 _PARAMETERS = [
     *_IMPLIED,
     "min_samples",
@@ -153,7 +159,7 @@ def _bind_method(
     taken = calls.take(METHODS[method], parameters)
     calls.refuse_unused(parameters, f"{algorithm} with --method {method}", METHODS[method])
     if method == "threshold" and len(taken) != 1:
-        raise ValueError("--method threshold needs either --eps or --n-clusters.")
+        raise ValueError("--method threshold needs either --eps or --n-clusters or --share.")
     if method == "ranges" and not taken:
         raise ValueError("--method ranges needs --ranges.")
     taken |= {"n_jobs": n_jobs} if method == "auto" else {}

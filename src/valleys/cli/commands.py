@@ -31,6 +31,13 @@ def main() -> None:
     "Options", "--save", "FILE", "Keep the result and the table, as run.npz.", type=shared.SAVED
 )
 @option("Options", "--plot", "FILE", "Draw the result: .png, .svg or .pdf.", type=shared.FIGURE)
+@option(
+    "Options",
+    "--outlines",
+    "FILE",
+    "Write a polygon for each cluster: .gpkg, .geojson or .parquet.",
+    type=shared.OUTPUT,
+)
 @option("Options", "--name names", "N=TEXT", "Name cluster N.", type=shared.naming, multiple=True)
 @option("Options", "--stability", None, "Refit on halves, and score each cluster.", is_flag=True)
 @option("Options", "--fill-noise", None, "Give each noise row its nearest cluster.", is_flag=True)
@@ -38,30 +45,34 @@ def main() -> None:
 def cluster(file: Path, **options: Any) -> None:
     """Label each row with its cluster, or -1 for noise.
 
-    FILE is CSV or other text, ARFF, xlsx, Parquet, .npy, a saved result, or - for standard input.
+    FILE is CSV or other text, ARFF, xlsx, Parquet, .npy, a map (GeoJSON, GeoPackage, shapefile,
+    GPX, KML), a scan (LAS, LAZ, PLY), a saved result, or - for standard input.
     No option is needed: the summary says what was chosen.
 
     \b
     Examples:
       valleys cluster stops.csv -o labelled.csv --save run.npz
       valleys cluster run.npz --eps 200m -o labelled.geojson
+      valleys cluster thefts.gpkg --share 50% --outlines hot_spots.gpkg
       valleys cluster birds.xlsx --columns mass,wing --algorithm hdbscan
     """
-    from valleys.cli import tables
+    from valleys.cli import outlines, tables
     from valleys.cli.clustering import cluster_source
     from valleys.cli.summary import Summary
     from valleys.files.run import save_run
+    from valleys.files.write import held_results
 
-    tables.check_paths([file], options["output"], options["save"], options["plot"])
+    tables.check_paths([file], *(options[name] for name in ("output", "save", "plot", "outlines")))
     source = tables.open_source(file, options)
     tables.check_output(options["output"], source.table, source.points)
+    outlines.check(options["outlines"], source.points)
     run = cluster_source(source, options)
 
     stability = None
     if options["stability"]:
         stability = run.clusters.stability(n_jobs=options["n_jobs"], progress=shows_progress())
 
-    results = run.results()
+    results = held_results(options["output"], run.results())
     if names := dict(options["names"]):
         results["cluster_name"] = tables.name_column(run.clusters.labels, names, options["output"])
     summary = Summary(run.table, run.points)
@@ -72,6 +83,8 @@ def cluster(file: Path, **options: Any) -> None:
         options["n_jobs"], summary.add_clusters, run.clusters, options["as_json"], stability
     ):
         tables.write_output(options["output"], run.table, run.points, results)
+    if options["outlines"]:
+        summary.add_outlines(outlines.write(options["outlines"], run, names), options["outlines"])
     if options["save"]:
         save_run(run, options["save"])
     if options["plot"]:

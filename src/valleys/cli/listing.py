@@ -31,7 +31,7 @@ class Listing:
         if stability is not None:
             self.columns["stability"] = stability
         if points.time_column is not None:
-            self.columns |= _periods(points, clusters)
+            self.columns |= periods(points, clusters)
         self.descriptions = _describe(table, points, clusters)
 
     def records(self) -> list[dict[str, Any]]:
@@ -108,7 +108,7 @@ def _describe(table: Table, points: Points, clusters: extract.Clusters) -> list[
     return describe(table, labels, weights, spread(rarity, kept, np.inf)).to_json()
 
 
-def _periods(points: Points, clusters: extract.Clusters) -> dict[str, Any]:
+def periods(points: Points, clusters: extract.Clusters) -> dict[str, Any]:
     """Return each cluster's first and last time. Noise collects in a spare last entry."""
     times, found = np.asarray(points.values[:, -1]), {}
     for name, extreme, start in ("first", np.minimum, np.inf), ("last", np.maximum, -np.inf):

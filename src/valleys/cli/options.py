@@ -38,7 +38,7 @@ SAVED, FIGURE, PAGE = Ending(".npz"), Ending(".png", ".svg", ".pdf"), Ending(".h
 
 
 class Metres(NamedTuple):
-    """A distance that was typed with a unit, and so suits only the earth metric."""
+    """A distance that was typed with a unit, and so suits only places and maps."""
 
     value: float
 
@@ -182,6 +182,8 @@ reading_options = stack(
     option("Reading", "--dates", None, "Whether 01/02/2024 has the day or the month first.",
            type=click.Choice(["dmy", "mdy"])),
     option("Reading", "--sheet", "NAME", "The sheet of a workbook."),
+    option("Reading", "--layer", "NAME", "The layer of a map."),
+    option("Reading", "--crs", "CODE", "The reference system, if the file lacks it: EPSG:2263."),
 )
 columns_option = option("Points", "-c --columns", "A,B", "Coordinates, by name or number.")
 point_options = stack(
@@ -220,6 +222,7 @@ method_options = stack(
            type=click.Choice(METHODS, case_sensitive=False)),
     option("Method", "--eps", "DISTANCE", "Cut at this height: 0.5, 150m, 2km.", type=distance),
     option("Method", "--n-clusters", "N", "Keep this many, the most prominent.", type=int),
+    option("Method", "--share", "SHARE", "Cut where this much is in clusters: 50%.", type=share),
     option("Method", "--xi", "SHARE", "Cut at walls this steep, such as 0.05.", type=float),
     option("Method", "--ranges spans", "A:B,C:D", "Take these spans of the plot.", type=spans),
     option("Method", "--min-cluster-size", "N", "The smallest cluster.", type=size),
@@ -233,8 +236,8 @@ large_options = stack(
 )
 output_options = stack(
     option("Options", "-o --output", "FILE",
-           "Write the rows with their results: .csv, .tsv, .parquet, .xlsx, .geojson, or - for "
-           "standard output.", type=OUTPUT),
+           "Write the rows with their results: .csv, .tsv, .parquet, .xlsx, .geojson, .gpkg, "
+           ".las, .laz, .ply, or - for standard output.", type=OUTPUT),
     option("Options", "--json as_json", None, "Print the summary as JSON.", is_flag=True),
 )
 # fmt: on

@@ -4,7 +4,8 @@ import json
 import shutil
 from collections.abc import Mapping
 from math import isfinite
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
@@ -19,6 +20,9 @@ from valleys.runtime.arrays import Floats, Integers
 from valleys.tables.points import Points
 from valleys.tables.table import Table
 from valleys.tables.wording import counted, listing
+
+if TYPE_CHECKING:
+    from valleys.explain.outlines.value import Outlines
 
 
 class Summary:
@@ -114,6 +118,17 @@ class Summary:
         width = min(shutil.get_terminal_size().columns, 100) - 1
         self.details.append(sketch(clusters, width=width, colour=True))
         self.details += map(printable, found.paragraphs(max(width, 40)))
+
+    def add_outlines(self, outlines: "Outlines", path: Path) -> None:
+        area, unit = float(outlines.area.sum()), outlines.unit
+        self.facts |= {"outlines": str(path), "area_unit": f"{unit}2" if unit else None}
+        for record, row in zip(
+            self.facts.get("clusters", ()), records(outlines.table()), strict=False
+        ):
+            record |= {"area": row["area"], "density": row["density"]}
+        area, unit = (area / 1e6, "km") if unit == "m" and area >= 1e5 else (area, unit)
+        size = f"{float(f'{area:.3g}'):,.12g}" + f" {unit}²" * bool(unit)
+        self.say("Outlines", f"{path}, with {counted(len(outlines), 'polygon')} of {size} in all")
 
     def add_scores(self, method: str, used: Mapping[str, Any], scores: Floats) -> None:
         highest = highest_rows(scores, SHOWN)

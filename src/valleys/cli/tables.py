@@ -23,6 +23,7 @@ from valleys.files.saved import is_saved
 from valleys.files.write import check_format, write_table
 from valleys.runtime.job import count_threads
 from valleys.runtime.scheduler import connect
+from valleys.tables.geometry import main_geometry
 from valleys.tables.points import Distance, Points, find_points
 from valleys.tables.table import Table
 
@@ -77,6 +78,8 @@ def _find_points(table: Table, options: Mapping[str, Any]) -> Points:
         distance=typed_distance(options) or ("bare" if options["box"] or has_speed else None),
         as_dates=True,
     )
+    if options["crs"] and not points.crs and main_geometry(table) is None:
+        raise ValueError("--crs needs geometry, or coordinates that are called x and y.")
     if points.is_dated and isinstance(within, float):
         raise ValueError(f"The times are dates, so --within needs a unit, as in {within:g}d.")
     if isinstance(within, Seconds) and not points.is_dated:

@@ -19,6 +19,7 @@ from valleys.tables.selection import Selection, spread
 if TYPE_CHECKING:
     from valleys.explain.describe import Descriptions
     from valleys.explain.membership import Members
+    from valleys.explain.outlines.value import Outlines
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -199,6 +200,30 @@ class Clusters:
         from valleys.explain.describe import describe_clusters
 
         return describe_clusters(self, frame)
+
+    def outlines(self) -> "Outlines":
+        """Draw around each cluster a polygon that follows its shape and holds its points.
+
+        It needs the ``maps`` extra, and points that are places or have two coordinates. Three are
+        seen from above.
+
+        Returns
+        -------
+        Outlines
+            By label, the ``polygons`` with their ``count``, ``area`` and ``density``. It has
+            ``to_frame()``, and ``valleys.write`` puts it in a file.
+
+        Examples
+        --------
+        >>> import shapely, valleys
+        >>> ordering = valleys.optics([[0, 0], [1, 0], [0, 1], [9, 9], [9, 8]], min_samples=2)
+        >>> outlines = valleys.extract.threshold(ordering, eps=2).outlines()
+        >>> outlines.count, outlines[1].contains(shapely.Point(9, 8))
+        (array([3, 2]), True)
+        """
+        from valleys.explain.outlines.draw import outlines
+
+        return outlines(self.complete)
 
     def stability(
         self,

@@ -16,7 +16,11 @@ LARGEST = float(np.finfo(float).max)  # An infinite bar stands above every cut, 
 
 
 def threshold(
-    ordering: Ordering, eps: float | None = None, *, n_clusters: int | None = None
+    ordering: Ordering,
+    eps: float | None = None,
+    *,
+    n_clusters: int | None = None,
+    share: float | None = None,
 ) -> Clusters:
     """Cut the plot at one height, which gives DBSCAN's clusters with all their border points.
 
@@ -28,6 +32,9 @@ def threshold(
     n_clusters : int, optional
         Instead of ``eps``: cut in the middle of the widest range of heights that gives this many
         clusters. If there is none, the error names the counts that exist.
+    share : float, optional
+        Instead of ``eps``: cut at the lowest height at which this share of the rows, or of their
+        weight, is in clusters. Those are the densest rows, so their clusters are the hot spots.
 
     Returns
     -------
@@ -42,10 +49,14 @@ def threshold(
     array([ 0,  0,  0,  1,  1,  1, -1])
     >>> valleys.extract.threshold(ordering, n_clusters=2).parameters
     {'eps': 4.5}
+    >>> valleys.extract.threshold(ordering, share=1).parameters
+    {'eps': 13.0}
     """
     check_ordering(ordering)
-    if (eps is None) == (n_clusters is None):
-        raise ValueError("threshold needs either eps or n_clusters, and not both.")
+    if [eps is None, n_clusters is None, share is None].count(False) != 1:
+        raise ValueError("threshold needs either eps or n_clusters or share, and only one.")
+    if share is not None:
+        eps = _height_holding(ordering, check_number("share", share, 0, 1, "(]"))
     if n_clusters is not None:
         eps = _height_for(ordering, check_count("n_clusters", n_clusters))
     eps = check_number("eps, which cannot exceed max_eps,", eps, 0, ordering.max_eps)
@@ -99,6 +110,22 @@ def _label_runs(
         spans[count + 1, 0], spans[label + 1, 1] = position, position + 1
         labels[row], count = label, count + (label == count)
     return count
+
+
+def _height_holding(ordering: Ordering, share: float) -> float:
+    """Return the lowest height at which the clusters hold this share."""
+    # From this height up, a row is a core point or a border point.
+    heights = np.minimum(ordering.core_distances, ordering.border_distances)
+    heights, weights = np.minimum(heights, ordering.reachability), ordering.weights
+    level = share * (1 - 1e-12)  # In floats, 0.07 of 100 rows is a little more than 7.
+    height = float(np.quantile(heights, level, method="inverted_cdf", weights=weights))
+    if height == np.inf:
+        most = np.average(np.isfinite(heights), weights=weights)
+        raise ValueError(
+            f"No height puts {100 * share:g}% of the rows in clusters. Within max_eps, "
+            f"{np.floor(1000 * most) / 10:g}% can be."
+        )
+    return height
 
 
 def _height_for(ordering: Ordering, n_clusters: int) -> float:

@@ -19,6 +19,7 @@ from valleys.files.read import refuse_options, settle
 from valleys.files.reading import Reading
 from valleys.runtime.arrays import Floats
 from valleys.tables.cells import Mark
+from valleys.tables.geoarrow import with_marks
 from valleys.tables.numbers import read_numbers
 from valleys.tables.table import HEAD_ROWS, Matrix, Table
 from valleys.tables.vectors import as_lists, as_matrix
@@ -32,7 +33,7 @@ class ChunkedParquet(Table):
 
     def __init__(self, path: Path) -> None:
         self.dataset = open_dataset(path)
-        super().__init__(self.dataset.schema.empty_table(), origin_of(self.dataset))
+        super().__init__(with_marks(self.dataset.schema.empty_table()), origin_of(self.dataset))
         self.files = {Path(each.path): each.count_rows() for each in self.dataset.get_fragments()}
 
     def __len__(self) -> int:

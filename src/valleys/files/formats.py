@@ -32,6 +32,8 @@ class Format:
         The attributes of ``Reading`` that have an effect, besides those that always do.
     is_text : bool
         Whether the reader also takes the file gzipped.
+    omits : tuple of str
+        The results that ``write`` is not given.
     """
 
     name: str
@@ -42,9 +44,14 @@ class Format:
     check: str | None = None
     options: tuple[str, ...] = ()
     is_text: bool = False
+    omits: tuple[str, ...] = ()
 
 
 _XML = rb"\s*(<\?xml[^>]*>\s*|<!--.*?-->\s*)*+"
+# The first name in a zip that is no folder's ends in what follows.
+_ZIPPED = rb"(PK\x03\x04.{26}[^\0]{1,200}?/.{0,100}?)?PK\x03\x04.{26}[^\0]{1,200}?\."
+_LAYER: dict[str, Any] = {"read": "layers:read_layer", "options": ("layer", "encoding")}
+_OF_THE_PLOT = ("order", "reachability", "core_distance")  # They would double a LAZ in size.
 
 PARQUET = Format("Parquet", b"PAR1", "parquet:read_parquet", "parquet:write_parquet", (".parquet",))
 NPY = Format(".npy", b"\x93NUMPY", "npy:read_npy")
@@ -52,12 +59,19 @@ NPY = Format(".npy", b"\x93NUMPY", "npy:read_npy")
 # The first whose signature fits is taken.
 FORMATS = [
     PARQUET,
+    Format(
+        "GeoParquet",
+        b"(?!)",  # It is read as Parquet. This ending gives geometry also to plain coordinates.
+        write="parquet:write_geoparquet",
+        endings=(".geoparquet",),
+        check="shapes:check_shapes",
+    ),
     NPY,
     Format(
         "Arrow", b"ARROW1\0", "parquet:read_arrow", "parquet:write_arrow", (".arrow", ".feather")
     ),
-    Format("a zipped shapefile", rb"PK\x03\x04.{26}[^\0]{1,200}?\.(shp|shx|dbf|prj|cpg)"),
-    Format("KMZ", rb"PK\x03\x04.{26}[^\0]{1,200}?\.kml"),
+    Format("a zipped shapefile", _ZIPPED + rb"(shp|shx|dbf|prj|cpg)", **_LAYER),
+    Format("KMZ", _ZIPPED + b"kml", "layers:read_kml", options=("layer",)),
     Format(
         "a workbook",
         b"PK\x03\x04|\xd0\xcf\x11\xe0",
@@ -77,16 +91,42 @@ FORMATS = [
     Format(
         "GeoJSON",
         rb'[\s\x1e]*\{.*?"type"\s*:\s*"Feature(Collection)?"',
-        write="geojson:write_geojson",
-        endings=(".geojson",),
-        check="geojson:check_geojson",
+        "layers:read_geojson",
+        "geojson:write_geojson",
+        (".geojson",),
+        "geojson:check_geojson",
+        is_text=True,
     ),
-    Format("a GeoPackage", b"SQLite format 3\0.{52}GP"),
-    Format("a shapefile", b"\0\0\x27\x0a"),
-    Format("GPX", _XML + b"<gpx"),
-    Format("KML", _XML + b"<kml"),
-    Format("LAS or LAZ", b"LASF"),
-    Format("PLY", rb"ply\s+(format|comment) "),
+    Format(
+        "a GeoPackage",
+        b"SQLite format 3\0.{52}GP",
+        "layers:read_layer",
+        "layers:write_geopackage",
+        (".gpkg",),
+        "layers:check_geopackage",
+        ("layer",),
+    ),
+    Format("a shapefile", b"\0\0\x27\x0a", **_LAYER),
+    Format("GPX", _XML + b"<gpx", "layers:read_gpx", options=("layer",), is_text=True),
+    Format("KML", _XML + b"<kml", "layers:read_kml", options=("layer",)),
+    Format(
+        "LAS or LAZ",
+        b"LASF",
+        "las:read_las",
+        "las:write_las",
+        (".las", ".laz"),
+        "las:check_las",
+        omits=_OF_THE_PLOT,
+    ),
+    Format(
+        "PLY",
+        rb"ply\s+(format|comment) ",
+        "ply:read_ply",
+        "ply:write_ply",
+        (".ply",),
+        "clouds:check_cloud",
+        omits=_OF_THE_PLOT,
+    ),
     *(
         Format(name, signature)
         for name, signature in {

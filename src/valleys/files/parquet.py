@@ -12,9 +12,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from valleys.files.reading import Reading
+from valleys.files.shapes import geometry_column, kinds_of, with_geometry
 from valleys.files.write import Output
 from valleys.runtime.job import count_threads
 from valleys.runtime.memory import require_memory
+from valleys.tables.crs import system
+from valleys.tables.frames import with_origin
+from valleys.tables.geoarrow import GEO, geoparquet, with_marks
 from valleys.tables.table import Origin, Table
 
 _GROUP_ROWS = 2**19  # Written at once. Ctrl-C takes effect in between.
@@ -27,10 +31,10 @@ def read_parquet(path: Path, reading: Reading) -> Table:
         if path.is_dir():
             dataset = open_dataset(path)
             _require_memory([each.metadata for each in dataset.get_fragments()])
-            return Table(dataset.to_table(use_threads=threads), origin_of(dataset))
+            return Table(with_marks(dataset.to_table(use_threads=threads)), origin_of(dataset))
         with path.open("rb") as file, pq.ParquetFile(file) as parquet:
             _require_memory([parquet.metadata])
-            arrow = parquet.read(use_threads=threads)
+            arrow = with_marks(parquet.read(use_threads=threads), _own_geometries(parquet.schema))
     return Table(arrow, origin_of(arrow))
 
 
@@ -64,7 +68,7 @@ def origin_of(source: Any) -> Origin:
     """Take a dataset or a table, and find the geometry that GeoParquet declares."""
     count, schema = len(getattr(source, "files", ())), source.schema
     origin = Origin([f"Read {count:,} Parquet files as one table."] if count > 1 else [])
-    name = json.loads((schema.metadata or {}).get(b"geo", "{}")).get("primary_column")
+    name = geoparquet(schema).get("primary_column")
     origin.geometry = schema.names.index(name) if name in schema.names else None
     return origin
 
@@ -81,8 +85,26 @@ def errors_of(kind: str) -> Iterator[None]:
 
 
 def write_parquet(path: Path, output: Output) -> None:
+    """Write GeoParquet if the table has geometry that its metadata does not describe already."""
+    table = output.table
+    column = geometry_column(table, output.points)
+    is_described = column == table.origin.geometry and GEO in (table.schema.metadata or {})
+    if column is not None and (table.origin.crs or not is_described):
+        write_geoparquet(path, output)
+        return
     first = next(parts := output.typed_parts())
-    write_parts(path, first.schema, chain([first], parts))
+    schema = with_origin(first, Origin(crs=table.origin.crs)).schema
+    write_parts(path, schema, chain([first], parts))
+
+
+def write_geoparquet(path: Path, output: Output) -> None:
+    arrow, column, (shapes, crs) = with_geometry(output)
+    name, declared = arrow.schema.names[column], crs and system(crs).to_json_dict()
+    columns = geoparquet(arrow.schema).get("columns", {})
+    columns[name] = {"encoding": "WKB", "geometry_types": kinds_of(shapes), "crs": declared}
+    geo = {"version": "1.1.0", "primary_column": name, "columns": columns}
+    arrow = arrow.replace_schema_metadata({**(arrow.schema.metadata or {}), GEO: json.dumps(geo)})
+    write_parts(path, arrow.schema, iter([arrow]))
 
 
 def write_parts(target: Any, schema: pa.Schema, parts: Iterator[pa.Table]) -> None:
@@ -103,6 +125,16 @@ def write_arrow(path: Path, output: Output) -> None:
     arrow = output.typed().unify_dictionaries()
     with pa.ipc.new_file(str(path), arrow.schema) as writer:
         writer.write_table(arrow)
+
+
+def _own_geometries(schema: Any) -> dict[str, Any]:
+    """List the columns of Parquet's own types for geometry, as GeoParquet would."""
+    typed = {each.path: json.loads(each.logical_type.to_json()) for each in schema}
+    return {
+        name: {"crs": kind.get("crs", "OGC:CRS84").replace("srid:", "EPSG:")}
+        for name, kind in typed.items()
+        if kind.get("Type") in ("Geometry", "Geography")
+    }
 
 
 def _adds_to(schema: pa.Schema, field: pa.Field) -> bool:

@@ -3,6 +3,7 @@
 import os
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -10,12 +11,13 @@ from valleys.files.formats import Format, format_of, function
 from valleys.files.reading import Reading
 from valleys.space.checks import check_choice
 from valleys.tables.cells import Mark
+from valleys.tables.crs import system
 from valleys.tables.frames import with_origin
 from valleys.tables.table import Table
 from valleys.tables.typed import with_types
 from valleys.tables.wording import errors_for_python
 
-_FOR_ANY_FORMAT = ("decimal", "dates", "n_jobs")
+_FOR_ANY_FORMAT = ("decimal", "dates", "n_jobs", "crs")
 
 
 def read(
@@ -28,6 +30,8 @@ def read(
     skip_rows: int | None = None,
     sheet: str | None = None,
     dates: str | None = None,
+    layer: str | None = None,
+    crs: Any = None,
     n_jobs: int | None = None,
 ) -> pa.Table:
     """Read any file that the command reads, as a table for ``cluster``.
@@ -50,6 +54,10 @@ def read(
         The sheet of a workbook.
     dates : "dmy" or "mdy", optional
         Whether the day or the month comes first in a date such as 01/02/2024.
+    layer : str, optional
+        The layer of a map.
+    crs : str or int, optional
+        The reference system, such as ``"EPSG:2263"``, where the file gives none or a wrong one.
     n_jobs : int, optional
         The most threads to use. All cores by default.
 
@@ -72,7 +80,10 @@ def read(
     check_choice("dates", dates, (None, "dmy", "mdy"))
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
         raise ValueError(f"separator must be one character, not {separator!r}.")
-    reading = Reading(separator, decimal, encoding, header, skip_rows, sheet, dates, n_jobs)
+    crs = None if crs is None else str(crs)
+    reading = Reading(
+        separator, decimal, encoding, header, skip_rows, sheet, dates, n_jobs, layer, crs
+    )
     with errors_for_python():
         table = read_table(Path(path).expanduser(), reading)
         return with_origin(with_types(table, range(len(table.names)), has_nulls=True), table.origin)
@@ -94,6 +105,8 @@ def settle(table: Table, reading: Reading) -> Table:
         raise ValueError("The file has no rows of data.")
     origin, table.n_jobs = table.origin, reading.n_jobs
     origin.decimal, origin.dates = reading.decimal or origin.decimal, reading.dates or origin.dates
+    if reading.crs is not None:
+        origin.crs = system(reading.crs).srs
     return table
 
 

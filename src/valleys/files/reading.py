@@ -21,6 +21,8 @@ class Reading:
     sheet: str | None = None
     dates: str | None = None
     n_jobs: int | None = None
+    layer: str | None = None
+    crs: str | None = None
 
 
 def check_size(size: int, kind: str, share: float = 1) -> None:

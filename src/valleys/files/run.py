@@ -86,8 +86,9 @@ def load_source(path: Path, reading: Reading) -> Source:
     selection = ordering.selection
     if selection is not None:
         points = replace(
-            points, scaling=selection.scaling, kept=selection.kept, is_dated=selection.is_dated
-        )
+            points, scaling=selection.scaling, kept=selection.kept, is_dated=selection.is_dated,
+            metres=selection.metres or metres, crs=selection.crs, source_crs=selection.source_crs,
+        )  # fmt: skip
     if source is not None:
         table = _stored_table(source)
         stored = {

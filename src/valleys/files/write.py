@@ -69,6 +69,12 @@ def write_table(path: Path, table: Table, points: Points, results: Mapping[str, 
         function(format_to_write(path).write or "")(draft, output)
 
 
+def held_results(path: Path | None, results: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the results that the file is to get, if there is one. A dash is CSV."""
+    omitted = format_to_write(path).omits if path and path.suffix else ()
+    return {name: values for name, values in results.items() if name not in omitted}
+
+
 def new_names(table: Table, wanted: Sequence[str]) -> list[str]:
     """Return the names under which results are written: cluster_2 if cluster is taken."""
     return distinct([*table.names, *wanted])[len(table.names) :]

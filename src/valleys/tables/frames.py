@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from valleys.tables import types
+from valleys.tables.geoarrow import with_marks
 from valleys.tables.names import default_name
 from valleys.tables.table import Origin, Table
 
@@ -23,9 +24,12 @@ def as_table(frame: Any, n_jobs: int | None = None) -> Table:
     """
     if isinstance(frame, Table):
         return frame
-    arrow = _as_arrow(frame)
+    arrow = with_marks(_as_arrow(frame))
     held = json.loads((arrow.schema.metadata or {}).get(_ORIGIN, "{}"))
-    return Table(arrow, Origin(**{name: held[name] for name in _LASTING if name in held}), n_jobs)
+    origin = Origin(**{name: held[name] for name in _LASTING if name in held})
+    if (active := getattr(frame, "active_geometry_name", None)) in arrow.schema.names:
+        origin.geometry = arrow.schema.names.index(active)
+    return Table(arrow, origin, n_jobs)
 
 
 def with_origin(arrow: pa.Table, origin: Origin) -> pa.Table:
@@ -49,10 +53,21 @@ def _as_arrow(frame: Any) -> pa.Table:
         named = [(_spell_name(name), _as_column(name, cells)) for name, cells in frame.items()]
         if len(lengths := {len(column) for _, column in named}) > 1:
             raise ValueError(f"The columns must have one length, not {sorted(lengths)}.")
-        return pa.table([column for _, column in named], [name for name, _ in named])
+        arrow = pa.table([column for _, column in named], [name for name, _ in named])
+        return with_marks(arrow, _geometries(frame))
     if hasattr(frame, "__arrow_c_stream__"):
         return pa.table(frame)
     raise TypeError(f"Expected a data frame or a dict of columns, not {type(frame).__name__}.")
+
+
+def _geometries(frame: Any) -> dict[str, Any]:
+    """List a GeoDataFrame's columns of geometry as GeoParquet does."""
+    arrays = {_spell_name(name): cells.values for name, cells in frame.items() if _is_shapes(cells)}
+    return {name: {"crs": each.crs and each.crs.srs} for name, each in arrays.items()}
+
+
+def _is_shapes(cells: Any) -> bool:
+    return getattr(getattr(cells, "dtype", None), "name", None) == "geometry"
 
 
 def _spell_name(name: Any) -> str:
@@ -62,6 +77,8 @@ def _spell_name(name: Any) -> str:
 def _as_column(name: Any, cells: Any) -> Any:
     if isinstance(cells, pa.Array | pa.ChunkedArray):
         return cells
+    if _is_shapes(cells):
+        return pa.array(cells.values.to_wkb(), pa.binary())
     if isinstance(cells, str | bytes) or not hasattr(cells, "__len__"):
         raise TypeError(f"Column {name!r} must have a cell for each row, not be one value.")
     if hasattr(cells, "to_arrow") and not hasattr(cells, "iloc"):

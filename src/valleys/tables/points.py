@@ -11,6 +11,7 @@ import numpy as np
 from valleys.runtime.arrays import Flags, Floats
 from valleys.space.checks import check_choice
 from valleys.tables import names
+from valleys.tables.geometry import main_geometry
 from valleys.tables.kinds import contents
 from valleys.tables.positions import find_positions, read_positions
 from valleys.tables.rows import find_complete, find_kept, read_times, refuse_row
@@ -48,6 +49,8 @@ class Points:
         The metres in one unit of distance, where that is known.
     time_column : int or None
         The column that gave the last coordinate: seconds since 1970 if ``is_dated``.
+    crs, source_crs : str or None
+        The reference system of the values, and that of the table.
     """
 
     values: Floats
@@ -63,6 +66,8 @@ class Points:
     metres: float | None = None
     time_column: int | None = None
     is_dated: bool = False
+    crs: str | None = None
+    source_crs: str | None = None
 
     def scaled(self, scaling: Scaling) -> "Points":
         metres = self.metres if scaling.name == "none" else None
@@ -76,6 +81,9 @@ class Points:
             metric=self.metric if isinstance(self.metric, str) else "callable",
             time=None if self.time_column is None else table.names[self.time_column],
             is_dated=self.is_dated,
+            metres=self.metres,
+            crs=self.crs,
+            source_crs=self.source_crs,
             left_out={table.names[column]: reason for column, reason in self.left_out.items()},
             scaling=self.scaling,
             kept=self.kept,
@@ -93,10 +101,12 @@ def find_points(
     distance: Distance = None,
     time: str | None = None,
     as_dates: bool = False,
+    crs: str | None = None,
 ) -> Points:
     """Choose whatever the user has not, and leave out the rows that lack a value.
 
-    ``as_dates`` has a time in numbers, such as 20240131, read as dates if it can be.
+    ``as_dates`` has a time in numbers, such as 20240131, read as dates if it can be. ``crs`` is
+    the reference system of an earlier fit.
     """
     check_choice("scale", scale, RULES)
     if not len(table) or not table.names:
@@ -112,7 +122,7 @@ def find_points(
     left_out = {column: reasons[column] for column in sorted({*free} - {*chosen})}
     notes = [f"Left out {_account(table, left_out)}."] if left_out and not columns else []
 
-    positions = read_positions(table, chosen, named, distance == "metres")
+    positions = read_positions(table, chosen, named, distance == "metres", crs)
     notes += positions.notes
     values, kept, weights = positions.values, find_kept(table, positions, notes), None
     if weighed is not None:
@@ -148,7 +158,7 @@ def find_points(
     points = Points(
         values, kept, positions.columns, metric if named == "callable" else positions.metric,
         Scaling(), weights, weighed, notes, left_out=left_out, metres=positions.metres,
-        time_column=timed, is_dated=is_dated,
+        time_column=timed, is_dated=is_dated, crs=positions.crs, source_crs=positions.source_crs,
     )  # fmt: skip
     return points.scaled(choose_scaling(values, header, scale))
 
@@ -157,7 +167,15 @@ def matching_points(table: Table, selection: Selection, columns: Sequence[str] =
     """Find in new rows the columns of an earlier choice, and scale them as those were."""
     columns, time = columns or _same_columns(table, selection), selection.time
     points = find_points(
-        table, columns, selection.metric, "none", None, None, time, selection.is_dated
+        table,
+        columns,
+        selection.metric,
+        "none",
+        None,
+        None,
+        time,
+        selection.is_dated,
+        selection.crs,
     )
     if selection.width not in (0, found := points.values.shape[1]):
         raise ValueError(
@@ -170,6 +188,8 @@ def _same_columns(table: Table, selection: Selection) -> Sequence[str]:
     wanted = selection.columns
     if table.origin.is_matrix or set(wanted) <= set(table.names):
         return [] if table.origin.is_matrix else wanted
+    if main_geometry(table) is not None and (selection.metres or len(wanted) < selection.width):
+        return []  # Each format has its own name for it.
     # Places go by many names, and a result without names leaves nothing to match.
     is_nameless = all(names.is_default(name) for name in wanted)
     return [] if is_nameless or (names.places(wanted) and names.places(table.names)) else wanted

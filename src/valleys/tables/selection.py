@@ -34,6 +34,11 @@ class Selection:
         The columns of the weights and of the time.
     is_dated : bool
         Whether the time was read as dates, and so is in seconds since 1970.
+    metres : float or None
+        The metres in one unit of distance, where that is known.
+    crs, source_crs : str or None
+        The reference system of the points, and that of the table. They differ where the table's
+        would not give true distances.
     notes : tuple of str
         What else was assumed or skipped.
 
@@ -58,6 +63,9 @@ class Selection:
     weight: str | None = None
     time: str | None = None
     is_dated: bool = False
+    metres: float | None = None
+    crs: str | None = None
+    source_crs: str | None = None
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:

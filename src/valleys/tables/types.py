@@ -6,6 +6,8 @@ from typing import Any, Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from valleys.tables.geoarrow import WKB, as_wkt
+
 Type = Literal["number", "text", "category", "boolean", "date", "list", "binary", "other"]
 
 
@@ -62,6 +64,8 @@ def as_text(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
         return column
     if extension_name(field) == "pandas.period":
         return _each(column, _period_speller(field))
+    if extension_name(field) == WKB and _is_binary(kind):
+        return as_wkt(column)
     if extension_name(field) == "arrow.uuid":
         from uuid import UUID
 

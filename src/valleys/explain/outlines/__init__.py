@@ -1,0 +1,1 @@
+"""A polygon around each cluster."""

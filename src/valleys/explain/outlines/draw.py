@@ -1,0 +1,106 @@
+"""From clusters to their outlines: the plane to draw in, and the way back to the data's own."""
+
+from typing import Any
+
+import numpy as np
+
+from valleys.explain.outlines.value import Outlines
+from valleys.extract.clusters import Clusters
+from valleys.ordering.value import Ordering
+from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.extras import import_extra
+from valleys.space.checks import is_sparse
+from valleys.space.metrics.sphere import GreatCircle
+from valleys.tables.crs import WGS84, transform
+
+# As a share of the coordinates. Finer grids would drown in their rounding.
+_FINEST_CELL, _FINEST_ANGLE = 1e-11, 1e-9
+_CELLS_A_GAP = 8
+
+
+def check_drawable(width: int, is_timed: bool, metric: str) -> None:
+    """Refuse points that have no plane, and say how to install what draws."""
+    import_extra("shapely", "maps", "Drawing outlines")
+    if metric == "precomputed" or width - is_timed not in (2, 3):
+        raise ValueError(
+            "Outlines need places, or two coordinates, or three, which are seen from above."
+        )
+
+
+def outlines(clusters: Clusters) -> Outlines:
+    ordering, labels = clusters.ordering, clusters.labels
+    source = ordering.layout or ordering
+    points = ordering.require_points("An outline") if source is ordering else source.points
+    metric, selection = source.metric, ordering.selection
+    check_drawable(points.shape[1], "speed" in metric.params, metric.name)
+    import shapely
+
+    from valleys.explain.outlines import globe, grid, seams
+
+    count = np.bincount(labels + 1, ordering.weights)[1:]
+    sizes = np.bincount(labels + 1)[1:]
+    rows = np.argsort(labels.astype(np.min_scalar_type(-len(sizes) - 1)), kind="stable")
+    rows = rows[clusters.n_noise :]
+    plane = np.asarray(points[:, :2].toarray() if is_sparse(points) else points[:, :2], float)
+    groups = grid.Groups(plane[rows, 0], plane[rows, 1], np.cumsum(sizes) - sizes, sizes)
+    sphere = metric.definition if isinstance(metric.definition, GreatCircle) else None
+    metres = selection.metres if selection else None
+    crs = (selection and selection.crs) or (WGS84 if sphere and not sphere.is_sky else None)
+    target = (selection and selection.source_crs) or crs
+    unit = sphere.unit if sphere else "m" if metres else ""
+    if not len(sizes):
+        return Outlines(np.empty(0, object), count, np.empty(0), unit, target)
+
+    gaps = _gaps(ordering, rows, groups.starts, clusters.parameters.get("eps"))
+    if sphere:
+        x, y = np.array(groups[:2] if sphere.is_sky else groups[1::-1]) * (np.pi / sphere.half_turn)
+        groups, maps = globe.flatten(groups._replace(x=x, y=y))
+        cells = _for_copies(grid.choose_cells(groups), gaps / sphere.radius, _FINEST_ANGLE, 1e-6)
+        west = 0 if sphere.is_sky else -180
+        polygons, area = globe.restore(grid.trace(groups, cells), maps, cells, west)
+        area *= sphere.radius**2
+    else:
+        periods = metric.params.get("box", [np.inf] * 2)[:2]
+        round_axes = [axis for axis in range(2) if periods[axis] < np.inf]
+        for axis in round_axes:
+            groups[axis][:] = seams.unwrap(groups, groups[axis], periods[axis])
+        finest = _FINEST_CELL * groups.each(np.maximum, np.abs(groups.x) + np.abs(groups.y))
+        polygons = grid.trace(groups, _for_copies(grid.choose_cells(groups), gaps, finest, 1))
+        for axis in round_axes:
+            low, high = plane[:, axis].min(), plane[:, axis].max()
+            start = 0 if low >= 0 and high <= periods[axis] else low
+            polygons = seams.wrap(polygons, axis, start, periods[axis])
+        if selection and selection.scaling.name != "none":
+            polygons = shapely.transform(polygons, lambda each: _unscaled(each, ordering))
+        area = shapely.area(polygons) * (metres or 1) ** 2
+
+    if crs and target and crs != target:
+        polygons = shapely.transform(polygons, lambda each: transform(each, crs, target))
+        for label in np.flatnonzero(~shapely.is_valid(polygons)):  # Where a seam has closed.
+            polygons[label] = seams.mend(polygons[label])
+    return Outlines(shapely.orient_polygons(polygons), count, area, unit, target)
+
+
+def _gaps(ordering: Ordering, rows: Integers, starts: Integers, eps: Any) -> Floats:
+    """Return for each cluster a distance that is short beside its neighbours, or else inf."""
+    bars = ordering.reachability[rows]
+    entries = np.maximum.reduceat(np.where(np.isfinite(bars), bars, 0), starts)
+    known = ordering.reachability[(ordering.reachability > 0) & np.isfinite(ordering.reachability)]
+    usual = np.median(known) if len(known) else np.inf
+    return np.minimum(np.where(entries > 0, entries, np.inf), min(usual, eps or np.inf))
+
+
+def _for_copies(cells: Floats, gaps: Floats, finest: Any, last_resort: float) -> Floats:
+    """A cluster at one place has no scale, so it borrows that of the others, or of the plot."""
+    is_lone = cells < finest
+    is_lone |= cells == 0
+    usual = np.inf if is_lone.all() else np.median(cells[~is_lone])
+    borrowed = np.minimum(usual, gaps / _CELLS_A_GAP)
+    borrowed[borrowed == np.inf] = last_resort
+    return np.where(is_lone, np.maximum(borrowed, finest), cells)
+
+
+def _unscaled(plane: Floats, ordering: Ordering) -> Floats:
+    assert ordering.selection is not None
+    padded = np.pad(plane, [(0, 0), (0, ordering.selection.width - 2)])
+    return ordering.selection.scaling.undo(padded)[:, :2]
