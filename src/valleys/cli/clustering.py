@@ -74,6 +74,9 @@ def _order_and_extract(
             parameters.setdefault("max_eps", parameters["eps"])
         parameters.setdefault("min_samples", parameters.get("min_cluster_size", 5))
         algorithm, method = "optics", _SHORTHANDS[algorithm]
+    if options["within"] is not None and "eps" in parameters:
+        # A longer record has more sequences, and no larger ones.
+        parameters.setdefault("min_samples", min(5, len(points.values)))
     method = method or _implied_method(parameters) or _default_method(parameters)
 
     if algorithm == "optics":

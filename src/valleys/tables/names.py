@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from valleys.space.names import DECLINATION, LATITUDE, LONGITUDE, RIGHT_ASCENSION, words
 
@@ -171,6 +172,7 @@ def axes(names: Sequence[str]) -> list[tuple[int, ...]]:
     return [tuple(each[axis] for axis in sorted(each)) for each in chosen]
 
 
+@lru_cache(2**15)
 def _axis(name: str) -> tuple[int, str] | None:
     """Return which axis the name is of, from 0, and the rest of the name less its unit."""
     split = words(re.sub(r"(?<=.)[(\[].*", "", name))

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from valleys.runtime.arrays import Flags
 from valleys.space.checks import as_floats, is_chunked, is_sparse
-from valleys.tables.scaling import Scaling
 from valleys.tables.wording import errors_for_python, for_python, listing
+
+if TYPE_CHECKING:
+    from valleys.tables.scaling import Scaling
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -58,7 +60,7 @@ class Selection:
     width: int
     metric: str
     left_out: Mapping[str, str] = field(default_factory=dict)
-    scaling: Scaling = field(default_factory=Scaling)
+    scaling: "Scaling"
     kept: Flags
     weight: str | None = None
     time: str | None = None
