@@ -87,6 +87,14 @@ def test_a_header_of_numbers_is_no_point(table_of, names, corner):
     assert (table.names[-3:], len(table)) == (names.split(","), len(POINTS))
 
 
+def test_uneven_wavelengths_are_a_header_and_a_point_near_2000_is_none(table_of):
+    rng = np.random.default_rng(0)
+    rows = [np.sort(rng.uniform(400, 700, 12)), *rng.uniform(0, 900, (20, 12))]
+    assert len(table_of("".join(",".join(map("{:.1f}".format, row)) + "\n" for row in rows))) == 20
+    rows = [[1950, 2050], *rng.integers(5000, size=(20, 2))]
+    assert len(table_of("".join(f"{x},{y}\n" for x, y in rows))) == 21
+
+
 @pytest.mark.parametrize(
     ("contents", "name"),
     [

@@ -75,11 +75,7 @@ def find_layout(head: Sequence[Row], reading: Reading) -> Layout:
     skipped = sum(at < first for at in rows)
     notes = [f"Skipped {counted(skipped, 'row')} above the table."] if skipped else []
     if first in headers if reading.header is None else reading.header:
-        if (
-            rows[first] is first_full
-            and reading.header is None
-            and not any(map(is_word, rows[first]))
-        ):
+        if reading.header is None and not any(map(is_word, rows[first])):
             notes.append("Took the first row for names. If it is a point, give --no-header.")
         return Layout(head[first], first + 1, notes)
     return Layout(None, first, notes)
@@ -127,6 +123,8 @@ def _is_scale(row: Row, numeric: list[int], later: Iterable[Row]) -> bool:
     is_even = np.allclose(steps, steps[0], rtol=0.05)
     if is_even and len(first) >= 6:
         return not np.allclose(np.diff(rest[0]), steps[0], rtol=0.05)
+    if len(first) >= 10 and not (np.diff(rest) * steps[0] > 0).mean() > 0.8:
+        return True  # No chance puts so many in order, where the other rows are in none.
     # A word or a gap above the rows' numbers or names is the corner of a header.
     has_corner = not is_number(row[0]) and (not row[0].strip() or 0 in numeric)
     is_whole, whole_below = not (first % 1).any(), np.mean(rest % 1 == 0)
@@ -136,7 +134,7 @@ def _is_scale(row: Row, numeric: list[int], later: Iterable[Row]) -> bool:
     low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
     is_far = np.maximum(low - first, first - high) > high - low
     if is_whole and first.min() >= 1900 and first.max() <= 2100:
-        return bool(is_far.all()) or not ((low >= 1800) & (high <= 2200)).all()
+        return bool(is_far.mean() > 0.7)
     is_unlike = has_corner or (is_whole and whole_below < 0.1) or len(first) > 3
     return is_unlike and len(below) >= 5 and bool(is_far.mean() > 0.7)
 

@@ -15,6 +15,7 @@ from valleys.files.write import Output
 from valleys.tables.types import as_text, type_of
 
 _BLOCK_BYTES = 2**21  # Of cells, joined by one thread at a time.
+_COLUMN_BYTES = 2**14  # More where the columns are many, since each costs some calls.
 _BLOCKS = 32  # Held at once. Ctrl-C takes effect in between.
 
 
@@ -25,10 +26,8 @@ def write_delimited(path: Path, output: Output) -> None:
     with path.open("wb") as file:
         file.write(lines(pa.table([[name or None] for name in names], names)))
         for part in output.parts():
-            step = max(
-                2000 if part.nbytes < 1e5 * len(part) else 1,
-                _BLOCK_BYTES * len(part) // max(part.nbytes, 1),
-            )
+            row_bytes = 1 + part.nbytes // len(part)
+            step = 1 + max(_BLOCK_BYTES, _COLUMN_BYTES * part.num_columns) // row_bytes
             blocks = [part.slice(start, step) for start in range(0, len(part), step)]
             for first in range(0, len(blocks), _BLOCKS):
                 file.writelines(output.table.map(lines, blocks[first : first + _BLOCKS]))

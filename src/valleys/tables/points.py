@@ -117,6 +117,8 @@ def find_points(
     if columns:
         chosen = [column for column in map(table.find, columns) if column != timed]
         reasons = dict.fromkeys(free, "not chosen")
+        if not chosen:
+            raise ValueError("--time needs other columns for the place. Name them in --columns.")
     else:
         chosen, reasons = _choose_columns(table, free, named, distance)
     left_out = {column: reasons[column] for column in sorted({*free} - {*chosen})}
@@ -140,21 +142,17 @@ def find_points(
         values, weights = values[kept], None if weights is None else weights[kept]
 
     header = [table.names[column] for column in positions.columns]
-    if positions.metric in _UNSCALABLE and scale not in ("auto", "none"):
-        raise ValueError(
-            f"--scale {scale} would distort the {positions.metric} metric. Leave it out."
+    if scale not in ("auto", "none") and (timed is not None or positions.metric in _UNSCALABLE):
+        what = f"the {positions.metric} metric" if timed is None else "space and time"
+        raise ValueError(f"--scale {scale} would distort {what}. Leave it out.")
+    may_scale = positions.metric in _SCALED_METRICS and not positions.is_one_space and timed is None
+    if scale == "auto" and may_scale and distance and drowns(values, header):
+        notes.append(
+            "The distance is in the columns' own units, in which some count for far more than "
+            "others. For one in standard deviations, give --scale robust."
         )
-    if timed is not None and scale not in ("auto", "none"):
-        raise ValueError(f"--scale {scale} would distort space and time. Leave it out.")
-    if scale == "auto" and (positions.metric not in _SCALED_METRICS or positions.is_one_space):
+    if scale == "auto" and (distance or not may_scale):
         scale = "none"
-    if scale == "auto" and distance:
-        scale = "none"
-        if timed is None and drowns(values, header):
-            notes.append(
-                "The distance is in the columns' own units, in which some count for far more than "
-                "others. For one in standard deviations, give --scale robust."
-            )
     points = Points(
         values, kept, positions.columns, metric if named == "callable" else positions.metric,
         Scaling(), weights, weighed, notes, left_out=left_out, metres=positions.metres,
