@@ -90,6 +90,7 @@ def test_predict_takes_a_frame_or_an_array_in_the_frames_units(birds, clusters, 
         assert_array_equal(each.labels, clusters.labels)
         assert_array_equal(each.predict(birds.iloc[:, ::-1]), clusters.labels)
         assert_array_equal(each.predict(birds.iloc[1:9, 3:].to_numpy()), clusters.labels[1:9])
+        assert each.predict(birds[:1]).tolist() == [-1]
         assert each.membership(birds).shape == (90, 2)
     with pytest.raises(ValueError, match=r"no column 'mass \(g\)'"):
         clusters.predict(birds.iloc[:, :4])

@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 from valleys.files import reading
 from valleys.files.read import read_table
 from valleys.files.reading import Reading
-from valleys.tables.points import find_points
+from valleys.tables.points import NoPoints, find_points
 
 NAMES = ["Müller Park", "Café Lane", "Hill, Upper", "São Paulo", "Elm Square", "Große Straße"]
 PLACES = np.array(
@@ -362,7 +362,7 @@ def test_any_bytes_give_points_or_a_short_error(load, contents):
         table = load(contents)
         points = find_points(table)
     except ValueError as error:
-        assert type(error) is ValueError
+        assert type(error) in (ValueError, NoPoints)
         assert "\n" not in str(error)
     else:
         assert len(points.kept) == len(table)

@@ -31,6 +31,10 @@ _is_tuple = re.compile(r"[\s\[({]*-?\d+\.\d*([,;\s]+-?\d+\.\d*)+[\s\])}]*").full
 Distance = Literal["bare", "metres"] | None  # How the user typed one, if they did.
 
 
+class NoPoints(ValueError):
+    """Every row lacks a value."""
+
+
 @dataclass(frozen=True)
 class Points:
     """The points that a table holds.
@@ -137,7 +141,7 @@ def find_points(
         values, kept = np.hstack([values, times[:, None]]), kept & np.isfinite(times)
     table.forget_numbers()
     if not kept.any():
-        raise ValueError("No row has a number in every column used. Choose fewer with --columns.")
+        raise NoPoints("No row has a number in every column used. Choose fewer with --columns.")
     if not kept.all():
         values, weights = values[kept], None if weights is None else weights[kept]
 

@@ -83,10 +83,14 @@ class Selection:
         """
         if is_frame(data) and self.metric != "precomputed":
             from valleys.tables.frames import as_table
-            from valleys.tables.points import matching_points
+            from valleys.tables.points import NoPoints, matching_points
 
-            with errors_for_python():
-                points = matching_points(as_table(data, n_jobs), self)
+            table = as_table(data, n_jobs)
+            try:
+                with errors_for_python():
+                    points = matching_points(table, self)
+            except NoPoints:  # A search needs a query, whose answer then goes to no row.
+                return np.ones((1, self.width)), np.zeros(len(table), bool)
             return points.values, points.kept
         if self.scaling.name == "none":
             return data, None
@@ -98,7 +102,7 @@ class Selection:
 
 def spread(values: Any, kept: Flags | None, fill: float) -> Any:
     """Give what was found for the points to their rows, and ``fill`` to the other rows."""
-    if kept is None or len(kept) == values.shape[0]:
+    if kept is None or kept.all():
         return values
     if is_sparse(values):
         starts = np.append(0, np.cumsum(spread(np.diff(values.indptr), kept, 0)))

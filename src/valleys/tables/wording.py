@@ -44,6 +44,6 @@ def errors_for_python() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        if type(error) is ValueError:
+        if len(error.args) == 1:
             error.args = (for_python(str(error)),)
         raise
