@@ -128,6 +128,10 @@ def test_time_on_earth_leaves_all_digits_of_the_distance(spread, either_way):
         )
         expected = naive.core_distances(with_time(matrix, times, speed), count)
         assert_allclose(found.core_distances, expected, rtol=1e-9)
+    space = check_space(np.c_[places, times], "earth", {"speed": speed})
+    first, *others = (order_space(space, 4, np.inf, Job(1), plan=plan) for plan in PLANS)
+    for other in others:
+        naive.assert_same_ordering(other, first)
     still = valleys.optics(np.c_[places, 0 * times], metric="earth", metric_params={"speed": 1})
     plain = valleys.optics(places, metric="earth")
     assert_allclose(still.core_distances, plain.core_distances, rtol=2e-15)
@@ -164,8 +168,11 @@ def test_a_cut_is_st_dbscan_also_at_whole_days(eps, days):
 )
 def test_names_say_which_column_is_which(metric, first, second):
     points = corner_and_middle() + np.array([70, 20])
+    eps = 1.0 if metric == "sky" else 1e5
     frame = pd.DataFrame({second: points[:, 1], first: points[:, 0]})
-    found, expected = (valleys.cluster(X, metric=metric) for X in (frame, points))
+    found, expected = (
+        valleys.extract.threshold(valleys.optics(X, metric=metric), eps) for X in (frame, points)
+    )
     naive.assert_same_ordering(found.ordering, expected.ordering)
     for new in frame, frame[[first, second]]:
         assert_array_equal(found.predict(new), expected.labels)

@@ -1,13 +1,14 @@
 """The Metric value, in which all parameters are settled, and the Definition behind each name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from valleys.runtime.arrays import Floats
-from valleys.space.checks import check_mapping
+from valleys.space.checks import check_mapping, column_names
+from valleys.space.columns import pick_columns
 from valleys.space.embedding import Embedding
 from valleys.space.measures import Measure
 
@@ -60,14 +61,19 @@ class Definition:
     unit: str = ""
     takes_sparse: bool = False
     takes_nan: bool = False
-    reads_names: bool = False  # Whether ``arrange`` tells the columns by their names.
+    reads_names: bool = False  # Whether it has a ``column_order``.
     is_triangular: bool = False  # Whether it obeys the triangle inequality.
     copies_coincide: bool = True  # Whether identical rows are at distance 0, and can share a site.
     packing: int = 1  # The columns that its formula holds in one number.
 
+    def column_order(self, names: Sequence[str]) -> list[int]:
+        """The positions of the columns with these names, in the order in which it reads them."""
+        return list(range(len(names)))
+
     def arrange(self, data: Any, params: Params) -> Any:
         """Put the columns of what the user passed in the metric's order, if their names tell."""
-        return data
+        order = self.column_order(column_names(data) or ()) if self.reads_names else []
+        return data if order == sorted(order) else pick_columns(data, order)
 
     def check(self, points: Any, params: Params) -> None:
         """Refuse rows that it cannot measure. It sees new rows too, and Dask's chunks singly."""

@@ -13,8 +13,8 @@ from valleys.search.tree.single import (
     SCANNED,
     Key,
     Query,
-    box_to_points,
     descend,
+    from_query,
     precedes,
     to_node,
 )
@@ -113,7 +113,7 @@ class Cheapest(NamedTuple):
         self, tree: Tree, rule: Rule, position: int, mask: int, query: Query, state: State
     ) -> State:
         (best, found, bound), costs = state, load(self.keys.costs, position)
-        reduced = box_to_points(tree.columns, rule, query.box, position)
+        reduced = from_query(tree.columns, rule, query, position)
         mask &= (reduced <= bound) & (costs <= best[0])
         while mask:
             offset = lowest_bit(mask)
@@ -130,7 +130,7 @@ class Cheapest(NamedTuple):
 def cheapest(
     tree: Tree, rule: Rule, keys: Keys, query: Query, limit: Key
 ) -> tuple[float, int, int]:
-    """Find the least key below a limit, once each cost is raised to the distance from a box.
+    """Find the least key below a limit, once each cost is raised to the query's distance.
 
     Returns it and its site, or else the limit and -1. A node's row must be no higher than
     that of any site in it with a finite cost. Ties are pruned by row, so masses of them are cheap.

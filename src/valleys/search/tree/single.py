@@ -32,13 +32,15 @@ class Query(NamedTuple):
     """One thread's query and its stack."""
 
     box: Floats  # By axis and LOW or HIGH. A site's box is a point.
+    site: Integers  # One number: that site, or -1 for a node's box.
     stack: Integers
     floors: Floats  # Beside the stack.
 
 
 def make_query(tree: Tree) -> Query:
     depth = tree.stack_size()
-    return Query(np.empty((len(tree.columns), 2)), np.empty(depth, INDEX), np.empty(depth))
+    box, site = np.empty((len(tree.columns), 2)), np.empty(1, INDEX)
+    return Query(box, site, np.empty(depth, INDEX), np.empty(depth))
 
 
 @by_type
@@ -95,12 +97,14 @@ def precedes(key: Key, other: Key) -> bool:
 
 @inline
 def aim_at_site(tree: Tree, site: int, query: Query) -> None:
+    query.site[0] = site
     for axis in range(len(tree.columns)):
         query.box[axis, LOW] = query.box[axis, HIGH] = tree.columns[axis, site]
 
 
 @inline
 def aim_at_node(tree: Tree, number: int, query: Query) -> None:
+    query.site[0] = -1
     for axis in range(len(tree.columns)):
         query.box[axis, LOW] = tree.boxes[number, axis, LOW]
         query.box[axis, HIGH] = tree.boxes[number, axis, HIGH]
@@ -127,9 +131,11 @@ def across_node(tree: Tree, rule: Rule, box: Floats, number: int) -> float:
 
 
 @inline
-def box_to_points(columns: Floats, rule: Rule, box: Floats, position: int) -> Lanes:
-    """The reduced distances from a box to the sites from a position on."""
-    total = spread(0.0)
+def from_query(columns: Floats, rule: Rule, query: Query, position: int) -> Lanes:
+    """The reduced distances to the sites from a position on. From a box they are lower bounds."""
+    if query.site[0] >= 0:
+        return to_points(columns, rule, query.site[0], position)
+    total, box = spread(0.0), query.box
     for axis in range(len(columns)):
         values = load(columns, (axis, position))
         total = fold_nearest(rule, total, (values, values), (box[axis, LOW], box[axis, HIGH]), axis)

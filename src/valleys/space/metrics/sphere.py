@@ -1,18 +1,18 @@
 """Great-circle distances: places on Earth, directions in the sky, and angles in radians."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from valleys.runtime.arrays import Floats
-from valleys.space import names
-from valleys.space.checks import column_names, is_sparse
-from valleys.space.columns import pick_columns
+from valleys.space.checks import is_sparse
 from valleys.space.embedding import Average, Embedding
 from valleys.space.metric import Definition, Params, register
 from valleys.space.metrics.spacetime import TakesSpeed
+from valleys.space.names import earth_axes, sky_axes
 from valleys.space.rules import ARC, Squares
 
 EARTH_RADIUS = 6_371_008.8  # The mean radius of the WGS 84 ellipsoid, in metres.
@@ -60,14 +60,13 @@ class GreatCircle(Definition):
     half_turn: float = 180.0
     is_sky: bool = False
 
-    def arrange(self, data: Any, params: Params) -> Any:
-        columns = column_names(data) or ()
-        places = names.sky_axes(columns) if self.is_sky else names.earth_axes(columns)
+    def column_order(self, names: Sequence[str]) -> list[int]:
+        places = sky_axes(names) if self.is_sky else earth_axes(names)
         order: list[Any] = list(places[::-1] if self.is_sky else places)
         # One name is enough to tell. The other columns fill the gaps, in their own order.
-        others = [column for column in range(len(columns)) if column not in order]
+        others = [column for column in range(len(names)) if column not in order]
         order = [others.pop(0) if at is None and others else at for at in order] + others
-        return data if None in order or order == sorted(order) else pick_columns(data, order)
+        return super().column_order(names) if None in order else order
 
     def check(self, points: Any, params: Params) -> None:
         """Refuse what cannot be two angles in the metric's unit."""
