@@ -147,8 +147,10 @@ def test_where_nothing_can_be_stored_the_page_says_so_and_asks_before_closing(ex
 
     expect(explorer.page.locator("#notice")).to_contain_text("cannot save your work")
     with explorer.page.expect_event("dialog") as asked:
-        explorer.page.close(run_before_unload=True)
+        explorer.page.evaluate("setTimeout(() => location.reload())")
+    asked.value.dismiss()
     assert asked.value.type == "beforeunload"
+    assert explorer.page.text_content("#clusters") == "1 cluster"
 
 
 def test_a_double_click_removes_one_cluster_keeps_the_focus_and_can_be_undone(explorer, ordering):

@@ -4,26 +4,35 @@ import { arrays, results, total } from "./data.js";
 import { resultOf, state } from "./state.js";
 
 const LEAST_OVERLAP = 0.7; // Jaccard's index, for a description to be borrowed
+const VOTERS = 100;
 const TYPICAL_ROWS = 5;
+
+/** The label that most of some positions have, if one does, by Boyer and Moore's vote. */
+function majority(labels, positions) {
+  let [label, lead] = [-1, 0];
+  for (const i of positions) {
+    if (!lead) label = labels[i];
+    lead += labels[i] === label ? 1 : -1;
+  }
+  return label;
+}
 
 /** Find the described cluster that is most like this one. Only its rows' majority can be. */
 function likeliest({ label, size, start, stop }) {
-  const { labels } = state.shown;
-  const members = [];
-  for (let i = labels.indexOf(label, start); members.length < size && i < stop; i++) {
-    if (labels[i] === label) members.push(i);
+  const labels = state.shown.labels.subarray(0, stop);
+  const voters = [];
+  for (let i = start; i >= 0; i = labels.indexOf(label, i + Math.ceil(size / VOTERS))) {
+    voters.push(i);
   }
   let best = { overlap: LEAST_OVERLAP };
   for (const result of results.filter(({ descriptions }) => descriptions)) {
-    let [other, lead] = [-1, 0]; // Boyer and Moore's vote
-    for (const i of members) {
-      if (!lead) other = result.labels[i];
-      lead += result.labels[i] === other ? 1 : -1;
-    }
-    const description = result.descriptions[other];
-    if (!description) continue;
-    const shared = members.reduce((count, i) => count + (result.labels[i] === other), 0);
-    const overlap = shared / (size + result.sizes[other] - shared);
+    const other = majority(result.labels, voters);
+    const [description, otherSize] = [result.descriptions[other], result.sizes[other]];
+    // The sizes bound the overlap, which spares most of the counting.
+    if (!description || Math.min(size / otherSize, otherSize / size) <= best.overlap) continue;
+    let shared = 0;
+    for (let i = start; i < stop; i++) shared += labels[i] === label && result.labels[i] === other;
+    const overlap = shared / (size + otherSize - shared);
     if (overlap > best.overlap) best = { ...description, overlap };
   }
   if (best.overlap === 1) return best;
