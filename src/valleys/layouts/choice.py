@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from valleys.layouts.graph import find_graph
+from valleys.layouts.graph import find_graph, local_dimension
 from valleys.runtime.arrays import Floats
 from valleys.runtime.job import Job
 from valleys.search.tiles.pivots import drawn
@@ -28,7 +28,7 @@ def may_help(space: Space, job: Job) -> bool:
     sample = space.take(np.sort(drawn(rows, _SAMPLE)))
     if columns <= PLAIN_COLUMNS and not space.is_sparse and _is_blurred_shape(sample.points):
         return False
-    return local_dimension(sample, job) >= _LEAST_DIMENSION
+    return local_dimension(find_graph(sample, job).distances) >= _LEAST_DIMENSION
 
 
 def _is_blurred_shape(points: Floats) -> bool:
@@ -36,17 +36,3 @@ def _is_blurred_shape(points: Floats) -> bool:
     centred = np.nan_to_num(points - points.mean(axis=0, dtype=float))
     spreads = np.linalg.svdvals(centred)
     return bool(spreads[0] > 1.5 * spreads[4] and spreads[4] < 1.25 * spreads[14])
-
-
-def local_dimension(space: Space, job: Job) -> float:
-    """How many dimensions the rows fill, from how the distance grows from neighbour to neighbour.
-
-    In d dimensions, j times the log of the step from the j-th to the next is exponential with the
-    mean 1 / d (Levina and Bickel, 2004). The median passes over near copies, and over gaps.
-    """
-    distances = find_graph(space, job).distances
-    distances = distances[(distances[:, 0] > 0) & (distances[:, -1] < np.inf)]
-    if not len(distances):
-        return 0.0
-    growth = np.median(np.diff(np.log(distances)) * np.arange(1, distances.shape[1]))
-    return np.log(2) / growth if growth else np.inf

@@ -18,6 +18,7 @@ _CLUSTERING = Schedule(30, 2, repulsion=2, softness=0.1), Schedule(50, 2, repuls
 # A map has less room. A soft push lets clusters pass through each other, and small steps at the end
 # keep close encounters from throwing nodes out.
 _MAPPING = Schedule(150, 2, repulsion=3, softness=1), Schedule(120, 0.3, repulsion=3, softness=0.1)
+_FARTHEST = 6  # Median deviations from the middle, at the start.
 _BLOCK = 1 << 13
 
 
@@ -58,7 +59,12 @@ def _diffuse(edges: Edges, columns: int, job: Job) -> Positions:
             job.map(partial(_average, edges, values, spare), len(values), _BLOCK)
             values, spare = spare, values
         parts.append(values)
-    return np.hstack(parts)
+    # What is apart keeps its noise while the rest evens out. Unclipped, it would dwarf all else.
+    values = np.hstack(parts)
+    sample = slice(None, None, 1 + len(values) // _BLOCK)
+    values -= np.median(values[sample], axis=0)
+    scale = np.median(np.abs(values[sample])) + np.float32(1e-20)
+    return values.clip(-_FARTHEST * scale, _FARTHEST * scale) / scale
 
 
 @kernel

@@ -23,8 +23,10 @@ _RECALL, _TRIALS = 0.985, 128
 _MOST_CELLS, _MOST_CELLS_IF_MANY, _MANY = 12, 8, 50_000
 _CLOSEST = 5  # The neighbours that tell how closely a row is attached.
 _ANCHORS = 15  # The random rows that tell how far off a row's strangers are.
-# A stray is so many times as loose as the usual row. Of real texts and images 1 to 3% are.
-_STRAY = 2
+_SAMPLE = 4096  # Nodes that tell the dimension.
+# A stray is so many deviations looser than the usual row on a log scale, within these factors.
+# Of real texts and images, under 1% are.
+_DEVIATIONS, _LEAST_FACTOR, _MOST_FACTOR = 3.5, 1.5, 2.2
 # The others grow like the square of a Euclidean distance, or may.
 _LENGTHS = {"euclidean", "seuclidean", "mahalanobis", "minkowski", "chebyshev"}
 
@@ -142,8 +144,25 @@ def find_strays(own: Floats, neighbours: Integers, looseness: Floats) -> Flags:
 
     The second test spares a group that is merely sparse.
     """
-    is_stray = own > _STRAY * np.median(looseness)
+    # The deviation comes from the lower half, which strays do not swell.
+    low, usual = np.quantile(looseness.clip(1e-150, 1e150), [0.16, 0.5], method="lower")
+    factor = np.clip(min(usual / low, 10) ** _DEVIATIONS, _LEAST_FACTOR, _MOST_FACTOR)
+    is_stray = own > factor * np.median(looseness)
     around = np.sort(np.append(looseness, np.inf)[neighbours[is_stray]])
     # Some of a stray's neighbours are strays too, so the closely attached ones set the standard.
-    is_stray[is_stray] = own[is_stray] > _STRAY * around[:, around.shape[1] // 4]
+    is_stray[is_stray] = own[is_stray] > _LEAST_FACTOR * around[:, around.shape[1] // 4]
     return is_stray | (neighbours < 0).all(axis=1)
+
+
+def local_dimension(distances: Floats) -> float:
+    """How many dimensions the rows fill, from how the distance grows from neighbour to neighbour.
+
+    In d dimensions, j times the log of the step from the j-th to the next is exponential with the
+    mean 1 / d (Levina and Bickel, 2004). The median passes over near copies, and over gaps.
+    """
+    distances = distances[drawn(len(distances), _SAMPLE)]
+    distances = distances[(distances[:, 0] > 0) & (distances[:, -1] < np.inf)]
+    if not len(distances):
+        return 0.0
+    growth = np.median(np.diff(np.log(distances)) * np.arange(1, distances.shape[1]))
+    return float(np.log(2) / growth) if growth else np.inf

@@ -37,6 +37,8 @@ class Layout:
         Each node's nearest others, from the nearest on, with -1 in the gaps.
     looseness : ndarray of float
         How far each node is from those, by which strays are told.
+    dimension : float
+        How many dimensions the rows fill around a typical one.
     recall : float
         The estimated share of the true neighbours that were found.
     points : array, sparse matrix or None
@@ -51,6 +53,7 @@ class Layout:
     positions: Positions
     neighbours: Integers
     looseness: Floats
+    dimension: float
     recall: float
     points: Any
     metric: Metric
@@ -158,6 +161,7 @@ def lay_out(space: Space, job: Job, columns: int = COLUMNS) -> Layout:
     strangers[nodes[rows]] = graph.stranger_distances(space, anchors, space, rows, job)
     neighbours = graph.without_strangers(neighbours, distances, strangers)
     looseness = graph.find_looseness(distances, strangers)
+    dimension = graph.local_dimension(distances)
     del distances
     edges = make_edges(neighbours, graph.find_strays(looseness, neighbours, looseness))
     return Layout(
@@ -165,6 +169,7 @@ def lay_out(space: Space, job: Job, columns: int = COLUMNS) -> Layout:
         positions=draw(edges, columns, job),
         neighbours=neighbours,
         looseness=looseness,
+        dimension=dimension,
         recall=recall,
         points=None if space.is_precomputed else space.points,
         metric=space.metric,

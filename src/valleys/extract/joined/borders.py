@@ -5,12 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from valleys.extract.joined.ward import Dendrogram
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.kernel import kernel
 from valleys.search.tiles.pivots import drawn
 
 _SAMPLE = 1 << 14
 _ROUNDS = 6
+# The narrowness of the first three splits. Gaussians and boxes in 8 to 384 columns measured 0.9 or
+# more, and 0.7 if stretched. Dense texts and images measured up to 0.7, and about 0.8 if few.
+_FIRST, _NARROW, _NARROW_IF_FEW, _FEW = 3, 0.7, 0.8, 500
+# Topics around a mixed middle split off later. Chance makes later splits narrower too, the more so
+# the fewer the dimensions and the nodes.
+_TESTED, _DIMENSIONS, _NARROW_IF_LATER, _LEAST_IF_LATER = 12, (10, 25), (0.4, 0.7), 100
 
 
 class Nodes(NamedTuple):
@@ -19,6 +26,21 @@ class Nodes(NamedTuple):
     points: Floats
     neighbours: Integers
     masses: Floats
+
+
+def has_bottleneck(
+    nodes: Nodes, tree: Dendrogram, pieces: Integers, splits: Integers, dimension: float
+) -> bool:
+    """Whether any of a part's first splits, from the top down, is narrower than chance makes one."""
+    first = _NARROW if tree.sizes[splits[0]] > _FEW else _NARROW_IF_FEW
+    later = np.interp(dimension, _DIMENSIONS, _NARROW_IF_LATER)
+    for rank, split in enumerate(splits[:_TESTED]):
+        if rank < _FIRST or tree.sizes[split] >= _LEAST_IF_LATER:
+            tops = tree.cut(np.array([split]))[pieces]
+            sides = (np.flatnonzero(tops == side) for side in tree.children[split - tree.pieces])
+            if narrowness(nodes, *sides) < (first if rank < _FIRST else later):
+                return True
+    return False
 
 
 def narrowness(nodes: Nodes, one: Integers, other: Integers) -> float:

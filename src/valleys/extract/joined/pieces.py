@@ -10,7 +10,7 @@ from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.disjoint import find_root, unite
 from valleys.runtime.kernel import kernel
 
-_LEAST_VALLEY, _LEAST_PART = 4, 5  # In rows.
+_LEAST_VALLEY, _LEAST_PART = 4, 8  # In rows.
 _LINKED = 9  # So that a group of ten rows can be a part of its own.
 _MOST_PARTS = 1 << 13  # The time to join grows with the square of the pieces.
 
@@ -20,10 +20,11 @@ def find_parts(ordering: Ordering, layout: Layout, masses: Floats) -> Integers:
 
     A stray is linked to nothing, so it is noise unless it has many copies.
     """
-    links = layout.neighbours[:, :_LINKED].copy()
-    links[np.append(layout.is_stray, True)[links] | layout.is_stray[:, None]] = -1
-    roots = np.arange(len(links))
-    _connect(links, roots)
+    is_linked = np.append(~layout.is_stray, False)
+    roots, sizes = np.arange(len(masses)), np.ones(len(masses), np.intp)
+    for others in layout.neighbours.T[:_LINKED]:
+        ends = np.flatnonzero(is_linked[:-1] & is_linked[others])
+        _fill(ends, others[ends].astype(np.intp), len(roots), roots, sizes)
     totals = np.bincount(roots, masses)
     is_kept = totals >= min(_LEAST_PART * np.median(masses[masses > 0]), totals.max())
     parts = np.empty(len(totals), np.intp)
@@ -53,19 +54,10 @@ def intersect(valleys: Integers, groups: Integers) -> tuple[Integers, Integers]:
 
 
 @kernel
-def _connect(links: Integers, roots: Integers) -> None:
-    for node in range(len(links)):
-        for slot in range(links.shape[1]):
-            if links[node, slot] >= 0:
-                unite(roots, node, links[node, slot])
-    for node in range(len(roots)):
-        roots[node] = find_root(roots, node)
-
-
-@kernel
 def _fill(
     ends: Integers, others: Integers, smallest: int, roots: Integers, sizes: Integers
 ) -> None:
+    """Join the sets at the ends of each edge in turn, unless both have the smallest size."""
     for edge in range(len(ends)):
         one, other = find_root(roots, ends[edge]), find_root(roots, others[edge])
         if one != other and (sizes[one] < smallest or sizes[other] < smallest):

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from valleys.extract.joined.borders import Nodes, narrowness, settle_borders
+from valleys.extract.joined.borders import Nodes, has_bottleneck, settle_borders
 from valleys.extract.joined.pieces import find_parts, find_valleys, intersect
 from valleys.extract.joined.ward import Dendrogram, join_pieces
 from valleys.extract.tree import look_up, number
@@ -21,12 +21,8 @@ from valleys.search.tiles.pivots import drawn
 
 _SAMPLE = 2048  # Nodes whose silhouettes are measured.
 _STEP = 1.06  # From one count that is tried to the next.
-# Gaussians and boxes in 8 to 384 columns measured 0.93 or more, and 0.75 if stretched. Texts and
-# images measured up to 0.55, and samples of 300 texts up to 0.82.
-_NARROW, _NARROW_IF_FEW, _FEW = 0.7, 0.85, 500
 # Below the default, a split's size counts for less: large clusters were found to be whole.
 _FINE_POWER = 0.75
-_TESTED = 3  # A part's first splits, of which one must be narrow.
 _SCALES = (1 / 18, 1 / 6), (1 / 6, 1 / 2), (2, 4)  # Of the layers, against the default count.
 
 _HIERARCHIES: WeakKeyDictionary[Ordering, "Hierarchy"] = WeakKeyDictionary()
@@ -52,7 +48,7 @@ class Hierarchy:
         self._of_rows, self._parts = numbers[layout.nodes], parts[kept]
         self._valleys = find_valleys(ordering, layout)[kept]
         self._layers: dict[float, list[int]] = {}
-        self._default = self._choose() if kept.any() else self._parts
+        self._default = self._choose(layout.dimension) if kept.any() else self._parts
 
     @property
     def count(self) -> int:
@@ -116,7 +112,7 @@ class Hierarchy:
             is_reached[sides] = is_reached[node] and min(masses[side] for side in sides) >= least
         return splits[is_reached[tree.children[splits - tree.pieces, 0]]]
 
-    def _choose(self) -> Integers:
+    def _choose(self, dimension: float) -> Integers:
         pieces, groups = intersect(self._valleys, self._parts)
         tree = join_pieces(self._nodes.points, pieces, groups)
         parts = len(np.unique(groups))
@@ -127,7 +123,7 @@ class Hierarchy:
             ]
         for part in np.unique(tree.groups[splits[parts - 1 :]]):
             is_inside = tree.groups[splits] == part
-            if not any(self._is_narrow(tree, pieces, node) for node in splits[is_inside][:_TESTED]):
+            if not has_bottleneck(self._nodes, tree, pieces, splits[is_inside], dimension):
                 splits = splits[~is_inside]
         labels = np.unique(tree.cut(splits), return_inverse=True)[1][pieces]
         # A node's farther neighbours may lie in another part, which must not draw it over.
@@ -151,14 +147,9 @@ class Hierarchy:
             inside = np.count_nonzero(look_up(labels, around) == own[:, None])
             modularity = inside / edges - np.square(shares).sum()
             # Alone, the silhouette is drawn to two clusters, and to the layout's smallest clumps.
-            return tree.silhouette(nodes, points, own) * np.sqrt(max(modularity, 0))
+            return tree.silhouette(nodes, points, own) * max(modularity, 0)
 
         return max(counts.tolist(), key=score)
-
-    def _is_narrow(self, tree: Dendrogram, pieces: Integers, node: int) -> bool:
-        tops, sides = tree.cut(np.array([node]))[pieces], tree.children[node - tree.pieces]
-        limit = _NARROW if len(pieces) > _FEW else _NARROW_IF_FEW
-        return narrowness(self._nodes, *(np.flatnonzero(tops == side) for side in sides)) < limit
 
     @cached_property
     def _tree(self) -> tuple[Dendrogram, Integers]:
