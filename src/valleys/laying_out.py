@@ -90,4 +90,4 @@ def order_layout(
     ordering = order_space(laid_out, min_samples, max_eps, Job(job.threads, job.progress))
     ordering = replace(ordering, layout=found, recall=found.recall if approximate else None)
     is_optional = is_automatic and space.points.shape[1] <= PLAIN_COLUMNS
-    return None if is_optional and hierarchy_of(ordering).divided < 0.5 else ordering
+    return None if is_optional and hierarchy_of(ordering).is_plain else ordering

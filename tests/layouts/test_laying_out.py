@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -5,6 +7,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.manifold import trustworthiness
 from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import kneighbors_graph
 
 import valleys
 from wellformed import assert_well_formed
@@ -174,3 +177,76 @@ def test_bad_options_are_named():
     for count in 0, 17, 2.5:
         with pytest.raises(ValueError, match="n_components must be"):
             valleys.layout(X, count)
+
+
+@pytest.fixture(scope="module")
+def themes():
+    """Twelve topics in three themes."""
+    random, y = np.random.default_rng(0), np.arange(12).repeat(100)
+    centres = random.normal(0, 1.2, (3, 160)).repeat(4, axis=0) + random.normal(0, 0.8, (12, 160))
+    return valleys.cluster(centres[y] + random.normal(0, 2, (len(y), 160))), y
+
+
+def test_layers_nest_from_coarse_to_finer_than_the_default(themes):
+    clusters, _ = themes
+    layers = clusters.layers
+    assert layers[0].n_clusters < clusters.n_clusters < layers[-1].n_clusters
+    for coarse, fine in pairwise(layers):
+        assert len({*zip(coarse.labels, fine.labels, strict=True)}) == len({*fine.labels})
+        again = valleys.extract.auto(clusters.ordering, n_clusters=fine.n_clusters)
+        assert_array_equal(again.labels, fine.labels)
+
+
+def test_any_count_can_be_asked_for(themes):
+    clusters, y = themes
+    for count in [*range(1, 15), 60]:
+        told = valleys.extract.auto(clusters.ordering, n_clusters=count)
+        assert told.n_clusters == count
+        assert_well_formed(told)
+    assert adjusted_rand_score(y, valleys.extract.auto(clusters.ordering, 12).labels) > 0.9
+    with pytest.raises(ValueError, match=r"from 1 to \d+ clusters"):
+        valleys.extract.auto(clusters.ordering, n_clusters=1000)
+
+
+@pytest.mark.parametrize(("count", "least"), [(None, 150), (None, 700), (7, 90), (20, 25)])
+def test_no_cluster_is_smaller_than_asked(themes, count, least):
+    found = valleys.extract.auto(themes[0].ordering, count, least)
+    assert found.summary()["size"].min() >= least
+    assert found.n_clusters == count or (count is None and found.n_clusters < 12)
+
+
+def test_texts_that_share_no_word_are_noise():
+    random, y = np.random.default_rng(0), np.arange(5).repeat(80)
+    words = np.zeros((len(y) + 31, 300))
+    for row, topic in enumerate(y):
+        words[row, [*(50 * topic + random.integers(25, size=5)), random.integers(250)]] = 1
+    words[400:430, 260:290] = np.eye(30)  # The last row has no word at all.
+    X = csr_array(words / np.linalg.norm(words, axis=1, keepdims=True).clip(1))
+    clusters = valleys.cluster(X)
+    assert adjusted_rand_score(y, clusters.labels[:400]) > 0.97
+    assert (clusters.labels[400:] < 0).all()
+    places = clusters.ordering.layout.map()
+    assert np.ptp(places) < 3 * np.ptp(places[:400])
+
+
+def test_a_sparse_graph_of_few_neighbours_can_be_laid_out():
+    X, y = topics(6, 60, spread=1)
+    graph = kneighbors_graph(X, 10, mode="distance")
+    labels = valleys.cluster(graph, metric="precomputed", layout=True).labels
+    assert adjusted_rand_score(y, labels) > 0.97
+
+
+@pytest.mark.parametrize("radius", [1e-9, 0.3])
+def test_a_radius_counts_in_the_layout(radius):
+    clusters = valleys.cluster(topics(4)[0], layout=True, max_eps=radius)
+    is_beyond = np.isinf(clusters.ordering.core_distances) & (clusters.ordering.border_source < 0)
+    assert is_beyond.any() and (clusters.labels[is_beyond] < 0).all()
+    assert_well_formed(clusters)
+
+
+def test_rows_without_weight_get_their_topics():
+    X, y = topics(6, spread=1)
+    weights = (np.arange(len(X)) % 3 > 0) * (y > 0) * 2.5
+    clusters = valleys.cluster(X, sample_weight=weights)
+    assert adjusted_rand_score(y[y > 0], clusters.labels[y > 0]) > 0.97
+    assert clusters.n_clusters == 5

@@ -23,10 +23,11 @@ _RECALL, _TRIALS = 0.985, 128
 _MOST_CELLS, _MOST_CELLS_IF_MANY, _MANY = 12, 8, 50_000
 _CLOSEST = 5  # The neighbours that tell how closely a row is attached.
 _ANCHORS = 15  # The random rows that tell how far off a row's strangers are.
-_SAMPLE = 4096  # Nodes that tell the dimension.
+_SAMPLE = 4096  # Nodes that tell the dimension, and the usual looseness.
 # A stray is so many deviations looser than the usual row on a log scale, within these factors.
-# Of real texts and images, under 1% are.
+# Of real texts and images, up to 1% are.
 _DEVIATIONS, _LEAST_FACTOR, _MOST_FACTOR = 3.5, 1.5, 2.2
+_ROUNDS = 4
 # The others grow like the square of a Euclidean distance, or may.
 _LENGTHS = {"euclidean", "seuclidean", "mahalanobis", "minkowski", "chebyshev"}
 
@@ -139,17 +140,26 @@ def find_looseness(distances: Floats, strangers: Floats) -> Floats:
     return np.where(reach == 0, 0, np.nan_to_num(looseness, nan=np.inf, posinf=np.inf))
 
 
-def find_strays(own: Floats, neighbours: Integers, looseness: Floats) -> Flags:
+def find_strays(neighbours: Integers, looseness: Floats) -> Flags:
+    """Mark the stray nodes. Among many of them, some have only each other as neighbours."""
+    is_stray = np.zeros(len(looseness), bool)
+    for _ in range(_ROUNDS):
+        is_stray = are_strays(looseness, neighbours, looseness, is_stray)
+    return is_stray
+
+
+def are_strays(own: Floats, neighbours: Integers, looseness: Floats, known: Flags) -> Flags:
     """Mark the rows that are far looser than the usual node, and than their own neighbours.
 
-    The second test spares a group that is merely sparse.
+    The second test spares a group that is merely sparse. A quarter of the neighbours must fail it,
+    by being closely attached or known strays.
     """
     # The deviation comes from the lower half, which strays do not swell.
-    low, usual = np.quantile(looseness.clip(1e-150, 1e150), [0.16, 0.5], method="lower")
+    sample = looseness[:: 1 + len(looseness) // _SAMPLE].clip(1e-150, 1e150)
+    low, usual = np.quantile(sample, [0.16, 0.5], method="lower")
     factor = np.clip(min(usual / low, 10) ** _DEVIATIONS, _LEAST_FACTOR, _MOST_FACTOR)
-    is_stray = own > factor * np.median(looseness)
-    around = np.sort(np.append(looseness, np.inf)[neighbours[is_stray]])
-    # Some of a stray's neighbours are strays too, so the closely attached ones set the standard.
+    is_stray = own.clip(max=1e150) > factor * usual
+    around = np.sort(np.append(np.where(known, 0, looseness), np.inf)[neighbours[is_stray]])
     is_stray[is_stray] = own[is_stray] > _LEAST_FACTOR * around[:, around.shape[1] // 4]
     return is_stray | (neighbours < 0).all(axis=1)
 

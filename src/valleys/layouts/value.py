@@ -77,7 +77,7 @@ class Layout:
     @cached_property
     def is_stray(self) -> Flags:
         """By node, whether it is unrelated even to its nearest others."""
-        return graph.find_strays(self.looseness, self.neighbours, self.looseness)
+        return graph.find_strays(self.neighbours, self.looseness)
 
     def edges(self) -> Edges:
         return make_edges(self.neighbours, self.is_stray)
@@ -113,9 +113,8 @@ class Layout:
             lengths = graph.as_lengths(space, distances)
             nodes = graph.without_strangers(self.nodes[rows], lengths, strangers)
             votes = job.map(lambda start, stop: self._central(nodes[start:stop]), len(rows), _BLOCK)
-        is_stray = graph.find_strays(
-            graph.find_looseness(lengths, strangers), nodes, self.looseness
-        )
+        own = graph.find_looseness(lengths, strangers)
+        is_stray = graph.are_strays(own, nodes, self.looseness, self.is_stray)
         chosen = np.where(is_stray, -1, rows[np.arange(len(rows)), np.concatenate(votes)])
         return np.where(distances[:, 0] == 0, rows[:, 0], chosen)
 
@@ -163,7 +162,7 @@ def lay_out(space: Space, job: Job, columns: int = COLUMNS) -> Layout:
     looseness = graph.find_looseness(distances, strangers)
     dimension = graph.local_dimension(distances)
     del distances
-    edges = make_edges(neighbours, graph.find_strays(looseness, neighbours, looseness))
+    edges = make_edges(neighbours, graph.find_strays(neighbours, looseness))
     return Layout(
         nodes=nodes,
         positions=draw(edges, columns, job),

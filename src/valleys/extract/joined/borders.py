@@ -31,7 +31,7 @@ class Nodes(NamedTuple):
 def has_bottleneck(
     nodes: Nodes, tree: Dendrogram, pieces: Integers, splits: Integers, dimension: float
 ) -> bool:
-    """Whether any of a part's first splits, from the top down, is narrower than chance makes one."""
+    """Whether any of a part's splits, from the top down, is narrower than chance makes one."""
     first = _NARROW if tree.sizes[splits[0]] > _FEW else _NARROW_IF_FEW
     later = np.interp(dimension, _DIMENSIONS, _NARROW_IF_LATER)
     for rank, split in enumerate(splits[:_TESTED]):
@@ -64,12 +64,9 @@ def narrowness(nodes: Nodes, one: Integers, other: Integers) -> float:
     return float(((crossing + 1) / (np.minimum(before, after) + 1))[between].min())
 
 
-def settle_borders(nodes: Nodes, labels: Integers, least: float) -> Integers:
-    """Move each node to the nearest centre among its neighbours' clusters, and then let them vote.
-
-    No cluster vanishes, or falls below a mass of ``least``.
-    """
-    count, first = labels.max() + 1, labels
+def settle_borders(nodes: Nodes, labels: Integers) -> Integers:
+    """Move each node to the nearest centre among its neighbours' clusters. Then let those vote."""
+    count = labels.max() + 1
     weights = np.arange(1, nodes.neighbours.shape[1] + 1) ** -0.5
     for _ in range(_ROUNDS):
         sums = np.stack([np.bincount(labels, axis, count) for axis in nodes.points.T], axis=1)
@@ -79,6 +76,12 @@ def settle_borders(nodes: Nodes, labels: Integers, least: float) -> Integers:
     for _ in range(_ROUNDS):
         before, labels = labels, labels.copy()
         _to_most_votes(nodes.neighbours, weights, np.zeros(count), before, labels)
+    return labels
+
+
+def keep_clusters(nodes: Nodes, first: Integers, labels: Integers, least: float) -> Integers:
+    """Give its first nodes back to each cluster that has dwindled, or is lighter than ``least``."""
+    count = first.max() + 1
     is_restored = np.zeros(count, bool)
     while (is_short := _fall_short(nodes, labels, count, least) & ~is_restored).any():
         is_restored |= is_short

@@ -24,7 +24,7 @@ def find_parts(ordering: Ordering, layout: Layout, masses: Floats) -> Integers:
     roots, sizes = np.arange(len(masses)), np.ones(len(masses), np.intp)
     for others in layout.neighbours.T[:_LINKED]:
         ends = np.flatnonzero(is_linked[:-1] & is_linked[others])
-        _fill(ends, others[ends].astype(np.intp), len(roots), roots, sizes)
+        _fill(ends, others[ends].astype(np.intp), len(roots), 1, roots, sizes)
     totals = np.bincount(roots, masses)
     is_kept = totals >= min(_LEAST_PART * np.median(masses[masses > 0]), totals.max())
     parts = np.empty(len(totals), np.intp)
@@ -36,14 +36,16 @@ def find_parts(ordering: Ordering, layout: Layout, masses: Floats) -> Integers:
 
 
 def find_valleys(ordering: Ordering, layout: Layout) -> Integers:
-    """By node, a number for its valley. Valleys fill from the bottom, and large ones stay apart."""
+    """By node, a number for its valley. Valleys fill from the bottom up to a least size."""
     rows = np.argsort(ordering.reachability, kind="stable")
     rows = rows[ordering.predecessor[rows] >= 0]
     roots, sizes = np.arange(len(layout.positions)), np.ones(len(layout.positions), np.intp)
     # Their number then grows with the root of the rows, and the time to join them in proportion.
     smallest = max(_LEAST_VALLEY, math.isqrt(len(roots)) // 16)
     nodes = layout.nodes.astype(np.intp)
-    _fill(nodes[rows], nodes[ordering.predecessor[rows]], smallest, roots, sizes)
+    # If a valley went on growing from the start, a smooth cluster would be a single one.
+    for small_ends in 2, 1:
+        _fill(nodes[rows], nodes[ordering.predecessor[rows]], smallest, small_ends, roots, sizes)
     return roots
 
 
@@ -55,12 +57,17 @@ def intersect(valleys: Integers, groups: Integers) -> tuple[Integers, Integers]:
 
 @kernel
 def _fill(
-    ends: Integers, others: Integers, smallest: int, roots: Integers, sizes: Integers
+    ends: Integers,
+    others: Integers,
+    smallest: int,
+    small_ends: int,
+    roots: Integers,
+    sizes: Integers,
 ) -> None:
-    """Join the sets at the ends of each edge in turn, unless both have the smallest size."""
+    """Join the sets at the ends of each edge in turn, if so many of the two are still too small."""
     for edge in range(len(ends)):
         one, other = find_root(roots, ends[edge]), find_root(roots, others[edge])
-        if one != other and (sizes[one] < smallest or sizes[other] < smallest):
+        if one != other and int(sizes[one] < smallest) + int(sizes[other] < smallest) >= small_ends:
             sizes[unite(roots, one, other)] = sizes[one] + sizes[other]
     for node in range(len(roots)):
         roots[node] = find_root(roots, node)

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from valleys.extract.joined.borders import Nodes, has_bottleneck, settle_borders
+from valleys.extract.joined.borders import Nodes, has_bottleneck, keep_clusters, settle_borders
 from valleys.extract.joined.pieces import find_parts, find_valleys, intersect
 from valleys.extract.joined.ward import Dendrogram, join_pieces
 from valleys.extract.tree import look_up, number
@@ -24,6 +24,7 @@ _STEP = 1.06  # From one count that is tried to the next.
 # Below the default, a split's size counts for less: large clusters were found to be whole.
 _FINE_POWER = 0.75
 _SCALES = (1 / 18, 1 / 6), (1 / 6, 1 / 2), (2, 4)  # Of the layers, against the default count.
+_MANY_STRAYS, _LARGE = 0.02, 50
 
 _HIERARCHIES: WeakKeyDictionary[Ordering, "Hierarchy"] = WeakKeyDictionary()
 
@@ -56,13 +57,16 @@ class Hierarchy:
         return int(self._default.max(initial=-1)) + 1
 
     @property
-    def divided(self) -> float:
-        """The share of the nodes in those parts of the graph that hold several clusters."""
+    def is_plain(self) -> bool:
+        """Whether the rows as given would show as much: groups that gaps set apart, or just one."""
         if not self.count:
-            return 0.0
-        return float(
-            np.mean((np.bincount(intersect(self._default, self._parts)[1]) > 1)[self._parts])
-        )
+            return True
+        clusters_in_part = np.bincount(intersect(self._default, self._parts)[1])
+        if np.mean(clusters_in_part[self._parts] > 1) >= 0.5:
+            return False
+        # Strays beside large groups are told better here. Beside small ones they make false parts.
+        has_strays = np.mean(self._of_rows < 0) > _MANY_STRAYS
+        return not (has_strays and self.count > 1 and np.bincount(self._default).min() >= _LARGE)
 
     def labels(self, count: int | None = None, least: float = 0) -> Integers:
         """By row, one of so many clusters that each have a mass of ``least``, or -1 for noise."""
@@ -72,22 +76,47 @@ class Hierarchy:
             return look_up(self._default, self._of_rows)
         if self._nodes.masses.sum() < least and count is None:
             return np.full(len(self._of_rows), -1)
-        tree, nested = self._tree[0], self._allowed(self._nested, least)
         if count is None or count in self.layers(least):
-            count = count or self._default_count(least)
-            return look_up(self._cut(nested[: count - 1]), self._of_rows)
-        if count > len(nested) + 1:
-            counts = f"from 1 to {len(nested) + 1:,} clusters" if len(nested) else "only 1"
+            splits = self._allowed(*self._tree, self._nested, least)
+            labels = _cut(*self._tree, splits[: (count or self._default_count(least)) - 1])
+        else:
+            labels = self._tightest(count, least)
+        return look_up(labels, self._of_rows)
+
+    def _tightest(self, count: int, least: float) -> Integers:
+        """A count that is no layer's need not nest, so a few cuts compete for it, as in k-means."""
+        found, most = [], 1
+        for tree, pieces, power in (
+            (*self._free_tree, 1),
+            (*self._free_tree, 0.5),
+            (*self._tree, _FINE_POWER),
+        ):
+            splits = tree.splits((self.count - 1, tree.gains()), (tree.pieces, tree.gains(power)))
+            splits = self._allowed(tree, pieces, splits, least)
+            most = max(most, len(splits) + 1)
+            if count <= len(splits) + 1:
+                first = _cut(tree, pieces, splits[: count - 1])
+                found.append(
+                    keep_clusters(self._nodes, first, settle_borders(self._nodes, first), least)
+                )
+        if not found:
+            counts = f"from 1 to {most:,} clusters" if most > 1 else "only 1"
             raise ValueError(f"n_clusters={count:,} cannot be had: this data has {counts}.")
-        # Other counts need not nest, so small clusters of the default may give way to large ones.
-        stages = (self.count - 1, tree.gains()), (tree.pieces, tree.gains(_FINE_POWER))
-        splits = self._allowed(tree.splits(*stages), least)[: count - 1]
-        return look_up(settle_borders(self._nodes, self._cut(splits), least), self._of_rows)
+        return min(found, key=self._squares)
+
+    def _squares(self, labels: Integers) -> float:
+        """The sum of the squared distances from the clusters' centres."""
+        points, sizes = self._nodes.points, np.bincount(labels)
+        between = sum((np.bincount(labels, axis) ** 2 / sizes).sum() for axis in points.T)
+        return float(np.square(points).sum() - between)
 
     def layers(self, least: float = 0) -> list[int]:
         """The counts of some nested clusterings: the default, and the best at other scales."""
         if least not in self._layers:
-            own, splits = self._default_count(least), self._allowed(self._nested, least)
+            own, splits = (
+                self._default_count(least),
+                self._allowed(*self._tree, self._nested, least),
+            )
             counts = [own]
             for low, high in _SCALES:
                 first, last = max(2, int(own * low) + 1), min(int(own * high), len(splits) + 1)
@@ -97,11 +126,12 @@ class Hierarchy:
         return self._layers[least]
 
     def _default_count(self, least: float) -> int:
-        return 1 + len(self._allowed(self._nested[: self.count - 1], least))
+        return 1 + len(self._allowed(*self._tree, self._nested[: self.count - 1], least))
 
-    def _allowed(self, splits: Integers, least: float) -> Integers:
+    def _allowed(
+        self, tree: Dendrogram, pieces: Integers, splits: Integers, least: float
+    ) -> Integers:
         """Those of some splits, from the root down, that leave so much mass on both sides."""
-        tree, pieces = self._tree
         if not least:
             return splits
         masses = np.bincount(pieces, self._nodes.masses).tolist()
@@ -125,11 +155,12 @@ class Hierarchy:
             is_inside = tree.groups[splits] == part
             if not has_bottleneck(self._nodes, tree, pieces, splits[is_inside], dimension):
                 splits = splits[~is_inside]
-        labels = np.unique(tree.cut(splits), return_inverse=True)[1][pieces]
+        labels = _cut(tree, pieces, splits)
         # A node's farther neighbours may lie in another part, which must not draw it over.
         neighbours = self._nodes.neighbours.copy()
         neighbours[self._parts[neighbours] != self._parts[:, None]] = -1
-        return settle_borders(self._nodes._replace(neighbours=neighbours), labels, 0)
+        labels = settle_borders(self._nodes._replace(neighbours=neighbours), labels)
+        return number(np.bincount(labels) > 0)[labels]
 
     def _best_count(
         self, tree: Dendrogram, pieces: Integers, splits: Integers, first: int, last: int
@@ -164,9 +195,15 @@ class Hierarchy:
         coarse = self.count - 1, _groups_first(tree, tree.gains())
         return tree.splits(coarse, (tree.pieces, tree.gains(_FINE_POWER)))
 
-    def _cut(self, splits: Integers) -> Integers:
-        tree, pieces = self._tree
-        return np.unique(tree.cut(splits), return_inverse=True)[1][pieces]
+    @cached_property
+    def _free_tree(self) -> tuple[Dendrogram, Integers]:
+        """A tree that heeds neither the parts nor the default clusters."""
+        pieces, groups = intersect(self._valleys, np.zeros_like(self._parts))
+        return join_pieces(self._nodes.points, pieces, groups), pieces
+
+
+def _cut(tree: Dendrogram, pieces: Integers, splits: Integers) -> Integers:
+    return np.unique(tree.cut(splits), return_inverse=True)[1][pieces]
 
 
 def _groups_first(tree: Dendrogram, gains: Floats) -> Floats:
