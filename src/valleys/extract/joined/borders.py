@@ -17,7 +17,7 @@ _ROUNDS = 6
 _FIRST, _NARROW, _NARROW_IF_FEW, _FEW = 3, 0.7, 0.8, 500
 # Topics around a mixed middle split off later. Chance makes later splits narrower too, the more so
 # the fewer the dimensions and the nodes.
-_TESTED, _DIMENSIONS, _NARROW_IF_LATER, _LEAST_IF_LATER = 12, (10, 25), (0.4, 0.7), 100
+_TESTED, _DIMENSIONS, _NARROW_IF_LATER, _LEAST_IF_LATER = 32, (10, 25), (0.4, 0.7), 100
 
 
 class Nodes(NamedTuple):
