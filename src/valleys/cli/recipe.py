@@ -39,8 +39,8 @@ def file_recipe(
     command, given = f"{command} {_join(_words(chosen, settings))}", ""
     if options["algorithm"] == "dbscan":
         given = f"--algorithm dbscan --eps {clusters.parameters['eps']}"
-    python = None if settings or not is_repeatable(clusters) else _reading(name, source, chosen)
-    if python is None:  # Only the command takes these options, so Python goes on from its result.
+    python = "" if settings or not is_repeatable(clusters) else _reading(name, source, chosen)
+    if not python:  # Only the command takes these options, so Python goes on from its result.
         saved = f"{whole.stem}-run.npz"
         first = " ".join(
             [*command.splitlines(), *given.split(), *_join(["--save", saved]).splitlines()]
@@ -53,8 +53,8 @@ def _loading(saved: str) -> str:
     return f"clusters = valleys.load({saved!r})\nordering = clusters.ordering"
 
 
-def _reading(name: str, source: Source, chosen: Mapping[str, Any]) -> str | None:
-    """Write the options as calls of ``read`` and ``cluster``, if those take them all."""
+def _reading(name: str, source: Source, chosen: Mapping[str, Any]) -> str:
+    """Write the options as calls of ``read`` and ``cluster``, or "" unless those take them all."""
     reading = tables.given(chosen, signature(valleys.read).parameters)
     rest = {option: value for option, value in chosen.items() if option not in reading}
     table, points = source.table, source.points
@@ -67,7 +67,7 @@ def _reading(name: str, source: Source, chosen: Mapping[str, Any]) -> str | None
     if rest.keys() - signature(valleys.cluster).parameters or len({*table.names}) < len(
         table.names
     ):
-        return None
+        return ""
     return (
         f"table = {call_code('valleys.read', repr(name), reading)}\n"
         f"ordering = {call_code('valleys.cluster', 'table', rest)}.ordering"
