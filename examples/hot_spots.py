@@ -1,6 +1,8 @@
-"""Find the hot spots among GPS points: python hot_spots.py [CSV with name, lat and lon]."""
+"""Find where half of the events lie, and map it: python hot_spots.py [points [share]].
 
-import csv
+The points are any file that valleys reads, such as a CSV with lat and lon, or a GeoPackage.
+"""
+
 import sys
 from pathlib import Path
 
@@ -8,22 +10,28 @@ import numpy as np
 
 import valleys
 
-path = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).with_name("places.csv")
-with path.open(encoding="utf-8", newline="") as file:
-    rows = list(csv.DictReader(file))
-places = np.array([[row["lat"], row["lon"]] for row in rows], dtype=float)
+path = sys.argv[1] if len(sys.argv) > 1 else Path(__file__).with_name("places.csv")
+share = float(sys.argv[2]) if len(sys.argv) > 2 else 0.5
 
-# The earth metric takes degrees and gives metres.
-clusters = valleys.cluster(places, metric="earth")
-print(f"{clusters.n_clusters} hot spots among {len(places):,} points. The largest:")
-spots = clusters.summary()
-for spot in np.argsort(-spots["size"])[:10]:
-    centre = rows[spots["representative"][spot]]["name"]
-    print(
-        f"{spots['size'][spot]:6,} points within {spots['extent'][spot] / 1000:4.0f} km of {centre}"
-    )
+events = valleys.read(path)
+districts = valleys.cluster(events)
+# The same ordering answers for any share or radius, with no new search.
+spots = valleys.extract.threshold(districts.ordering, share=share)
+outlines = spots.outlines()
 
-# The same ordering answers for any radius, with no new search.
-for kilometres in (10, 25, 50):
-    cut = valleys.extract.threshold(clusters.ordering, eps=1000 * kilometres)
-    print(f"Within {kilometres} km: {cut.n_clusters} spots, {cut.n_noise:,} points in none")
+scale, unit = (1e6, "km²") if outlines.unit == "m" else (1, "square units")
+print(
+    f"{districts.n_clusters} districts cover {districts.outlines().area.sum() / scale:,.0f} {unit}."
+)
+print(
+    f"{len(outlines)} hot spots hold {outlines.count.sum():,} of {len(events):,} points "
+    f"in {outlines.area.sum() / scale:,.0f} {unit}. The largest:"
+)
+descriptions = spots.describe(events)
+for spot in np.argsort(-outlines.count)[:10]:
+    area = outlines.area[spot] / scale
+    print(f"{outlines.count[spot]:6,} in {area:8,.1f} {unit}: {descriptions[spot].name}")
+
+valleys.write(outlines, "hot_spots.gpkg")
+valleys.plot.points(spots).figure.savefig("hot_spots.png", dpi=150)
+print("Wrote hot_spots.gpkg and hot_spots.png.")

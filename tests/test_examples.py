@@ -11,7 +11,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
-        ("hot_spots.py", r"\d\d+ hot spots among 7,423 points(?s:.*)Within 50 km"),
+        ("hot_spots.py", r"\d\d+ hot spots hold 3,7\d\d of 7,423 points(?s:.*)Wrote"),
         ("topics.py", r"\d\d+ topics among(?s:.*)random variable"),
         ("odd_rows.py", r"178 rows(?s:.*)Row +122 scores"),
     ],

@@ -45,6 +45,37 @@ def places() -> None:
     save("dendrogram")
 
 
+def hot_spots() -> None:
+    """The steps of maps.md."""
+    towns = valleys.read(PLACES)
+    spots = extract.threshold(valleys.cluster(towns).ordering, share=0.5)
+    outlines = spots.outlines().to_frame()
+    _, (whole, part) = plt.subplots(
+        1, 2, figsize=(9, 3.3), width_ratios=[1.75, 1], layout="constrained"
+    )
+    for ax, size in (whole, 0.6), (part, 1.5):
+        outlines.plot(ax=ax, facecolor="#f6c9a8", edgecolor="#c2410c", linewidth=0.6)
+        ax.scatter(towns["lon"], towns["lat"], size, "#334155", linewidths=0)
+        ax.tick_params(labelsize=7)
+    part.set(xlim=(-81, -69.5), ylim=(36.5, 44))
+    save("hot-spots")
+
+
+def droplets() -> None:
+    """The data and the steps of scans.md."""
+    rng = np.random.default_rng(0)
+    centres = [[0, 0, 15], [30, 16, 8], [12, 20, 22], [17, 8, 10]]
+    centres = np.repeat(centres, [900, 600, 400, 200], axis=0)
+    atoms = np.vstack([rng.normal(centres, 1.1), rng.uniform(0, 30, (400, 3))]) % 30
+    _, axes = plt.subplots(1, 2, figsize=(8, 4), layout="constrained")
+    for ax, title, params in zip(axes, ["box=30", "No box"], [{"box": 30}, None], strict=True):
+        ordering = valleys.optics(atoms, min_samples=8, metric_params=params)
+        plot.points(extract.threshold(ordering, eps=1.5), ax=ax, columns=(0, 1))
+        ax.set(aspect=1, xlabel="x", ylabel="y")
+        ax.set_title(title, loc="left", fontsize=9)
+    save("droplets")
+
+
 def tutorial() -> None:
     """The data and the steps of tutorial.md."""
     rng = np.random.default_rng(0)
@@ -109,5 +140,5 @@ def explorer() -> None:
 
 if __name__ == "__main__":
     plt.switch_backend("agg")
-    for make in places, subspaces, explorer, tutorial:
+    for make in places, hot_spots, droplets, subspaces, explorer, tutorial:
         make()

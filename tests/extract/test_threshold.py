@@ -7,6 +7,7 @@ from sklearn.cluster import cluster_optics_dbscan
 import naive
 import plots
 import samples
+import valleys
 from valleys import extract
 from valleys.extract.threshold import cut
 
@@ -95,3 +96,25 @@ def test_needs_exactly_one_way_to_cut(arguments):
 def test_eps_above_max_eps_is_refused():
     with pytest.raises(ValueError, match=r"max_eps.*\[0, 5\]"):
         extract.threshold(plots.line(0, 1, min_samples=2, max_eps=5), 6)
+
+
+@pytest.mark.parametrize("shape", ["blobs", "lattice", "duplicates"])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_a_share_is_cut_at_the_lowest_height_that_holds_it(shape, is_weighted):
+    rng = np.random.default_rng(0)
+    weights = rng.integers(1, 4, 100) if is_weighted else np.ones(100, int)
+    points = samples.points(shape, rng, 100, 2)
+    ordering = valleys.optics(points, 5, sample_weight=weights if is_weighted else None)
+
+    for percent in 1, 7, 50, 90, 100:
+        clusters = extract.threshold(ordering, share=percent / 100)
+        eps = clusters.parameters["eps"]
+        lower = extract.threshold(ordering, np.nextafter(eps, 0))
+        assert 100 * weights[clusters.labels >= 0].sum() >= percent * weights.sum()
+        assert eps == 0 or 100 * weights[lower.labels >= 0].sum() < percent * weights.sum()
+
+
+def test_a_share_beyond_max_eps_names_the_most():
+    ordering = valleys.optics([[0], [1], [2], [50]], 2, max_eps=5)
+    with pytest.raises(ValueError, match=r"80% of the rows.* 75% can be"):
+        extract.threshold(ordering, share=0.8)

@@ -22,6 +22,7 @@ from valleys.space.checks import check_weights, is_chunked, is_sparse
 from valleys.tables import names
 from valleys.tables.dates import read_dates
 from valleys.tables.frames import as_table
+from valleys.tables.geometry import find_degrees
 from valleys.tables.kinds import Kind, kinds
 from valleys.tables.table import Matrix, Table
 
@@ -189,6 +190,8 @@ def _findings(table: Table, column_kinds: list[Kind], groups: Groups) -> Iterato
             latitudes, longitudes = table.each_column(pair)
             name = ", ".join(table.names[at] for at in sorted(pair))
             yield find_places(name, latitudes, longitudes, groups, pair in skies)
+    if not done and (degrees := find_degrees(table)) is not None:
+        yield find_places("geometry", degrees[:, 1], degrees[:, 0], groups, False)
     for column, kind in enumerate(column_kinds):
         if column not in done and not _holds_the_labels(table, column, groups):
             yield from _of_column(

@@ -208,6 +208,11 @@ def _add_dimensions(header: Any, cloud: Cloud) -> dict[str, NDArray[Any]]:
     header.add_extra_dims(
         [laspy.ExtraBytesParams(name, each.dtype) for name, each in added.items()]
     )
+    # laspy 2.7 would record the first point's value as each dimension's least and greatest.
+    for record in header.vlrs.get("ExtraBytesVlr"):
+        for each in record.extra_bytes_structs:
+            if each.data_type:  # Without one, the options are a count of bytes.
+                each.options &= ~(each.MIN_BIT_MASK | each.MAX_BIT_MASK)
     return placed | added
 
 

@@ -35,7 +35,12 @@ def read_layer(path: Path, reading: Reading) -> Table:
         if reading.layer is None and len(likely) > 1:
             raise ValueError(f"The file has several layers. Give --layer: {listing(likely)}.")
         [name] = _named(reading, list(kinds)) or likely or [None]
-        about, arrow = pyogrio.read_arrow(source, name, reading.encoding, return_fids=True)
+        about, arrow = pyogrio.read_arrow(
+            source, name, reading.encoding, return_fids=True, datetime_as_string=True
+        )
+    for field, kind in zip(about["fields"], about["ogr_types"], strict=True):
+        if kind == "OFTDateTime":
+            arrow = _with_times(arrow, arrow.schema.get_field_index(field))
     # Only a GeoPackage stores the rows' numbers. Elsewhere they are GDAL's count.
     key = about["fid_column"] if about["fid_column"] != "OGC_FID" else None
     table = _as_table(arrow if key else arrow.remove_column(0), about, _chosen(name, kinds))
@@ -180,6 +185,16 @@ def _as_table(arrow: pa.Table, about: dict[str, Any], notes: list[str]) -> Table
         cells = types.plain(arrow.column(column)).cast(pa.binary())
         arrow = arrow.set_column(column, geometry_field(name, crs), cells)
     return Table(arrow, Origin(notes, geometry=column))
+
+
+def _with_times(arrow: pa.Table, column: int) -> pa.Table:
+    """GDAL would put all times in UTC. Local ones stay local, and those with offsets stay text."""
+    text, field = arrow.column(column), arrow.schema.field(column)
+    zone = "UTC" if pc.all(pc.ends_with(text, "Z")).as_py() else None
+    try:
+        return arrow.set_column(column, field.name, text.cast(pa.timestamp("ms", zone)))
+    except pa.ArrowInvalid:
+        return arrow.set_column(column, field.with_metadata({"GDAL:OGR:type": "DateTime"}), text)
 
 
 def _without_unused(arrow: pa.Table) -> pa.Table:

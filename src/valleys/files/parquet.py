@@ -17,7 +17,7 @@ from valleys.files.write import Output
 from valleys.runtime.job import count_threads
 from valleys.runtime.memory import require_memory
 from valleys.tables.crs import system
-from valleys.tables.frames import with_origin
+from valleys.tables.frames import held_origin, with_origin
 from valleys.tables.geoarrow import GEO, geoparquet, with_marks
 from valleys.tables.table import Origin, Table
 
@@ -68,6 +68,7 @@ def origin_of(source: Any) -> Origin:
     """Take a dataset or a table, and find the geometry that GeoParquet declares."""
     count, schema = len(getattr(source, "files", ())), source.schema
     origin = Origin([f"Read {count:,} Parquet files as one table."] if count > 1 else [])
+    origin.crs = held_origin(schema).crs
     name = geoparquet(schema).get("primary_column")
     origin.geometry = schema.names.index(name) if name in schema.names else None
     return origin

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from valleys.tables import types
-from valleys.tables.geoarrow import with_marks
+from valleys.tables.geoarrow import import_shapely, with_marks
 from valleys.tables.names import default_name
 from valleys.tables.table import Origin, Table
 
@@ -25,11 +25,15 @@ def as_table(frame: Any, n_jobs: int | None = None) -> Table:
     if isinstance(frame, Table):
         return frame
     arrow = with_marks(_as_arrow(frame))
-    held = json.loads((arrow.schema.metadata or {}).get(_ORIGIN, "{}"))
-    origin = Origin(**{name: held[name] for name in _LASTING if name in held})
+    origin = held_origin(arrow.schema)
     if (active := getattr(frame, "active_geometry_name", None)) in arrow.schema.names:
         origin.geometry = arrow.schema.names.index(active)
     return Table(arrow, origin, n_jobs)
+
+
+def held_origin(schema: pa.Schema) -> Origin:
+    held = json.loads((schema.metadata or {}).get(_ORIGIN, "{}"))
+    return Origin(**{name: held[name] for name in _LASTING if name in held})
 
 
 def with_origin(arrow: pa.Table, origin: Origin) -> pa.Table:
@@ -78,7 +82,7 @@ def _as_column(name: Any, cells: Any) -> Any:
     if isinstance(cells, pa.Array | pa.ChunkedArray):
         return cells
     if _is_shapes(cells):
-        return pa.array(cells.values.to_wkb(), pa.binary())
+        return pa.array(import_shapely().to_wkb(np.asarray(cells)), pa.binary())
     if isinstance(cells, str | bytes) or not hasattr(cells, "__len__"):
         raise TypeError(f"Column {name!r} must have a cell for each row, not be one value.")
     if hasattr(cells, "to_arrow") and not hasattr(cells, "iloc"):

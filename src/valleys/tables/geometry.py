@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from valleys.runtime.arrays import Floats
 from valleys.tables import cells, types
+from valleys.tables.crs import WGS84, transform
 from valleys.tables.geoarrow import declared_crs, geoparquet, import_shapely
 from valleys.tables.table import Table
 from valleys.tables.wording import counted
@@ -29,6 +31,8 @@ _SRID = r"^\s*(?i:srid)=(?P<srid>\d+);\s*"
 # By shapely's number for the type.
 _NOUNS = {1: "line", 2: "line", 3: "polygon", 4: "multipoint", 5: "line", 6: "polygon"}
 _NOUNS |= {7: "geometry collection"}
+
+_DEGREES_OF: WeakKeyDictionary[Table, Floats | None] = WeakKeyDictionary()
 
 
 class Shapes(NamedTuple):
@@ -56,6 +60,17 @@ def main_geometry(table: Table) -> int | None:
 def is_pairs(table: Table, column: int) -> bool:
     """Whether most cells are two coordinates, as in ``52.520, 13.405``, in an unknown order."""
     return _mostly(table, column, _is_pair)
+
+
+def find_degrees(table: Table) -> Floats | None:
+    """Return the longitudes and latitudes of the main geometry, if it is points on the Earth."""
+    if table not in _DEGREES_OF:
+        _DEGREES_OF[table] = None
+        with suppress(ValueError, ImportError):
+            if (column := main_geometry(table)) is not None:
+                values, crs = read_geometry(table, column)
+                _DEGREES_OF[table] = transform(values[:, :2], crs, WGS84) if crs else None
+    return _DEGREES_OF[table]
 
 
 def read_geometry(table: Table, column: int) -> tuple[Floats, str | None]:

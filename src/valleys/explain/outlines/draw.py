@@ -7,15 +7,15 @@ import numpy as np
 from valleys.explain.outlines.value import Outlines
 from valleys.extract.clusters import Clusters
 from valleys.ordering.value import Ordering
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import Floats
 from valleys.runtime.extras import import_extra
 from valleys.space.checks import is_sparse
-from valleys.space.metrics.sphere import GreatCircle
+from valleys.space.metrics.sphere import EARTH_RADIUS, GreatCircle
 from valleys.tables.crs import WGS84, transform
 
 # As a share of the coordinates. Finer grids would drown in their rounding.
 _FINEST_CELL, _FINEST_ANGLE = 1e-11, 1e-9
-_CELLS_A_GAP = 8
+_CELLS_A_GAP, _DOT_METRES = 16, 3  # The largest cell of a dot, which is three cells across.
 
 
 def check_drawable(width: int, is_timed: bool, metric: str) -> None:
@@ -51,11 +51,12 @@ def outlines(clusters: Clusters) -> Outlines:
     if not len(sizes):
         return Outlines(np.empty(0, object), count, np.empty(0), unit, target)
 
-    gaps = _gaps(ordering, rows, groups.starts, clusters.parameters.get("eps"))
     if sphere:
         x, y = np.array(groups[:2] if sphere.is_sky else groups[1::-1]) * (np.pi / sphere.half_turn)
         groups, maps = globe.flatten(groups._replace(x=x, y=y))
-        cells = _for_copies(grid.choose_cells(groups), gaps / sphere.radius, _FINEST_ANGLE, 1e-6)
+        # In the sky too, a dot is as wide an angle as it is on the Earth.
+        centres = maps.frames[:, 2]
+        cells = _for_copies(grid.choose_cells(groups), centres, _FINEST_ANGLE, EARTH_RADIUS)
         west = 0 if sphere.is_sky else -180
         polygons, area = globe.restore(grid.trace(groups, cells), maps, cells, west)
         area *= sphere.radius**2
@@ -65,7 +66,8 @@ def outlines(clusters: Clusters) -> Outlines:
         for axis in round_axes:
             groups[axis][:] = seams.unwrap(groups, groups[axis], periods[axis])
         finest = _FINEST_CELL * groups.each(np.maximum, np.abs(groups.x) + np.abs(groups.y))
-        polygons = grid.trace(groups, _for_copies(grid.choose_cells(groups), gaps, finest, 1))
+        cells = _for_copies(grid.choose_cells(groups), plane[rows[groups.starts]], finest, metres)
+        polygons = grid.trace(groups, cells)
         for axis in round_axes:
             low, high = plane[:, axis].min(), plane[:, axis].max()
             start = 0 if low >= 0 and high <= periods[axis] else low
@@ -81,23 +83,20 @@ def outlines(clusters: Clusters) -> Outlines:
     return Outlines(shapely.orient_polygons(polygons), count, area, unit, target)
 
 
-def _gaps(ordering: Ordering, rows: Integers, starts: Integers, eps: Any) -> Floats:
-    """Return for each cluster a distance that is short beside its neighbours, or else inf."""
-    bars = ordering.reachability[rows]
-    entries = np.maximum.reduceat(np.where(np.isfinite(bars), bars, 0), starts)
-    known = ordering.reachability[(ordering.reachability > 0) & np.isfinite(ordering.reachability)]
-    usual = np.median(known) if len(known) else np.inf
-    return np.minimum(np.where(entries > 0, entries, np.inf), min(usual, eps or np.inf))
+def _for_copies(cells: Floats, spots: Floats, finest: Any, metres: float | None) -> Floats:
+    """A cluster at one place has no scale, so it gets a dot that is small beside the others.
 
+    ``spots`` has a point of each cluster.
+    """
+    from scipy.spatial import KDTree
 
-def _for_copies(cells: Floats, gaps: Floats, finest: Any, last_resort: float) -> Floats:
-    """A cluster at one place has no scale, so it borrows that of the others, or of the plot."""
-    is_lone = cells < finest
-    is_lone |= cells == 0
-    usual = np.inf if is_lone.all() else np.median(cells[~is_lone])
-    borrowed = np.minimum(usual, gaps / _CELLS_A_GAP)
-    borrowed[borrowed == np.inf] = last_resort
-    return np.where(is_lone, np.maximum(borrowed, finest), cells)
+    if not (is_lone := (cells < finest) | (cells == 0)).any():
+        return cells
+    distinct = np.unique(spots, axis=0)
+    gaps = KDTree(distinct).query(spots, [2])[0][:, 0]
+    usual = np.median(gaps) / _CELLS_A_GAP if is_lone.all() else np.median(cells[~is_lone])
+    usual = min(usual, _DOT_METRES / metres) if metres else usual if usual < np.inf else 1
+    return np.where(is_lone, np.maximum(np.minimum(usual, gaps / _CELLS_A_GAP), finest), cells)
 
 
 def _unscaled(plane: Floats, ordering: Ordering) -> Floats:
