@@ -53,9 +53,10 @@ def hot_spots() -> None:
     _, (whole, part) = plt.subplots(
         1, 2, figsize=(9, 3.3), width_ratios=[1.75, 1], layout="constrained"
     )
-    for ax, size in (whole, 0.6), (part, 1.5):
-        outlines.plot(ax=ax, facecolor="#f6c9a8", edgecolor="#c2410c", linewidth=0.6)
+    for ax, size in (whole, 0.25), (part, 1.2):
+        outlines.plot(ax=ax, facecolor="#f6c9a8", edgecolor="#c2410c", linewidth=0.7)
         ax.scatter(towns["lon"], towns["lat"], size, "#334155", linewidths=0)
+        ax.set(xlabel="", ylabel="")
         ax.tick_params(labelsize=7)
     part.set(xlim=(-81, -69.5), ylim=(36.5, 44))
     save("hot-spots")
@@ -67,7 +68,7 @@ def droplets() -> None:
     centres = [[0, 0, 15], [30, 16, 8], [12, 20, 22], [17, 8, 10]]
     centres = np.repeat(centres, [900, 600, 400, 200], axis=0)
     atoms = np.vstack([rng.normal(centres, 1.1), rng.uniform(0, 30, (400, 3))]) % 30
-    _, axes = plt.subplots(1, 2, figsize=(8, 4), layout="constrained")
+    _, axes = plt.subplots(1, 2, figsize=(8, 4.3), layout="constrained")
     for ax, title, params in zip(axes, ["box=30", "No box"], [{"box": 30}, None], strict=True):
         ordering = valleys.optics(atoms, min_samples=8, metric_params=params)
         plot.points(extract.threshold(ordering, eps=1.5), ax=ax, columns=(0, 1))

@@ -63,7 +63,8 @@ def cluster(
     scale : {"auto", "none", "robust", "standard", "range"}
         ``"auto"`` scales a frame's columns if one would drown the rest, but not with a ``max_eps``.
     time : str, optional
-        The frame's column of times, for a ``speed`` in ``metric_params``. Dates count in seconds.
+        The frame's column of times, for a ``speed`` in ``metric_params``. Dates count in seconds,
+        also where they are written as 20240131 or as milliseconds since 1970.
     layout : {"auto", True, False}
         Whether to order a layout of the rows' nearest neighbours in place of the rows, which finds
         the topics among embeddings. ``"auto"`` does where the rows fill many dimensions, but not
@@ -175,7 +176,7 @@ def _choose(
     weight = sample_weight if isinstance(sample_weight, str) else None
     with errors_for_python():
         points = find_points(
-            table, names, metric, scale, weight, "bare" if has_distance else None, time
+            table, names, metric, scale, weight, "bare" if has_distance else None, time, True
         )
     if weight is None and (weights := check_weights(sample_weight, len(table))) is not None:
         points = replace(points, weights=weights[points.kept])

@@ -33,6 +33,7 @@ def scan(crs=32610, point_format=1, height_unit=1):
     header.scales = [1e-8, 1e-8, 1e-3] if crs.is_geographic else [1e-3] * 3
     header.add_extra_dim(laspy.ExtraBytesParams("gain", "i2", offsets=[3.0], scales=[0.1]))
     header.add_extra_dim(laspy.ExtraBytesParams("normal", "3f4"))
+    header.vlrs.get("ExtraBytesVlr")[0].extra_bytes_structs[0].no_data = [-999]
     header.vlrs.append(laspy.VLR("survey", 7, record_data=b"flight 12"))
     points = laspy.ScaleAwarePointRecord.zeros(60, header=header)
     points.array.view(np.uint8)[:] = np.random.default_rng(0).integers(0, 256, points.array.nbytes)
@@ -62,6 +63,7 @@ def test_every_byte_of_a_record_comes_back(run, point_format, ending, source):
         assert after.points.array[name].tobytes() == before.points.array[name].tobytes(), name
     assert (after.header.version, after.header.parse_crs()) == (before.header.version, "EPSG:32610")
     assert after.vlrs.get_by_id("survey")[0].record_data == b"flight 12"
+    assert after.vlrs.get("ExtraBytesVlr")[0].extra_bytes_structs[0].no_data == [-999]
     assert len(after.evlrs or []) == (point_format > 5)
 
 

@@ -1,5 +1,6 @@
 """What the command tells of each cluster: records for --json, and a list of the largest."""
 
+import re
 import textwrap
 from collections.abc import Mapping
 from typing import Any
@@ -120,4 +121,6 @@ def periods(points: Points, clusters: extract.Clusters) -> dict[str, Any]:
 
 def _clip(cell: str) -> str:
     text = " ".join(cell.split())
+    if re.fullmatch(r"-?\d+\.\d*(0{5}|9{5})\d{1,2}", text) and len(text) > 16:
+        return f"{float(text):.14g}"  # As a scan's whole numbers are, once scaled.
     return text if len(text) <= 24 else text[:21] + "..."

@@ -244,7 +244,8 @@ def _choose(traits: list[Trait]) -> list[Trait]:
     """Keep the best traits, but leave room for another kind: numbers tend to repeat each other."""
     chosen: list[Trait] = []
     for trait in traits:
-        if sum(other.kind == trait.kind for other in chosen) < _TRAITS_OF_A_KIND:
+        is_new = all(other.text != trait.text for other in chosen)  # Columns can repeat each other.
+        if is_new and sum(other.kind == trait.kind for other in chosen) < _TRAITS_OF_A_KIND:
             chosen.append(trait)
     return chosen[:_TRAITS_SHOWN]
 

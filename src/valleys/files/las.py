@@ -205,15 +205,21 @@ def _add_dimensions(header: Any, cloud: Cloud) -> dict[str, NDArray[Any]]:
     # Room is left for the number that tells two shortened names apart.
     short = [name.encode()[: _NAME_BYTES - 3].decode(errors="ignore") for name in rest]
     added = dict(zip(distinct([*known, *short])[len(known) :], rest.values(), strict=True))
+    before = _descriptors(header)[:]
     header.add_extra_dims(
         [laspy.ExtraBytesParams(name, each.dtype) for name, each in added.items()]
     )
-    # laspy 2.7 would record the first point's value as each dimension's least and greatest.
-    for record in header.vlrs.get("ExtraBytesVlr"):
-        for each in record.extra_bytes_structs:
-            if each.data_type:  # Without one, the options are a count of bytes.
-                each.options &= ~(each.MIN_BIT_MASK | each.MAX_BIT_MASK)
+    # laspy 2.7 forgets the earlier dimensions' codes for no data. It would also record the first
+    # point's value as the least and the greatest.
+    _descriptors(header)[: len(before)] = before
+    for each in _descriptors(header):
+        if each.data_type:  # Without one, the options are a count of bytes.
+            each.options &= ~(each.MIN_BIT_MASK | each.MAX_BIT_MASK)
     return placed | added
+
+
+def _descriptors(header: Any) -> list[Any]:
+    return next((each.extra_bytes_structs for each in header.vlrs.get("ExtraBytesVlr")), [])
 
 
 def _fits(values: NDArray[Any], dimension: Any) -> bool:
