@@ -16,6 +16,7 @@ from valleys.ordering.optics import order_space
 from valleys.ordering.plan import Plan
 from valleys.runtime.job import Job
 from valleys.search.direct import FoldedSearch
+from valleys.search.tiles.search import TileSearch
 from valleys.search.tree.search import TreeSearch
 from valleys.space.metrics.spacetime import speed_for
 from valleys.space.space import check_space
@@ -76,6 +77,11 @@ def test_a_box_in_many_columns_never_goes_to_the_tiles():
     found = valleys.optics(angles, metric_params={"box": 360})
     expected = [np.sort(in_box(row[None], [360] * 300, angles))[0, 4] for row in angles[:20]]
     assert_array_equal(found.core_distances[:20], expected)
+
+
+def test_the_tiles_refuse_a_rule_that_they_cannot_bound():
+    with pytest.raises(ValueError, match="no error bound"):
+        TileSearch(check_space(np.eye(9), metric_params={"box": 2}), Job(1))
 
 
 def corner_and_middle():

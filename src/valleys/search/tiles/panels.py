@@ -26,7 +26,7 @@ from valleys.runtime.simd import (
     where,
 )
 from valleys.search.tiles.bounds import Bounds, ErrorBound, make_error_bound
-from valleys.search.tiles.floats import TileRule, combine, in_floats, read
+from valleys.search.tiles.floats import FLOAT_RULES, TileRule, combine, in_floats, read
 from valleys.search.tiles.integers import IntegerRule, in_integers, step_for
 from valleys.search.tiles.shortlists import PANEL
 from valleys.space.pairs import DenseRows, DenseVectors, coordinates_of
@@ -83,6 +83,8 @@ class Quantiser(NamedTuple):
 
 def fit_quantiser(rule: Rule, sample: Floats, apart: Floats) -> Quantiser:
     """Fit a quantiser to a few rows and their reduced distances. Medians keep outliers out."""
+    if type(rule) not in FLOAT_RULES:
+        raise ValueError(f"The tiles have no error bound for the rule {type(rule).__name__}.")
     centre = np.sort(sample, axis=0)[len(sample) // 2]
     centred, columns = sample - centre, len(centre)
     error_bound = make_error_bound(rule, np.abs(centred).max(axis=1), columns)
