@@ -6,6 +6,9 @@ at once. Contours of an image never cross, so the polygons are valid.
 """
 
 from collections.abc import Iterator
+from functools import reduce
+from itertools import chain
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +20,9 @@ from scipy import ndimage
 from valleys.runtime.arrays import Flags, Floats, Integers
 
 # In cells. Gaps of about 8 close, and the cell of each point keeps all its eight neighbours.
-_GROW, _SHRINK, _PAD = 6, 4.5, 7
+_DISC, _MARGIN = 6, 1.5
+# Among many points, chance leaves wider gaps. The small disc loses a fifth of a uniform square.
+_MANY_POINTS, _LARGE_DISC = 500, 9
 _LEVEL = 7.5  # Smoothed, those nine cells have at least 9 of 16, and a line one cell wide has 8.
 _PINHOLE = 200  # Holes of fewer cells are chance.
 _STEP = np.sqrt(2)
@@ -80,7 +85,7 @@ def choose_cells(groups: Groups) -> Floats:
     parted_cells, parted_areas, areas = cells.copy(), np.full(len(cells), np.inf), 0 * cells
     is_apart = cells > 0
     while is_apart.any():
-        for image in _images(groups, np.flatnonzero(is_apart), cells):
+        for image in _images(groups, np.flatnonzero(is_apart), cells, _DISC):
             at, inside = image.groups, image.field > _LEVEL
             # Parts are numbered from the top down.
             highest = np.maximum.reduceat(ndimage.label(inside)[0].max(axis=1), image.tops)
@@ -96,7 +101,11 @@ def choose_cells(groups: Groups) -> Floats:
 def trace(groups: Groups, cells: Floats) -> Any:
     """Return a multipolygon for each group, which leaves half a cell or more around its points."""
     polygons = np.empty(len(cells), object)
-    for image in _images(groups, np.arange(len(cells)), cells):
+    is_many = groups.sizes >= _MANY_POINTS
+    for image in chain(
+        _images(groups, np.flatnonzero(~is_many), cells, _DISC),
+        _images(groups, np.flatnonzero(is_many), cells, _LARGE_DISC),
+    ):
         gaps = ndimage.label(image.field < _LEVEL, np.ones((3, 3)))[0]
         if gaps.max() > 1:  # The first is the outside.
             is_pinhole = np.bincount(gaps.ravel()) < _PINHOLE
@@ -115,10 +124,11 @@ def trace(groups: Groups, cells: Floats) -> Any:
     return polygons
 
 
-def _images(groups: Groups, chosen: Integers, cells: Floats) -> Iterator[Image]:
+def _images(groups: Groups, chosen: Integers, cells: Floats, disc: int) -> Iterator[Image]:
     """Draw the chosen groups, those of like width together."""
+    pad = disc + 1
     low, sides = (each[chosen] for each in groups.boxes())
-    widths, heights = (sides / cells[chosen, None]).astype(np.intp).T + 2 * _PAD + 2
+    widths, heights = (sides / cells[chosen, None]).astype(np.intp).T + 2 * pad + 2
     order = np.argsort(widths, kind="stable")
     while len(order):
         taken = np.cumsum(heights[order]) * widths[order] <= _IMAGE_CELLS
@@ -126,14 +136,15 @@ def _images(groups: Groups, chosen: Integers, cells: Floats) -> Iterator[Image]:
         batch, order = np.split(order, [max(1, np.count_nonzero(taken))])
         some, cell = groups.take(chosen[batch]), cells[chosen[batch]]
         tops = np.cumsum(heights[batch]) - heights[batch]
-        corners = low[batch] - _PAD * cell[:, None]
+        corners = low[batch] - pad * cell[:, None]
         columns, rows = (
             np.rint((values - some.spread(corner)) / some.spread(cell)).astype(np.intp)
             for values, corner in zip((some.x, some.y), corners.T, strict=True)
         )
         occupied = np.zeros((heights[batch].sum(), widths[batch].max()), bool)
         occupied[rows + some.spread(tops), columns] = True
-        closed = ~_grow(~_grow(occupied, _GROW), _SHRINK)
+        # On a grid, what a larger disc closes need not include all that a smaller one does.
+        closed = reduce(or_, (~_grow(~_grow(occupied, r), r - _MARGIN) for r in {_DISC, disc}))
         yield Image(chosen[batch], tops, corners, occupied, _smooth(closed))
 
 
