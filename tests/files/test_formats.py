@@ -219,3 +219,9 @@ def test_read_gives_a_table_that_keeps_what_the_file_proved(tmp_path):
     assert valleys.cluster(table.select(["b"])).ordering.points.ravel().tolist() == [1234, 2000]
     with pytest.raises(ValueError, match="sheet= has no effect"):
         valleys.read(tmp_path / "in.csv", sheet="first")
+
+
+def test_quotes_are_paired_across_the_blocks_that_are_checked(table_of, monkeypatch):
+    monkeypatch.setattr(splitting, "_CHECKED_BYTES", 3)
+    monkeypatch.setattr(splitting, "_split_any", None)
+    assert table_of('x,note\n1.5,"a,""b"""\n2.5,"c"\n').text(1) == ['a,"b"', "c"]

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from valleys.tables.cells import is_number
@@ -21,7 +22,8 @@ from valleys.tables.wording import counted
 
 MAX_COLUMNS = 20_000
 _BATCH_CELLS = 2**18
-_COMMENT = re.compile(rb'(^|[\r\n])"?#[ #]')
+_CHECKED_BYTES = 2**18  # At once, so that they stay in the cache.
+
 
 csv.field_size_limit(2**31 - 1)  # A cell may be as long as the file.
 
@@ -93,9 +95,7 @@ def _split_regular(
 ) -> list[pa.ChunkedArray]:
     """Return nothing, or raise ArrowInvalid, unless Python's reader would give the same cells."""
     separator, has_quotes = dialect.separator, text.find(b'"', start) >= 0
-    if not separator.isascii() or (
-        width == 1 and re.search(rb'(^|[\r\n])"?([ \t#]|(?<=")[\r\n])', text[start:])
-    ):
+    if not separator.isascii():
         return []
     if separator == " " and not has_quotes:
         text, start = _close_up(text[start:]), 0
@@ -123,9 +123,11 @@ def _split_regular(
             check_utf8=False,
         ),
     )
-    # A spreadsheet pads a comment with separators.
-    if text.find(b"#", start) >= 0 and _COMMENT.search(text, max(start - 1, 0)):
-        return []
+    # A spreadsheet pads a comment with separators, and in one column any line fits.
+    if width == 1 or text.find(b"#", start) >= 0:
+        odd = r"^(#[ #]|\s+$)" if width == 1 else "^#[ #]"
+        if pc.any(pc.match_substring_regex(table.column(0), odd)).as_py():
+            return []
     return list(table.columns)
 
 
@@ -146,11 +148,16 @@ def _close_up(text: bytes) -> bytes:
 
 def _are_quotes_regular(codes: np.ndarray, separator: str) -> bool:
     """Whether quotes pair up around whole cells. Arrow would run past one that does not."""
-    quotes = np.flatnonzero(codes == ord('"'))
-    beside = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])
     is_edge = np.zeros(256, bool)
     is_edge[list(f'{separator}"\r\n'.encode())] = True
-    return len(quotes) % 2 == 0 and bool(is_edge[codes[beside.clip(0, len(codes) - 1)]].all())
+    is_open = 0
+    for start in range(0, len(codes), _CHECKED_BYTES):
+        quotes = np.flatnonzero(codes[start : start + _CHECKED_BYTES] == ord('"')) + start
+        for beside in quotes[is_open::2] - 1, quotes[1 - is_open :: 2] + 1:
+            if not is_edge.take(codes.take(beside, mode="clip")).all():
+                return False
+        is_open = (is_open + len(quotes)) % 2
+    return not is_open
 
 
 def _split_any(

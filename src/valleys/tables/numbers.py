@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from valleys.tables import cells, names, types
 # With this many, cells that all have three digits after the mark are no coincidence.
 _MANY = 8
 _PIECE = 2**18
+_SWAP = bytes.maketrans(b",.", b".,")
 
 
 def read_numbers(column: pa.ChunkedArray, mark: cells.Mark) -> Floats:
@@ -60,10 +62,9 @@ def choose_mark(
 
 
 def _read_column(text: pa.ChunkedArray, mark: cells.Mark) -> pa.ChunkedArray:
-    if mark == ".":
-        with suppress(pa.ArrowInvalid):
-            text.slice(0, 100).cast(pa.float64())  # A cast that fails still visits every cell.
-            return text.cast(pa.float64())
+    with suppress(pa.ArrowInvalid):
+        _read_plain(text.slice(0, 100), mark)  # A cast that fails still visits every cell.
+        return _read_plain(text, mark)
     # Few calls on long pieces, since each compiles its pattern anew.
     pieces = (text.slice(start, _PIECE).combine_chunks() for start in range(0, len(text), _PIECE))
     return pa.chunked_array([_read_text(piece, mark) for piece in pieces], pa.float64())
@@ -81,8 +82,17 @@ def _read_text(text: pa.Array, mark: cells.Mark) -> pa.Array:
     return pc.replace_with_mask(plain, is_odd, numbers)
 
 
-def _read_plain(text: pa.Array, mark: str) -> pa.Array:
-    return (pc.replace_substring(text, ",", ".") if mark == "," else text).cast(pa.float64())
+def _read_plain(text: Any, mark: str) -> Any:
+    """Read digits and this mark, in an array or a chunked one, or raise ArrowInvalid."""
+    if mark == ".":
+        return text.cast(pa.float64())
+    if isinstance(text, pa.ChunkedArray):
+        return pa.chunked_array([_read_plain(each, mark) for each in text.chunks], pa.float64())
+    # Swapping the marks in the bytes is quick, and makes a point fail as the comma would.
+    *layout, data = text.buffers()
+    swapped = pa.py_buffer(bytes(data or b"").translate(_SWAP))
+    parts = [*layout, swapped]
+    return pa.Array.from_buffers(text.type, len(text), parts, offset=text.offset).cast(pa.float64())
 
 
 def _read_odd(text: pa.Array, mark: cells.Mark) -> pa.Array:
