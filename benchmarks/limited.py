@@ -7,7 +7,8 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, Self
+from multiprocessing.process import BaseProcess
+from typing import Any, NamedTuple, Self
 
 import psutil
 from numba.core import event
@@ -18,6 +19,20 @@ from harness import Timed
 Preparation = Callable[[], Callable[[], Any]]
 
 _GRACE = 0.5  # Seconds by which a run may overstay, so that one just within the limit is kept.
+
+
+class Checked(NamedTuple):
+    """A result that can tell whether it is right. It is asked after the clock has stopped."""
+
+    is_right: Callable[[], Any]
+
+
+def kill(parent: BaseProcess) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent.pid)
+        for member in process, *process.children(recursive=True):
+            member.kill()
+    parent.join()
 
 
 class Stopwatch:
@@ -32,25 +47,24 @@ class Stopwatch:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with suppress(psutil.NoSuchProcess):
-            worker = psutil.Process(self._worker.pid)
-            for process in worker, *worker.children(recursive=True):
-                process.kill()
-        self._worker.join()
+        kill(self._worker)
 
-    def seconds(self, prepare: Preparation, limit: float) -> float:
-        """The best of a few runs; inf if that is over the limit, and nan if the call refuses."""
+    def measure(self, prepare: Preparation, limit: float) -> Timed:
+        """The best of a few runs, with the verdict of a `Checked` result, or else None.
+
+        The time is inf if it is over the limit, and nan if the call refuses.
+        """
         self._pipe.send(prepare)
         is_running = False
         while self._pipe.poll(limit + _GRACE if is_running else None):
             match self._pipe.recv():
                 case bool(is_running):
                     pass
-                case seconds:
-                    return math.inf if seconds > limit else seconds
+                case best:
+                    return best
         self.__exit__()
         self.__enter__()
-        return math.inf
+        return Timed(math.inf)
 
 
 class _Compiling(event.Listener):
@@ -84,10 +98,10 @@ def _serve(pipe: Connection) -> None:
         try:
             pipe.send(_best_time(prepare(), compiling))
         except ValueError:
-            pipe.send(math.nan)
+            pipe.send(Timed(math.nan))
 
 
-def _best_time(call: Callable[[], Any], compiling: _Compiling) -> float:
+def _best_time(call: Callable[[], Any], compiling: _Compiling) -> Timed:
     times: list[float] = []
     spent = 0.0
     while (spent < 1.3 and len(times) < 2) or (spent < 0.2 and len(times) < 50):
@@ -99,4 +113,5 @@ def _best_time(call: Callable[[], Any], compiling: _Compiling) -> float:
         if not compiling.was_cold:
             spent += seconds
             times.append(result.seconds if isinstance(result, Timed) else seconds)
-    return min(times)
+    compiling.set_running(False)
+    return Timed(min(times), bool(result.is_right()) if isinstance(result, Checked) else None)

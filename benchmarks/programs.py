@@ -15,7 +15,8 @@ from scipy.spatial.distance import cdist
 import elki
 import shapes
 import valleys
-from harness import Timed, installed
+from harness import Likeness, Timed, alike, installed
+from limited import Checked
 
 
 class Cell(NamedTuple):
@@ -48,6 +49,7 @@ class Input:
         self.count = cell.min_samples
         self.metric = {"metric": cell.metric, "metric_params": parameters}
         self.options = {"min_samples": self.count, **self.metric}
+        self.jobs = -1 if cell.rows > 1000 else 1  # On a few rows scikit-learn's threads slow it.
         self.spans = [(0, cell.rows // 3), (cell.rows // 2, cell.rows)]
 
     def call(self, function: Callable[..., Any]) -> Any:
@@ -58,7 +60,8 @@ class Input:
 
     @cached_property
     def eps(self) -> float:
-        return float(np.quantile(self.ordering().core_distances, 0.8))
+        # The factor keeps eps off a distance that occurs, where a peer's rounding would decide.
+        return float(np.quantile(self.ordering().core_distances, 0.8)) * (1 + 1e-7)
 
 
 @lru_cache(3)
@@ -169,7 +172,12 @@ TASKS = ALGORITHMS | METHODS
 class Peer(NamedTuple):
     module: str
     run: Callable[[Any, Input], Any]  # It is given that module.
+    agrees: Callable[[Any, Input], Any] | None  # Holds that result against our function's.
     metrics: tuple[str, ...] = ()  # If it does not refuse the others by itself.
+
+    def checked(self, module: Any, given: Input) -> Any:
+        result = self.run(module, given)
+        return Checked(partial(self.agrees, result, given)) if self.agrees else result
 
     def serves(self, cell: Cell) -> bool:
         is_there = elki.installed() if self.module == "elki" else installed(self.module)
@@ -180,8 +188,29 @@ def _elki(arguments: str) -> Peer:
     return Peer(
         "elki",
         lambda module, given: Timed(module.seconds(given.X, arguments.format(given.count))),
+        None,  # Several algorithms of this version depart from their papers.
         ("euclidean",),
     )
+
+
+def same_tree(ordering: valleys.Ordering, peer: tuple[np.ndarray, ...]) -> bool:
+    """Whether the ordering holds a spanning tree with the weights of quitefastmst's."""
+    weights = np.maximum(ordering.reachability, ordering.core_distances)[ordering.order[1:]]
+    return np.allclose(np.sort(weights), np.sort(peer[0]), rtol=1e-5, atol=0)
+
+
+def _like_hdbscan(labels: np.ndarray, given: Input) -> Any:
+    return alike(valleys.HDBSCAN(given.count, **given.metric).fit_predict(given.X), labels)
+
+
+def _like_dbscan(labels: np.ndarray, given: Input) -> Any:
+    return alike(valleys.dbscan(given.X, given.eps, **given.options)[1], labels)
+
+
+def like_lof(ours: np.ndarray, theirs: np.ndarray) -> Likeness:
+    """scikit-learn drops tied neighbours, and adds a constant to the distances."""
+    share = np.isclose(ours, theirs, rtol=1e-3).mean()
+    return Likeness(share > 0.9, "same" if share == 1 else f"{min(share, 0.999):.1%} same")
 
 
 _IN_ELKI = f"{elki.KD_TREE} -algorithm clustering"
@@ -189,6 +218,7 @@ PEERS = {
     "quitefastmst": Peer(
         "quitefastmst",
         lambda module, given: module.mst_euclid(given.X, M=given.count - 1),
+        lambda tree, given: same_tree(given.ordering(), tree),
         ("euclidean",),
     ),
     "hdbscan-rs": Peer(
@@ -196,31 +226,40 @@ PEERS = {
         lambda module, given: module.HDBSCAN(
             given.count, min_samples=given.count, metric=given.metric["metric"]
         ).fit_predict(np.asarray(given.X, float)),
+        _like_hdbscan,
         ("euclidean", "manhattan", "cosine", "precomputed"),
     ),
     "dbscan": Peer(
         "dbscan",
         lambda module, given: module.DBSCAN(given.X, given.eps, given.count),
+        lambda found, given: _like_dbscan(found[0], given),
         ("euclidean",),
     ),
     "scikit-learn OPTICS": Peer(
         "sklearn.cluster",
         lambda module, given: module.OPTICS(**given.options).fit(given.X),
+        lambda model, given: np.allclose(model.core_distances_, given.ordering().core_distances),
     ),
     "scikit-learn DBSCAN": Peer(
         "sklearn.cluster",
-        lambda module, given: module.dbscan(given.X, given.eps, **given.options),
+        lambda module, given: module.dbscan(given.X, given.eps, **given.options, n_jobs=given.jobs),
+        lambda found, given: _like_dbscan(found[1], given),
     ),
     "scikit-learn HDBSCAN": Peer(
         "sklearn.cluster",
-        lambda module, given: module.HDBSCAN(given.count, **given.metric, copy=True).fit(given.X),
+        lambda module, given: module.HDBSCAN(
+            given.count, **given.metric, copy=True, n_jobs=given.jobs
+        ).fit(given.X),
+        lambda model, given: _like_hdbscan(model.labels_, given),
     ),
     "scikit-learn LOF": Peer(
         "sklearn.neighbors",
-        # Its threads cost more than they save on a few rows.
         lambda module, given: module.LocalOutlierFactor(
-            given.count, **given.metric, n_jobs=-1 if len(given.X) > 1e5 else 1
+            given.count, **given.metric, n_jobs=given.jobs
         ).fit(given.X),
+        lambda model, given: like_lof(
+            given.call(valleys.outliers.lof), -model.negative_outlier_factor_
+        ),
     ),
     "ELKI DeLiClu": _elki(
         f"{elki.DELICLU_TREE} -algorithm clustering.optics.DeLiClu -deliclu.minpts {{}}"
@@ -238,7 +277,9 @@ def prepare(cell: Cell, program: str, folder: Path) -> Callable[[], Any]:
     given, task = Input(cell), TASKS[cell.task]
     command = task.command.format(given)  # This also finds eps, before the clock starts.
     if program in PEERS:
-        return partial(PEERS[program].run, importlib.import_module(PEERS[program].module), given)
+        return partial(
+            PEERS[program].checked, importlib.import_module(PEERS[program].module), given
+        )
     if cell.route != "command":
         return partial(getattr(task, cell.route), given)
     source, target = _files(given, folder)

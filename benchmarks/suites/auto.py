@@ -11,10 +11,11 @@ from harness import Bench, show_seconds, timed
 
 def run(bench: Bench) -> None:
     bench.table("`cluster(X)` beside `optics(X, 10)`")
-    for shape in shapes.blobs, shapes.uniform, shapes.tracks, shapes.lattice:
-        if bench.wants(case := f"{shape.__name__}, 1,000,000 x 2"):
-            beside_the_ordering(bench, case, shape(1_000_000))
-    for case, points in bench.real("places", "cloud", "pixels", "table", "text"):
+    million = bench.rows(1_000_000)
+    for shape in shapes.blobs, shapes.tracks:
+        if bench.wants(case := f"{shape.__name__}, {million:,} x 2"):
+            beside_the_ordering(bench, case, shape(million))
+    for case, points in bench.real("places", "cloud", "table"):
         if bench.wants(case):
             beside_the_ordering(bench, case, points)
 
@@ -25,9 +26,8 @@ def beside_the_ordering(bench: Bench, case: str, points: np.ndarray) -> None:
     bench.row(
         {
             "Case": case,
-            "`optics`": show_seconds(ordering.seconds),
             "`cluster`": show_seconds(whole.seconds),
-            "Ratio": f"{whole.seconds / ordering.seconds:.2f}",
+            "Times as long as `optics`": f"{whole.seconds / ordering.seconds:.2f}",
             "Clusters": f"{whole.result.n_clusters:,}",
         }
     )

@@ -15,28 +15,23 @@ import polars as pl
 
 import shapes
 import valleys
-from harness import Bench, in_process, show_seconds, timed
+from harness import Bench, Timed, in_process, show_seconds, timed
 from valleys.files.read import read_table
 from valleys.files.write import write_table
 from valleys.tables.points import find_points
 
 MILLION = 1_000_000
 
-_FIT = """
+# What a user would write in place of the command.
+SCRIPT = """
+import sys, polars, valleys
+table = polars.read_csv(sys.argv[1], schema_overrides={"id": str})
 found = valleys.cluster(table[["lat", "lon"]].to_numpy(), metric="earth")
-results = dict(
+table.with_columns(
     cluster=found.labels, strength=found.strength, order=found.ordering.positions,
     reachability=found.ordering.reachability, core_distance=found.ordering.core_distances,
-)
+).write_csv(sys.argv[2])
 """
-# What a user would write in place of the command.
-SCRIPTS = {
-    "pandas": "import sys, pandas, valleys; table = pandas.read_csv(sys.argv[1], dtype={'id': str})"
-    f"{_FIT}table.assign(**results).to_csv(sys.argv[2], index=False)",
-    "Polars": "import sys, polars, valleys; "
-    "table = polars.read_csv(sys.argv[1], schema_overrides={'id': str})"
-    f"{_FIT}table.with_columns(**results).write_csv(sys.argv[2])",
-}
 
 # The fastest compiled peer gives only the spanning tree, so that is cut at its longest edges.
 COMPILED = """
@@ -77,22 +72,30 @@ WRITERS: dict[str, dict[str, Callable[[Any, Path], Any]]] = {
 
 
 def run(bench: Bench) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        with bytecode_cache(folder):
-            start_up(bench, folder)
-            other_commands(bench, folder)
-            beside_scripts(bench, folder)
+    first_run(bench)
+    with workplace() as folder:
+        start_up(bench, folder)
+        other_commands(bench, folder)
+        beside_scripts(bench, folder, 200, 20_000, MILLION)
         formats(bench, folder)
         saved_results(bench, folder)
 
 
+def headline(bench: Bench) -> None:
+    rows = bench.rows(MILLION)
+    with workplace() as folder:
+        beside_scripts(bench, folder, rows, 200)
+        bench.table("Readers and writers, without imports")
+        one_format(bench, folder, f"csv, {rows:,} rows", "csv", stops(rows))
+
+
 @contextmanager
-def bytecode_cache(folder: Path) -> Iterator[None]:
-    """Let processes keep bytecode, as after pip's install. Without, imports take thrice as long."""
-    variables = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
-    with patch.dict(os.environ, variables):
-        yield
+def workplace() -> Iterator[Path]:
+    """A folder for files, where processes keep bytecode too, as they do after pip's install."""
+    with tempfile.TemporaryDirectory() as folder:
+        variables = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
+        with patch.dict(os.environ, variables):
+            yield Path(folder)
 
 
 def stops(rows: int) -> pd.DataFrame:
@@ -114,17 +117,27 @@ def command(folder: Path, rows: int, verb: str = "cluster", output: str = "ours.
 
 
 def seconds(arguments: list[str]) -> float:
+    in_process(*arguments)  # It may compile.
     return timed(lambda: in_process(*arguments)).seconds
+
+
+def first_run(bench: Bench) -> None:
+    bench.table("The command's start-up")
+    with workplace() as folder:
+        arguments, empty = command(folder, 7000), {"NUMBA_CACHE_DIR": str(folder / "cache")}
+        bench.report("A later run, on 7,000 places", lambda: show_seconds(seconds(arguments)))
+        bench.report(
+            "The first run after installing",
+            lambda: show_seconds(in_process(*arguments, environment=empty).seconds),
+        )
 
 
 def start_up(bench: Bench, folder: Path) -> None:
     bench.table("The command's start-up")
-    cold = {"NUMBA_CACHE_DIR": str(folder / "cache")}
     bench.report("`--help`", lambda: show_seconds(seconds(["-m", "valleys", "--help"])))
-    bench.report("1,000 rows", lambda: show_seconds(seconds(command(folder, 1000))))
     bench.report(
-        "The first run after installing",
-        lambda: show_seconds(in_process(*command(folder, 1000), environment=cold).seconds),
+        "Peak memory, 1,000,000 rows",
+        lambda: f"{in_process(*command(folder, MILLION)).peak_bytes / 1e9:.2f} GB",
     )
 
 
@@ -149,29 +162,24 @@ def other_commands(bench: Bench, folder: Path) -> None:
             bench.row({"Case": f"`valleys {verb}`", **times})
 
 
-def beside_scripts(bench: Bench, folder: Path) -> None:
-    bench.table("The command on a CSV of id, name, lat and lon")
+def beside_scripts(bench: Bench, folder: Path, *sizes: int) -> None:
+    bench.table("The command against a script")
     ours, theirs = folder / "ours.csv", folder / "theirs.csv"
-    for rows in 200, 20_000, MILLION:
-        paths = [str(folder / f"{rows}.csv"), str(theirs)]
+    for rows in filter(lambda rows: bench.wants(f"{rows:,} rows"), sizes):
+        paths, arguments = [str(folder / f"{rows}.csv"), str(theirs)], command(folder, rows)
+        own = partial(Timed, seconds(arguments))
+        script = partial(Timed, seconds(["-c", SCRIPT, *paths]))
         bench.compare(
-            f"{rows:,} rows read, clustered and written",
-            lambda: in_process(*command(folder, rows)),
-            {
-                f"`valleys.cluster` and {name}": lambda code=code: in_process("-c", code, *paths)
-                for name, code in SCRIPTS.items()
-            },
-            lambda *_: pd.read_csv(ours)["cluster"].equals(pd.read_csv(theirs)["cluster"]),
+            f"{rows:,} rows, the same clustering",
+            own,
+            {"Polars and `valleys.cluster`": script},
+            lambda *_: pl.read_csv(ours)["cluster"].equals(pl.read_csv(theirs)["cluster"]),
         )
         bench.compare(
-            f"{rows:,} rows, against a compiled spanning tree",
-            lambda: in_process(*command(folder, rows)),
-            {"quitefastmst and Polars": lambda: in_process("-c", COMPILED, *paths)},
+            f"{rows:,} rows, a spanning tree cut once",
+            own,
+            {"Polars and quitefastmst": lambda: Timed(seconds(["-c", COMPILED, *paths]))},
         )
-    bench.report(
-        "Peak memory, 1,000,000 rows",
-        lambda: f"{in_process(*command(folder, MILLION)).peak_bytes / 1e9:.2f} GB",
-    )
 
 
 def formats(bench: Bench, folder: Path) -> None:

@@ -6,7 +6,7 @@ VALLEYS_BENCH_ROWS lists the sizes, as in 20000,200000,1000000. EVoC takes minut
 import os
 import tempfile
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,12 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import adjusted_rand_score
-from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
-from suites.scale import on_disk, once
+from suites.scale import on_disk
 
-import shapes
+import texts
 import valleys
-from harness import Bench, in_process, installed, show_seconds
+from harness import Bench, in_process, installed, once, peer, show_seconds
 
 ROWS = [int(rows) for rows in os.environ.get("VALLEYS_BENCH_ROWS", "20000").split(",")]
 EXACT_UP_TO = 200_000
@@ -31,60 +30,42 @@ def run(bench: Bench) -> None:
     for rows in ROWS:
         compare(bench, rows)
     bench.table("Embeddings: the first call after installing")
-    bench.report("cluster, 6,000 x 384", lambda: first_call(vectors(bench.folder, 6000)))
+    bench.report("cluster, 6,000 x 384", lambda: first_call(texts.vectors(bench.folder, 6000)))
     for title, sets in ("tuned on", tuning_sets), ("not tuned on", unseen_sets):
         bench.table(f"Embeddings: ARI on the sets that the layout was {title}")
         if bench.folder and bench.wants(""):
             score(bench, sets(bench.folder))
 
 
-@cache
-def real_vectors(folder: Path | None) -> np.ndarray | None:
-    paths = [*sorted(folder.glob("embeddings/*.npz")), *folder.rglob("text*.npz")] if folder else []
-    if not paths:
-        return None
-    points = normalize(np.vstack([np.load(path)["X"].astype(np.float32) for path in paths]))
-    return np.random.default_rng(0).permutation(points)
+def beside_evoc(bench: Bench, rows: int = 20_000) -> None:
+    bench.table("Topics against EVoC")
+    rows = bench.rows(rows)
+    if bench.wants(case := texts.name(bench.folder, rows)):
+        points = texts.vectors(bench.folder, rows)
+        programs = {"valleys": valleys.cluster, "EVoC": by_evoc}
+        for program in programs.values() if installed("evoc") else ():
+            program(points[:6000])  # Loading kernels would otherwise spoil a long run.
+        calls = {name: partial(program, points) for name, program in programs.items()}
+        bench.compare(case, calls.pop("valleys"), calls)
 
 
-def vectors(folder: Path | None, rows: int) -> np.ndarray:
-    """Real vectors; or if those are too few, noisy mixtures of one with two of its neighbours."""
-    real, random = real_vectors(folder), np.random.default_rng(0)
-    if real is None:
-        return shapes.embeddings(rows)
-    if rows <= len(real):
-        return real[:rows]
-    neighbours = NearestNeighbors(n_neighbors=10).fit(real).kneighbors(return_distance=False)
-    points = np.empty((rows, real.shape[1]), np.float32)
-    for block in np.array_split(points, rows // 10_000):
-        own = random.integers(len(real), size=(len(block), 1))
-        parts = np.c_[own, neighbours[own, random.integers(10, size=(len(block), 2))]]
-        mixed = np.einsum("rp,rpc->rc", random.dirichlet([1, 1, 1], len(block)), real[parts])
-        block[:] = normalize(mixed + random.normal(0, 0.02, mixed.shape))
-    return points
+def by_evoc(points: np.ndarray) -> np.ndarray:
+    return peer("evoc").EVoC().fit_predict(points)
+
+
+def many_beside_evoc(bench: Bench) -> None:
+    beside_evoc(bench, 200_000)
 
 
 def compare(bench: Bench, rows: int) -> None:
-    made = cache(lambda: vectors(bench.folder, rows))
-    kind = "generated vectors" if real_vectors(bench.folder) is None else "text vectors"
-    case = f"{kind}, {rows:,} x 384"
-    bench.table("Embeddings: cluster beside EVoC")
-    if bench.wants(case):
-        peers = {"EVoC": lambda: by_evoc(made())} if installed("evoc") else {}
-        for warm_up in valleys.cluster, *[by_evoc] * len(peers):
-            warm_up(made()[:6000])
-        bench.compare(case, lambda: valleys.cluster(made()), peers)
+    beside_evoc(bench, rows)
+    made = cache(lambda: texts.vectors(bench.folder, rows))
+    case = texts.name(bench.folder, rows)
     bench.table("Embeddings: the peak of memory")
     bench.report(case, lambda: memory(made()))
     bench.table("Embeddings: the approximate search beside the exact one")
     if rows <= EXACT_UP_TO:
         bench.report(case, lambda: approximate(made()))
-
-
-def by_evoc(points: np.ndarray) -> np.ndarray:
-    from evoc import EVoC
-
-    return EVoC().fit_predict(points)
 
 
 def memory(points: np.ndarray) -> str:

@@ -1,76 +1,78 @@
 """OPTICS in few columns: the headline ratios, threads, growth, memory and start-up."""
 
+import statistics
 import tempfile
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import quitefastmst
 import sklearn.cluster
 
 import shapes
+import texts
 import valleys
-from harness import Bench, in_process, show_seconds, timed
+from harness import Bench, in_process, peer, show_ratio, show_seconds, timed
+from programs import same_tree
 
 
 def run(bench: Bench) -> None:
     against_spanning_tree(bench)
+    few_rows(bench)
     against_scikit_learn(bench)
-    on_the_earth(bench)
+    threads(bench)
     growth(bench)
     start_up(bench)
 
 
-def same_tree(ordering: valleys.Ordering, peer: tuple[np.ndarray, ...]) -> bool:
-    """Whether the ordering holds a spanning tree with the weights of quitefastmst's."""
-    weights = np.maximum(ordering.reachability, ordering.core_distances)[ordering.order[1:]]
-    return np.allclose(np.sort(weights), np.sort(peer[0]), rtol=1e-5, atol=0)
-
-
-def beside_quitefastmst(bench: Bench, case: str, points: np.ndarray, min_samples: int = 10) -> None:
+def beside_quitefastmst(bench: Bench, case: str, points: np.ndarray) -> float | None:
     points = points.astype(float)
-    peer = {"quitefastmst": lambda: quitefastmst.mst_euclid(points, M=min_samples - 1)}
-    bench.compare(case, lambda: valleys.optics(points, min_samples), peer, same_tree)
+    tree = {"quitefastmst": lambda: peer("quitefastmst").mst_euclid(points, M=9)}
+    return bench.compare(case, lambda: valleys.optics(points, 10), tree, same_tree)
+
+
+def few_columns(bench: Bench) -> Iterator[tuple[str, np.ndarray]]:
+    million = bench.rows(1_000_000)
+    yield f"blobs, {million:,} x 2", shapes.blobs(million)
+    yield f"generated GPS tracks, {million:,} x 2", shapes.tracks(million)
+    for case, places in bench.real("places"):
+        vectors = shapes.unit_vectors(places)
+        yield f"{case}, as unit vectors", vectors
+        sample = np.random.default_rng(0).permutation(vectors)[: bench.rows(42_000)]
+        yield f"{len(sample):,} of those places", sample
+    for case, cloud in bench.real("cloud"):
+        yield case, cloud
+        step = np.array([np.ptp(cloud[:, 0]), 0, 0])
+        yield "five such clouds side by side", np.vstack([cloud + n * step for n in range(5)])
+    yield from bench.real("table")
 
 
 def against_spanning_tree(bench: Bench) -> None:
-    bench.table("The whole of OPTICS against a spanning tree alone")
-    beside_quitefastmst(bench, "blobs, 1,000,000 x 2", shapes.blobs(1_000_000))
-    for case, places in bench.real("places"):
-        beside_quitefastmst(bench, f"{case}, as unit vectors", shapes.unit_vectors(places))
-    for case, points in bench.real("cloud", "pixels", "table"):
-        beside_quitefastmst(bench, case, points)
+    bench.table("OPTICS against a spanning tree alone")
+    ratios = [beside_quitefastmst(bench, *case) for case in few_columns(bench)]
+    if all(ratios):
+        mean = show_ratio(statistics.geometric_mean(ratios))
+        bench.row({"Case": "Geometric mean of the rows above", "Times as fast": mean})
+    # Most of these rows are copies, which we merge and the peer does not.
+    for case, pixels in bench.real("pixels"):
+        beside_quitefastmst(bench, case, pixels)
+
+
+def few_rows(bench: Bench) -> None:
+    bench.table("OPTICS of few rows against a spanning tree alone")
+    for rows in 200, 2000, 20_000:
+        beside_quitefastmst(bench, f"blobs, {rows:,} x 2", shapes.blobs(rows))
 
 
 def against_scikit_learn(bench: Bench) -> None:
     bench.table("OPTICS against scikit-learn")
-    for rows in 200, 20_000:
-        points = shapes.blobs(rows)
-        bench.compare(
-            f"`OPTICS().fit` with xi, {rows:,} x 2",
-            lambda: valleys.OPTICS(min_samples=10).fit(points),
-            {"its OPTICS": lambda: sklearn.cluster.OPTICS(min_samples=10).fit(points)},
-            lambda ours, theirs: np.array_equal(ours.labels_, theirs.labels_),
-        )
-    for rows in 100_000, 1_000_000:
-        points = shapes.blobs(rows)
-        eps = np.quantile(valleys.optics(points, 10).core_distances, 0.8)
-        peer = sklearn.cluster.DBSCAN(eps, min_samples=10, n_jobs=-1)
-        bench.compare(
-            f"`optics` with no radius, {rows:,} x 2",
-            lambda: valleys.optics(points, 10),
-            {"its DBSCAN at one radius": lambda: peer.fit(points)},
-        )
-
-
-def on_the_earth(bench: Bench) -> None:
-    bench.table("Latitude and longitude")
-    for case, places in bench.real("places"):
-        vectors = shapes.unit_vectors(places)
-        bench.compare(
-            f"earth, {case}",
-            lambda: valleys.optics(places, 10, metric="earth"),
-            {"our Euclidean on unit vectors": lambda: valleys.optics(vectors, 10)},
-        )
+    points = shapes.blobs(bench.rows(20_000))
+    bench.compare(
+        f"`OPTICS().fit`, blobs, {len(points):,} x 2",
+        lambda: valleys.OPTICS(min_samples=10).fit(points),
+        # Its walk asks for one row's neighbours at a time, so threads cannot help it.
+        {"scikit-learn": lambda: sklearn.cluster.OPTICS(min_samples=10).fit(points)},
+        lambda ours, theirs: np.array_equal(ours.labels_, theirs.labels_),
+    )
 
 
 def in_own_process(rows: int, min_samples: int) -> str:
@@ -91,10 +93,19 @@ def in_own_process(rows: int, min_samples: int) -> str:
     )
 
 
-def threads(points: np.ndarray) -> str:
-    one, two = (timed(lambda: valleys.optics(points, 10, n_jobs=n)).seconds for n in (1, 2))
-    # By Amdahl's law, two = serial + (one - serial) / 2.
-    return f"{one / two:.2f} times as fast; {2 * two / one - 1:.0%} of one thread's time is serial"
+def threads(bench: Bench) -> None:
+    bench.table("Two threads against one")
+    million, many = bench.rows(1_000_000), bench.rows(19_000)
+    for case, points in {
+        f"blobs, {million:,} x 2": shapes.blobs(million),
+        f"generated GPS tracks, {million:,} x 2": shapes.tracks(million),
+        texts.name(bench.folder, many): texts.vectors(bench.folder, many),
+    }.items():
+        if bench.wants(case):
+            one, two = (timed(lambda: valleys.optics(points, 10, n_jobs=n)).seconds for n in (1, 2))
+            # By Amdahl's law, two = serial + (one - serial) / 2.
+            share = f"{2 * two / one - 1:.0%}"
+            bench.row({"Case": case, "Times as fast": f"{one / two:.2f}", "Serial share": share})
 
 
 def tenfold() -> str:
@@ -105,11 +116,8 @@ def tenfold() -> str:
 
 
 def growth(bench: Bench) -> None:
-    bench.table("Threads, size and copies")
+    bench.table("Size and copies")
     points = shapes.blobs(1_000_000)
-    for shape in "blobs", "uniform", "tracks":
-        case = f"Two threads against one, 1M {shape}"
-        bench.report(case, lambda: threads(getattr(shapes, shape)(len(points))))
     bench.report("10M blobs against 1M", tenfold)
     for rows, min_samples in (10**6, 10), (10**7, 10), (5 * 10**7, 10), (200_000, 1000):
         bench.report(

@@ -5,9 +5,7 @@ These runs are long, so each is timed once, after a small one that warms the pro
 
 import hashlib
 import json
-import os
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -18,12 +16,11 @@ import numpy as np
 import psutil
 
 import shapes
+import texts
 import valleys
-from harness import Bench, Timed, in_process, installed, show_seconds
+from harness import Bench, Timed, in_process, installed, once, show_seconds, timed
 
 MIN_SAMPLES = 10
-# Lets the suite itself be tried quickly.
-SHRINK = int(os.environ.get("VALLEYS_BENCH_SHRINK", "1"))
 MEGABYTE = 10**6
 
 
@@ -36,24 +33,15 @@ class Remote(NamedTuple):
 
 def run(bench: Bench) -> None:
     if installed("distributed"):
-        bench.table("Dask, with one-thread workers on this machine")
-        compare_workers(bench, "embeddings", shapes.embeddings, (100_000, 384), (1, 2))
-        compare_workers(bench, "blobs", shapes.blobs, (5_000_000, 3), (2,))
+        two_workers(bench)
         bench.table("Dask, with more data than a worker's memory")
-        bench.report("embeddings, 26,000 x 4096 in float64", outgrow_memory)
+        bench.report("generated vectors, 26,000 x 4096 in float64", outgrow_memory)
     bench.table("The approximate search")
     for label, points in bench.real("text", "images"):
         compare_approximate(bench, label, lambda: points)
-    for rows in 200_000 // SHRINK, 300_000 // SHRINK:
-        compare_approximate(bench, f"embeddings, {rows:,} x 384", partial(shapes.embeddings, rows))
-    bench.table("The approximate search alone")
-    bench.report("embeddings, 1,000,000 x 384", approximate_million)
-
-
-def once(call: Callable[[], Any]) -> Timed:
-    start = time.perf_counter()
-    result = call()
-    return Timed(time.perf_counter() - start, result)
+    rows = bench.rows(200_000)
+    make = partial(texts.vectors, bench.folder, rows)
+    compare_approximate(bench, texts.name(bench.folder, rows), make)
 
 
 def digest(ordering: Any) -> str:
@@ -90,7 +78,7 @@ def be_client(address: str, path: str, rows: int) -> None:
     from distributed import Client
 
     with Client(address):
-        valleys.optics(lazily(path, 3000), MIN_SAMPLES)
+        valleys.optics(lazily(path, min(rows, 3000)), MIN_SAMPLES)
         before = psutil.Process().memory_info().rss
         seconds, ordering = once(lambda: valleys.optics(lazily(path, rows), MIN_SAMPLES))
     print(json.dumps([seconds, digest(ordering), before]))
@@ -118,40 +106,37 @@ def on_cluster(path: Path, rows: int, workers: int, memory_limit: Any = "auto") 
 
 
 def locally(points: np.ndarray) -> Timed:
-    valleys.optics(points[:3000], MIN_SAMPLES)
-    seconds, ordering = once(lambda: valleys.optics(points, MIN_SAMPLES, n_jobs=2))
+    seconds, ordering = timed(lambda: valleys.optics(points, MIN_SAMPLES, n_jobs=2))
     return Timed(seconds, digest(ordering))
 
 
-def compare_workers(
-    bench: Bench, name: str, make: Any, shape: tuple[int, int], sizes: tuple[int, ...]
-) -> None:
-    rows, columns = shape[0] // SHRINK, shape[1]
-    if not bench.wants(case := f"{name}, {rows:,} x {columns}"):
-        return
-    points = make(rows, columns)
-    local = locally(points)
-    with on_disk(points) as path:
-        for workers in sizes:
-            remote = on_cluster(path, rows, workers)
-            if remote.digest != local.result:
-                bench.disagreements.append(f"{case} on {workers} workers against one machine")
-            bench.row(
-                {
-                    "Case": case,
-                    "Workers": workers,
-                    "Time": show_seconds(remote.seconds),
-                    "Two local threads": show_seconds(local.seconds),
-                    "Times as long": f"{remote.seconds / local.seconds:.2f}",
-                    "Worker time a row": f"{1e6 * workers * remote.seconds / rows:.3g} µs",
-                    "Traffic": f"{remote.traffic / points.nbytes:.1f} x the data",
-                    "Client memory": f"{remote.client_bytes / rows:,.0f} bytes a row",
-                }
-            )
+def two_workers(bench: Bench) -> None:
+    bench.table("Dask with two one-thread workers, against two local threads")
+    many, million = bench.rows(32_000), bench.rows(2_000_000)
+    for case, make in {
+        f"blobs, {million:,} x 3": partial(shapes.blobs, million, 3),
+        texts.name(bench.folder, many): partial(texts.vectors, bench.folder, many),
+    }.items():
+        if not bench.wants(case):
+            continue
+        local = locally(points := make())
+        with on_disk(points) as path:
+            remote = on_cluster(path, len(points), 2)
+        if remote.digest != local.result:
+            bench.faults.append(f"{case} differs on Dask")
+        bench.row(
+            {
+                "Case": case,
+                "Dask": show_seconds(remote.seconds),
+                "Times as long": f"{remote.seconds / local.seconds:.2f}",
+                "Traffic": f"{remote.traffic / points.nbytes:.1f} x the data",
+                "Client memory": f"{remote.client_bytes / len(points):,.0f} bytes a row",
+            }
+        )
 
 
 def outgrow_memory() -> str:
-    points, limit = shapes.embeddings(26_000 // SHRINK, 4096).astype(float), 800 * MEGABYTE
+    points, limit = shapes.embeddings(26_000, 4096).astype(float), 800 * MEGABYTE
     with on_disk(points) as path:
         remote = on_cluster(path, len(points), 2, limit)
     if remote.digest != locally(points).result:
@@ -184,13 +169,4 @@ def compare_approximate(bench: Bench, case: str, make: Callable[[], np.ndarray])
             "ARI of `cluster`": f"{adjusted_rand_score(*automatic):.3f}",
             "ARI of `stable`": f"{adjusted_rand_score(*stable):.3f}",
         }
-    )
-
-
-def approximate_million() -> str:
-    points = shapes.embeddings(1_000_000 // SHRINK)
-    seconds, clusters = once(lambda: valleys.cluster(points, approximate=True, layout=False))
-    return (
-        f"{show_seconds(seconds)}, recall {clusters.ordering.recall:.3f}, "
-        f"{clusters.n_clusters} clusters for 200 planted topics"
     )

@@ -47,7 +47,7 @@ def against_elki(bench: Bench) -> None:
 
 
 def run_elki(points: np.ndarray, arguments: str) -> dict[str, Callable[[], Timed]]:
-    """Run ELKI once, if it is installed, and return it as a peer that reports that time."""
+    """Time ELKI, if it is installed, and return it as a peer that reports that time."""
     if not elki.installed():
         return {}
     seconds = elki.seconds(points, arguments, ELKI_LIMIT)

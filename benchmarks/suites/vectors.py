@@ -3,12 +3,12 @@
 import numpy as np
 import sklearn.cluster
 from scipy import sparse
-from sklearn.datasets import make_blobs
 from sklearn.feature_extraction.text import TfidfTransformer
 
 import shapes
+import texts
 import valleys
-from harness import Bench, in_process, show_seconds, timed
+from harness import Bench, in_process, show_seconds
 from valleys.ordering.optics import order_sites
 from valleys.runtime.job import Job
 from valleys.search.tiles.search import TileSearch
@@ -18,53 +18,52 @@ from valleys.space.space import check_space
 
 def run(bench: Bench) -> None:
     against_the_product(bench)
+    other_metrics(bench)
     against_scikit_learn(bench)
     memory(bench)
     choice(bench)
 
 
-def blocked_product(points: np.ndarray) -> None:
-    """All float32 dot products. The copy keeps BLAS from using their symmetry."""
-    copy = points.copy()
-    for start in range(0, len(points), 2048):
-        points[start : start + 2048] @ copy.T
+def triangle(points: np.ndarray) -> None:
+    """The float32 dot products of each 1,024 rows with themselves and all later rows."""
+    for start in range(0, len(points), 1024):
+        points[start : start + 1024] @ points[start:].T
 
 
-def beside_the_product(bench: Bench, case: str, points: np.ndarray, *metrics: str) -> None:
+def beside_the_product(bench: Bench, case: str, points: np.ndarray, metric: str) -> None:
     points = points.astype(np.float32)
-    for metric in metrics:
-        bench.compare(
-            f"{case}, {metric}",
-            lambda: valleys.optics(points, 10, metric=metric),
-            {"the product": lambda: blocked_product(points)},
-        )
+    bench.compare(
+        case,
+        lambda: valleys.optics(points, 10, metric=metric),
+        {"NumPy": lambda: triangle(points)},
+    )
 
 
 def against_the_product(bench: Bench) -> None:
-    bench.table("The whole of OPTICS against the blocked product alone")
+    bench.table("OPTICS against one triangle of the product")
+    rows = bench.rows(19_000)
+    vectors = texts.vectors(bench.folder, rows)
+    beside_the_product(bench, texts.name(bench.folder, rows), vectors, "euclidean")
     for case, points in bench.real("text", "images"):
-        beside_the_product(bench, case, points, "euclidean", "cosine", "manhattan", "chebyshev")
-    beside_the_product(bench, "embeddings, 50,000 x 384", shapes.embeddings(50_000), "cosine")
-    apart, _ = make_blobs(50_000, 384, centers=20, random_state=0)
-    beside_the_product(bench, "20 separate blobs, 50,000 x 384", apart, "euclidean")
-    bench.report("Two threads against one, embeddings, 50,000 x 384", threads)
+        beside_the_product(bench, case, points, "euclidean")
 
 
-def threads() -> str:
-    points = shapes.embeddings(50_000)
-    one, two = (timed(lambda: valleys.optics(points, 10, n_jobs=n)).seconds for n in (1, 2))
-    return f"{one / two:.2f} times as fast"
+def other_metrics(bench: Bench) -> None:
+    bench.table("Other metrics against one triangle of the product")
+    for case, points in bench.real("text", "images"):
+        for metric in "cosine", "manhattan", "chebyshev":
+            beside_the_product(bench, f"{case}, {metric}", points, metric)
 
 
 def documents(rows: int, words: int) -> sparse.csr_matrix:
     """TF-IDF of texts on twenty topics, whose words follow Zipf's law."""
     rng, vocabulary = np.random.default_rng(0), 30_000
-    texts = np.arange(rows).repeat(1 + rng.poisson(words, rows))
+    owners = np.arange(rows).repeat(1 + rng.poisson(words, rows))
     shares = 1 / np.arange(1, vocabulary + 1)
-    terms = rng.choice(vocabulary, len(texts), p=shares / shares.sum())
-    terms = (terms + (rng.random(len(texts)) < 0.4) * (texts % 20) * 1000) % vocabulary
+    terms = rng.choice(vocabulary, len(owners), p=shares / shares.sum())
+    terms = (terms + (rng.random(len(owners)) < 0.4) * (owners % 20) * 1000) % vocabulary
     return TfidfTransformer().fit_transform(
-        sparse.csr_matrix((np.ones(len(texts)), (texts, terms)))
+        sparse.csr_matrix((np.ones(len(owners)), (owners, terms)))
     )
 
 
@@ -97,7 +96,7 @@ def in_own_process(points: str) -> str:
 def memory(bench: Bench) -> None:
     bench.table("Peak memory")
     for case, points in {
-        "Embeddings, 50,000 x 384": "shapes.embeddings(50_000)",
+        "Generated vectors, 50,000 x 384": "shapes.embeddings(50_000)",
         "20,000 one-hot rows, sparse": "scipy.sparse.eye_array(20_000, format='csr')",
         "20,000 one-hot rows, dense": "np.eye(20_000, dtype=np.float32)",
     }.items():

@@ -1,6 +1,6 @@
 """Every path at three sizes beside its fastest peer, varying one axis at a time from a base case.
 
-It ends with the cells that lose to a peer, and those whose cost jumps from a neighbour's.
+It ends with the cells that lose to a peer, differ from one, or cost far more than a neighbour.
 """
 
 import math
@@ -24,7 +24,6 @@ MIN_SAMPLES = 2, 10, 100, 1000
 SHAPES = {
     **{name: {} for name in ("uniform", "heavy_tailed", "tracks", "lattice", "sorted_rows")},
     "curve": {"columns": 50},
-    "embeddings": {"columns": 384},
 }
 # The data on which a metric makes sense, where that is not the base case's.
 METRIC_DATA: dict[str, dict[str, Any]] = {
@@ -69,6 +68,7 @@ class Times:
     def __init__(self, stopwatch: Stopwatch, limit: float, folder: Path) -> None:
         self.stopwatch, self.limit, self.folder = stopwatch, limit, folder
         self._known: dict[tuple[Cell, str], float] = {}
+        self.differing: dict[str, list[str]] = {}
 
     def of(self, cell: Cell, program: str = "valleys") -> float:
         if program != "valleys":
@@ -91,7 +91,7 @@ class Times:
         key = cell._replace(task="optics"), PEERS[peer].module
         if key not in self._known:
             call = partial(prepare_script, *key, self.folder)
-            self._known[key] = self.stopwatch.seconds(call, self.limit)
+            self._known[key] = self.stopwatch.measure(call, self.limit).seconds
         return self._known[key]
 
     def _measure(self, cell: Cell, program: str) -> float:
@@ -105,7 +105,16 @@ class Times:
             before = self.of(smaller(cell), program)
             if before == math.inf or (before - fixed) * cell.rows / smaller(cell).rows > self.limit:
                 return math.inf
-        return self.stopwatch.seconds(partial(prepare, cell, program, self.folder), self.limit)
+        # One call of ELKI holds its runs to warm up.
+        patience = self.limit * (3 if program.startswith("ELKI") else 1)
+        call = partial(prepare, cell, program, self.folder)
+        seconds, agrees = self.stopwatch.measure(call, patience)
+        if agrees is False:
+            name = (
+                f"{cell.shape}, {cell.rows:,} x {cell.columns}, {cell.metric}, {cell.min_samples}"
+            )
+            self.differing.setdefault(program, []).append(name)
+        return math.inf if seconds > self.limit else seconds
 
 
 def _task_for_peers(cell: Cell) -> str:
@@ -175,6 +184,7 @@ def run(bench: Bench) -> None:
                     bench.row(findings.row(name, cell, neighbour))
     for title, heading, found in [
         ("Width: cells that lose to a peer", "Peer", findings.losses),
+        ("Width: cells whose results differ from a peer's", "Peer", findings.times.differing),
         ("Width: cells whose cost jumps, and by how many times", "Where", findings.jumps),
     ]:
         bench.table(title)
