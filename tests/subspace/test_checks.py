@@ -24,6 +24,14 @@ def test_a_constant_column_is_narrow_everywhere(method, truth):
 
     assert adjusted_rand_score(truth.labels, clusters.labels) >= 0.9
     assert all(np.abs(one.basis[:, 3]).max() < 1e-9 for one in clusters.subspaces)
+    assert (clusters.labels[truth.labels < 0] < 0).mean() > 0.8
+
+
+@each_method
+def test_a_constant_column_makes_no_cluster_of_noise(method):
+    noise = np.random.default_rng(0).random((300, 3))
+
+    assert method(np.c_[noise, np.full(300, 7.0)]).n_clusters == method(noise).n_clusters
 
 
 @each_method

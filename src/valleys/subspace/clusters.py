@@ -155,6 +155,9 @@ def assemble(
 ) -> SubspaceClusters:
     """Put a method's walk and clusters together."""
     rows, columns = space.points.shape
+    # A flat that is narrow only in constant columns holds every row, and so is no cluster.
+    if 0 < (varying := np.count_nonzero(np.ptp(space.points, axis=0))) < columns:
+        found = found.below(varying)
     ordering = Ordering(
         order=walk.order,
         reachability=walk.keys[:, LENGTH].copy(),

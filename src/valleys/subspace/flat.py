@@ -47,3 +47,11 @@ class Found(NamedTuple):
     labels: Integers
     flats: list[Flat]  # By label, and so by rising dimension.
     edges: Integers
+
+    def below(self, dimension: int) -> "Found":
+        """Keep the flats of a lower dimension. The rows of the others become noise."""
+        count = sum(len(flat.basis) < dimension for flat in self.flats)
+        labels = np.where(self.labels < count, self.labels, -1)
+        lies_in = np.zeros((len(self.flats), len(self.flats) + 1), bool)
+        lies_in[*self.edges.T] = True
+        return Found(labels, self.flats[:count], link(self.flats[:count], lies_in[:count, :count]))
