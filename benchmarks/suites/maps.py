@@ -1,9 +1,5 @@
-"""A lidar scan through the command, DBSCAN on it beside Open3D, and outlines.
+"""A lidar scan through the command, DBSCAN on it beside Open3D, and outlines."""
 
-VALLEYS_SCAN_ROWS and VALLEYS_OUTLINE_ROWS change the sizes.
-"""
-
-import os
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -16,26 +12,26 @@ import shapes
 import valleys
 from harness import Bench, Timed, in_process, installed, show_seconds, timed
 
-SCAN_ROWS = int(os.environ.get("VALLEYS_SCAN_ROWS", 10_000_000))
-OUTLINE_ROWS = int(os.environ.get("VALLEYS_OUTLINE_ROWS", 1_000_000))
+SCAN_ROWS = 10_000_000
 STEP = 0.01  # Of the stored coordinates, in feet.
 EPS, MIN_SAMPLES = 4.0, 10
 
 
 def run(bench: Bench) -> None:
     round_trip(bench)
+    round_trip(bench, SCAN_ROWS)
     dbscan(bench)
     outlines(bench)
 
 
-def scan(bench: Bench) -> np.ndarray:
+def scan(bench: Bench, count: int) -> np.ndarray:
     """Copies of a real scan side by side, in feet."""
     [(_, tile)] = bench.real("cloud")
     tile = np.round(tile - tile.min(axis=0)).astype(float)
-    copies = -(-SCAN_ROWS // len(tile))
+    copies = -(-count // len(tile))
     rows, columns = np.divmod(np.arange(copies), int(np.ceil(np.sqrt(copies))))
     shifts = np.c_[rows, columns, 0 * rows] * tile.max(axis=0)
-    return STEP * (shifts[:, None] + tile).reshape(-1, 3)[:SCAN_ROWS]
+    return STEP * (shifts[:, None] + tile).reshape(-1, 3)[:count]
 
 
 def write_scan(points: np.ndarray, path: Path) -> None:
@@ -50,13 +46,14 @@ def write_scan(points: np.ndarray, path: Path) -> None:
     cloud.write(path)
 
 
-def round_trip(bench: Bench) -> None:
+def round_trip(bench: Bench, count: int = 1_000_000) -> None:
+    count = bench.rows(count)
     bench.table("A LAZ read, clustered and written")
-    if not bench.wants(case := f"{SCAN_ROWS:,} points"):
+    if not bench.wants(case := f"{count:,} points"):
         return
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "scan.laz"), Path(folder, "labelled.laz")
-        write_scan(points := scan(bench), source)
+        write_scan(points := scan(bench, count), source)
         valleys.cluster(points[:20_000])
         clustering = timed(lambda: valleys.cluster(points).labels)
 
@@ -74,6 +71,7 @@ def round_trip(bench: Bench) -> None:
             arguments = "-m", "valleys", "cluster", str(source), "-o", str(target)
             return Timed(in_process(*arguments).seconds)
 
+        by_command()  # It may compile.
         plumbing = timed(through_laspy).seconds
         for route, call in ("in Python", in_python), ("by the command", by_command):
             seconds = timed(call).seconds
@@ -87,10 +85,11 @@ def round_trip(bench: Bench) -> None:
 
 
 def dbscan(bench: Bench) -> None:
+    count = bench.rows(SCAN_ROWS)
     bench.table("DBSCAN on a scan")
-    if not bench.wants(case := f"{SCAN_ROWS:,} points, eps={EPS:g} ft, min_samples={MIN_SAMPLES}"):
+    if not bench.wants(case := f"{count:,} points, eps={EPS:g} ft, min_samples={MIN_SAMPLES}"):
         return
-    points, peers = scan(bench), {}
+    points, peers = scan(bench, count), {}
     eps = EPS + STEP / 1000  # Open3D leaves out the points at exactly eps, so let there be none.
     if installed("open3d"):
         import open3d
@@ -108,17 +107,18 @@ def dbscan(bench: Bench) -> None:
 
 
 def outlines(bench: Bench) -> None:
-    bench.table(f"Outlines for {OUTLINE_ROWS:,} points")
+    count = bench.rows(1_000_000)
+    bench.table(f"Outlines for {count:,} points")
     cases = {
         "blobs": (shapes.blobs, "euclidean"),
-        "uniform": (shapes.uniform, "euclidean"),
-        "places": (shapes.degrees, "earth"),
+        "generated places": (shapes.degrees, "earth"),
     }
     for name, (make, metric) in cases.items():
         if not bench.wants(name):
             continue
-        default = valleys.cluster(make(OUTLINE_ROWS), metric=metric)
+        default = valleys.cluster(make(count), metric=metric)
         half = valleys.extract.threshold(default.ordering, share=0.5)
         for method, clusters in ("the default", default), ("a share of 50%", half):
-            case = f"{name}, {method}, {clusters.n_clusters:,} clusters"
-            bench.compare(case, clusters.outlines, {})
+            seconds = show_seconds(timed(clusters.outlines).seconds)
+            cells = {"Clusters": f"{clusters.n_clusters:,}", "`outlines`": seconds}
+            bench.row({"Case": f"{name}, {method}", **cells})
