@@ -132,7 +132,7 @@ def on_dask() -> Iterator[Case]:
     import dask.array
 
     def chunked() -> Any:
-        return dask.array.from_array(groups(30_000, 260, 12), chunks=(5000, -1))
+        return dask.array.from_array(groups(12_000, 260, 12), chunks=(3000, -1))
 
     module = "search.distributed.search"
     from valleys.search.distributed.search import DaskSearch
@@ -141,7 +141,7 @@ def on_dask() -> Iterator[Case]:
         "Runs that meet in one pass": off(f"{module}.RunSearch.answer", DaskSearch.answer),
         "Shortcuts between runs": off(f"{module}.RunSearch.edge_finder", DaskSearch.edge_finder),
     }.items():
-        yield path, "30,000 x 260 in 12 groups", chunked, optics, switch
+        yield path, "12,000 x 260 in 12 groups", chunked, optics, switch
 
 
 def run(bench: Bench) -> None:
