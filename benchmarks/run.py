@@ -43,10 +43,11 @@ PACKAGES = (
     "valleys numpy numba scikit-learn quitefastmst hdbscan hdbscan-rs fast_hdbscan dbscan evoc "
     "polars pandas dask"
 )
-# These would hold a peer or its BLAS to fewer cores, or to slower kernels, than we get.
+# These would hold a peer or its BLAS to fewer cores, or to slower kernels, than we get. The last
+# would make each process compile its imports, which it need not after pip's install.
 HANDICAPS = (
     "OMP_NUM_THREADS NUMBA_NUM_THREADS OPENBLAS_NUM_THREADS OPENBLAS_CORETYPE OPENBLAS_L2_SIZE "
-    "MKL_NUM_THREADS POLARS_MAX_THREADS RAYON_NUM_THREADS"
+    "MKL_NUM_THREADS POLARS_MAX_THREADS RAYON_NUM_THREADS PYTHONDONTWRITEBYTECODE"
 )
 
 

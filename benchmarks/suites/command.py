@@ -1,13 +1,11 @@
 """The command as a whole process, and each of its readers and writers."""
 
-import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -91,11 +89,8 @@ def headline(bench: Bench) -> None:
 
 @contextmanager
 def workplace() -> Iterator[Path]:
-    """A folder for files, where processes keep bytecode too, as they do after pip's install."""
     with tempfile.TemporaryDirectory() as folder:
-        variables = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
-        with patch.dict(os.environ, variables):
-            yield Path(folder)
+        yield Path(folder)
 
 
 def stops(rows: int) -> pd.DataFrame:
@@ -126,6 +121,8 @@ def first_run(bench: Bench) -> None:
     with workplace() as folder:
         arguments, empty = command(folder, 7000), {"NUMBA_CACHE_DIR": str(folder / "cache")}
         bench.report("A later run, on 7,000 places", lambda: show_seconds(seconds(arguments)))
+        # This makes the compiler's own bytecode, which pip would have installed.
+        in_process("-c", "import numba; numba.njit(lambda: 0)()")
         bench.report(
             "The first run after installing",
             lambda: show_seconds(in_process(*arguments, environment=empty).seconds),
