@@ -1,3 +1,4 @@
+import re
 import sys
 from pathlib import Path
 
@@ -173,3 +174,21 @@ def test_a_missing_library_is_named_with_its_extra(run, monkeypatch):
     scan().write("in.laz")
     monkeypatch.setitem(sys.modules, "laspy", None)
     assert 'pip install "valleys[scans]"' in run.error("cluster in.laz")
+
+
+def test_a_large_table_is_described_from_a_sample(run, monkeypatch):
+    rng, sizes = np.random.default_rng(0), [200, 900, 500]
+    table = pd.DataFrame(
+        rng.random((1600, 2)) + np.repeat([0, 5, 10], sizes)[:, None], columns=[*"xy"]
+    )
+    table.assign(kind=np.repeat(["oak", "elm", "fir"], sizes)).to_csv("in.csv", index=False)
+    monkeypatch.setattr("valleys.cli.listing._MANY_ROWS", 1000)
+    monkeypatch.setattr("valleys.cli.listing._SAMPLE_ROWS", 100)
+
+    told = run("cluster in.csv --eps 1").stdout.partition("cluster  description")[2]
+
+    assert re.findall(r"(?s)\n +(\d)  .*?all (\w+)", told) == [
+        ("1", "elm"),
+        ("2", "fir"),
+        ("0", "oak"),
+    ]

@@ -17,6 +17,7 @@ from valleys.tables.table import Table
 
 SHOWN = 10  # Clusters or outliers that the text lists.
 _FEW_COLUMNS = 64
+_MANY_ROWS, _SAMPLE_ROWS = 1_000_000, 30_000  # Past the first, the text describes from samples.
 
 
 class Listing:
@@ -33,7 +34,6 @@ class Listing:
             self.columns["stability"] = stability
         if points.time_column is not None:
             self.columns |= periods(points, clusters)
-        self.descriptions = _describe(table, points, clusters)
 
     def records(self) -> list[dict[str, Any]]:
         columns, points = dict(self.columns), self.points
@@ -42,7 +42,7 @@ class Listing:
             if _has_few_columns(points):
                 columns["centre"] = points.scaling.undo(points.values[self.centres])
         found = records(columns)
-        for record, told in zip(found, self.descriptions, strict=False):
+        for record, told in zip(found, _describe(self.table, points, self.clusters), strict=False):
             record |= {"name": told["name"], "description": told["line"]}
             record |= {"typical": [row + 1 for row in told["typical"]], "traits": told["traits"]}
         return found
@@ -60,7 +60,7 @@ class Listing:
             listed |= identify(self.table, self.points, self.centres[largest], "densest row")
         if len(self.columns["size"]) > SHOWN:
             listed.note = f"These are the {SHOWN} largest. --json lists all."
-        told = [self.descriptions[label] for label in largest if self.descriptions]
+        told = _describe(self.table, self.points, self.clusters, largest)
         lines = (
             textwrap.fill(
                 each["line"], width, initial_indent=f"{each['label']:>7}  ",
@@ -95,7 +95,9 @@ def _has_few_columns(points: Points) -> bool:
     return isinstance(points.values, np.ndarray) and points.values.shape[1] <= _FEW_COLUMNS
 
 
-def _describe(table: Table, points: Points, clusters: extract.Clusters) -> list[dict[str, Any]]:
+def _describe(
+    table: Table, points: Points, clusters: extract.Clusters, shown: Integers | None = None
+) -> list[dict[str, Any]]:
     """Describe by all of the table's columns, unless it is far away or a bare matrix of many."""
     from valleys.explain.describe import describe
 
@@ -106,7 +108,25 @@ def _describe(table: Table, points: Points, clusters: extract.Clusters) -> list[
     rarity = ordering.core_distances if ordering.levels is None else -clusters.strength
     weights = None if points.weights is None else spread(points.weights, kept, 0)
     labels = spread(clusters.labels, kept, -1)
-    return describe(table, labels, weights, spread(rarity, kept, np.inf)).to_json()
+    rarity = spread(rarity, kept, np.inf)
+    if shown is None or len(table) <= _MANY_ROWS:
+        only = None if shown is None else shown.tolist()
+        return describe(table, labels, weights, rarity, only).to_json()
+    rows, groups, shares = _sample(labels, shown)
+    weights = (1 if weights is None else weights[rows]) / shares
+    some = Table(table.arrow.take(rows), table.origin, table.n_jobs)
+    found = describe(some, groups, weights, rarity[rows]).to_json()
+    return [told | {"label": label} for told, label in zip(found, shown, strict=True)]
+
+
+def _sample(labels: Integers, shown: Integers) -> tuple[Integers, Integers, Floats]:
+    """Draw rows of each shown cluster and of the rest, with their place in ``shown`` and chance."""
+    places = np.zeros(labels.max() + 2, np.int8)
+    places[shown] = np.arange(len(shown)) + 1
+    groups = places[labels]
+    shares = np.minimum(_SAMPLE_ROWS / np.bincount(groups).clip(1), 1)
+    rows = np.flatnonzero(np.random.default_rng(0).random(len(groups)) < shares[groups])
+    return rows, groups[rows] - 1, shares[groups[rows]]
 
 
 def periods(points: Points, clusters: extract.Clusters) -> dict[str, Any]:

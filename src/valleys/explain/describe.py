@@ -108,9 +108,12 @@ def describe_clusters(clusters: Clusters, frame: Any) -> Descriptions:
 
 
 def describe(
-    frame: Any, labels: Any, weights: Any = None, rarity: Floats | None = None
+    frame: Any, labels: Any, weights: Any = None, rarity: Floats | None = None, only: Any = None
 ) -> Descriptions:
-    """Describe labels from 0 up, with -1 for noise. The least rare rows are the typical ones."""
+    """Describe labels from 0 up, with -1 for noise. The least rare rows are the typical ones.
+
+    ``only`` lists the labels to put in words, which is most of the work if there are thousands.
+    """
     table, labels = _as_table(frame), np.asarray(labels, np.intp)
     if len(table) != len(labels):
         raise ValueError(
@@ -125,7 +128,7 @@ def describe(
     texts = (at for at, kind in enumerate(column_kinds) if kind == "text")
     naming = next((at for at in texts if words.are_names(table.sample(at))), None)
     descriptions = []
-    for label in range(groups.count):
+    for label in range(groups.count) if only is None else only:
         traits = _choose([findings[at].trait(label) for at in best[label] if at >= 0])
         typical = _typical(groups, label, rarity)
         size = float(groups.sizes[label]) if weights is not None else int(groups.sizes[label])
