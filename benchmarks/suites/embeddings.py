@@ -31,8 +31,9 @@ def run(bench: Bench) -> None:
         compare(bench, rows)
     bench.table("Embeddings: the first call after installing")
     bench.report("cluster, 6,000 x 384", lambda: first_call(texts.vectors(bench.folder, 6000)))
-    for title, sets in ("tuned on", tuning_sets), ("not tuned on", unseen_sets):
-        bench.table(f"Embeddings: ARI on the sets that the layout was {title}")
+    kinds = {"tuning sets": tuning_sets, "their TF-IDF": tfidf_sets, "unseen sets": unseen_sets}
+    for title, sets in kinds.items():
+        bench.table(f"Embeddings: ARI on {title}")
         if bench.folder and bench.wants(""):
             score(bench, sets(bench.folder))
 
@@ -103,10 +104,13 @@ def tuning_sets(folder: Path) -> Iterator[tuple[str, Any, np.ndarray]]:
         yield path.stem, data["X"].astype(np.float32), data["y"]
 
 
-def unseen_sets(folder: Path) -> Iterator[tuple[str, Any, np.ndarray]]:
+def tfidf_sets(folder: Path) -> Iterator[tuple[str, Any, np.ndarray]]:
     for path in sorted(folder.glob("embeddings/*.npz")):
         data, weigh = np.load(path), TfidfVectorizer(stop_words="english", min_df=2).fit_transform
         yield f"{path.stem}, TF-IDF", weigh(data["text"]), data["y"]
+
+
+def unseen_sets(folder: Path) -> Iterator[tuple[str, Any, np.ndarray]]:
     for path in [*folder.rglob("text*.npz"), *sorted(folder.glob("unseen/*.npz"))]:
         data = np.load(path)
         yield path.stem, data["X"].astype(np.float32), data["y"]

@@ -132,7 +132,14 @@ def test_a_handful_of_rows_is_one_cluster(rows, is_alike):
 
 @pytest.mark.parametrize(
     ("rows", "columns", "draw"),
-    [(300, 384, "normal"), (2000, 200, "normal"), (2000, 10, "uniform"), (5000, 50, "uniform")],
+    [
+        (300, 384, "normal"),
+        (2000, 200, "normal"),
+        (2000, 10, "uniform"),
+        (5000, 50, "uniform"),
+        (3000, 50, "normal"),
+        (3000, 100, "uniform"),
+    ],
 )
 def test_a_sample_without_clusters_stays_whole(rows, columns, draw):
     X = getattr(np.random.default_rng(0), draw)(size=(rows, columns))

@@ -14,10 +14,10 @@ _SAMPLE = 1 << 14
 _ROUNDS = 6
 # The narrowness of the first three splits. Gaussians and boxes in 8 to 384 columns measured 0.9 or
 # more, and 0.7 if stretched. Dense texts and images measured up to 0.7, and about 0.8 if few.
-_FIRST, _NARROW, _NARROW_IF_FEW, _FEW = 3, 0.7, 0.8, 500
+_FIRST, _NARROW, _NARROW_IF_FEW, _FEW = 3, 0.7, 0.75, 500
 # Topics around a mixed middle split off later. Chance makes later splits narrower too, the more so
 # the fewer the dimensions and the nodes.
-_TESTED, _DIMENSIONS, _NARROW_IF_LATER, _LEAST_IF_LATER = 32, (10, 25), (0.4, 0.7), 100
+_TESTED, _DIMENSIONS, _NARROW_IF_LATER, _LEAST_IF_LATER = 12, (10, 25), (0.35, 0.55), 100
 
 
 class Nodes(NamedTuple):
