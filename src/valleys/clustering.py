@@ -148,7 +148,10 @@ def order_rows(
 
 def with_selection(clusters: Clusters, selection: Selection) -> Clusters:
     """Keep in a result what was chosen, and name its axes so that scaled values show as such."""
-    names = (*selection.columns, *filter(None, [selection.time]))
+    names, times = selection.columns, tuple(filter(None, [selection.time]))
+    if selection.crs and selection.metric != "earth" and len(names) == 1:  # Geometry on a map.
+        names = tuple("xyz"[: selection.width - len(times)])
+    names += times
     suffix = "" if selection.scaling.name == "none" else " (scaled)"
     has_axes = len(names) == selection.width and selection.metric != "precomputed"
     columns = tuple(name + suffix for name in names) if has_axes else None

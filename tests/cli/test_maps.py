@@ -212,6 +212,8 @@ def test_geoarrow_points_and_a_geodataframe_are_read(run, trees):
         assert load("spots.geojson").crs == load("out.gpkg").crs == cut.outlines().to_frame().crs
         for crs in 4326, 3857:
             assert_array_equal(cut.predict(trees.to_crs(crs)), GROUPS)
+        places = trees.to_crs(4326).geometry
+        assert_array_equal(cut.predict({"lat": places.y, "lon": places.x}), GROUPS)
 
 
 def test_what_is_no_point_is_refused_by_name(run, trees):
@@ -273,3 +275,16 @@ def test_gdal_finds_the_outlines_valid(run, ending):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
 
     assert ("valid (Integer) = 3" in done.stdout, done.stderr) == (True, "")
+
+
+def test_a_geopackage_takes_columns_of_any_type(run, trees):
+    odd = trees.assign(
+        key=np.uint64(2**63 + 1), parts=[[1, 2]] * 30, kind=pd.Categorical(["a"] * 30)
+    )
+    odd.assign(planted=trees.planted.dt.tz_localize("Europe/Oslo")).to_parquet("in.parquet")
+
+    run(f"cluster in.parquet {CUT} -o out.gpkg")
+
+    first = load("out.gpkg").iloc[0]
+    assert (first.key, first.parts, first.kind) == (str(2**63 + 1), "[1, 2]", "a")
+    assert first.planted == pd.Timestamp("2020-01-01 07:30Z")

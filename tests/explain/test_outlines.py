@@ -125,6 +125,8 @@ def test_copies_get_small_outlines_that_keep_apart():
     outlines = outlined(places, np.arange(80) // 20, metric="earth")
     assert not outlines[0].intersects(outlines[1])
     assert (outlines.area < 100).all()
+    places[1, 0] += 1e-7  # As geocoders round.
+    assert_allclose(outlined(places, np.arange(80) // 20, metric="earth").area, outlines.area, 0.01)
 
 
 def test_a_frame_is_outlined_in_its_own_units_with_its_gaps_and_weights():

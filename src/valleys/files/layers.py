@@ -217,6 +217,8 @@ def _storable(cells: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray | None
     if plain.type == pa.uint64():  # GDAL would round them to floats.
         fits = (pc.max(plain).as_py() or 0) < 2**63
         return plain.cast(pa.int64() if fits else pa.string())
+    if getattr(plain.type, "tz", None):  # GDAL would write a named zone's times as local ones.
+        return plain.cast(pa.timestamp(plain.type.unit, "UTC"))
     if kind in ("list", "other") or (kind == "binary" and types.extension_name(field)):
         return types.as_text(cells, field)
     return None if plain.type == cells.type else plain

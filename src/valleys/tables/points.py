@@ -192,6 +192,8 @@ def _same_columns(table: Table, selection: Selection) -> Sequence[str]:
         return [] if table.origin.is_matrix else wanted
     if main_geometry(table) is not None and (selection.metres or len(wanted) < selection.width):
         return []  # Each format has its own name for it.
+    if selection.crs and names.places(table.names):
+        return []
     # Places go by many names, and a result without names leaves nothing to match.
     is_nameless = all(names.is_default(name) for name in wanted)
     return [] if is_nameless or (names.places(wanted) and names.places(table.names)) else wanted

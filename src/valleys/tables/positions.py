@@ -7,7 +7,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats
 from valleys.tables import names
-from valleys.tables.crs import measure
+from valleys.tables.crs import WGS84, measure
 from valleys.tables.geometry import is_geometry, is_pairs, main_geometry, read_geometry
 from valleys.tables.kinds import is_vector
 from valleys.tables.table import Table
@@ -102,7 +102,7 @@ def read_positions(
 
     ground = [*names.axes(header), *(pair[::-1] for pair in names.places(header))]
     if ground and len(ground[0]) == len(columns):
-        if own := table.origin.crs:
+        if own := table.origin.crs or (WGS84 if crs and names.places(header) else None):
             columns = [columns[at] for at in ground[0]]
             return _on_a_map(table.numbers(columns), columns, own, metric, crs, _is_scan(table))
         if _is_scan(table) and metric != "earth":
@@ -118,10 +118,12 @@ def read_positions(
     if len(columns) <= 3 and (axes := names.axes(header)):
         x, y = (columns[at] for at in axes[0][:2])
         are_degrees = metric is None and _could_be_degrees(*table.each_column([x, y]))
+        spreads = [np.ptp(_bulk(values)) for values in table.each_column(columns)]
+        is_cube = len(columns) == 3 and max(spreads) < 2 * min(spreads)  # As a simulation is.
         if len(columns) == 2 and (metric == "earth" or (in_metres and are_degrees)):
             notes.append(f"Took {table.names[x]} for longitude and {table.names[y]} for latitude.")
             columns, metric = [y, x], "earth"
-        elif are_degrees and _look_like_degrees(*table.each_column([x, y])):
+        elif are_degrees and _look_like_degrees(*table.each_column([x, y])) and not is_cube:
             notes.append(
                 f"If {table.names[x]} and {table.names[y]} are longitude and latitude, "
                 "give --metric earth."

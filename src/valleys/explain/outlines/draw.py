@@ -16,6 +16,7 @@ from valleys.tables.crs import WGS84, transform
 # As a share of the coordinates. Finer grids would drown in their rounding.
 _FINEST_CELL, _FINEST_ANGLE = 1e-11, 1e-9
 _CELLS_A_GAP, _DOT_METRES = 16, 3  # The largest cell of a dot, which is three cells across.
+_SAME_METRES = 0.02  # On a map, finer cells only tell apart the roundings of one address.
 
 
 def check_drawable(width: int, is_timed: bool, metric: str) -> None:
@@ -54,9 +55,8 @@ def outlines(clusters: Clusters) -> Outlines:
     if sphere:
         x, y = np.array(groups[:2] if sphere.is_sky else groups[1::-1]) * (np.pi / sphere.half_turn)
         groups, maps = globe.flatten(groups._replace(x=x, y=y))
-        # In the sky too, a dot is as wide an angle as it is on the Earth.
-        centres = maps.frames[:, 2]
-        cells = _for_copies(grid.choose_cells(groups), centres, _FINEST_ANGLE, EARTH_RADIUS)
+        centres, metres = maps.frames[:, 2], None if sphere.is_sky else EARTH_RADIUS
+        cells = _for_copies(grid.choose_cells(groups), centres, _FINEST_ANGLE, metres)
         west = 0 if sphere.is_sky else -180
         polygons, area = globe.restore(grid.trace(groups, cells), maps, cells, west)
         area *= sphere.radius**2
@@ -66,7 +66,11 @@ def outlines(clusters: Clusters) -> Outlines:
         for axis in round_axes:
             groups[axis][:] = seams.unwrap(groups, groups[axis], periods[axis])
         finest = _FINEST_CELL * groups.each(np.maximum, np.abs(groups.x) + np.abs(groups.y))
-        cells = _for_copies(grid.choose_cells(groups), plane[rows[groups.starts]], finest, metres)
+        spots, is_map = (
+            plane[rows[groups.starts]],
+            points.shape[1] - ("speed" in metric.params) == 2,
+        )
+        cells = _for_copies(grid.choose_cells(groups), spots, finest, metres if is_map else None)
         polygons = grid.trace(groups, cells)
         for axis in round_axes:
             low, high = plane[:, axis].min(), plane[:, axis].max()
@@ -86,17 +90,21 @@ def outlines(clusters: Clusters) -> Outlines:
 def _for_copies(cells: Floats, spots: Floats, finest: Any, metres: float | None) -> Floats:
     """A cluster at one place has no scale, so it gets a dot that is small beside the others.
 
-    ``spots`` has a point of each cluster.
+    ``spots`` has a point of each cluster. ``metres`` is the unit of a map.
     """
     from scipy.spatial import KDTree
 
-    if not (is_lone := (cells < finest) | (cells == 0)).any():
+    is_lone = (cells < finest) | (cells == 0) | (cells * (metres or np.nan) < _SAME_METRES)
+    if not is_lone.any():
         return cells
     distinct = np.unique(spots, axis=0)
     gaps = KDTree(distinct).query(spots, [2])[0][:, 0]
     usual = np.median(gaps) / _CELLS_A_GAP if is_lone.all() else np.median(cells[~is_lone])
-    usual = min(usual, _DOT_METRES / metres) if metres else usual if usual < np.inf else 1
-    return np.where(is_lone, np.maximum(np.minimum(usual, gaps / _CELLS_A_GAP), finest), cells)
+    usual = (
+        _DOT_METRES / metres if metres else usual if usual < np.inf else 1e3 * np.max(finest) or 1
+    )
+    dots = np.maximum(np.minimum(usual, gaps / _CELLS_A_GAP), finest)
+    return np.where(is_lone, np.maximum(dots, cells), cells)
 
 
 def _unscaled(plane: Floats, ordering: Ordering) -> Floats:
