@@ -222,7 +222,10 @@ def test_what_is_no_point_is_refused_by_name(run, trees):
     Path("roads.csv").write_text('n,wkt\n1,POINT (1 2)\n2,"LINESTRING (0 0, 1 1)"\n')
     Path("mixed.csv").write_text("n,wkt\n1,SRID=4326;POINT (1 2)\n2,SRID=3857;POINT (1 2)\n")
     Path("cut.geojson").write_text('{"type": "FeatureCollection", "features": [{"type": "Fea')
+    crs = {"type": "link", "properties": {"href": "data.crs", "type": "proj4"}}
+    Path("link.geojson").write_text(json.dumps({"type": "FeatureCollection", "crs": crs}))
 
+    assert "as a link" in run.error("cluster link.geojson")
     assert "30 polygons" in run.error("cluster areas.gpkg")
     assert "polygons" in run.error("cluster areas.parquet")
     assert "1 line, the first in row 2" in run.error("cluster roads.csv")

@@ -1,5 +1,7 @@
 """Layers of a map, through GDAL: GeoJSON, GeoPackage, shapefiles, GPX and KML."""
 
+import gzip
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +26,8 @@ from valleys.tables.wording import listing
 
 # GDAL gives each placemark these, with this value where the file says nothing.
 _KML_DEFAULTS = {"tessellate": -1, "extrude": 0, "visibility": -1}
+_LINKED_CRS = re.compile(rb'"crs"\s*:\s*\{[^}]*"(href|url)"\s*:', re.IGNORECASE)
+_HARMLESS = "'crs' was not provided|Measured .M.|.*non conformant file ext|.*option DATE_AS_STRING"
 
 
 def read_layer(path: Path, reading: Reading) -> Table:
@@ -49,13 +53,10 @@ def read_layer(path: Path, reading: Reading) -> Table:
 
 
 def read_geojson(path: Path, reading: Reading) -> Table:
+    _refuse_linked_crs(path)
     with _gdal("Reading GeoJSON") as pyogrio:
-        source = _source(path)
-        is_sequence = _driver_is_sequence(path)
-        # Dates stay as they were written.
-        options = {} if is_sequence else {"DATE_AS_STRING": "YES"}
         about, arrow = pyogrio.read_arrow(
-            source, return_fids=True, datetime_as_string=True, **options
+            _source(path), return_fids=True, datetime_as_string=True, DATE_AS_STRING="YES"
         )
     numbers, arrow = arrow.column(0), arrow.remove_column(0)
     # GDAL takes whole numbers under "id" for its own count of the features.
@@ -124,8 +125,7 @@ def write_geopackage(path: Path, output: Output) -> None:
 def _gdal(purpose: str) -> Iterator[Any]:
     pyogrio = import_extra("pyogrio", "maps", purpose)
     with warnings.catch_warnings():
-        for harmless in "'crs' was not provided", ".*non conformant file ext", "Measured .M.":
-            warnings.filterwarnings("ignore", harmless)
+        warnings.filterwarnings("ignore", _HARMLESS)
         try:
             yield pyogrio
         except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
@@ -156,10 +156,17 @@ def _in_archive(path: Path) -> str:
     return f"/vsizip/{{{path.resolve()}}}/{inside}"
 
 
-def _driver_is_sequence(path: Path) -> bool:
-    import pyogrio
-
-    return bool(pyogrio.read_info(_source(path))["driver"] == "GeoJSONSeq")
+def _refuse_linked_crs(path: Path) -> None:
+    """GDAL would fetch it, and reading a file must not call anyone."""
+    with path.open("rb") as plain:
+        file: Any = gzip.open(plain) if plain.peek(2).startswith(GZIP) else plain  # noqa: SIM115
+        text = b""
+        while block := file.read(2**24):
+            if _LINKED_CRS.search(text := text[-1000:] + block):
+                raise ValueError(
+                    'The GeoJSON gives its reference system as a link. Remove its "crs", and give '
+                    "--crs."
+                )
 
 
 def _named(reading: Reading, names: list[str]) -> list[str]:

@@ -20,7 +20,7 @@ from valleys.tables.table import Origin, Table
 
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
 _TYPES |= {"float": "f4", "double": "f8"}
-_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+_ORDERS: dict[str, Any] = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _CRS = "comment crs "  # The format has no place of its own for it.
 _HEADER_BYTES = 2**20
 

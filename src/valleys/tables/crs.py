@@ -41,14 +41,14 @@ def transform(values: Floats, source: str, target: str) -> Floats:
     """Move the first two columns to another system. A place that it lacks becomes infinite."""
     if source == target:
         return values
-    flat = [system(each).to_2d() for each in (source, target)]
+    start, end = system(source).to_2d(), system(target).to_2d()
     from pyproj import Transformer
     from pyproj.exceptions import ProjError
 
     try:
-        transformer = Transformer.from_crs(*flat, always_xy=True)
+        transformer = Transformer.from_crs(start, end, always_xy=True)
     except ProjError:
-        raise ValueError(f"Nothing leads from {flat[0].name} to {flat[1].name}.") from None
+        raise ValueError(f"Nothing leads from {start.name} to {end.name}.") from None
     return np.column_stack([*transformer.transform(values[:, 0], values[:, 1]), values[:, 2:]])
 
 

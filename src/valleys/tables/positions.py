@@ -88,10 +88,11 @@ def read_positions(
     for column in columns:
         if table.holds_numbers(column):
             continue
-        if is_geometry(table, column):
-            whole = _of_geometry(table, column, metric, in_metres, crs)
-        else:
-            whole = _of_vectors(table, column, metric)
+        whole = (
+            _of_geometry(table, column, metric, in_metres, crs)
+            if is_geometry(table, column)
+            else _of_vectors(table, column, metric)
+        )
         if whole:
             if len(columns) > 1:
                 raise ValueError(

@@ -64,7 +64,8 @@ def outlines(clusters: Clusters) -> Outlines:
         periods = metric.params.get("box", [np.inf] * 2)[:2]
         round_axes = [axis for axis in range(2) if periods[axis] < np.inf]
         for axis in round_axes:
-            groups[axis][:] = seams.unwrap(groups, groups[axis], periods[axis])
+            values = (groups.x, groups.y)[axis]
+            values[:] = seams.unwrap(groups, values, periods[axis])
         finest = _FINEST_CELL * groups.each(np.maximum, np.abs(groups.x) + np.abs(groups.y))
         spots, is_map = (
             plane[rows[groups.starts]],

@@ -55,7 +55,7 @@ def restore(flat: Any, maps: Maps, cells: Floats, west: float) -> tuple[Any, Flo
     degrees = maps.to_degrees(vertices, groups)
     polygons = shapely.set_coordinates(flat.copy(), degrees)
     is_long = (np.abs(np.diff(degrees[:, 0])) > _LONG_STEP) & (np.diff(groups) == 0)
-    for group in np.unique(groups[1:][is_long & ~maps.is_wide[groups[1:]]]):
+    for group in np.unique(groups[1:][is_long & ~maps.is_wide[groups[1:]]]).tolist():
         polygons[group] = _ring_by_ring(flat[group], maps, group, cells[group], west)
     polygons = wrap(polygons, 0, west, 360)
     for group in np.flatnonzero(maps.is_wide):

@@ -70,7 +70,7 @@ class Image(NamedTuple):
     occupied: Flags
     field: NDArray[np.uint8]
 
-    def count(self, cells: Flags) -> Integers:
+    def totals(self, cells: Flags) -> Integers:
         return np.add.reduceat(np.count_nonzero(cells, axis=1), self.tops)
 
 
@@ -90,8 +90,8 @@ def choose_cells(groups: Groups) -> Floats:
             # Parts are numbered from the top down.
             highest = np.maximum.reduceat(ndimage.label(inside)[0].max(axis=1), image.tops)
             parts = np.diff(highest, prepend=0)
-            areas[at], is_apart[at] = image.count(inside) * cells[at] ** 2, parts > 1
-            is_few = parts <= np.minimum(_FEW_PARTS, image.count(image.occupied) / _CELLS_A_PART)
+            areas[at], is_apart[at] = image.totals(inside) * cells[at] ** 2, parts > 1
+            is_few = parts <= np.minimum(_FEW_PARTS, image.totals(image.occupied) / _CELLS_A_PART)
             first = at[is_few & (parted_areas[at] == np.inf)]
             parted_cells[first], parted_areas[first] = cells[first], areas[first]
         cells[is_apart] *= _STEP
@@ -111,8 +111,8 @@ def trace(groups: Groups, cells: Floats) -> Any:
             is_pinhole = np.bincount(gaps.ravel()) < _PINHOLE
             is_pinhole[:2] = False
             image.field[is_pinhole[gaps]] = 16
-        contours = contour_generator(z=image.field, fill_type="ChunkCombinedOffsetOffset")
-        [vertices], [rings], [parts] = contours.filled(_LEVEL, np.inf)  # type: ignore[misc]
+        contours: Any = contour_generator(z=image.field, fill_type="ChunkCombinedOffsetOffset")
+        [vertices], [rings], [parts] = contours.filled(_LEVEL, np.inf)
         rings, parts = rings.astype(np.intp), parts.astype(np.intp)
         grid = image.tops.searchsorted(vertices[rings[parts[:-1]], 1], "right") - 1
         of_vertex = np.repeat(grid, np.diff(rings[parts]))
@@ -133,7 +133,7 @@ def _images(groups: Groups, chosen: Integers, cells: Floats, disc: int) -> Itera
     while len(order):
         taken = np.cumsum(heights[order]) * widths[order] <= _IMAGE_CELLS
         taken &= widths[order] <= 1.5 * widths[order[0]]
-        batch, order = np.split(order, [max(1, np.count_nonzero(taken))])
+        batch, order = np.split(order, [max(1, int(taken.sum()))])
         some, cell = groups.take(chosen[batch]), cells[chosen[batch]]
         tops = np.cumsum(heights[batch]) - heights[batch]
         corners = low[batch] - pad * cell[:, None]
