@@ -13,6 +13,7 @@ from valleys.search.approximate.workers import distinct_rows, on_blocks
 from valleys.search.choice import choose_search
 from valleys.search.nearest_rows import nearest_rows
 from valleys.search.tiles.pivots import drawn, sorted_by
+from valleys.search.tiles.search import TileSearch
 from valleys.space.pairs import make_vectors
 from valleys.space.space import Space
 
@@ -42,13 +43,18 @@ class Graph(NamedTuple):
 def find_graph(space: Space, job: Job) -> Graph:
     """List each distinct row's nearest others. Weights play no part."""
     space = replace(space, weights=None)
-    is_dense = not (space.is_precomputed or space.is_sparse or space.embedding is None)
-    graph = (_by_cells if is_dense else _by_search)(space, job)
+    graph = (_by_cells if _suits_cells(space) else _by_search)(space, job)
     return graph._replace(distances=as_lengths(space, graph.distances))
 
 
 def as_lengths(space: Space, distances: Floats) -> Floats:
     return distances if space.metric.name in _LENGTHS else np.sqrt(distances)
+
+
+def _suits_cells(space: Space) -> bool:
+    """Cells are scanned with the tiles' bounds, which rules such as the periodic box's lack."""
+    chunk = space.part(space.take(np.arange(1)).points) if space.is_chunked else space
+    return TileSearch.serves(chunk) and not space.is_sparse
 
 
 def _by_cells(space: Space, job: Job) -> Graph:
