@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valleys.runtime.arrays import Floats
+from valleys.space.metric import Metric, main_name
 from valleys.tables import names
 from valleys.tables.crs import WGS84, measure
 from valleys.tables.geometry import is_geometry, is_pairs, main_geometry, read_geometry
@@ -85,6 +86,7 @@ def read_positions(
     ``crs`` is that of an earlier fit, into which the positions are moved.
     """
     header = [table.names[column] for column in columns]
+    whole: Positions | None
     for column in columns:
         if table.holds_numbers(column):
             continue
@@ -130,6 +132,11 @@ def read_positions(
                 "give --metric earth."
             )
     metric = metric or "euclidean"
+    if metric not in ("callable", "precomputed"):  # One name may tell the order, as "Long" does.
+        order = Metric(main_name(metric)).definition.column_order(
+            [table.names[at] for at in columns]
+        )
+        columns = [columns[at] for at in order]
     return Positions(table.numbers(columns), columns, metric, False, notes, _metres(metric))
 
 
