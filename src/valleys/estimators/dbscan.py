@@ -119,7 +119,7 @@ class DBSCAN(ClusterMixin, MetricEstimator):
         self.components_ = _copy_rows(space.points, self.core_sample_indices_)
         self._predictor = Predictor.by_core_points(space.as_target(), self.labels_, is_core, eps)
         self._fitted_on = space, eps, count, self.approximate
-        vars(self).pop("clusters_", None)
+        self.__dict__.pop("clusters_", None)
         return self
 
     @cached_property

@@ -48,7 +48,7 @@ def _find_piles(tree: Condensed) -> tuple[Integers, Floats, Floats, Floats]:
     median, high = _usual_exits(tree)
     ceiling = max(median / TIGHT, high / VERY_TIGHT)
     if tree.floor[0] > ceiling:
-        return np.empty(0, np.intp), *np.empty((3, 0))
+        return np.empty(0, np.intp), np.empty(0), np.empty(0), np.empty(0)
     need = max(2, tree.ordering.min_samples)
     nodes, heights, weights = _growth(tree, tree.death <= ceiling, need)
     total = np.cumsum(weights)

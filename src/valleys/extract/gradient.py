@@ -62,8 +62,8 @@ def gradient(
     spans = spans[: _pair_knees(bars, turns, knees, stack, spans)]
     scales = scales_for(ordering.weights, ordering.order, min_cluster_size)
     parameters = {"angle": angle, "width": width, "min_cluster_size": min_cluster_size}
-    spans = connected(ordering, spans[is_large(scales, *spans.T)])
-    return from_spans(ordering, spans, "gradient", parameters)
+    kept = connected(ordering, spans[is_large(scales, *spans.T)])
+    return from_spans(ordering, kept, "gradient", parameters)
 
 
 def _usual_height(bars: Floats) -> float:

@@ -157,7 +157,7 @@ def assemble(
     rows, columns = space.points.shape
     # A flat that is narrow only in constant columns holds every row, and so is no cluster.
     if 0 < (varying := np.count_nonzero(np.ptp(space.points, axis=0))) < columns:
-        found = found.below(varying)
+        found = found.below(int(varying))
     ordering = Ordering(
         order=walk.order,
         reachability=walk.keys[:, LENGTH].copy(),

@@ -78,9 +78,11 @@ def join_pieces(points: Floats, pieces: Integers, groups: Integers) -> Dendrogra
     """Join the pieces, whose points are given, first within their groups and then across."""
     count = len(groups)
     sizes = np.bincount(pieces, minlength=2 * count - 1).astype(float)
-    centres = np.stack([np.bincount(pieces, axis, len(sizes)) for axis in points.T], axis=1)
+    sums = [np.bincount(pieces, axis, len(sizes)) for axis in points.T]
+    centres = np.stack(sums, axis=1, dtype=float)
     centres[:count] /= sizes[:count, None]
-    variances = np.bincount(pieces, np.square(points - centres[pieces]).sum(axis=1), len(sizes))
+    squares = np.square(points - centres[pieces]).sum(axis=1)
+    variances = np.bincount(pieces, squares, len(sizes)).astype(float)
     variances[:count] /= sizes[:count]
     groups = np.r_[groups, np.full(count - 1, -1)]
     tree = Dendrogram(np.empty((count - 1, 2), np.intp), sizes, centres, variances, groups)

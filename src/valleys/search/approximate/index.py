@@ -27,7 +27,7 @@ class Found(NamedTuple):
 
     numbers: Integers
     bounds: Bounds
-    distances: Floats
+    distances: Floats | Bounds  # The bounds again, until the rows are measured.
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +87,10 @@ def fit_index(sample: Any, embedding: Embedding, cells: int, job: Job) -> Index:
 
 def merge(parts: list[Found], count: int) -> Found:
     """Keep the nearest of several answers to the same queries."""
-    whole = Found(*map(np.hstack, zip(*parts, strict=True)))
+    fields: list[Any] = [np.hstack(arrays) for arrays in zip(*parts, strict=True)]
+    whole = Found(*fields)
     best = whole.bounds.argsort(axis=1, kind="stable")[:, :count]
-    return Found(*(np.take_along_axis(array, best, axis=1) for array in whole))
+    return Found(*(np.take_along_axis(array, best, axis=1) for array in fields))
 
 
 def _measure(

@@ -131,7 +131,7 @@ def _scan(
             for row in range(size):
                 _gather(queries, visits.queries[first + row], panel, row)
             for other in range(members.firsts[cell], members.firsts[cell + 1]):
-                fill_tile(rule, shrink, panel, np.intp(0), members.panels, other, tile)
+                fill_tile(rule, shrink, panel, np.intp(0), members.panels, other, tile)  # type: ignore[arg-type]
                 for row in range(size):
                     _sift(tile, row, members.numbers, other, lists, visits.queries[first + row])
 
