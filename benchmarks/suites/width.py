@@ -182,6 +182,7 @@ def run(bench: Bench) -> None:
             for name, cell, neighbour in rows:
                 if bench.wants(name) and getattr(TASKS[cell.task], cell.route):
                     bench.row(findings.row(name, cell, neighbour))
+    bench.run = None  # These lists cover only this run's cells, so they are not kept.
     for title, heading, found in [
         ("Width: cells that lose to a peer", "Peer", findings.losses),
         ("Width: cells whose results differ from a peer's", "Peer", findings.times.differing),
