@@ -169,9 +169,19 @@ def stripe():
         (topics(3)[0], {"max_eps": 5}),
         (cdist(*[topics(3)[0]] * 2), {"metric": "precomputed"}),
         (stripe(), {}),
+        (topics(columns=40)[0] / np.arange(1, 41), {}),
         (topics(columns=2)[0] @ np.random.default_rng(0).normal(size=(2, 200)), {}),
     ],
-    ids=["few columns", "gaps", "told", "a radius", "a matrix", "a stripe", "few dimensions"],
+    ids=[
+        "few columns",
+        "gaps",
+        "told",
+        "a radius",
+        "a matrix",
+        "a stripe",
+        "few axes",
+        "few dimensions",
+    ],
 )
 def test_rows_are_not_laid_out_without_need(X, options):
     assert valleys.cluster(X, **options).ordering.layout is None

@@ -26,13 +26,18 @@ def may_help(space: Space, job: Job) -> bool:
     if columns < _LEAST_COLUMNS or rows < _LEAST_ROWS or rows * columns < _LEAST_CELLS:
         return False
     sample = space.take(np.sort(drawn(rows, _SAMPLE)))
-    if columns <= PLAIN_COLUMNS and not space.is_sparse and _is_blurred_shape(sample.points):
+    if columns <= PLAIN_COLUMNS and not space.is_sparse and _has_few_axes(sample.points):
         return False
     return local_dimension(find_graph(sample, job).distances) >= _LEAST_DIMENSION
 
 
-def _is_blurred_shape(points: Floats) -> bool:
-    """Whether up to four axes stand out from even noise. A layout would cut a stripe or a ring."""
+def _has_few_axes(points: Floats) -> bool:
+    """Whether four axes hold nearly all of the variance, or stand out from even noise.
+
+    The density has its dips there, and a layout would cut a stripe or a ring.
+    """
     centred = np.nan_to_num(points - points.mean(axis=0, dtype=float))
     spreads = np.linalg.svdvals(centred)
+    if np.linalg.norm(spreads[:4]) > 0.85**0.5 * np.linalg.norm(spreads):
+        return True
     return bool(spreads[0] > 1.5 * spreads[4] and spreads[4] < 1.25 * spreads[14])
