@@ -49,7 +49,7 @@ def soft_clustering(bench: Bench, points: np.ndarray) -> None:
 
 def validity(bench: Bench) -> None:
     [(name, table)] = bench.real("table")
-    blobs, table = shapes.blobs(bench.rows(20_000)), table[:10_000].astype(float)
+    blobs, table = shapes.blobs(bench.rows(20_000)), table[:6000].astype(float)
     for case, points in {
         f"`validity`, blobs, {len(blobs):,} x 2": blobs,
         f"`validity`, the first {len(table):,} of {name}": table,

@@ -150,15 +150,18 @@ def precomputed(bench: Bench) -> None:
         shapes.uniform(50_000)
     )
     mutual = sklearn.neighbors.kneighbors_graph(few, 30, mode="distance")
+    mutual = mutual.maximum(mutual.T)
+    mutual.setdiag(0)  # Or scikit-learn would not count the row itself.
+    untied = {"min_samples": 2, "copy": True}  # With more, tied edges decide the labels of noise.
     matrix = cdist(few, few)
     scores, labels = "negative_outlier_factor_", "labels_"
     for case, distances, name, options, result, agree in [
         ("graph, 50,000 x 30", graph, "LocalOutlierFactor", {}, scores, np.allclose),
         ("graph, 50,000 x 30", graph, "DBSCAN", {"eps": 0.006}, labels, np.array_equal),
-        ("graph, 3,000 x 30", mutual.maximum(mutual.T), "HDBSCAN", {"copy": True}, labels, alike),
+        ("graph, 3,000 x 30", mutual, "HDBSCAN", untied, labels, alike),
         ("matrix, 3,000 x 3,000", matrix, "LocalOutlierFactor", {}, scores, np.allclose),
         ("matrix, 3,000 x 3,000", matrix, "DBSCAN", {"eps": 0.025}, labels, np.array_equal),
-        ("matrix, 3,000 x 3,000", matrix, "HDBSCAN", {"copy": True}, labels, alike),
+        ("matrix, 3,000 x 3,000", matrix, "HDBSCAN", untied, labels, alike),
     ]:
 
         def fit(module: ModuleType) -> np.ndarray:
