@@ -35,11 +35,11 @@ def has_bottleneck(
     first = _NARROW if tree.sizes[splits[0]] > _FEW else _NARROW_IF_FEW
     later = np.interp(dimension, _DIMENSIONS, _NARROW_IF_LATER)
     for rank, split in enumerate(splits[:_TESTED]):
-        if rank < _FIRST or tree.sizes[split] >= _LEAST_IF_LATER:
-            tops = tree.cut(np.array([split]))[pieces]
-            sides = (np.flatnonzero(tops == side) for side in tree.children[split - tree.pieces])
-            if narrowness(nodes, *sides) < (first if rank < _FIRST else later):
-                return True
+        tops = tree.cut(np.array([split]))[pieces]
+        sides = (np.flatnonzero(tops == side) for side in tree.children[split - tree.pieces])
+        limit = later if tree.sizes[split] >= _LEAST_IF_LATER else _NARROW_IF_LATER[0]
+        if narrowness(nodes, *sides) < (first if rank < _FIRST else limit):
+            return True
     return False
 
 
