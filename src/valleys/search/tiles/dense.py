@@ -12,7 +12,8 @@ from valleys.search.costs import bound_products
 from valleys.search.tiles.bounds import Bounds
 from valleys.search.tiles.cells import arrange
 from valleys.search.tiles.filter import BLOCK_WORK, CandidateFilter
-from valleys.search.tiles.panels import fit_quantiser
+from valleys.search.tiles.gaps import find_gaps
+from valleys.search.tiles.panels import Panels, fit_quantiser
 from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.shortlists import (
     NO_MASK,
@@ -34,19 +35,30 @@ _SAMPLE = 63  # Rows to which the quantiser is fitted.
 class DenseFilter(CandidateFilter):
     vectors: DenseVectors
 
-    def __init__(self, space: Space, job: Job, is_grouped: bool = False) -> None:
+    def __init__(
+        self, space: Space, job: Job, is_grouped: bool = False, may_close: bool = False
+    ) -> None:
         embedding = space.embedded
         self.vectors = DenseVectors(space.points, embedding)
         sites, columns = find_sites(space.points, space.units, job), self.vectors.columns
         sample = sites.rows[drawn(sites.size, _SAMPLE)]
-        apart = all_pairs(sample, lambda one, other: self.vectors.reduced(one, self.vectors, other))
+        self._gaps = find_gaps(self.vectors, sites.rows, sample) if may_close else None
+        # The tree that looks across the gaps tells sites apart by their coordinates.
+        if self._gaps and _count_places(space, job) < sites.size:
+            self._gaps = None
+        points, closed = space.points, self.vectors
+        if self._gaps:
+            closed, self.reach = self._gaps.close(self.vectors), self._gaps.reach
+            points = closed.rows.points
+        self._closed = closed
+        apart = all_pairs(sample, lambda one, other: closed.reduced(one, closed, other))
         # An angular metric's last coordinate is left to the exact distances.
-        coordinates = embedding.coordinates(space.points[sample])[:, :columns]
+        coordinates = closed.embedding.coordinates(points[sample])[:, :columns]
         self.quantiser = fit_quantiser(embedding.rule, coordinates, apart)
         self.error_bound = self.quantiser.error_bound
         self.cost = int(bound_products(embedding.rule, columns))
         order, self.panels, self.cells = arrange(
-            space.points, self.vectors, sites.rows, self.quantiser, job, is_grouped
+            points, closed, sites.rows, self.quantiser, job, is_grouped
         )
         self.sites = sites.take(order)
         self._shuffled = drawn(len(self.cells.starts), len(self.cells.starts))
@@ -79,13 +91,20 @@ class DenseFilter(CandidateFilter):
             schedule = Schedule(cells.span, np.arange(len(firsts)), site_cells, floors)
             sweep(
                 self.quantiser,
-                self.quantiser.pack(vectors, rows),
+                self._pack(vectors, rows),
                 self.panels,
                 schedule,
                 lists,
                 component_mask,
             )
         return lists
+
+    def _pack(self, vectors: DenseVectors, rows: Integers) -> Panels:
+        if vectors is self.vectors:
+            vectors = self._closed
+        elif self._gaps:
+            vectors, rows = self._gaps.close(vectors, rows), np.arange(len(rows))
+        return self.quantiser.pack(vectors, rows)
 
     def shortlist_all(self, cutoffs: Bounds, room: int, job: Job) -> Shortlists:
         """Sweep the upper triangle in blocks, such that no two threads touch the same list."""
@@ -118,6 +137,10 @@ class DenseFilter(CandidateFilter):
                 job.map(partial(work, near), len(near), most, least=1)
                 advance(len(pairs))
         return lists
+
+
+def _count_places(space: Space, job: Job) -> int:
+    return find_sites(space.embedded.coordinates(space.points), space.units, job).size
 
 
 def _rounds(count: int) -> Iterator[Integers]:

@@ -1,5 +1,6 @@
 """What the search asks of dense and of sparse rows alike."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -31,6 +32,7 @@ class CandidateFilter(ABC):
     sites: Sites
     error_bound: ErrorBound
     cost: int  # Of one bound, in multiplications.
+    reach: float = math.inf  # Of longer distances, the bounds may fall far short.
 
     @abstractmethod
     def shortlist(

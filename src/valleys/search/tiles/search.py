@@ -1,6 +1,7 @@
 """The tiles as a search: choosing the filter, and sizing the shortlists for each question."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from valleys.search.direct import FoldedSearch
 from valleys.search.forest import Forest
 from valleys.search.gathering import Tally, join_neighbours
 from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search
+from valleys.search.tiles.across import Across
 from valleys.search.tiles.dense import DenseFilter
 from valleys.search.tiles.edges import TileEdges
 from valleys.search.tiles.filter import CandidateFilter
@@ -54,10 +56,12 @@ class TileSearch(Search):
 
     def __init__(self, space: Space, job: Job, make_filter: Any = None) -> None:
         super().__init__(space, job)
-        make_filter = make_filter or (SparseFilter if suits_sparse(space) else DenseFilter)
+        dense = partial(DenseFilter, may_close=True)
+        make_filter = make_filter or (SparseFilter if suits_sparse(space) else dense)
         self.filter: CandidateFilter = make_filter(space, job)
         self.sites = self.filter.sites
         self._spare: Shortlists | None = None
+        self._across = Across(self, self.filter.reach) if self.filter.reach < math.inf else None
 
     def by_rows(self) -> Search:
         has_formula = self.longest_list(self.space) < math.inf
@@ -70,6 +74,12 @@ class TileSearch(Search):
     def find_neighbours(
         self, count: int, radius: float, queries: range | Space, lean: bool
     ) -> Neighbours:
+        if self._across and radius > self._across.reach:
+            near = self._list(count, self._across.reach, queries)
+            return self._across.neighbours(near, count, radius, queries)
+        return self._list(count, radius, queries)
+
+    def _list(self, count: int, radius: float, queries: range | Space) -> Neighbours:
         filter, length = self.filter, self.expected_length(count)
         tally = Tally(self.edge_budget(count), len(queries) * length if radius == np.inf else 0, 12)
         # The spare entries settle near ties, and most of Borůvka's questions.
@@ -113,9 +123,10 @@ class TileSearch(Search):
         # The rounds overwrite the lists with some that hold only for this forest.
         lists, self._spare = self._spare, None
         lists = lists or make_shortlists(np.zeros(self.sites.size, np.float32), 32)
-        return TileEdges(
+        find = TileEdges(
             self.filter, lists, forest, Tally(self.edge_budget(0) // 4), self.job, once
         )
+        return self._across.edge_finder(find, forest) if self._across else find
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
         sites, copies = self.all_sites, np.full_like(self.all_sites, site)
