@@ -62,3 +62,26 @@ def test_far_slabs_stay_in_the_tree(metric, step, searched, monkeypatch):
 
     naive.assert_same_ordering(ordering, naive.optics_of_matrix(matrix, 4))
     spy.assert_called_once()
+
+
+@pytest.mark.parametrize("shape", ["gaussian", "blobs", "rounded", "lattice", "duplicates"])
+def test_a_region_of_little_weight_equals_the_textbook(shape, long_edges):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        points = samples.points(shape, rng, 700, rng.integers(1, 4))
+        # One side is heavy, or both are, with a light region between them.
+        low, high = np.quantile(points[:, 0], [rng.choice([0, 0.15]), 0.8])
+        is_heavy = (points[:, 0] < low) | (points[:, 0] >= high)
+        weights = np.where(is_heavy, 1, rng.choice([0, 0, 1e-3, 0.05]))
+        case = points, rng.choice([1, 2, 5, 20]), rng.choice([np.inf, np.inf, 1.0]), weights
+        naive.assert_same_ordering(order_in_tree(*case), naive.optics(*case))
+
+
+@pytest.mark.parametrize("light", [0, 0.005])
+def test_lists_are_stored_only_if_the_light_rows_are_scattered(light, monkeypatch):
+    monkeypatch.setattr(engine, "walk_lists", spy := Mock(wraps=engine.walk_lists))
+    points = np.random.default_rng(0).normal(size=(4000, 2))
+    valleys.optics(points, sample_weight=np.where(points[:, 0] > 0, 1, light))
+    spy.assert_not_called()
+    valleys.optics(points, sample_weight=np.where(np.arange(4000) % 2, 1, light))
+    spy.assert_called_once()

@@ -102,9 +102,11 @@ def order_space(
     count, radius = space.check_min_samples(min_samples), check_radius("max_eps", max_eps)
     require_memory(len(space) * _BYTES_PER_ROW, f"Ordering {len(space):,} rows")
     with job:
-        plan = plan or make_plan(space, count, job, approximate, alpha)
-        search = build(plan.search, space, job, approximate)
-        return order_sites(search, count, radius, alpha, reader, plan.walk)
+        chosen = plan or make_plan(space, count, job, approximate, alpha)
+        search = build(chosen.search, space, job, approximate)
+        # Only the search knows how the weights lie, and so how long the lists would be.
+        walk = None if plan is None and chosen.walk == "lists" else chosen.walk
+        return order_sites(search, count, radius, alpha, reader, walk)
 
 
 def order_sites(
@@ -125,7 +127,8 @@ def order_sites(
         return walk_tree(cast(TreeSearch, search), count, radius, alpha, walk == "lazy tree")
 
     walked = None
+    length = search.mean_length(count) if radius == np.inf else search.space.rows_for(count)
     # The second try comes after the block, so that the first one's edges are freed.
     with suppress(TooManyEdges):
-        walked = take(walk or choose_walk(type(search), search.space, count, alpha))
+        walked = take(walk or choose_walk(type(search), search.space, length, alpha))
     return assemble(search, walked or take(walk_under_ties(type(search))), count, radius)

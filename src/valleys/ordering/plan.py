@@ -30,7 +30,8 @@ class Plan:
     search : type
         What finds the neighbours. Its ``name`` is such as ``"tree"`` or ``"tiles"``.
     walk : str
-        ``"lists"``, ``"tree"``, ``"lazy tree"`` or ``"rows"``.
+        ``"lists"``, ``"tree"``, ``"lazy tree"`` or ``"rows"``. Lists give way to another walk if
+        ties or light weights turn out to make them too long.
     seconds : float
         A rough figure for the time, without compiling, at a small ``min_samples``.
     """
@@ -89,14 +90,14 @@ def make_plan(
         return Plan(FoldedSearch, "rows", costs.pair_seconds(space))
     survey = costs.take_survey(space, job)
     search = fastest(survey, approximate)
-    walk = choose_walk(search, space, count, alpha)
+    walk = choose_walk(search, space, space.rows_for(count), alpha)
     return Plan(search, walk, search.seconds(survey.of_all_rows()))
 
 
-def choose_walk(search: type[Search], space: Space, count: int, alpha: float = 1.0) -> Walk:
+def choose_walk(search: type[Search], space: Space, length: float, alpha: float = 1.0) -> Walk:
     """Stored lists are fastest while they are short. With ``alpha`` they lack some near edges."""
     can_store = Ability.EDGES in search.abilities and alpha == 1
-    if can_store and space.rows_for(count) <= search.longest_list(space):
+    if can_store and length <= search.longest_list(space):
         return "lists"
     return "tree" if Ability.TREE in search.abilities else "rows"
 

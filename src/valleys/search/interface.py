@@ -174,6 +174,10 @@ class Search(SiteSet, ABC):
         """The length of a list without ties, if all rows weigh the same."""
         return min(self.space.rows_for(count), self.sites.size)
 
+    def mean_length(self, count: int) -> float:
+        """The same for the weights as they lie, where the search can tell."""
+        return self.expected_length(count)
+
     @abstractmethod
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
         """All the sites that one site can reach, itself among them, and their distances."""

@@ -1,4 +1,10 @@
-"""The textbook walk in a tree, with no stored lists: a site's near edges are found at its visit."""
+"""The textbook walk in a tree, with no stored lists: a site's near edges are found at its visit.
+
+The border edges form a forest, in which no edge costs more than the next one out from the root.
+Once a site is visited, the walk can reach each of its descendants at no more than that one's border
+cost, which is the least that it can have. So a descendant takes no dearer offer. That spares most
+offers to the sites whose core distances are long, such as those in a region of little weight.
+"""
 
 import math
 import sys
@@ -19,7 +25,7 @@ from valleys.ordering.walks.frontier import (
 from valleys.ordering.walks.graph import FarEdges, group_edges
 from valleys.ordering.walks.incoming import Borders
 from valleys.ordering.walks.lazy_prim import LazyPrim, make_lazy_prim, note_visit, offer_due
-from valleys.runtime.arrays import INDEX, Floats
+from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.simd import (
     WIDTH,
@@ -52,6 +58,15 @@ from valleys.space.rules import Rule, bound_of, finish
 _STEP_CELLS = 1 << 26  # Of neighbours, between two looks at Ctrl-C.
 
 
+class Heirs(NamedTuple):
+    """The forest of border edges, from which each site's children are taken once."""
+
+    first: Integers  # By site: a child, or -1.
+    next: Integers  # By site: its source's next child, or -1.
+    costs: Floats
+    stack: Integers
+
+
 class TreeWalk(NamedTuple):
     frontier: Frontier
     core: Floats
@@ -60,6 +75,8 @@ class TreeWalk(NamedTuple):
     # Negated, so that a node knows its widest: the reduced length up to which a site asks for
     # edges, which is its core distance or its reachability. It is inf once the site is done.
     asking: Keys
+    ceilings: Keys  # Negated too: no offer above this cost can win.
+    heirs: Heirs
     query: Query
 
 
@@ -78,17 +95,18 @@ class Near(NamedTuple):
     def opens(
         self, tree: Tree, rule: Rule, query: Query, number: int, floor: float, state: int
     ) -> tuple[bool, int]:
-        asked = -self.walk.asking.nodes[number].cost
-        return asked >= 0 and to_node(tree, rule, query.box, number) <= larger(
-            self.bound, asked
-        ), state
+        if -self.walk.ceilings.nodes[number].cost < self.core:
+            return False, state
+        asked = larger(self.bound, -self.walk.asking.nodes[number].cost)
+        return to_node(tree, rule, query.box, number) <= asked, state
 
     def take(
         self, tree: Tree, rule: Rule, position: int, mask: int, query: Query, state: int
     ) -> int:
         walk, reduced = self.walk, to_points(tree.columns, rule, self.site, position)
         is_asked = reduced <= larger(0.0 - load(walk.asking.costs, position), self.bound)
-        mask = is_asked & (load_some(walk.frontier.reach, position, mask) > self.core)
+        mask &= is_asked & (load(walk.ceilings.costs, position) <= -self.core)
+        mask &= load_some(walk.frontier.reach, position, mask) > self.core
         while mask:
             offset = lowest_bit(mask)
             mask &= mask - 1
@@ -114,7 +132,8 @@ def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float, is_ti
     prim = make_lazy_prim(tree, widest) if edges is None else None
     _fill_asked(rule, core, radius, asked)
     frontier, far = make_frontier(search.sites), group_edges(edges or [], len(core))
-    walk = TreeWalk(frontier, core, radius, far, make_keys(tree, asked, 0), make_query(tree))
+    keys = make_keys(tree, asked, 0), make_keys(tree, -np.inf, 0)
+    walk = TreeWalk(frontier, core, radius, far, *keys, _make_heirs(borders), make_query(tree))
     with job.stage("Ordering", rows) as advance:
         for start in range(0, rows, steps):
             _walk(tree, rule, walk, prim, start, min(start + steps, rows))
@@ -154,6 +173,20 @@ def _fill_borders(
         borders.costs[site], borders.sources[site] = where(source < 0, math.inf, cost), source
 
 
+def _make_heirs(borders: Borders) -> Heirs:
+    first, following, stack = np.full((3, len(borders.costs)), -1, INDEX)
+    heirs = Heirs(first, following, borders.costs, stack)
+    _link_heirs(borders.sources, heirs)
+    return heirs
+
+
+@kernel
+def _link_heirs(sources: Integers, heirs: Heirs) -> None:
+    for site in range(len(sources)):
+        if sources[site] >= 0:
+            heirs.next[site], heirs.first[sources[site]] = heirs.first[sources[site]], site
+
+
 @kernel
 def _fill_asked(rule: Rule, core: Floats, radius: float, asked: Floats) -> None:
     for site in range(len(core)):
@@ -172,8 +205,9 @@ def _walk(
         if prim is not None:
             note_visit(tree, frontier, prim, site, position, walk.core[site])
         if frontier.reach[site] == DONE:
-            set_key(tree.nodes, walk.asking, site, (math.inf, np.int64(0)))
+            _raise_keys(tree, walk, site, math.inf, math.inf)
         if is_first_visit(frontier, tree.rows, site) and walk.core[site] < math.inf:
+            _cap_descendants(tree, rule, walk, site)
             aim_at_site(tree, site, walk.query)
             core = walk.core[site]
             descend(
@@ -184,7 +218,29 @@ def _walk(
 
 
 @inline
+def _cap_descendants(tree: Tree, rule: Rule, walk: TreeWalk, site: int) -> None:
+    heirs, top = walk.heirs, 1
+    heirs.stack[0] = site
+    while top:
+        top -= 1
+        child, heirs.first[heirs.stack[top]] = heirs.first[heirs.stack[top]], -1
+        while child >= 0:
+            cost = heirs.costs[child]
+            _raise_keys(tree, walk, child, -bound_of(rule, cost), -cost)
+            heirs.stack[top], child = child, heirs.next[child]
+            top += 1
+
+
+@inline
+def _raise_keys(tree: Tree, walk: TreeWalk, site: int, asked: float, ceiling: float) -> None:
+    asking, ceilings, row = walk.asking, walk.ceilings, np.int64(0)
+    set_key(tree.nodes, asking, site, (larger(asking.costs[site], asked), row))
+    set_key(tree.nodes, ceilings, site, (larger(ceilings.costs[site], ceiling), row))
+
+
+@inline
 def _offer(rule: Rule, walk: TreeWalk, site: int, target: int, cost: float) -> None:
     if (cost < walk.frontier.reach[target]) & (cost <= walk.radius):
         improve(walk.frontier, target, cost, site)
         walk.asking.costs[target] = larger(walk.asking.costs[target], -bound_of(rule, cost))
+        walk.ceilings.costs[target] = larger(walk.ceilings.costs[target], -cost)

@@ -67,11 +67,12 @@ class Shell(NamedTuple):
         self, tree: Tree, rule: Rule, query: Query, number: int, floor: float, state: State
     ) -> tuple[bool, State]:
         node, (inside, shell, whole, length) = tree.nodes[number], state
-        if to_node(tree, rule, query.box, number) > self.high * SLACK:
+        weight = _weight_of(self.weights, node)
+        if not weight or to_node(tree, rule, query.box, number) > self.high * SLACK:
             return False, state
         is_large = node.stop - node.start > self.scanned
         if is_large and across_node(tree, rule, query.box, number) * SLACK < self.low:
-            return False, (inside, shell, whole + _weight_of(self.weights, node), length)
+            return False, (inside, shell, whole + weight, length)
         return True, state
 
     def take(
