@@ -18,6 +18,7 @@ _FIRST, _NARROW, _NARROW_IF_FEW, _FEW = 3, 0.7, 0.75, 500
 # Topics around a mixed middle split off later. Chance makes later splits narrower too, the more so
 # the fewer the dimensions and the nodes.
 _TESTED, _DIMENSIONS, _NARROW_IF_LATER, _LEAST_IF_LATER = 12, (10, 25), (0.35, 0.55), 100
+_LAST, _NARROW_IF_LAST, _LEAST_IF_LAST = 32, 0.2, 50  # Further down, only a plain gap counts.
 
 
 class Nodes(NamedTuple):
@@ -34,11 +35,14 @@ def has_bottleneck(
     """Whether any of a part's splits, from the top down, is narrower than chance makes one."""
     first = _NARROW if tree.sizes[splits[0]] > _FEW else _NARROW_IF_FEW
     later = np.interp(dimension, _DIMENSIONS, _NARROW_IF_LATER)
-    for rank, split in enumerate(splits[:_TESTED]):
+    for rank, split in enumerate(splits[:_LAST]):
+        if rank >= _TESTED and tree.sizes[split] < _LEAST_IF_LAST:
+            continue
         tops = tree.cut(np.array([split]))[pieces]
         sides = (np.flatnonzero(tops == side) for side in tree.children[split - tree.pieces])
         limit = later if tree.sizes[split] >= _LEAST_IF_LATER else _NARROW_IF_LATER[0]
-        if narrowness(nodes, *sides) < (first if rank < _FIRST else limit):
+        limit = first if rank < _FIRST else limit if rank < _TESTED else _NARROW_IF_LAST
+        if narrowness(nodes, *sides) < limit:
             return True
     return False
 
