@@ -11,6 +11,7 @@ from valleys.runtime.arrays import Flags, Floats, Integers
 
 _WIDE = np.radians(25)  # An outline around a group of this radius cannot reach both poles.
 _LONG_STEP = 0.5  # In degrees of longitude. Longer edges are bent on the way back.
+_BLOCK = 2**13  # Vertices whose frames stay in the processor's cache.
 
 
 class Maps(NamedTuple):
@@ -23,7 +24,7 @@ class Maps(NamedTuple):
     is_wide: Flags
 
     def to_degrees(self, flat: Floats, groups: Integers) -> Floats:
-        squares = np.minimum((flat**2).sum(axis=1), 4)
+        squares = np.minimum(flat[:, 0] ** 2 + flat[:, 1] ** 2, 4)
         local = np.column_stack([flat * np.sqrt(1 - squares / 4)[:, None], 1 - squares / 2])
         x, y, z = np.einsum("pi,pij->jp", local, self.frames[groups])
         angles = np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
@@ -52,7 +53,8 @@ def flatten(places: Groups) -> tuple[Groups, Maps]:
 def restore(flat: Any, maps: Maps, cells: Floats, west: float) -> tuple[Any, Floats]:
     """Return the polygons in degrees, from ``west`` to a turn east of it, and their areas."""
     areas, (vertices, groups) = shapely.area(flat), shapely.get_coordinates(flat, return_index=True)
-    degrees = maps.to_degrees(vertices, groups)
+    blocks = (slice(start, start + _BLOCK) for start in range(0, len(groups), _BLOCK))
+    degrees = np.vstack([maps.to_degrees(vertices[block], groups[block]) for block in blocks])
     polygons = shapely.set_coordinates(flat.copy(), degrees)
     is_long = (np.abs(np.diff(degrees[:, 0])) > _LONG_STEP) & (np.diff(groups) == 0)
     for group in np.unique(groups[1:][is_long & ~maps.is_wide[groups[1:]]]).tolist():
