@@ -29,7 +29,7 @@ import obvious
 
 SEEDS = range(100, 140)
 # The families' shares of the score, where those are not 1.
-SHARES = {"published": 7, "groups": 5, "single": 14, "few rows": 2}
+SHARES = {"published": 7, "groups": 9, "single": 22, "few rows": 2}
 RANKING = "size", "edges"  # These order the splits, and so are fitted with the true count told.
 
 
@@ -62,6 +62,9 @@ def cases(folder: Path) -> Iterator[tuple[str, obvious.Case]]:
             yield name, obvious.Case(*family(np.random.default_rng(seed)), None, f"{name} {seed}")
     yield from (("groups", obvious.groups(seed, 6000)) for seed in range(10_000, 10_300))
     yield from (("single", obvious.single(seed, 6000)) for seed in range(10_000, 10_700))
+    yield from (("groups", obvious.groups(seed, 200)) for seed in range(20_000, 20_300))
+    large = (obvious.single(seed, 60_000) for seed in range(20_000, 20_200))
+    yield from (("single", case) for case in large if 15_000 < len(case.points) < 60_000)
 
 
 def prepare(family: str, case: obvious.Case) -> Sample:
@@ -151,13 +154,14 @@ def fit(samples: list[Sample], score: Callable, start, names: list[str], rounds:
     def constants(shift):
         values = np.array([getattr(start, name) for name in names]) + shift * steps
         values = [
-            abs(v) if n.endswith("_points") else v for n, v in zip(names, values, strict=True)
+            abs(v) if n.endswith(("_points", "clump")) else v
+            for n, v in zip(names, values, strict=True)
         ]
         return start._replace(**{n: round(float(v), 2) for n, v in zip(names, values, strict=True)})
 
     # Most sets are so clear that no constant near these changes their score. They are left out.
     probes = [
-        constants(shift) for shift in np.random.default_rng(0).normal(0, 1.5, (14, len(names)))
+        constants(shift) for shift in np.random.default_rng(0).normal(0, 0.8, (14, len(names)))
     ]
     close = [each for each in samples if len({score(each, probe) for probe in probes}) > 1]
     sizes = Counter(each.family for each in samples)
@@ -167,7 +171,7 @@ def fit(samples: list[Sample], score: Callable, start, names: list[str], rounds:
         tried = constants(shift)
         return -np.dot(shares, [score(each, tried) for each in close])
 
-    search = cma.CMAEvolutionStrategy(np.zeros(len(names)), 0.7, {"seed": 1, "verbose": -9})
+    search = cma.CMAEvolutionStrategy(np.zeros(len(names)), 0.4, {"seed": 1, "verbose": -9})
     for _ in range(rounds):
         shifts = search.ask()
         search.tell(shifts, [loss(shift) for shift in shifts])

@@ -1,6 +1,7 @@
 """Score the default clustering beside its peers, and print the tables that docs/auto.md shows."""
 
 import argparse
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -12,27 +13,29 @@ import labelled
 import valleys
 from harness import Bench, installed
 
-Method = Callable[[np.ndarray], np.ndarray]
+Method = Callable[[np.ndarray, int], np.ndarray]  # Takes the points and the true count.
 SETS_PER_FAMILY = 10
 
 
 def extraction(name: str) -> Method:
     """Another method with its defaults, on the ordering that the default chose."""
-    return lambda X: valleys.extract.METHODS[name](valleys.cluster(X).ordering).labels
+    return lambda X, _: valleys.extract.METHODS[name](valleys.cluster(X).ordering).labels
 
 
 def methods(peers: bool, others: bool) -> dict[str, Method]:
-    chosen: dict[str, Method] = {"valleys": lambda X: valleys.cluster(X).labels}
+    chosen: dict[str, Method] = {
+        "valleys": lambda X, _: valleys.cluster(X).labels,
+        "told the count": lambda X, count: valleys.cluster(X, n_clusters=count).labels,
+    }
     if others:
         chosen |= {name: extraction(name) for name in ("stable", "maxima", "gradient", "xi")}
     if peers:
-        chosen["scikit-learn OPTICS"] = sklearn.cluster.OPTICS().fit_predict
-        chosen["scikit-learn HDBSCAN"] = sklearn.cluster.HDBSCAN(copy=True).fit_predict
+        hdbscan = sklearn.cluster.HDBSCAN(copy=True)
+        chosen["scikit-learn HDBSCAN"] = lambda X, _: hdbscan.fit_predict(X)
     if peers and installed("fast_hdbscan"):
         import fast_hdbscan
 
-        chosen["fast_hdbscan"] = lambda X: fast_hdbscan.HDBSCAN().fit(X).labels_
-        chosen["PLSCAN"] = lambda X: fast_hdbscan.PLSCAN().fit(X).labels_
+        chosen["PLSCAN"] = lambda X, _: fast_hdbscan.PLSCAN().fit(X).labels_
     return chosen
 
 
@@ -47,6 +50,19 @@ def groups(folder: Path | None) -> Iterator[tuple[str, list[labelled.Labelled]]]
             yield path.stem, [(data["X"], data["y"])]
 
 
+def count_obvious(cases: int) -> None:
+    """Print how many of the tests' obvious cases are right, on seeds that nothing else uses."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    import obvious
+
+    for make in obvious.groups, obvious.single:
+        right = 0
+        for case in map(make, range(50_000, 50_000 + cases)):
+            labels = valleys.cluster(case.points, sample_weight=case.weights).labels
+            right += obvious.is_right(case, labels)
+        print(f"{make.__name__}: {right} of {cases} right")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -57,7 +73,11 @@ def main() -> None:
     )
     parser.add_argument("--no-peers", action="store_true", help="leave out the other libraries")
     parser.add_argument("--methods", action="store_true", help="add the other extraction methods")
+    parser.add_argument("--obvious", type=int, metavar="N", help="count obvious cases instead")
     arguments = parser.parse_args()
+    if arguments.obvious:
+        count_obvious(arguments.obvious)
+        return
     if arguments.folder and not any(arguments.folder.glob("*.npz")):
         parser.error(f"there is no .npz file in {arguments.folder}")
 
@@ -70,7 +90,8 @@ def main() -> None:
 
     means = []
     for name, sets in groups(arguments.folder):
-        scores = [[adjusted_rand_score(y, fit(X)) for fit in chosen.values()] for X, y in sets]
+        fits = chosen.values()
+        scores = [[adjusted_rand_score(y, fit(X, y.max() + 1)) for fit in fits] for X, y in sets]
         means.append(np.mean(scores, axis=0))
         show(name, means[-1])
     show("**Mean**", np.mean(means, axis=0))

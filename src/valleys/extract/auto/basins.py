@@ -1,12 +1,14 @@
 """Basins: the points that run down to one low point, and the borders between them."""
 
 import math
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from valleys.extract.auto.graph import BLOCK, Graph
-from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.extract.auto.nearest import Reals
+from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 
@@ -25,7 +27,7 @@ class Borders(NamedTuple):
 
     basins: Integers  # These two are pairs: from and to.
     points: Integers
-    heights: Floats
+    heights: Reals
     edges: Integers
 
 
@@ -34,7 +36,7 @@ def find_basins(graph: Graph, job: Job) -> Basins:
     count, heights = len(graph.heights), graph.heights
     below = np.empty(count, INDEX)
     arrays = graph.neighbours, graph.lengths, heights, graph.rows
-    job.map(lambda *part: _step_down(*arrays, graph.rank, *part, below), count, BLOCK)
+    job.map(partial(_step_down, *arrays, graph.rank, below), count, BLOCK)
     by_row = np.empty(graph.rows.max() + 1, INDEX)
     by_row[graph.rows] = np.arange(count, dtype=INDEX)
     rising = by_row[rising_order(heights, graph.rows)]
@@ -43,7 +45,7 @@ def find_basins(graph: Graph, job: Job) -> Basins:
     return basins._replace(starts=basins.starts[: found + 1].copy())
 
 
-def rising_order(heights: Floats, numbers: Integers) -> Integers:
+def rising_order(heights: Reals, numbers: Integers) -> Integers:
     """Sort numbers by their 32-bit heights, and among equals by themselves."""
     # Sorting plain integers is vectorised, and several times as fast as a stable argsort.
     bits = (heights + np.float32(0)).view(np.int32)
@@ -56,7 +58,7 @@ def find_borders(graph: Graph, basins: Basins, job: Job) -> Borders:
     """Return the borders in the order of the basins that they lead from."""
     count, arrays = len(basins.starts) - 1, (graph.neighbours, graph.lengths, graph.heights)
 
-    def find_some(start: int, stop: int) -> list[Integers]:
+    def find_some(start: int, stop: int) -> list[Any]:
         room = int(basins.starts[stop] - basins.starts[start]) * graph.neighbours.shape[1]
         pairs = np.empty((2, room, 2), INDEX)
         borders = Borders(pairs[0], pairs[1], np.empty(room, np.float32), np.empty(room, INDEX))
@@ -64,19 +66,19 @@ def find_borders(graph: Graph, basins: Basins, job: Job) -> Borders:
         return [array[:found].copy() for array in borders]
 
     parts = job.map(find_some, count, max(2048, count // 64))
-    return Borders(*map(np.concatenate, zip(*parts, strict=True)))
+    return Borders._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 @kernel
 def _step_down(
     neighbours: Integers,
-    lengths: Floats,
-    heights: Floats,
+    lengths: Reals,
+    heights: Reals,
     rows: Integers,
     rank: int,
+    below: Integers,
     start: int,
     stop: int,
-    below: Integers,
 ) -> None:
     """Find each point's steepest lower neighbour within its own radius, or else itself."""
     for point in range(start, stop):
@@ -114,8 +116,8 @@ def _gather(below: Integers, basins: Basins) -> int:
 @kernel
 def _sum_edges(
     neighbours: Integers,
-    lengths: Floats,
-    heights: Floats,
+    lengths: Reals,
+    heights: Reals,
     basins: Basins,
     start: int,
     stop: int,

@@ -11,9 +11,10 @@ import numpy as np
 
 from valleys.extract.auto.basins import Basins
 from valleys.extract.auto.graph import Graph
+from valleys.extract.auto.nearest import Reals
 from valleys.extract.auto.splits import SIZE, Splits
 from valleys.extract.auto.windows import Adjacency, Window, make_window, open_window, widen
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
 
@@ -34,54 +35,56 @@ PULL, SPACING, EMPHASIS, SUMS = range(4)
 class Points(NamedTuple):
     """Grouped by basin."""
 
-    coordinates: Floats
-    radii: Floats
+    coordinates: Reals
+    radii: Reals
     pulls: (
-        Floats  # The weights for a centre, which fall with the radius so that strays do not count.
+        Reals  # The weights for a centre, which fall with the radius so that strays do not count.
     )
-    emphasis: Floats
-    basin_sums: Floats
+    emphasis: Reals
+    basin_sums: Reals
     position: Integers  # Where each point of the graph is among these.
 
 
 class Line(NamedTuple):
     """The line from one side's centre to the other's, and the points along it."""
 
-    sums: Floats
-    origin: Floats
-    direction: Floats
-    counts: Floats  # These two are summed up to each bin.
-    radii: Floats
+    sums: Reals
+    origin: Reals
+    direction: Reals
+    counts: Reals  # These two are summed up to each bin.
+    radii: Reals
     counted: Integers  # By basin: the last window that counted it.
+    queue: Integers
 
 
 def find_dips(
     graph: Graph,
-    coordinates: Floats,
+    coordinates: Reals,
     basins: Basins,
     around: Adjacency,
     splits: Splits,
-    flatness: Floats,
+    flatness: Reals,
     job: Job,
-) -> Floats:
+) -> Reals:
     """Return the deepest dip of each split, for each size of window and width of slab."""
     points, columns = _arrange(graph, coordinates, basins), coordinates.shape[1]
     smaller = splits.sums[:, :, SIZE].min(axis=1)
-    # Among a million points, a side of some dozens can stand only by a gap.
-    chosen = np.flatnonzero(smaller >= max(5, len(coordinates) / 20_000))
+    # Among a million points chance makes such deep dips that a hundred can stand only by a gap.
+    least = len(coordinates) // 6000
+    chosen, first = np.flatnonzero(smaller >= max(5, least)), max(FIRST_WINDOW, least)
     chosen = chosen[np.argsort(-smaller[chosen], kind="stable")]
-    windows = 2 + np.log(np.maximum(2 * smaller[chosen] / FIRST_WINDOW, 1)) // np.log(GROWTH)
+    windows = 3 + np.log(np.maximum(2 * smaller[chosen] / first, 1)) // np.log(GROWTH)
     # Dealing the splits out like cards gives each block its share of the large ones.
     hands = 1 + len(coordinates) // 30_000
 
-    def find_some(hand: int, _: int) -> Floats:
+    def find_some(hand: int, _: int) -> Reals:
         own = chosen[hand::hands].copy()
         dips = np.empty((int(windows[hand::hands].sum() + 1) * len(WIDTHS), 9))
         counts, radii = np.empty((2, 2 * BINS + 1))
         origin, direction = np.empty((2, columns))
-        counted = np.full(len(around.points), -1, np.intp)
-        line = Line(np.empty((2, SUMS + columns)), origin, direction, counts, radii, counted)
-        found = _find(points, around, splits, flatness, own, make_window(around), line, dips)
+        counted, queue = np.full((2, len(around.points)), -1, np.intp)
+        line = Line(np.empty((2, SUMS + columns)), origin, direction, counts, radii, counted, queue)
+        found = _find(points, around, splits, flatness, own, first, make_window(around), line, dips)
         return dips[:found]
 
     dips = np.concatenate(job.map(find_some, hands, 1))
@@ -93,7 +96,7 @@ def find_dips(
     return dips
 
 
-def _arrange(graph: Graph, coordinates: Floats, basins: Basins) -> Points:
+def _arrange(graph: Graph, coordinates: Reals, basins: Basins) -> Points:
     order, starts = basins.points, basins.starts[:-1]
     position = np.empty_like(order)
     position[order] = np.arange(len(order), dtype=order.dtype)
@@ -124,23 +127,25 @@ def _find(
     points: Points,
     around: Adjacency,
     splits: Splits,
-    flatness: Floats,
+    flatness: Reals,
     chosen: Integers,
+    first: int,
     window: Window,
     line: Line,
-    dips: Floats,
+    dips: Reals,
 ) -> int:
     """Look through ever larger windows, up to twice the smaller side. Returns the dips found."""
     found = stamp = 0
     for split in chosen:
         most = int(2 * min(splits.sums[split, 0, SIZE], splits.sums[split, 1, SIZE]))
         open_window(window, splits, split)
-        size = FIRST_WINDOW
-        while size < most * GROWTH or size == FIRST_WINDOW:
+        size = first
+        while size < most * GROWTH or size == first:
             if widen(window, around, splits, split, min(size, most)):
                 square = _draw(points, window, line)
                 if square > 0:
-                    _count(points, around, window, line, square, flatness[split], stamp)
+                    reach = _reach(points, around, window, line, square, flatness[split])
+                    _count(points, around, window, line, square, reach, stamp)
                     for width in WIDTHS:
                         if _deepest(
                             line, width, splits.heights[split], flatness[split], dips[found]
@@ -181,44 +186,62 @@ def _locate(points: Points, point: int, line: Line, square: float) -> tuple[floa
 
 
 @inline
+def _reach(
+    points: Points, around: Adjacency, window: Window, line: Line, square: float, flatness: float
+) -> float:
+    """Return the square of the cylinder's radius, judging by a dozen basins of each side."""
+    total = pull = 0.0
+    for side in range(2):
+        for slot in range(0, window.taken[side], 1 + window.taken[side] // 12):
+            basin = window.basins[side, slot]
+            for point in range(around.points[basin], around.points[basin + 1]):
+                total += points.pulls[point] * math.sqrt(_locate(points, point, line, square)[1])
+                pull += points.pulls[point]
+    # One that holds the sides' bulk lets in few points of third clusters. But what it leaves out
+    # would pass for a dip among thousands of points, so there it must hold the sides whole.
+    size = window.sizes[0] + window.sizes[1]
+    return (total / pull * (1 + math.sqrt(flatness) * (1 + size / (size + 800)))) ** 2 + 1e-9
+
+
+@inline
 def _count(
     points: Points,
     around: Adjacency,
     window: Window,
     line: Line,
     square: float,
-    flatness: float,
+    reach: float,
     stamp: int,
 ) -> None:
-    """Count the window's points by bin, and those of other basins that lie between its sides."""
+    """Count by bin the sides' points, and all others in a cylinder between their centres.
+
+    The sides alone would not do: two round ones touch at a waist even where the density is even.
+    """
     for slot in range(len(line.counts)):
         line.counts[slot] = line.radii[slot] = 0
-    pull = line.sums[0, PULL] + line.sums[1, PULL]
-    unit, width = (line.sums[0, EMPHASIS] + line.sums[1, EMPHASIS]) / pull, 0.0
+    sums, queued, at = line.sums, 0, 0
+    unit = (sums[0, EMPHASIS] + sums[1, EMPHASIS]) / (sums[0, PULL] + sums[1, PULL])
     for side in range(2):
         for slot in range(window.taken[side]):
-            basin = window.basins[side, slot]
-            line.counted[basin] = stamp
-            for point in range(around.points[basin], around.points[basin + 1]):
-                along, aside = _locate(points, point, line, square)
-                width += points.pulls[point] * math.sqrt(aside) / pull
-                # In many columns, a point draws its own centre towards itself. Leave it out.
-                along += (1 - 2 * side) * aside * points.pulls[point] / line.sums[side, PULL]
-                if -0.5 <= along < 1.5:
-                    _add(points, point, line, along, unit)
-    # Two round basins touch at a waist even where the density is even. Their neighbours fill it.
-    reach = (width * (1 + math.sqrt(flatness))) ** 2
-    for side in range(2):
-        for slot in range(window.taken[side]):
-            basin = window.basins[side, slot]
-            for entry in range(around.starts[basin], around.starts[basin + 1]):
-                other = around.basins[entry]
-                if line.counted[other] != stamp:
-                    line.counted[other] = stamp
-                    for point in range(around.points[other], around.points[other + 1]):
-                        along, aside = _locate(points, point, line, square)
-                        if 0 <= along < 1 and aside < reach:
-                            _add(points, point, line, along, unit)
+            line.queue[queued], queued = window.basins[side, slot], queued + 1
+            line.counted[window.basins[side, slot]] = stamp
+    own = queued
+    while at < queued:
+        basin, is_inside = line.queue[at], False
+        # In many columns, a point draws its own centre towards itself. This takes that back.
+        back = 1 / sums[0, PULL] if at < window.taken[0] else -1 / sums[1, PULL] if at < own else 0
+        for point in range(around.points[basin], around.points[basin + 1]):
+            along, aside = _locate(points, point, line, square)
+            along += back * aside * points.pulls[point]
+            is_between = 0 <= along < 1 and aside <= reach
+            if is_between or (at < own and -0.5 <= along < 1.5):
+                _add(points, point, line, along, unit)
+                is_inside |= is_between
+        for entry in range(around.starts[basin], around.starts[basin + 1] if is_inside else 0):
+            if line.counted[around.basins[entry]] != stamp:
+                line.counted[around.basins[entry]] = stamp
+                line.queue[queued], queued = around.basins[entry], queued + 1
+        at += 1
     for slot in range(1, len(line.counts)):
         line.counts[slot] += line.counts[slot - 1]
         line.radii[slot] += line.radii[slot - 1]
@@ -232,7 +255,7 @@ def _add(points: Points, point: int, line: Line, along: float, unit: float) -> N
 
 
 @inline
-def _deepest(line: Line, width: int, saddle: float, flatness: float, dip: Floats) -> bool:
+def _deepest(line: Line, width: int, saddle: float, flatness: float, dip: Reals) -> bool:
     """Fill in the counts and rises of the most telling three slabs, if there are any."""
     best, middle = LEAST_ROOTS, BINS // 2
     for between in range(max(width, middle + 1), min(3 * middle - width, 2 * (BINS - width)) + 1):
@@ -280,7 +303,7 @@ def _roots_apart(count: float, between: float, rise: float) -> float:
 
 @inline
 def _describe(
-    points: Points, line: Line, splits: Splits, split: int, square: float, width: int, dip: Floats
+    points: Points, line: Line, splits: Splits, split: int, square: float, width: int, dip: Reals
 ) -> None:
     """Fill in the window's length in radii, how full it is, and how far aside the saddle lies."""
     sums = line.sums

@@ -5,15 +5,16 @@ of the density.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from valleys.extract.auto.nearest import DENSITY_RANK, NEIGHBOURS, Nearest, find_nearest
+from valleys.extract.auto.nearest import DENSITY_RANK, NEIGHBOURS, Nearest, Reals, find_nearest
 from valleys.extract.auto.rounding import unround
 from valleys.extract.threshold import cut
 from valleys.ordering.value import Ordering
-from valleys.runtime.arrays import INDEX, Flags, Floats, Integers
+from valleys.runtime.arrays import INDEX, Flags, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 from valleys.space.space import Space
@@ -29,7 +30,7 @@ class Links(NamedTuple):
 
     points: Integers
     others: Integers
-    lengths: Floats
+    lengths: Reals
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,13 +41,13 @@ class Graph:
     point_of_row: Integers
     rows: Integers  # A number for each point that no search affects, to break ties.
     neighbours: Integers
-    lengths: Floats
+    lengths: Reals
     rank: int  # So many of the neighbours lie within the radius.
-    radii: Floats
-    heights: Floats  # The radii, smoothed.
-    flatness: Floats  # One over the local dimension.
-    counts: Floats  # 1, or ``PILE``.
-    emphasis: Floats  # The part of the weight that says something of the density.
+    radii: Reals
+    heights: Reals  # The radii, smoothed.
+    flatness: Reals  # One over the local dimension.
+    counts: Reals  # 1, or ``PILE``.
+    emphasis: Reals  # The part of the weight that says something of the density.
     is_reached: Flags
     links: Links
 
@@ -68,10 +69,10 @@ def make_graph(ordering: Ordering, space: Space | None, job: Job, known: Nearest
     links, is_reached = _links(ordering, nearest.point_of_row, nearest.unit, neighbours, heads)
     if heads is not None:
         extra = np.arange(len(heads)), heads, lengths[:, -1]
-        links = Links(*map(np.concatenate, zip(links, extra, strict=True)))
+        links = Links._make(map(np.concatenate, zip(links, extra, strict=True)))
 
     radii, flatness = np.empty((2, len(nearest)), np.float32)
-    job.map(lambda *part: _measure(lengths, rank, *part, radii, flatness), len(radii), BLOCK)
+    job.map(partial(_measure, lengths, rank, radii, flatness), len(radii), BLOCK)
     if rank < 3:
         flatness.fill(1)
     is_pile, emphasis = _find_piles(nearest, weights), np.ones(len(radii), np.float32)
@@ -79,7 +80,8 @@ def make_graph(ordering: Ordering, space: Space | None, job: Job, known: Nearest
         shift, emphasis = trend * flatness.mean(), np.exp(trend)
         radii, lengths = radii - shift, lengths - shift[:, None]
         links = links._replace(lengths=links.lengths - shift[links.points])
-    heights = (radii + rank * _average(radii, neighbours, rank, job)) / np.float32(rank + 1)
+    # A point's own radius counts a little more, or all members of a clique would tie.
+    heights = radii + (_average(radii, neighbours, rank, job) - radii) * (rank / (rank + 1.1))
     # A stray point is no denser for having dense neighbours.
     np.maximum(heights, lengths[:, min(1, rank - 1)], out=heights)
     if is_pile.any():
@@ -132,7 +134,7 @@ def _links(
     return Links(point_of_row, targets, logs), is_reached
 
 
-def _find_piles(nearest: Nearest, weights: Floats) -> Flags:
+def _find_piles(nearest: Nearest, weights: Reals) -> Flags:
     """Mark the few points that outweigh all others tenfold, or all if there is little else."""
     if len(weights) <= NEIGHBOURS:
         return np.bincount(nearest.point_of_row, minlength=len(weights)) > 2
@@ -144,7 +146,7 @@ def _find_piles(nearest: Nearest, weights: Floats) -> Flags:
     return weights > (heaviest[jumps[0]] if len(jumps) else np.inf)
 
 
-def _trend(weights: Floats, is_pile: Flags, neighbours: Integers, job: Job) -> Floats | None:
+def _trend(weights: Reals, is_pile: Flags, neighbours: Integers, job: Job) -> Reals | None:
     """Return the log weight that a point's neighbours predict, or None if they predict nothing.
 
     Weights and repeats that vary from one row to the next would only add noise to the density.
@@ -176,7 +178,7 @@ def _from_tree(ordering: Ordering) -> Graph:
     pile = np.median(steps) if np.count_nonzero(cores == 0) < len(steps) else steps.min() / 100
     unit = np.log(steps.max())
 
-    def logs(distances: Floats) -> Floats:
+    def logs(distances: Reals) -> Reals:
         heights = np.log(np.where(distances > 0, distances, max(pile, 5e-324))) - unit
         return heights.clip(max=0).astype(np.float32)
 
@@ -185,8 +187,9 @@ def _from_tree(ordering: Ordering) -> Graph:
     neighbours = neighbours.astype(INDEX)
     links, is_reached = _links(ordering, rows, unit, neighbours)
     # How much rows gain as border points is the plot's noise, which falls as the dimension rises.
-    count = max(DENSITY_RANK, ordering.min_samples * len(rows) / _total_weight(ordering))
-    flatness = np.clip(np.mean(radii - heights) * np.sqrt(count) * 1.5, 0.02, 1)
+    # It also falls as ``min_samples`` rises, and a smoother plot's depths do mean more.
+    gain = np.mean(radii - heights) * 1.5 * np.sqrt(DENSITY_RANK)
+    flatness = np.float32(min(gain, 1) if gain > 0 else 1)
     ones = np.ones(len(rows), np.float32)
     return Graph(
         nearest=None,
@@ -197,8 +200,7 @@ def _from_tree(ordering: Ordering) -> Graph:
         rank=1,
         radii=radii,
         heights=radii,
-        flatness=ones
-        * np.float32(flatness * np.sqrt(DENSITY_RANK / count) if flatness > 0.02 else 1),
+        flatness=ones * flatness,
         counts=ones,
         emphasis=ones,
         is_reached=is_reached,
@@ -206,20 +208,16 @@ def _from_tree(ordering: Ordering) -> Graph:
     )
 
 
-def _total_weight(ordering: Ordering) -> float:
-    return len(ordering) if ordering.weights is None else float(ordering.weights.sum())
-
-
-def _average(values: Floats, neighbours: Integers, count: int, job: Job) -> Floats:
+def _average(values: Reals, neighbours: Integers, count: int, job: Job) -> Reals:
     """Return the mean value of each point's first neighbours."""
     means = np.empty_like(values)
-    job.map(lambda *part: _fill_means(values, neighbours, count, *part, means), len(means), BLOCK)
+    job.map(partial(_fill_means, values, neighbours, count, means), len(means), BLOCK)
     return means
 
 
 @kernel
 def _fill_means(
-    values: Floats, neighbours: Integers, count: int, start: int, stop: int, means: Floats
+    values: Reals, neighbours: Integers, count: int, means: Reals, start: int, stop: int
 ) -> None:
     for point in range(start, stop):
         total = 0.0
@@ -230,7 +228,7 @@ def _fill_means(
 
 @kernel
 def _measure(
-    lengths: Floats, rank: int, start: int, stop: int, radii: Floats, flatness: Floats
+    lengths: Reals, rank: int, radii: Reals, flatness: Reals, start: int, stop: int
 ) -> None:
     """The mean log of the radius over the nearer distances is 1 / dimension (Hill, 1975)."""
     for point in range(start, stop):

@@ -3,21 +3,29 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
+from valleys.runtime.simd import bits_of, larger, smaller, where
 from valleys.search.choice import choose_search
 from valleys.search.interface import Search
 from valleys.search.neighbours import Neighbours
 from valleys.space.space import Space
 
+Reals = NDArray[np.floating[Any]]  # What there is one of for each point has 32 bits.
+
 NEIGHBOURS = 12
 DENSITY_RANK = 6  # The distance to this neighbour gives the density, so a cluster needs 7 points.
 NEAR_COPY = np.log(1000)  # A clump this much tighter than the median neighbourhood is one point.
-_BLOCK = 1 << 13
+_BLOCK = 1 << 12
+_ROW_BITS = (1 << 31) - 1
+_INFINITE = 0x7FF << 52
+_LEAST = np.finfo(np.float32).tiny
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +36,7 @@ class Nearest:
     rows: Integers  # By point: its row in ``space``.
     point_of_row: Integers  # By row of the user's data.
     neighbours: Integers
-    lengths: Floats  # The logs of the distances, less ``unit``, in 32 bits.
+    lengths: Reals  # The logs of the distances, less ``unit``, in 32 bits.
     unit: float
 
     def __len__(self) -> int:
@@ -40,7 +48,7 @@ class Nearest:
         return int(np.clip(round(0.6 * len(self) ** 0.5), 1, DENSITY_RANK))
 
     @property
-    def radii(self) -> Floats:
+    def radii(self) -> Reals:
         """The length to that neighbour."""
         return self.lengths[:, self.rank - 1]
 
@@ -79,7 +87,7 @@ def _originals(nearest: Nearest) -> Integers | None:
     """Return for each point the first of those at or very near its place, or None if all differ."""
     radii = nearest.radii
     limit = np.median(radii[:: 1 + len(radii) // 100_000]) - NEAR_COPY
-    zero = np.log(np.finfo(np.float32).tiny) + 1
+    zero = np.log(_LEAST) + 1
     clumped = np.flatnonzero((radii < limit) | (nearest.lengths[:, 0] < zero))
     if not len(clumped) or len(nearest) == 1:
         return None
@@ -98,14 +106,18 @@ def _originals(nearest: Nearest) -> Integers | None:
 def _sort(search: Search, blocks: Iterable[Neighbours]) -> Nearest:
     """Keep the nearest of each list, which the searches give unsorted and with all ties."""
     sites, scale = search.sites, 0.0
-    shape = sites.size, int(np.clip(sites.size - 1, 1, NEIGHBOURS))
+    shape, site_of_row = (sites.size, int(np.clip(sites.size - 1, 1, NEIGHBOURS))), sites.of_rows()
     neighbours, lengths = np.empty(shape, INDEX), np.empty(shape, np.float32)
 
     def sort_some(lists: Neighbours, start: int, stop: int) -> None:
         own = slice(lists.owners[start], lists.owners[stop - 1] + 1)
-        distances, best = search.list_distances(lists, start, stop), np.empty(shape[1] + 1)
-        _sort_lists(lists, distances, sites.rows, start, best, scale, neighbours[own], lengths[own])
-        np.log(lengths[own], out=lengths[own])
+        keys = np.empty((stop - start, NEIGHBOURS), np.int64)
+        _sort_lists(lists, search.list_distances(lists, start, stop), sites.rows, start, keys)
+        keys = keys[:, : shape[1]]
+        site_of_row.take(keys & _ROW_BITS, out=neighbours[own], mode="clip")
+        with np.errstate(over="ignore"):
+            lengths[own] = (keys & ~_ROW_BITS).view(float) / scale
+        np.log(lengths[own].clip(min=_LEAST), out=lengths[own])
 
     for lists in blocks:
         scale = scale or _usual(lists.radii)
@@ -113,10 +125,10 @@ def _sort(search: Search, blocks: Iterable[Neighbours]) -> Nearest:
     if lengths[:, -1].max() == np.inf:
         is_missing = np.isinf(lengths)
         lengths[is_missing] = lengths.max(where=~is_missing, initial=0)
-    return Nearest(search.space, sites.rows, sites.of_rows(), neighbours, lengths, np.log(scale))
+    return Nearest(search.space, sites.rows, site_of_row, neighbours, lengths, np.log(scale))
 
 
-def _usual(radii: Floats) -> float:
+def _usual(radii: Reals) -> float:
     """Return a unit in which the distances fit 32 bits."""
     some = radii[:: 1 + len(radii) // 1000]
     some = some[(some > 0) & (some < np.inf)]
@@ -125,37 +137,23 @@ def _usual(radii: Floats) -> float:
 
 @kernel
 def _sort_lists(
-    lists: Neighbours,
-    distances: Floats,
-    rows: Integers,
-    start: int,
-    best: Floats,
-    scale: float,
-    neighbours: Integers,
-    lengths: Floats,
+    lists: Neighbours, distances: Reals, rows: Integers, start: int, keys: Integers
 ) -> None:
-    """Sort by insertion. Ties go to the lowest row, whichever search found them."""
-    count, offset = neighbours.shape[1], lists.starts[start]
-    for point in range(len(neighbours)):
-        owner, filled = lists.owners[start + point], 0
+    """Keep the least keys. Each has a distance in its high bits, and in the low ones a row.
+
+    Ties thus go to the lowest row, whichever search found them.
+    """
+    offset = lists.starts[start]
+    for point in range(len(keys)):
+        owner = lists.owners[start + point]
+        missing = _INFINITE | rows[owner]
+        for slot in range(NEIGHBOURS):
+            keys[point, slot] = missing
         for entry in range(lists.starts[start + point], lists.starts[start + point + 1]):
-            site, distance, slot = lists.sites[entry], distances[entry - offset], filled
-            if site == owner or distance == np.inf:
-                continue
-            while slot and distance <= best[slot - 1]:
-                if distance == best[slot - 1] and rows[site] > rows[neighbours[point, slot - 1]]:
-                    break
-                if slot < count:
-                    best[slot], neighbours[point, slot] = (
-                        best[slot - 1],
-                        neighbours[point, slot - 1],
-                    )
-                slot -= 1
-            if slot < count:
-                best[slot], neighbours[point, slot] = distance, site
-            filled += filled < count
-        for slot in range(count):
-            if slot < filled:
-                lengths[point, slot] = min(max(best[slot] / scale, 1.2e-38), 1e38)
-            else:
-                lengths[point, slot], neighbours[point, slot] = np.inf, owner
+            site, distance = lists.sites[entry], distances[entry - offset] + 0.0
+            key = np.int64(bits_of(distance)) & ~_ROW_BITS | rows[site]
+            key = where((site == owner) | (distance == np.inf), missing, key)
+            # Passing every key through all slots has no branch to mispredict.
+            for slot in range(NEIGHBOURS):
+                held = keys[point, slot]
+                keys[point, slot], key = smaller(held, key), larger(held, key)

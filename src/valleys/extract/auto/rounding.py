@@ -45,7 +45,11 @@ def unround(
     shares = np.bincount(scattered.point_of_row, (weights[cells] / counts)[cell_of_row])
     heads = np.empty(len(scattered), np.intp)
     heads[scattered.point_of_row] = stand_in[cells][cell_of_row]
-    return replace(scattered, point_of_row=stand_in[nearest.point_of_row]), shares, heads
+    return (
+        replace(scattered, point_of_row=stand_in[nearest.point_of_row]),
+        shares.astype(float),
+        heads,
+    )
 
 
 def _coarse_steps(nearest: Nearest, has_copies: bool) -> Floats:
@@ -85,7 +89,9 @@ def _independent_rows(nearest: Nearest, weights: Floats) -> Integers:
     Without that, a row that was repeated a hundred times would pass for a hundred witnesses.
     """
     least = weights[weights > 0].min()
-    if np.median(nearest.radii - nearest.lengths[:, 1]) > np.log(5):
+    if (
+        np.mean(nearest.radii - nearest.lengths[:, 1] > np.log(5)) > 0.35
+    ):  # By chance, 0.26 at most.
         # The cells lie in islands of a few. Those need their rows to stand, and cannot fall apart.
         return np.round(weights / least).clip(1, ISLAND_ROWS).astype(np.intp)
     count = min(2 * nearest.space.points.shape[1], nearest.rank)

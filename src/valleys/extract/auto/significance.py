@@ -26,35 +26,38 @@ from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 
 LEAST_FLATNESS = 0.02  # Beyond 50 dimensions, twelve neighbours cannot tell how many there are.
+SHALLOW = 4  # A dip that passes by less than this is a shallow one.
 DEEPEST = 50  # A greater log ratio of densities adds no certainty, and would overflow.
 
 
 class Rule(NamedTuple):
     """The constants, as benchmarks/fit_auto.py fitted them. Thresholds are z-scores."""
 
-    gap: float = 0.0  # The gap's threshold, less that for so many places,
-    gap_small: float = 5.07  # and how much lower it is in a small sample.
-    gap_relief: float = 0.4  # How it falls with the number of narrow gaps that pass.
-    saddle_points: float = 3.43  # The points that a saddle's density rests on,
-    edge_points: float = 0.02  # and how many more for each edge across.
-    chance_depth: float = 0.29  # The depth that even a saddle of an even density has.
-    nearby: float = 0.73  # The share of the depth that is taken near the saddle.
-    gap_borrowed: float = 0.76  # How much the weaker side gains by a stronger other side.
-    dip: float = -1.75
-    dip_small: float = 11.6
-    dip_flat: float = 5.56  # The threshold grows with 1 / dimension.
-    dip_relief: float = 0.73
-    dip_borrowed: float = 0.85
-    rise: float = 2.17  # A dip counts only as far as the radii rise in it, to this power.
-    waist: float = 0.23  # or as far as this, which a waist between two bodies has without.
-    longest: float = 1.7  # Beyond this log length, a window is a curve,
-    length: float = 0.77  # whose density may vary by this power of its length,
-    bend: float = 1.61  # and whose counts vary as it bends.
-    shape: float = 0.5  # The threshold grows with the split's longest window.
-    clear: float = 1.69  # A gap that passes by this much is clear,
-    caution: float = 0.06  # and each of those makes dips less likely.
-    size: float = 1.17  # What a side's log size adds to the prominence,
-    edges: float = 0.18  # and what the log of the edges across takes away.
+    gap: float = -0.04  # The gap's threshold, less that for so many places,
+    gap_small: float = 3.86  # and how much lower it is in a small sample.
+    gap_relief: float = 0.92  # How it falls with the number of narrow gaps that pass.
+    saddle_points: float = 4.39  # The points that a saddle's density rests on,
+    edge_points: float = 0.04  # and how many more for each edge across.
+    chance_depth: float = 0.41  # The depth that even a saddle of an even density has.
+    nearby: float = 0.81  # The share of the depth that is taken near the saddle.
+    gap_borrowed: float = 0.81  # How much the weaker side gains by a stronger other side.
+    dip: float = -4.09  # The dip's threshold is this,
+    dip_chance: float = 1.27  # plus a multiple of that for so many places,
+    dip_small: float = 6.84  # and lower in a small sample.
+    dip_flat: float = 7.62  # The threshold grows with 1 / dimension.
+    dip_wide: float = 1.73  # Few points in many dimensions can be parted by chance.
+    dip_relief: float = 1.91  # These two are as for a gap.
+    dip_borrowed: float = 0.78
+    rise: float = 2.85  # A dip counts only as far as the radii rise in it, to this power.
+    longest: float = 1.84  # Beyond this log length, a window is a curve,
+    length: float = 0.41  # whose density may vary by this power of its length,
+    bend: float = 1.85  # and whose counts vary as it bends.
+    shape: float = 0.46  # The threshold grows with the split's longest window.
+    any_real: float = 0.58  # How much lower it is once the data is known to have clusters.
+    clear: float = 1.95  # A gap that passes by this much is clear,
+    caution: float = 0.08  # and each of those makes dips less likely.
+    size: float = 0.44  # What a side's log size adds to the prominence,
+    edges: float = 0.51  # and what the log of the edges across takes away.
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +88,7 @@ def gather_evidence(graph: Graph, basins: Basins, job: Job) -> Evidence:
     borders = find_borders(graph, basins, job)
     splits, coordinates = job.both(
         lambda: find_splits(graph, basins, borders),
-        lambda: graph.nearest and find_coordinates(graph.nearest, basins.points, Job(1)),
+        lambda: find_coordinates(graph.nearest, basins.points, Job(1)) if graph.nearest else None,
         len(basins.points),
     )
     around, sums, saddles = adjacency(basins, borders), splits.sums, splits.heights[:, None]
@@ -113,28 +116,31 @@ def gather_evidence(graph: Graph, basins: Basins, job: Job) -> Evidence:
     )
 
 
-def margins(evidence: Evidence, rule: Rule) -> tuple[Floats, Floats]:
-    """Return by how much each split's gap and deepest dip exceed their thresholds."""
-    n = evidence.n_points
-    chance = np.sqrt(2 * np.log(n))  # About the largest of n standard normal numbers.
-    gaps = _gap_scores(evidence, rule) - (chance + rule.gap - rule.gap_small / np.sqrt(n + 25))
-    dips = _dip_scores(evidence, rule) - (chance + rule.dip - rule.dip_small / np.sqrt(n + 25))
-    dips -= rule.dip_flat * evidence.flatness
-    return gaps, dips
-
-
 def judge(evidence: Evidence, rule: Rule) -> Verdict:
     """Test each split for a gap and for a dip."""
-    gaps, dips = margins(evidence, rule)
-    # As in empirical Bayes, splits that pass make others of their kind more likely.
-    is_clear = gaps > rule.clear
-    narrow, shallow = (np.count_nonzero((each > 0) & ~is_clear) for each in (gaps, dips))
-    gaps += rule.gap_relief * np.log1p(narrow)
-    dips += rule.dip_relief * np.log1p(shallow) - rule.caution * np.log1p(is_clear.sum())
+    n, small = evidence.n_points, 1 / np.sqrt(evidence.n_points + 25)
+    gaps = _gap_scores(evidence, rule) - rule.gap + rule.gap_small * small
+    dips = _dip_scores(evidence, rule) - rule.dip + rule.dip_small * small
+    dips -= rule.dip_flat * evidence.flatness
+    dips -= rule.dip_wide / np.sqrt(evidence.flatness * evidence.smaller)
+    # As with a false discovery rate, splits that just pass make others of their kind more likely.
+    # Those that pass by far say nothing of such, nor does one split vouch for itself.
+    is_open, over = gaps < _by_chance(n) + rule.clear, dips - rule.dip_chance * _by_chance(n)
+    narrow = int(np.sum(is_open & (gaps > _by_chance(n))))
+    shallow = int(np.sum(is_open & (over > 0) & (over < SHALLOW)))
+    gaps -= _by_chance(n / max(1, narrow) ** rule.gap_relief)
+    dips -= rule.dip_chance * _by_chance(n / max(1, shallow) ** rule.dip_relief)
+    dips += rule.any_real * np.any(np.maximum(gaps, dips) > 0)
+    dips -= rule.caution * np.log1p(np.sum(~is_open))
     margin = np.where(evidence.heights > BREAK / 2, BREAK, np.maximum(gaps, dips))
     is_real = _carried_up(evidence.nodes, margin) > 0
     margin += rule.size * np.log(evidence.smaller) - rule.edges * np.log1p(evidence.edges)
     return Verdict(is_real, gaps > 0, _carried_up(evidence.nodes, margin + 100 * is_real))
+
+
+def _by_chance(places: float) -> float:
+    """About the largest of so many standard normal numbers."""
+    return float(np.sqrt(2 * np.log(max(places, 2))))
 
 
 def _gap_scores(evidence: Evidence, rule: Rule) -> Floats:
@@ -153,14 +159,14 @@ def _dip_scores(evidence: Evidence, rule: Rule) -> Floats:
     dips = evidence.dips
     allowed = rule.length * (dips[:, LENGTH] - rule.longest).clip(min=0) + rule.bend * dips[:, BEND]
 
+    split = dips[:, SPLIT].astype(np.intp)
+
     def score(count: Floats, rise: Floats) -> Floats:
-        between = np.maximum(
-            dips[:, BETWEEN], count * np.exp(-(rule.rise * rise + rule.waist).clip(min=0))
-        )
+        between = np.maximum(dips[:, BETWEEN], count * np.exp(-rule.rise * rise.clip(min=0)))
         return np.sqrt(2) * (np.sqrt(count * np.exp(-allowed) + 3 / 8) - np.sqrt(between + 3 / 8))
 
     one, other = score(dips[:, ONE], dips[:, ONE_RISE]), score(dips[:, OTHER], dips[:, OTHER_RISE])
-    scores, split = np.zeros(len(evidence.heights)), dips[:, SPLIT].astype(np.intp)
+    scores = np.zeros(len(evidence.heights))
     np.maximum.at(scores, split, _weaker(one, other, rule.dip_borrowed))
     longest = np.zeros(len(scores))
     np.maximum.at(longest, split, (dips[:, LENGTH] - rule.longest).clip(0, 2))

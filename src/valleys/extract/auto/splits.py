@@ -6,7 +6,8 @@ import numpy as np
 
 from valleys.extract.auto.basins import Basins, Borders, rising_order
 from valleys.extract.auto.graph import Graph
-from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.extract.auto.nearest import Reals
+from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.disjoint import find_root
 from valleys.runtime.kernel import inline, kernel
 
@@ -20,12 +21,12 @@ class Splits(NamedTuple):
     They form a spanning tree of the basins. Its nodes are the basins, and then the splits.
     """
 
-    heights: Floats
+    heights: Reals
     edges: Integers  # How many edges of the graph join the sides.
     basins: Integers  # These two are at the saddle.
     points: Integers
     nodes: Integers
-    sums: Floats  # Over the side's points, and over those that are sunk: below the saddle.
+    sums: Reals  # Over the side's points, and over those that are sunk: below the saddle.
     # By node: where its basins start and stop, in an order in which each node's are together.
     first: Integers
     last: Integers
@@ -38,13 +39,13 @@ class Lakes(NamedTuple):
     joined_to: Integers
     joined_at: Integers
     nodes: Integers
-    sums: Floats
+    sums: Reals
 
 
 def find_splits(graph: Graph, basins: Basins, borders: Borders) -> Splits:
     """Join the basins across their borders and the ordering's links, lowest first."""
     count, rising = len(basins.starts) - 1, basins.rising
-    borders = Borders(*map(np.concatenate, zip(borders, _across(graph, basins), strict=True)))
+    borders = Borders._make(map(np.concatenate, zip(borders, _across(graph, basins), strict=True)))
     sums = np.zeros((count, 4))
     sums[:, SIZE] = np.bincount(basins.of_point, graph.counts)
     sums[:, FLATNESS] = np.bincount(basins.of_point, graph.flatness * graph.counts)
@@ -52,7 +53,7 @@ def find_splits(graph: Graph, basins: Basins, borders: Borders) -> Splits:
     lakes = Lakes(roots, joined_to, np.full(count, count, INDEX), nodes, sums)
     pairs, spans = np.empty((3, count - 1, 2), INDEX), np.zeros((2, 2 * count - 1), INDEX)
     heights, edges = np.empty(count - 1), np.zeros(count - 1, INDEX)
-    splits = Splits(heights, edges, *pairs, np.empty((count - 1, 2, 4)), *spans)  # type: ignore[call-arg]
+    splits = Splits._make([heights, edges, *pairs, np.empty((count - 1, 2, 4)), *spans])
     order = rising_order(borders.heights, np.arange(len(borders.heights)))
     points = basins.of_point[rising], graph.heights[rising], graph.counts[rising]
     _flood(borders, order, *points, lakes, splits)
@@ -74,8 +75,8 @@ def _flood(
     borders: Borders,
     order: Integers,
     basins: Integers,
-    heights: Floats,
-    counts: Floats,
+    heights: Reals,
+    counts: Reals,
     lakes: Lakes,
     splits: Splits,
 ) -> None:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from valleys.extract.auto.basins import Basins, Borders
+from valleys.extract.auto.nearest import Reals
 from valleys.extract.auto.splits import Splits
-from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.kernel import inline, kernel
 
 NEARBY = 40  # The points of a side that give its depth near the saddle.
@@ -39,7 +40,7 @@ def make_window(around: Adjacency) -> Window:
     return Window(np.empty((2, count), INDEX), found, taken, sizes, np.full(count, -1, INDEX))
 
 
-def nearby_depths(heights: Floats, around: Adjacency, splits: Splits, chosen: Integers) -> Floats:
+def nearby_depths(heights: Reals, around: Adjacency, splits: Splits, chosen: Integers) -> Reals:
     """Return how far the sunk points near some saddles lie below them, on each side."""
     depths = np.zeros((len(chosen), 2))
     _fill_depths(heights, around, splits, chosen, make_window(around), depths)
@@ -75,12 +76,12 @@ def widen(window: Window, around: Adjacency, splits: Splits, split: int, size: i
 
 @kernel
 def _fill_depths(
-    heights: Floats,
+    heights: Reals,
     around: Adjacency,
     splits: Splits,
     chosen: Integers,
     window: Window,
-    depths: Floats,
+    depths: Reals,
 ) -> None:
     for number in range(len(chosen)):
         split = chosen[number]
