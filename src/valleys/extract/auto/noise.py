@@ -21,17 +21,17 @@ PRIOR_POINTS = 30  # A cluster's dimension is shrunk to that of all, as if by so
 class Tails(NamedTuple):
     """The constants, as benchmarks/fit_auto.py fitted them. Sparseness is a log density ratio."""
 
-    outlier: float = 4.94  # A point this sparse is always noise.
-    widening: float = 0.66  # Beyond the plane, tails widen by this power of the dimension.
-    shoulder: float = 3.86  # A shoulder has this many times the points that the slope predicts,
-    shoulder_error: float = 0.76  # and this many standard errors more.
-    clump: float = 3.79
-    heavy: float = -0.38  # A share of exp(heavy - heavy_rate * t) beyond t is too heavy a tail,
-    heavy_rate: float = 0.9
-    heavy_error: float = 0.94  # give or take this over the root of the number of points.
-    smooth: float = 0.42  # In a background, this share of a point's height is the smoothed one.
+    outlier: float = 5.36  # A point this sparse is always noise.
+    widening: float = 0.63  # Beyond the plane, tails widen by this power of the dimension.
+    shoulder: float = 4.1  # A shoulder has this many times the points that the slope predicts,
+    shoulder_error: float = 0.73  # and this many standard errors more.
+    clump: float = 3.6
+    heavy: float = -0.14  # A share of exp(heavy - heavy_rate * t) beyond t is too heavy a tail,
+    heavy_rate: float = 0.92
+    heavy_error: float = 0.73  # give or take this over the root of the number of points.
+    smooth: float = 0.39  # In a background, this share of a point's height is the smoothed one.
     background: float = 2.14  # A cluster ends where it is this much denser than the background,
-    least: float = 1.34  # but no nearer to its body than this.
+    least: float = 1.42  # but no nearer to its body than this.
 
 
 class Sparseness(NamedTuple):

@@ -33,31 +33,31 @@ DEEPEST = 50  # A greater log ratio of densities adds no certainty, and would ov
 class Rule(NamedTuple):
     """The constants, as benchmarks/fit_auto.py fitted them. Thresholds are z-scores."""
 
-    gap: float = -0.04  # The gap's threshold, less that for so many places,
-    gap_small: float = 3.86  # and how much lower it is in a small sample.
-    gap_relief: float = 0.92  # How it falls with the number of narrow gaps that pass.
-    saddle_points: float = 4.39  # The points that a saddle's density rests on,
-    edge_points: float = 0.04  # and how many more for each edge across.
-    chance_depth: float = 0.41  # The depth that even a saddle of an even density has.
-    nearby: float = 0.81  # The share of the depth that is taken near the saddle.
-    gap_borrowed: float = 0.81  # How much the weaker side gains by a stronger other side.
-    dip: float = -4.09  # The dip's threshold is this,
-    dip_chance: float = 1.27  # plus a multiple of that for so many places,
-    dip_small: float = 6.84  # and lower in a small sample.
-    dip_flat: float = 7.62  # The threshold grows with 1 / dimension.
-    dip_wide: float = 1.73  # Few points in many dimensions can be parted by chance.
-    dip_relief: float = 1.91  # These two are as for a gap.
+    gap: float = 0.15  # The gap's threshold, less that for so many places,
+    gap_small: float = 3.74  # and how much lower it is in a small sample.
+    gap_relief: float = 1.35  # How it falls with the number of narrow gaps that pass.
+    saddle_points: float = 3.5  # The points that a saddle's density rests on,
+    edge_points: float = 0.03  # and how many more for each edge across.
+    chance_depth: float = 0.26  # The depth that even a saddle of an even density has.
+    nearby: float = 0.72  # The share of the depth that is taken near the saddle.
+    gap_borrowed: float = 0.82  # How much the weaker side gains by a stronger other side.
+    dip: float = -4.1  # The dip's threshold is this,
+    dip_chance: float = 1.32  # plus a multiple of that for so many places,
+    dip_small: float = 7.5  # and lower in a small sample.
+    dip_flat: float = 6.76  # The threshold grows with 1 / dimension.
+    dip_wide: float = 1.77  # Few points in many dimensions can be parted by chance.
+    dip_relief: float = 1.8  # These two are as for a gap.
     dip_borrowed: float = 0.78
-    rise: float = 2.85  # A dip counts only as far as the radii rise in it, to this power.
-    longest: float = 1.84  # Beyond this log length, a window is a curve,
-    length: float = 0.41  # whose density may vary by this power of its length,
-    bend: float = 1.85  # and whose counts vary as it bends.
-    shape: float = 0.46  # The threshold grows with the split's longest window.
-    any_real: float = 0.58  # How much lower it is once the data is known to have clusters.
-    clear: float = 1.95  # A gap that passes by this much is clear,
-    caution: float = 0.08  # and each of those makes dips less likely.
-    size: float = 0.44  # What a side's log size adds to the prominence,
-    edges: float = 0.51  # and what the log of the edges across takes away.
+    rise: float = 2.7  # A dip counts only as far as the radii rise in it, to this power.
+    longest: float = 1.56  # Beyond this log length, a window is a curve,
+    length: float = 0.55  # whose density may vary by this power of its length,
+    bend: float = 1.9  # and whose counts vary as it bends.
+    shape: float = 0.45  # The threshold grows with the split's longest window.
+    any_real: float = 0.5  # How much lower it is once the data is known to have clusters.
+    clear: float = 2.1  # A gap that passes by this much is clear,
+    caution: float = 0.14  # and each of those makes dips less likely.
+    size: float = 0.9  # What a side's log size adds to the prominence,
+    edges: float = 0.4  # and what the log of the edges across takes away.
 
 
 @dataclass(frozen=True, eq=False)
