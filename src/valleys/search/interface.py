@@ -17,9 +17,10 @@ from valleys.search.neighbours import Neighbours
 from valleys.space.formulas import Formula
 from valleys.space.graph import Entries
 from valleys.space.sites import Sites
-from valleys.space.space import Space
+from valleys.space.space import UNIT, Space
 
 _FETCHED_CELLS = 1 << 23  # Of outside points on a cluster, so many come here at once.
+_SAMPLE = 1024  # Sites whose lists are estimated.
 
 
 EdgeFinder = Callable[[Integers], list[Records]]
@@ -175,8 +176,12 @@ class Search(SiteSet, ABC):
         return min(self.space.rows_for(count), self.sites.size)
 
     def mean_length(self, count: int) -> float:
-        """The same for the weights as they lie, where the search can tell."""
-        return self.expected_length(count)
+        """The same for the weights as they lie. Sites that are close in number are mostly near."""
+        if self.space.weights is None:
+            return self.expected_length(count)
+        held, half = self.sites.units.cumsum(dtype=float), count * UNIT / 2
+        some = held[:: 1 + len(held) // _SAMPLE]
+        return float(np.mean(held.searchsorted(some + half) - held.searchsorted(some - half)))
 
     @abstractmethod
     def edges_from(self, site: int) -> tuple[Integers, Floats]:

@@ -211,7 +211,7 @@ def _walk(
             aim_at_site(tree, site, walk.query)
             core = walk.core[site]
             descend(
-                Near(walk, site, core, bound_of(rule, core), 2 * SCANNED), tree, rule, walk.query, 0
+                Near(walk, site, core, bound_of(rule, core), SCANNED), tree, rule, walk.query, 0
             )
             for edge in range(far.starts[site], far.starts[site + 1]):
                 _offer(rule, walk, site, far.targets[edge], far.costs[edge])

@@ -81,7 +81,7 @@ class Shell(NamedTuple):
         (inside, shell, whole, length), units = state, load(self.weights.by_site, position)
         reduced = to_points(tree.columns, rule, self.site, position)
         inside = where((reduced < self.low) & mask, inside + units, inside)
-        mask &= (reduced >= self.low) & (reduced <= self.high)
+        mask &= (reduced >= self.low) & (reduced <= self.high) & (units > 0)
         length = add_to_pool(self.pool, length, reduced, units, mask)
         return inside, where(mask, shell + units, shell), whole, length
 
@@ -118,11 +118,11 @@ def _fill_radii(
     for site in range(start, stop):
         aim_at_site(tree, site, query)
         upper_bound = smaller(_upper_bound(tree, rule, weights, site, query), limit)
-        guess, ratio = smaller(last, upper_bound) if last else upper_bound, 1 + 2.5 * drift
+        guess, ratio = smaller(last, upper_bound) if last else upper_bound, 1 + 1.5 * drift
         low, high = guess / ratio, smaller(guess * ratio, upper_bound)
         # A shell that misses gives way to a thicker one beside it.
         while True:
-            visitor = Shell(weights, site, low, high, pool, 2 * SCANNED)
+            visitor = Shell(weights, site, low, high, pool, SCANNED)
             inside, shell, length = _gather(visitor, tree, rule, query)
             ratio *= ratio
             if inside >= weights.need:

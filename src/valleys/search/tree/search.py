@@ -15,8 +15,6 @@ from valleys.search.tree.packet import make_packet
 from valleys.space.sites import find_sites
 from valleys.space.space import UNIT, Space
 
-_SAMPLE = 1024  # Sites whose lists are estimated.
-
 
 class TreeSearch(Search):
     """Sites are numbered in tree order, so those that are near in space are near in memory."""
@@ -55,14 +53,6 @@ class TreeSearch(Search):
 
     def edge_budget(self, count: int) -> int:
         return _budget(self.sites.size)
-
-    def mean_length(self, count: int) -> float:
-        """How many sites on either side hold half the weight: those are about the nearest."""
-        if self.space.weights is None:
-            return self.expected_length(count)
-        held, half = self.sites.units.cumsum(), count * UNIT // 2
-        some = held[:: 1 + len(held) // _SAMPLE]
-        return float(np.mean(held.searchsorted(some + half) - held.searchsorted(some - half)))
 
     def find_neighbours(
         self, count: int, radius: float, queries: range | Space, lean: bool
