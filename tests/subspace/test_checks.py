@@ -115,9 +115,11 @@ def test_apriori_refuses_a_search_past_its_limit():
 
 
 def test_apriori_takes_many_columns_where_the_answer_is_plain():
-    points = np.c_[np.arange(50), np.zeros((50, 69))]
+    line = np.c_[np.arange(50), np.zeros((50, 69))]
 
-    assert len(valleys.dish(points, 0.1, 5, "apriori").subspaces[0].columns) == 69
+    clusters = valleys.dish(np.r_[line, line + 1], 0.1, 5, "apriori")
+
+    assert [len(one.columns) for one in clusters.subspaces] == [69, 69]
 
 
 @each_method
