@@ -5,6 +5,9 @@ from scipy import sparse
 import naive
 import samples
 import valleys
+from valleys.runtime.job import Job
+from valleys.search.direct import MatrixSearch
+from valleys.space.space import check_space
 
 
 def random_matrix(rng):
@@ -32,6 +35,15 @@ def test_equals_the_textbook(convert):
         if case[0] < total:
             ordering = valleys.optics(convert(matrix), *case, metric="precomputed")
             naive.assert_same_ordering(ordering, naive.optics_of_matrix(matrix, *case))
+
+
+def test_a_sparse_row_gives_its_stored_edges():
+    matrix = random_matrix(np.random.default_rng(0))
+    search = MatrixSearch(check_space(stored_entries(matrix), "precomputed"), Job(1))
+    for site, row in enumerate(matrix):
+        sites, distances = search.edges_from(site)
+        np.testing.assert_array_equal(np.sort(sites), np.flatnonzero(row < np.inf))
+        np.testing.assert_array_equal(distances, row[sites])
 
 
 def test_a_memory_map_is_read_in_place(tmp_path):

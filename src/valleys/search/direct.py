@@ -143,6 +143,11 @@ class MatrixSearch(RowSearch):
             self.graph = self.candidates(range(self.sites.size), 0, self.sites.size)
         return self
 
+    def edges_from(self, site: int) -> tuple[Integers, Floats]:
+        if self._graph is None:
+            return super().edges_from(site)
+        return self.candidates(range(site, site + 1), 0, 1)[1:]
+
     def distances(self, points: Any) -> Floats:
         return np.add(points, 0.0, dtype=float, order="C")  # Adding zero also mends a -0.0.
 
