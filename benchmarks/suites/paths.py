@@ -43,6 +43,12 @@ def slabs() -> np.ndarray:
     return np.c_[1e9 * rng.integers(3, size=30_000), rng.random((30_000, 2))]
 
 
+def coded() -> np.ndarray:
+    points = np.random.default_rng(0).normal(size=(4000, 30))
+    points[::3, 0] = -999_999
+    return points
+
+
 def mostly_zeros() -> np.ndarray:
     values = np.random.default_rng(0).random((4000, 4000))
     return np.where(values < 0.004, values, 0)
@@ -100,6 +106,8 @@ def searches() -> Iterator[Case]:
         "One triangle of tiles, with its lists kept": off(f"{tiles}.search._MOST_KEPT_ROOM", 0),
     }.items():
         yield path, "30,000 x 64 in 40 groups", high, optics, switch
+    open_gaps = off(f"{tiles}.dense.find_gaps", returns(None))
+    yield "Closed gaps", "4,000 x 30, -999999 in one column", coded, optics, open_gaps
     never_sparse = off(f"{tiles}.sparse.SPARSE_ENTRY", np.inf)
     yield "Zeros made sparse", "4,000 x 4,000, 0.4% filled", mostly_zeros, optics, never_sparse
 
