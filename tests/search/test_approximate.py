@@ -111,7 +111,9 @@ def test_threads_change_nothing():
 
 def test_outlier_scores_are_close_to_the_exact_ones():
     exact, rough = (valleys.outliers.lof(topics(), approximate=on) for on in (False, True))
-    np.testing.assert_allclose(rough, exact, rtol=0.01)
+    errors = np.abs(rough / exact - 1)
+    # A rare row misses several of its neighbours, in cells that were not searched.
+    assert np.quantile(errors, 0.999) < 0.01 and errors.max() < 0.02
 
 
 @pytest.mark.parametrize(

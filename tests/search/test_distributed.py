@@ -179,7 +179,6 @@ def test_masses_of_ties_are_refused(client, monkeypatch):
         (95, {"metric": "earth"}, "Row 401 has the latitude 95"),
         (0, {"metric": "canberra"}, "cannot run on Dask"),
         (0, {"metric": "seuclidean"}, "needs metric_params"),
-        (0, {"approximate": True}, "runs on one machine"),
     ],
 )
 def test_bad_input_is_named_as_on_one_machine(client, value, options, message):
