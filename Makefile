@@ -24,9 +24,9 @@ lint: $(VENV)/has-test
 
 KERNEL_TESTS := space ordering extract outliers subspace search/tiles search/test_neighbours.py
 
+# In one process, since most of the time goes to compiling, which a second would repeat.
 check-bounds: $(VENV)/has-test
-	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest \
-		--numprocesses 2 --dist loadfile $(addprefix tests/,$(KERNEL_TESTS))
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest $(addprefix tests/,$(KERNEL_TESTS))
 
 # On plain x86-64, AVX2, Arm and Arm with SVE, or on fewer, as in PROCESSORS="arm sve".
 check-instructions: $(VENV)/has-test
