@@ -29,7 +29,14 @@ import obvious
 
 SEEDS = range(100, 140)
 # The families' shares of the score, where those are not 1.
-SHARES = {"published": 7, "groups": 9, "single": 22, "few rows": 2}
+SHARES = {
+    "published": 10,
+    "groups": 20,
+    "single": 16,
+    "few rows": 4,
+    "steps": 4,
+    "blurred curves": 2,
+}
 RANKING = "size", "edges"  # These order the splits, and so are fitted with the true count told.
 
 
@@ -169,9 +176,10 @@ def fit(samples: list[Sample], score: Callable, start, names: list[str], rounds:
 
     def loss(shift) -> float:
         tried = constants(shift)
-        return -np.dot(shares, [score(each, tried) for each in close])
+        # A score moves in steps, so without the small ridge penalty the search chases single sets.
+        return 0.003 * shift @ shift - np.dot(shares, [score(each, tried) for each in close])
 
-    search = cma.CMAEvolutionStrategy(np.zeros(len(names)), 0.4, {"seed": 1, "verbose": -9})
+    search = cma.CMAEvolutionStrategy(np.zeros(len(names)), 0.55, {"seed": 1, "verbose": -9})
     for _ in range(rounds):
         shifts = search.ask()
         search.tell(shifts, [loss(shift) for shift in shifts])

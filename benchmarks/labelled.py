@@ -147,6 +147,42 @@ def heavy_tails(rng: Generator) -> Labelled:
     return shuffled(rng, parts)
 
 
+def crowded_tails(rng: Generator) -> Labelled:
+    """Many tilted classes with sharp peaks, whose heavy tails run into each other."""
+    parts, freedom, rows = [], rng.uniform(2.5, 6), rng.integers(150, 350)
+    for centre in spaced(rng, rng.integers(5, 21), 2, gap=rng.uniform(4, 7)):
+        axes = np.linalg.qr(rng.normal(size=(2, 2)))[0] * np.exp(rng.normal(-0.2, 0.4, (2, 1)))
+        widths = np.sqrt(freedom / rng.chisquare(freedom, (rows, 1))).clip(max=3)
+        parts.append(centre + widths * rng.normal(size=(rows, 2)) @ axes)
+    return shuffled(rng, parts)
+
+
+def blurred_curves(rng: Generator) -> Labelled:
+    """Half circles within each other, so blurred that they touch along much of their length."""
+    blur, parts = rng.uniform(0.08, 0.16), []
+    for side in 1, -1:
+        angles = rng.uniform(0, np.pi, rng.integers(200, 900))
+        half = side * np.column_stack([np.cos(angles) - 0.5, np.sin(angles) - 0.25])
+        parts.append(rng.normal(half, blur))
+    return shuffled(rng, parts)
+
+
+def steps(rng: Generator) -> Labelled:
+    """A few small Gaussians of very different widths, the tight ones at the rim of the wide."""
+    centres, widths = [np.zeros(2)], np.exp(rng.uniform(-2, 0, rng.integers(2, 6)))
+    while (count := len(centres)) < len(widths):
+        beside, way = rng.integers(count), np.exp(2j * np.pi * rng.random())
+        gap = rng.uniform(2, 3) * (widths[beside] + widths[count])
+        centre = centres[beside] + gap * np.array([way.real, way.imag])
+        if (
+            np.linalg.norm(centres - centre, axis=1) > 1.99 * (widths[:count] + widths[count])
+        ).all():
+            centres.append(centre)
+    sizes = rng.integers(25, 110, len(widths))
+    parts = zip(centres, widths, sizes, strict=True)
+    return shuffled(rng, [rng.normal(centre, width, (size, 2)) for centre, width, size in parts])
+
+
 def few_rows(rng: Generator) -> Labelled:
     """Two to five classes of another family, with 25 to 120 rows each."""
     family = rng.choice([varied_density, gaussian_overlap, table, unequal_gaussians, close_shapes])
@@ -169,6 +205,9 @@ FAMILIES: dict[str, Callable[[Generator], Labelled]] = {
     "waists": waists,
     "hot spots": hot_spots,
     "heavy tails": heavy_tails,
+    "crowded tails": crowded_tails,
+    "blurred curves": blurred_curves,
+    "steps": steps,
     "few rows": few_rows,
 }
 

@@ -29,6 +29,7 @@ class Tails(NamedTuple):
     heavy: float = -0.14  # A share of exp(heavy - heavy_rate * t) beyond t is too heavy a tail,
     heavy_rate: float = 0.92
     heavy_error: float = 0.73  # give or take this over the root of the number of points.
+    uneven: float = 0.66  # It is a background only if its log density varies less than this.
     smooth: float = 0.39  # In a background, this share of a point's height is the smoothed one.
     background: float = 2.14  # A cluster ends where it is this much denser than the background,
     least: float = 1.42  # but no nearer to its body than this.
@@ -75,7 +76,10 @@ def measure_sparseness(
 def find_noise(graph: Graph, sparseness: Sparseness, tails: Tails) -> Flags:
     """Mark the points that lie in a background, or far out by themselves."""
     width = max(1, sparseness.dimension / 2) ** tails.widening
-    cut = min(_shoulder(sparseness, tails), _heavy_tail(sparseness.counts, width, tails))
+    cut = _shoulder(sparseness, tails)
+    heavy = _heavy_tail(sparseness.counts, width, tails)
+    if heavy < cut and _unevenness(graph, sparseness, heavy) < tails.uneven * width:
+        cut = heavy
     is_noise = (sparseness.values >= tails.outlier * width) | ~graph.is_reached
     sparse = np.flatnonzero(sparseness.values >= cut)
     if not len(sparse) or _is_curve(graph, sparse):
@@ -87,6 +91,12 @@ def find_noise(graph: Graph, sparseness: Sparseness, tails: Tails) -> Flags:
     return is_noise | (
         is_background & ((heights - sparseness.levels) * dimensions > tails.least * width)
     )
+
+
+def _unevenness(graph: Graph, sparseness: Sparseness, cut: float) -> float:
+    """A background has one density. The clusters' own tails thin out farther and farther."""
+    sparse = sparseness.values >= cut
+    return float(graph.radii[sparse].std() * sparseness.dimension) if sparse.any() else np.inf
 
 
 def _is_curve(graph: Graph, points: Integers) -> bool:

@@ -31,31 +31,35 @@ DEEPEST = 50  # A greater log ratio of densities adds no certainty, and would ov
 
 
 class Rule(NamedTuple):
-    """The constants, as benchmarks/fit_auto.py fitted them. Thresholds are z-scores."""
+    """Fitted by benchmarks/fit_auto.py, and then tightened to keep 98% of single shapes whole."""
 
-    gap: float = 0.15  # The gap's threshold, less that for so many places,
-    gap_small: float = 3.74  # and how much lower it is in a small sample.
-    gap_relief: float = 1.35  # How it falls with the number of narrow gaps that pass.
-    saddle_points: float = 3.5  # The points that a saddle's density rests on,
-    edge_points: float = 0.03  # and how many more for each edge across.
-    chance_depth: float = 0.26  # The depth that even a saddle of an even density has.
-    nearby: float = 0.72  # The share of the depth that is taken near the saddle.
-    gap_borrowed: float = 0.82  # How much the weaker side gains by a stronger other side.
-    dip: float = -4.1  # The dip's threshold is this,
-    dip_chance: float = 1.32  # plus a multiple of that for so many places,
-    dip_small: float = 7.5  # and lower in a small sample.
-    dip_flat: float = 6.76  # The threshold grows with 1 / dimension.
-    dip_wide: float = 1.77  # Few points in many dimensions can be parted by chance.
-    dip_relief: float = 1.8  # These two are as for a gap.
-    dip_borrowed: float = 0.78
-    rise: float = 2.7  # A dip counts only as far as the radii rise in it, to this power.
-    longest: float = 1.56  # Beyond this log length, a window is a curve,
-    length: float = 0.55  # whose density may vary by this power of its length,
-    bend: float = 1.9  # and whose counts vary as it bends.
-    shape: float = 0.45  # The threshold grows with the split's longest window.
-    any_real: float = 0.5  # How much lower it is once the data is known to have clusters.
-    clear: float = 2.1  # A gap that passes by this much is clear,
-    caution: float = 0.14  # and each of those makes dips less likely.
+    gap: float = 0.14  # The gap's threshold, less that for so many places,
+    gap_small: float = 4.44  # and how much lower it is in a small sample.
+    gap_relief: float = 1.34  # How it falls with the number of narrow gaps that pass.
+    saddle_points: float = 3.18  # The points that a saddle's density rests on,
+    edge_points: float = 0.01  # and how many more for each edge across.
+    chance_depth: float = 0.1  # The depth that even a saddle of an even density has.
+    nearby: float = 0.7  # The share of the depth that is taken near the saddle.
+    gap_borrowed: float = 0.56  # How much the weaker side gains by a stronger other side.
+    dip: float = -4.52  # The dip's threshold is this,
+    dip_chance: float = 1.49  # plus a multiple of that for so many places,
+    dip_small: float = 5.72  # and lower in a small sample.
+    both: float = 0.5  # The share of the gap's score that counts towards the dip's,
+    large: float = 0.46  # and that of the smaller side's log size.
+    dip_flat: float = 8.35  # The threshold grows with 1 / dimension.
+    dip_wide: float = 1.83  # Few points in many dimensions can be parted by chance.
+    dip_relief: float = 2.0  # These two are as for a gap.
+    dip_borrowed: float = 0.8
+    rise: float = 2.24  # A dip counts only as far as the radii rise in it, to this power.
+    waist: float = 0.58  # and by this much more at a waist that lies on the line.
+    longest: float = 1.59  # Beyond this log length, a window is a curve,
+    length: float = 0.27  # whose density may vary by this power of its length,
+    bend: float = 1.66  # and whose counts vary as it bends.
+    shape: float = 0.73  # The threshold grows with the split's longest window.
+    tube: float = 9.0  # A long tube has no more ways round than a stripe in the plane.
+    any_real: float = 0.68  # How much lower it is once the data is known to have clusters.
+    clear: float = 1.73  # A gap that passes by this much is clear,
+    caution: float = 0.23  # and each of those makes dips less likely.
     size: float = 0.9  # What a side's log size adds to the prominence,
     edges: float = 0.4  # and what the log of the edges across takes away.
 
@@ -119,8 +123,11 @@ def gather_evidence(graph: Graph, basins: Basins, job: Job) -> Evidence:
 def judge(evidence: Evidence, rule: Rule) -> Verdict:
     """Test each split for a gap and for a dip."""
     n, small = evidence.n_points, 1 / np.sqrt(evidence.n_points + 25)
-    gaps = _gap_scores(evidence, rule) - rule.gap + rule.gap_small * small
+    depths = _gap_scores(evidence, rule)
+    gaps = depths - rule.gap + rule.gap_small * small
     dips = _dip_scores(evidence, rule) - rule.dip + rule.dip_small * small
+    dips += rule.both * np.minimum(depths, 3)
+    dips += rule.large * np.log(evidence.smaller / min(100, n / 12)).clip(-1.2, 1.1)
     dips -= rule.dip_flat * evidence.flatness
     dips -= rule.dip_wide / np.sqrt(evidence.flatness * evidence.smaller)
     # As with a false discovery rate, splits that just pass make others of their kind more likely.
@@ -161,16 +168,21 @@ def _dip_scores(evidence: Evidence, rule: Rule) -> Floats:
 
     split = dips[:, SPLIT].astype(np.intp)
 
+    waist = rule.waist * np.exp(-((dips[:, BEND] / 0.15) ** 2))
+
     def score(count: Floats, rise: Floats) -> Floats:
-        between = np.maximum(dips[:, BETWEEN], count * np.exp(-rule.rise * rise.clip(min=0)))
+        between = np.maximum(
+            dips[:, BETWEEN], count * np.exp(-rule.rise * rise.clip(min=0) - waist)
+        )
         return np.sqrt(2) * (np.sqrt(count * np.exp(-allowed) + 3 / 8) - np.sqrt(between + 3 / 8))
 
     one, other = score(dips[:, ONE], dips[:, ONE_RISE]), score(dips[:, OTHER], dips[:, OTHER_RISE])
     scores = np.zeros(len(evidence.heights))
     np.maximum.at(scores, split, _weaker(one, other, rule.dip_borrowed))
     longest = np.zeros(len(scores))
-    np.maximum.at(longest, split, (dips[:, LENGTH] - rule.longest).clip(0, 2))
-    return scores - rule.shape * longest
+    np.maximum.at(longest, split, dips[:, LENGTH])
+    tube = (0.5 - evidence.flatness).clip(min=0) * (longest - 1).clip(0, 1)
+    return scores - rule.shape * (longest - rule.longest).clip(0, 2) - rule.tube * tube
 
 
 def _weaker(one: Floats, other: Floats, borrowed: float) -> Floats:
