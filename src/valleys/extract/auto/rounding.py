@@ -31,11 +31,14 @@ def unround(
         or len(nearest) < LEAST_LEVELS
     ):
         return None
-    steps = _coarse_steps(nearest, has_copies=np.mean(weights != np.median(weights)) > 0.05)
+    # Where rows share cells, they are the witnesses. Otherwise the weights are, as in a histogram.
+    copies = np.bincount(nearest.point_of_row).astype(float)
+    witnesses = copies if _vary(copies) else weights
+    steps = _coarse_steps(nearest, has_copies=_vary(witnesses))
     if not steps.any():
         return None
     cells = np.argsort(nearest.rows)
-    counts = _independent_rows(nearest, weights)[cells]
+    counts = _independent_rows(nearest, witnesses)[cells]
     cell_of_row, firsts = np.repeat(np.arange(len(cells)), counts), counts.cumsum() - counts
     points = space.points[nearest.rows[cells]].astype(float)[cell_of_row]
     points += steps * np.random.default_rng(0).uniform(-0.5, 0.5, points.shape)
@@ -50,6 +53,10 @@ def unround(
         shares.astype(float),
         heads,
     )
+
+
+def _vary(counts: Floats) -> bool:
+    return bool(np.ptp(counts) and np.mean(counts != np.median(counts)) > 0.05)
 
 
 def _coarse_steps(nearest: Nearest, has_copies: bool) -> Floats:
@@ -99,5 +106,6 @@ def _independent_rows(nearest: Nearest, weights: Floats) -> Integers:
     # Only excesses count, twice. A cell at a cluster's rim falls short of its neighbours anyway.
     dispersion = 2 * np.sum((weights - around).clip(min=0) ** 2) / weights.sum() / (1 + 1 / count)
     most = max(3 * len(nearest), 50_000)
-    unit = max(dispersion, least, weights.sum() / most)
+    # The curve of a narrow peak alone adds about a half.
+    unit = max(dispersion * (dispersion > 1.7 * least), least, weights.sum() / most)
     return np.round(np.minimum(weights, 2 * around + unit) / unit).astype(np.intp).clip(min=1)

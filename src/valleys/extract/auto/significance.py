@@ -19,6 +19,7 @@ from valleys.extract.auto.dips import (
     find_dips,
 )
 from valleys.extract.auto.graph import BREAK, Graph
+from valleys.extract.auto.nearest import Reals
 from valleys.extract.auto.splits import FLATNESS, SIZE, SUNK, SUNK_HEIGHT, find_splits
 from valleys.extract.auto.windows import adjacency, nearby_depths
 from valleys.runtime.arrays import Flags, Floats, Integers
@@ -26,6 +27,7 @@ from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 
 LEAST_FLATNESS = 0.02  # Beyond 50 dimensions, twelve neighbours cannot tell how many there are.
+SLIGHT = 0.12
 SHALLOW = 4  # A dip that passes by less than this is a shallow one.
 DEEPEST = 50  # A greater log ratio of densities adds no certainty, and would overflow.
 
@@ -51,7 +53,7 @@ class Rule(NamedTuple):
     dip_relief: float = 2.0  # These two are as for a gap.
     dip_borrowed: float = 0.8
     rise: float = 2.24  # A dip counts only as far as the radii rise in it, to this power.
-    waist: float = 0.58  # and by this much more at a waist that lies on the line.
+    waist: float = 0.58  # and by this much more at a narrow waist that lies on the line.
     longest: float = 1.59  # Beyond this log length, a window is a curve,
     length: float = 0.27  # whose density may vary by this power of its length,
     bend: float = 1.66  # and whose counts vary as it bends.
@@ -71,14 +73,14 @@ class Evidence:
     n_points: int
     basins: Integers
     nodes: Integers
-    heights: Floats
+    heights: Reals
     smaller: Floats
     edges: Integers
     flatness: Floats
-    sunk: Floats
+    sunk: Reals
     depths: Floats  # The log of the density in each side over that at the saddle.
     nearby_depths: Floats
-    dips: Floats
+    dips: Reals
 
 
 class Verdict(NamedTuple):
@@ -102,7 +104,7 @@ def gather_evidence(graph: Graph, basins: Basins, job: Job) -> Evidence:
     nearby = depths.copy()
     deep = np.flatnonzero((depths.min(axis=1) > 0.3 * flatness) & (sizes.max(axis=1) > 40))
     nearby[deep] = nearby_depths(graph.heights[basins.points], around, splits, deep)
-    dips = np.empty((0, 9))
+    dips: Reals = np.empty((0, 9))
     if coordinates is not None:
         dips = find_dips(graph, coordinates, basins, around, splits, flatness, job)
     return Evidence(
@@ -168,11 +170,15 @@ def _dip_scores(evidence: Evidence, rule: Rule) -> Floats:
 
     split = dips[:, SPLIT].astype(np.intp)
 
-    waist = rule.waist * np.exp(-((dips[:, BEND] / 0.15) ** 2))
+    fewer = np.minimum(dips[:, ONE], dips[:, OTHER])
+    narrowing = (2 - 4 * dips[:, BETWEEN] / fewer).clip(0, 1)
+    waist = rule.waist * narrowing * np.exp(-((dips[:, BEND] / 0.15) ** 2))
+    # Among thousands of points the edges of a box make rises that are slight, but significant.
+    slight = SLIGHT * fewer / (fewer + 500)
 
     def score(count: Floats, rise: Floats) -> Floats:
         between = np.maximum(
-            dips[:, BETWEEN], count * np.exp(-rule.rise * rise.clip(min=0) - waist)
+            dips[:, BETWEEN], count * np.exp(-rule.rise * (rise - slight).clip(min=0) - waist)
         )
         return np.sqrt(2) * (np.sqrt(count * np.exp(-allowed) + 3 / 8) - np.sqrt(between + 3 / 8))
 
