@@ -100,7 +100,7 @@ def test_uneven_wavelengths_are_a_header_and_a_point_near_2000_is_none(table_of)
     [
         (b'<?xml version="1.0"?>\n<rows><row>1.5,2.5</row></rows>', "XML"),
         ("<rows>\n<row>1.5,2.5</row></rows>".encode("utf-16"), "XML"),
-        (gzip.compress(b"<!DOCTYPE html><p>1,2</p>"), "HTML"),
+        (gzip.compress(b"<!DOCTYPE html><p>1,2</p>", mtime=0), "HTML"),
         (b"# cloud\nVERSION .7\nFIELDS x y z\nDATA ascii\n1 2 3\n", "PCD"),
         (b"# mesh\no cube\nv 1.0 2.0 3.0\nv 1.5 2.0 3.0\nf 1 2 3\n", "OBJ"),
         (b"\x89HDF\r\n\x1a\n", "HDF5"),
