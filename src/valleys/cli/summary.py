@@ -14,6 +14,7 @@ from valleys import extract
 from valleys.cli import streams
 from valleys.cli.frame import printable
 from valleys.cli.listing import SHOWN, Listing, identify, records
+from valleys.extract.auto import layer_counts
 from valleys.files.write import new_names
 from valleys.plot.ranking import highest_rows
 from valleys.runtime.arrays import Floats, Integers
@@ -103,7 +104,7 @@ class Summary:
     def add_clusters(
         self, clusters: extract.Clusters, as_json: bool, stability: Floats | None = None
     ) -> None:
-        layers = self.facts["layers"] = [layer.n_clusters for layer in clusters.layers]
+        layers = self.facts["layers"] = layer_counts(clusters)
         if len(layers) > 1:
             least = clusters.parameters.get("min_cluster_size")
             also = f" --min-cluster-size {least:g}" if least else ""

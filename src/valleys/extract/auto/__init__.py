@@ -6,7 +6,14 @@ saddles; ``windows`` and ``dips`` measure those; ``significance`` and ``noise`` 
 ``hierarchy`` and ``nesting`` turn any number of them into clusters.
 """
 
-from valleys.extract.auto.method import auto, check_dial, layers_of, order_for_auto
+from valleys.extract.auto.method import auto, check_dial, layer_counts, layers_of, order_for_auto
 from valleys.extract.auto.min_samples import default_min_samples
 
-__all__ = ["auto", "check_dial", "default_min_samples", "layers_of", "order_for_auto"]
+__all__ = [
+    "auto",
+    "check_dial",
+    "default_min_samples",
+    "layer_counts",
+    "layers_of",
+    "order_for_auto",
+]

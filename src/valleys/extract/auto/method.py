@@ -82,17 +82,24 @@ def check_dial(n_clusters: Any, min_cluster_size: Any) -> dict[str, Any]:
     return parameters
 
 
-def layers_of(clusters: Clusters) -> list[Clusters]:
-    """Return a result among those coarser and finer ones of ``auto`` that nest with it."""
+def layer_counts(clusters: Clusters) -> list[int]:
+    """Return the number of clusters in each layer, without labelling any."""
     if clusters.method != "auto" or not clusters.n_clusters:
-        return [clusters]
-    ordering, least = clusters.ordering, clusters.parameters.get("min_cluster_size")
+        return [clusters.n_clusters]
+    ordering, least = clusters.complete.ordering, clusters.parameters.get("min_cluster_size")
     if ordering.layout:
         counts = joined.hierarchy_of(ordering).layers(least or 0)
     else:
         hierarchy, ranked = _ranked(ordering, least, None)
         counts = hierarchy.layer_counts(ranked)
-    layers = {count: auto(ordering, count, least) for count in {*counts} - {clusters.n_clusters}}
+    return sorted({clusters.n_clusters, *counts})
+
+
+def layers_of(clusters: Clusters) -> list[Clusters]:
+    """Return a result among those coarser and finer ones of ``auto`` that nest with it."""
+    ordering, least = clusters.ordering, clusters.parameters.get("min_cluster_size")
+    counts = {*layer_counts(clusters)} - {clusters.n_clusters}
+    layers = {count: auto(ordering, count, least) for count in counts}
     if clusters.parameters.get("filled"):
         layers = {count: layer.filled() for count, layer in layers.items()}
     # A saved result may come from another version's rule, and keeps its own labels.

@@ -25,7 +25,7 @@ class Tails(NamedTuple):
     widening: float = 0.63  # Beyond the plane, tails widen by this power of the dimension.
     shoulder: float = 4.1  # A shoulder has this many times the points that the slope predicts,
     shoulder_error: float = 0.73  # and this many standard errors more.
-    clump: float = 3.6
+    clump: float = 3.6  # How many more neighbours share a point's sparseness on a line.
     heavy: float = -0.14  # A share of exp(heavy - heavy_rate * t) beyond t is too heavy a tail,
     heavy_rate: float = 0.92
     heavy_error: float = 0.73  # give or take this over the root of the number of points.

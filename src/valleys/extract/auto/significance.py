@@ -27,13 +27,13 @@ from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 
 LEAST_FLATNESS = 0.02  # Beyond 50 dimensions, twelve neighbours cannot tell how many there are.
-SLIGHT = 0.12
+SLIGHT = 0.12  # A rise in the log density that is too slight to count, however significant.
 SHALLOW = 4  # A dip that passes by less than this is a shallow one.
 DEEPEST = 50  # A greater log ratio of densities adds no certainty, and would overflow.
 
 
 class Rule(NamedTuple):
-    """Fitted by benchmarks/fit_auto.py, and then tightened to keep 98% of single shapes whole."""
+    """Fitted by benchmarks/fit_auto.py, and then tightened so that single shapes stay whole."""
 
     gap: float = 0.14  # The gap's threshold, less that for so many places,
     gap_small: float = 4.44  # and how much lower it is in a small sample.
@@ -52,7 +52,7 @@ class Rule(NamedTuple):
     dip_wide: float = 1.83  # Few points in many dimensions can be parted by chance.
     dip_relief: float = 2.0  # These two are as for a gap.
     dip_borrowed: float = 0.8
-    rise: float = 2.24  # A dip counts only as far as the radii rise in it, to this power.
+    rise: float = 2.24  # A dip counts only as far as the radii rise in it, to this power,
     waist: float = 0.58  # and by this much more at a narrow waist that lies on the line.
     longest: float = 1.59  # Beyond this log length, a window is a curve,
     length: float = 0.27  # whose density may vary by this power of its length,
