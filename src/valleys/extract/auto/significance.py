@@ -176,7 +176,7 @@ def _dip_scores(evidence: Evidence, rule: Rule) -> Floats:
     # Among thousands of points the edges of a box make rises that are slight, but significant.
     slight = SLIGHT * fewer / (fewer + 500)
 
-    def score(count: Floats, rise: Floats) -> Floats:
+    def score(count: Reals, rise: Reals) -> Floats:
         between = np.maximum(
             dips[:, BETWEEN], count * np.exp(-rule.rise * (rise - slight).clip(min=0) - waist)
         )
