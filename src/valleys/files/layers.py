@@ -26,7 +26,8 @@ from valleys.tables.wording import listing
 
 # GDAL gives each placemark these, with this value where the file says nothing.
 _KML_DEFAULTS = {"tessellate": -1, "extrude": 0, "visibility": -1}
-_LINKED_CRS = re.compile(rb'"crs"\s*:\s*\{[^}]*"(href|url)"\s*:', re.IGNORECASE)
+# The parts of a link to a reference system, in any order and however far apart.
+_LINKED_CRS = rb'"crs"\s*:\s*\{', rb'"type"\s*:\s*"(link|url)', rb'"(href|url)"\s*:'
 _HARMLESS = "'crs' was not provided|Measured .M.|.*non conformant file ext|.*option DATE_AS_STRING"
 
 
@@ -160,13 +161,15 @@ def _refuse_linked_crs(path: Path) -> None:
     """GDAL would fetch it, and reading a file must not call anyone."""
     with path.open("rb") as plain:
         file: Any = gzip.open(plain) if plain.peek(2).startswith(GZIP) else plain  # noqa: SIM115
-        text = b""
-        while block := file.read(2**24):
-            if _LINKED_CRS.search(text := text[-1000:] + block):
-                raise ValueError(
-                    'The GeoJSON gives its reference system as a link. Remove its "crs", and give '
-                    "--crs."
-                )
+        text, missing = b"", list(_LINKED_CRS)
+        while missing and (block := file.read(2**24)):
+            text = text[-1000:] + block
+            read = re.sub(rb"\\u00([4-7][0-9a-fA-F])", lambda code: bytes([int(code[1], 16)]), text)
+            missing = [part for part in missing if not re.search(part, read, re.IGNORECASE)]
+    if not missing:
+        raise ValueError(
+            'The GeoJSON gives its reference system as a link. Remove its "crs", and give --crs.'
+        )
 
 
 def _named(reading: Reading, names: list[str]) -> list[str]:
