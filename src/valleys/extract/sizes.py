@@ -38,15 +38,10 @@ def span_sizes(
     weights: Floats | None, rows: Integers, start: Integers, stop: Integers
 ) -> NDArray[Any]:
     """Return the length of each span of ``rows``, or its weight."""
-    return stop - start if weights is None else span_sums(weights, rows, start, stop)
-
-
-def span_sums(
-    values: NDArray[Any], rows: Integers, start: Integers, stop: Integers
-) -> NDArray[Any]:
-    """Add up the values of each span of ``rows``."""
-    before = np.zeros(len(rows) + 1, values.dtype)
-    _accumulate(values, rows, before)
+    if weights is None:
+        return stop - start
+    before = np.zeros(len(rows) + 1, weights.dtype)
+    _accumulate(weights, rows, before)
     return before[stop] - before[start]
 
 

@@ -50,7 +50,7 @@ def from_spans(
         size=span_sizes(ordering.weights, ordering.order, start, stop),
         start=start,
         stop=stop,
-        height=_highest(ordering.plot, start + 1, stop),
+        height=highest_bars(ordering.plot, start + 1, stop),
         label=label,
     )
     return Clusters(
@@ -86,7 +86,7 @@ def paint(spans: Integers, values: Integers, count: int) -> Integers:
     return np.repeat(runs, np.diff(spans.ravel(), prepend=0, append=count))
 
 
-def _highest(bars: Floats, start: Integers, stop: Integers) -> Floats:
+def highest_bars(bars: Floats, start: Integers, stop: Integers) -> Floats:
     """Return the highest bar in each span, or 0. Nested spans must not each read all of theirs."""
     highest = np.zeros(len(start))
     spans = np.arange(len(start))

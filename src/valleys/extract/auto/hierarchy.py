@@ -1,7 +1,6 @@
 """All splits by prominence. Any number of clusters is read off them with no further search."""
 
 from dataclasses import dataclass, replace
-from weakref import finalize
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from valleys.extract.auto.min_samples import exceeds_default
 from valleys.extract.auto.nearest import Nearest
 from valleys.extract.auto.noise import Tails, find_noise, measure_sparseness
 from valleys.extract.auto.significance import Evidence, Rule, gather_evidence, judge
+from valleys.extract.memo import once_per_ordering
 from valleys.extract.tree import look_up
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Floats, Integers
@@ -86,10 +86,7 @@ class Hierarchy:
         return sorted(map(int, {default, *found}))
 
 
-# By the identity of an ordering's ``order``, which its renamed copies share, while that lives.
-_KNOWN: dict[int, tuple[Hierarchy, float]] = {}
-
-
+@once_per_ordering
 def hierarchy_of(
     ordering: Ordering, job: Job, space: Space | None = None, known: Nearest | None = None
 ) -> tuple[Hierarchy, float]:
@@ -98,13 +95,10 @@ def hierarchy_of(
     It is built once. A caller may have the ``space``, which an ordering of distances does not
     keep, or the neighbours that the ordering's own search made ``known``.
     """
-    if (key := id(ordering.order)) not in _KNOWN:
-        is_saved_function = ordering.metric.name == "callable" and not ordering.metric.function
-        if space is None and ordering.points is not None and not is_saved_function:
-            space = ordering.space("auto")
-        _KNOWN[key] = _build(ordering, job, space, known), _least_size(ordering, space)
-        finalize(ordering.order, _KNOWN.pop, key, None)
-    return _KNOWN[key]
+    is_saved_function = ordering.metric.name == "callable" and not ordering.metric.function
+    if space is None and ordering.points is not None and not is_saved_function:
+        space = ordering.space("auto")
+    return _build(ordering, job, space, known), _least_size(ordering, space)
 
 
 def rank_splits(evidence: Evidence, rule: Rule, basin_of_row: Integers, sizes: Floats) -> Hierarchy:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from valleys.extract.clusters import Clusters, from_labels
+from valleys.extract.spans import highest_bars
 from valleys.extract.tree import Tree, look_up, number
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Integers
@@ -26,9 +27,7 @@ def nested(ordering: Ordering, labels: Integers, parameters: Mapping[str, Any]) 
     # A run can begin on the slope before its valley, so the bars are taken between the middles.
     middles = (start + stop + 1) // 2
     between = np.maximum.reduceat(np.append(bars, 0), middles)[:-1]
-    inside = np.append(bars, 0)
-    inside[start] = 0
-    height = np.maximum.reduceat(inside, np.column_stack([start, stop]).ravel())[::2]
+    height = highest_bars(bars, start + 1, stop)
 
     # The leaves come first, and then a node for each pair of neighbours.
     first, last = np.tile(np.arange(2 * count - 1), (2, 1))

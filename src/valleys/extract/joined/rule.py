@@ -6,13 +6,13 @@ up to the level with the best silhouette.
 """
 
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from valleys.extract.joined.borders import Nodes, has_bottleneck, keep_clusters, settle_borders
 from valleys.extract.joined.pieces import find_parts, find_valleys, intersect
 from valleys.extract.joined.ward import Dendrogram, join_pieces
+from valleys.extract.memo import once_per_ordering
 from valleys.extract.tree import look_up, number
 from valleys.layouts.value import Layout
 from valleys.ordering.value import Ordering
@@ -26,15 +26,12 @@ _FINE_POWER = 0.75
 _SCALES = (1 / 18, 1 / 6), (1 / 6, 1 / 2), (2, 4)  # Of the layers, against the default count.
 _MANY_STRAYS, _LARGE = 0.02, 50
 
-_HIERARCHIES: WeakKeyDictionary[Ordering, "Hierarchy"] = WeakKeyDictionary()
 
-
+@once_per_ordering
 def hierarchy_of(ordering: Ordering) -> "Hierarchy":
     """The hierarchy of an ordering of a layout, which is worked out once."""
-    if ordering not in _HIERARCHIES:
-        assert ordering.layout is not None
-        _HIERARCHIES[ordering] = Hierarchy(ordering, ordering.layout)
-    return _HIERARCHIES[ordering]
+    assert ordering.layout is not None
+    return Hierarchy(ordering, ordering.layout)
 
 
 class Hierarchy:
