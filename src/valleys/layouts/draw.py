@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from valleys.layouts.forces import Edges, Positions, Schedule, relax
 from valleys.runtime.arrays import INDEX, Flags, Integers
@@ -24,6 +23,8 @@ _BLOCK = 1 << 13
 
 def make_edges(neighbours: Integers, is_stray: Flags) -> Edges:
     """Link each node with its neighbours both ways. A stray follows its own, and pulls none."""
+    from scipy.sparse import csr_array  # Every run imports this module, and few need SciPy.
+
     size, count = neighbours.shape
     is_edge = ~np.append(is_stray, True)[neighbours]
     starts = np.cumulative_sum(is_edge.sum(axis=1), include_initial=True)

@@ -1,4 +1,7 @@
-"""The graph of nearest neighbours among the distinct rows, and which rows have no real ones."""
+"""The graph of nearest neighbours among the distinct rows, and which rows have no real ones.
+
+Every run imports this module. The approximate search brings SciPy, and so is imported when needed.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -8,8 +11,6 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers
 from valleys.runtime.job import Job
-from valleys.search.approximate.candidates import Effort, find_candidates
-from valleys.search.approximate.workers import distinct_rows, on_blocks
 from valleys.search.choice import choose_search
 from valleys.search.nearest_rows import nearest_rows
 from valleys.search.tiles.pivots import drawn, sorted_by
@@ -58,6 +59,9 @@ def _suits_cells(space: Space) -> bool:
 
 
 def _by_cells(space: Space, job: Job) -> Graph:
+    from valleys.search.approximate.candidates import Effort, find_candidates
+    from valleys.search.approximate.workers import distinct_rows
+
     sites = distinct_rows(space, job)
     effort = Effort(_RECALL, _MOST_CELLS if sites.size < _MANY else _MOST_CELLS_IF_MANY, _TRIALS)
     found = find_candidates(space, sites.rows, NEIGHBOURS, effort, job)
@@ -103,6 +107,8 @@ def stranger_distances(
     space: Space, anchors: Integers, queries: Space, rows: Integers, job: Job
 ) -> Floats:
     """For some rows of the queries, in rising order, the median length to the space's anchors."""
+    from valleys.search.approximate.workers import on_blocks
+
     if len(anchors) < _ANCHORS or (space.is_precomputed and queries.is_sparse):
         return np.full(len(rows), np.inf)
     if space.is_precomputed:
