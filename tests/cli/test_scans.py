@@ -181,12 +181,14 @@ def test_a_large_table_is_described_from_a_sample(run, monkeypatch):
     table = pd.DataFrame(
         rng.random((1600, 2)) + np.repeat([0, 5, 10], sizes)[:, None], columns=[*"xy"]
     )
-    table.assign(kind=np.repeat(["oak", "elm", "fir"], sizes)).to_csv("in.csv", index=False)
+    table = table.assign(kind=np.repeat(["oak", "elm", "fir"], sizes), entry=range(1600))
+    table.to_csv("in.csv", index=False)
     monkeypatch.setattr("valleys.cli.listing._MANY_ROWS", 1000)
     monkeypatch.setattr("valleys.cli.listing._SAMPLE_ROWS", 100)
 
     told = run("cluster in.csv --eps 1").stdout.partition("cluster  description")[2]
 
+    assert "entry" not in told
     assert re.findall(r"(?s)\n +(\d)  .*?all (\w+)", told) == [
         ("1", "elm"),
         ("2", "fir"),

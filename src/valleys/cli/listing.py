@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 
 from valleys import extract
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.space.checks import is_chunked
 from valleys.tables.dates import spell_date
+from valleys.tables.kinds import kinds
 from valleys.tables.points import Points
 from valleys.tables.selection import spread
 from valleys.tables.table import Table
 
 SHOWN = 10  # Clusters or outliers that the text lists.
 _FEW_COLUMNS = 64
-_MANY_ROWS, _SAMPLE_ROWS = 1_000_000, 30_000  # Past the first, the text describes from samples.
+_MANY_ROWS, _SAMPLE_ROWS = 100_000, 5_000  # Past the first, the text describes from samples.
 
 
 class Listing:
@@ -112,21 +113,24 @@ def _describe(
     if shown is None or len(table) <= _MANY_ROWS:
         only = None if shown is None else shown.tolist()
         return describe(table, labels, weights, rarity, only).to_json()
-    rows, groups, shares = _sample(labels, shown)
-    weights = (1 if weights is None else weights[rows]) / shares
-    some = Table(table.arrow.take(rows), table.origin, table.n_jobs)
-    found = describe(some, groups, weights, rarity[rows]).to_json()
+    is_drawn, groups, shares = _sample(labels, shown)
+    weights = (1 if weights is None else weights[is_drawn]) / shares
+    some = Table(table.arrow.filter(is_drawn), table.origin, table.n_jobs)
+    # In a sample, a column that counts the rows would look like a measurement.
+    first = kinds(Table(table.arrow.slice(0, _SAMPLE_ROWS), table.origin, table.n_jobs))
+    ids = [column for column, kind in enumerate(first) if kind == "id"]
+    found = describe(some, groups, weights, rarity[is_drawn], ids=ids).to_json()
     return [told | {"label": label} for told, label in zip(found, shown, strict=True)]
 
 
-def _sample(labels: Integers, shown: Integers) -> tuple[Integers, Integers, Floats]:
+def _sample(labels: Integers, shown: Integers) -> tuple[Flags, Integers, Floats]:
     """Draw rows of each shown cluster and of the rest, with their place in ``shown`` and chance."""
     places = np.zeros(labels.max() + 2, np.int8)
     places[shown] = np.arange(len(shown)) + 1
     groups = places[labels]
     shares = np.minimum(_SAMPLE_ROWS / np.bincount(groups).clip(1), 1)
-    rows = np.flatnonzero(np.random.default_rng(0).random(len(groups)) < shares[groups])
-    return rows, groups[rows] - 1, shares[groups[rows]]
+    is_drawn = np.random.default_rng(0).random(len(groups)) < shares[groups]
+    return is_drawn, groups[is_drawn] - 1, shares[groups[is_drawn]]
 
 
 def periods(points: Points, clusters: extract.Clusters) -> dict[str, Any]:

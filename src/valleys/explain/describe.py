@@ -1,6 +1,6 @@
 """What sets each cluster apart, in the words and units of the user's table."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -108,11 +108,17 @@ def describe_clusters(clusters: Clusters, frame: Any) -> Descriptions:
 
 
 def describe(
-    frame: Any, labels: Any, weights: Any = None, rarity: Floats | None = None, only: Any = None
+    frame: Any,
+    labels: Any,
+    weights: Any = None,
+    rarity: Floats | None = None,
+    only: Any = None,
+    ids: Container[int] = (),
 ) -> Descriptions:
     """Describe labels from 0 up, with -1 for noise. The least rare rows are the typical ones.
 
     ``only`` lists the labels to put in words, which is most of the work if there are thousands.
+    ``ids`` are columns to pass over.
     """
     table, labels = _as_table(frame), np.asarray(labels, np.intp)
     if len(table) != len(labels):
@@ -122,7 +128,7 @@ def describe(
         )
     if labels.max(initial=-1) < 0:
         return Descriptions()
-    column_kinds = kinds(table)
+    column_kinds: list[Kind] = ["id" if at in ids else kind for at, kind in enumerate(kinds(table))]
     groups = Groups(labels, check_weights(weights, len(labels)), max(1, len(column_kinds)))
     findings, best = _best_findings(_findings(table, column_kinds, groups), groups.count)
     texts = (at for at, kind in enumerate(column_kinds) if kind == "text")

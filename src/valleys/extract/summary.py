@@ -9,9 +9,11 @@ from valleys.extract.copies import core_yardsticks
 from valleys.extract.table import Table
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
+from valleys.space.checks import is_sparse
 from valleys.space.chunked import map_chunks
 from valleys.space.embedding import Embedding
 from valleys.space.pairs import make_vectors
+from valleys.space.rules import Squares, finish
 from valleys.space.space import Space
 
 # Rows are measured in blocks, since all of them at once may not fit in memory twice.
@@ -70,13 +72,20 @@ def _extents(space: Space, labels: Integers, centres: Integers) -> Floats:
 
 
 def _farthest(centres: Any, embedding: Embedding, points: Any, labels: Integers) -> Floats:
-    hubs, extents = make_vectors(centres, embedding), np.zeros(centres.shape[0])
+    # The usual case needs no kernel, which a first run of the command would have to compile.
+    is_plain = type(embedding.rule) is Squares and not is_sparse(points)
+    hubs: Any = embedding.coordinates(centres) if is_plain else make_vectors(centres, embedding)
     rows, step = np.flatnonzero(labels >= 0), max(_BLOCK_ROWS, _BLOCK_VALUES // points.shape[1])
+    extents = np.zeros(centres.shape[0])
     for start in range(0, len(rows), step):
         some = rows[start : start + step]
-        distances = hubs.like(points[some]).distances(np.arange(len(some)), hubs, labels[some])
-        np.maximum.at(extents, labels[some], distances)
-    return extents
+        if is_plain:
+            gaps = embedding.coordinates(points[some]) - hubs.take(labels[some], 0)
+            reduced = np.einsum("ri,ri->r", gaps, gaps)
+        else:
+            reduced = hubs.like(points[some]).reduced(np.arange(len(some)), hubs, labels[some])
+        np.maximum.at(extents, labels[some], reduced)
+    return np.array([finish(embedding.rule, each) for each in extents.tolist()], float)
 
 
 def _least(values: Floats | Integers, owners: Integers, count: int) -> Floats:

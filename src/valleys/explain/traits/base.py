@@ -122,22 +122,29 @@ class Counts(NamedTuple):
 
 def count_values(groups: Integers, values: Integers, weights: Floats, sizes: Floats) -> Counts:
     """Compare shares, given an entry for each value that a row has, and the groups' sizes."""
-    from scipy.sparse import csr_array
-    from scipy.special import rel_entr
-
-    shape = len(sizes), int(values.max(initial=0)) + 1
-    table = csr_array((weights, (groups, values)), shape=shape).tocoo()
-    everywhere = np.bincount(table.col, table.data)[table.col]
-    size, total = sizes[table.row], sizes.sum()
+    width = int(values.max(initial=0)) + 1
+    keys = groups.astype(np.intp) * width + values
+    if len(sizes) * width <= len(keys):  # Then counting is quicker than sorting.
+        pairs = np.arange(len(sizes) * width)
+    else:
+        pairs, keys = np.unique(keys, return_inverse=True)
+    (group, value), found = np.divmod(pairs, width), np.bincount(keys, weights, len(pairs))
+    everywhere = np.bincount(value, found)[value]
+    size, total = sizes[group], sizes.sum()
     with np.errstate(divide="ignore", invalid="ignore"):
-        inside, overall = (table.data / size).clip(0, 1), (everywhere / total).clip(0, 1)
-        outside = ((everywhere - table.data) / (total - size)).clip(0, 1)
+        inside, overall = (found / size).clip(0, 1), (everywhere / total).clip(0, 1)
+        outside = ((everywhere - found) / (total - size)).clip(0, 1)
         evidence: Any = 2 * sum(
-            rows * (rel_entr(share, overall) + rel_entr(1 - share, 1 - overall))
+            rows * (_surprise(share, overall) + _surprise(1 - share, 1 - overall))
             for rows, share in ((size, inside), (total - size, outside))
         )
-    counts = Counts(table.row - 1, table.col, inside, outside, overall, evidence)
-    return counts.take((table.row > 0) & (inside > outside + 1e-9) & (size < total * (1 - 1e-12)))
+    counts = Counts(group - 1, value, inside, outside, overall, evidence)
+    return counts.take((group > 0) & (inside > outside + 1e-9) & (size < total * (1 - 1e-12)))
+
+
+def _surprise(share: Floats, expected: Floats) -> Floats:
+    """A term of the relative entropy. Importing SciPy's would add a fifth to a short run."""
+    return np.where(share > 0, share * np.log(share / expected), 0)
 
 
 def quantiles(values: Floats, weights: Floats, shares: list[float]) -> list[float]:

@@ -1,15 +1,13 @@
 """A latitude and a longitude, on the Earth or in the sky, which mean something only together."""
 
 import math
-from functools import cache
 
 import numpy as np
 
 from valleys.explain.traits.base import Finding, Groups, Trait, quantiles
 from valleys.explain.traits.numbers import compare_ranks, spell
 from valleys.runtime.arrays import Floats
-from valleys.space.pairs import make_vectors
-from valleys.space.space import check_space
+from valleys.space.metrics.sphere import EARTH_RADIUS
 
 _METRES_IN_A_DEGREE = 111_195
 
@@ -26,24 +24,12 @@ def find_places(
     axes = [np.where(is_place, values, np.nan).astype(float) for values in (latitudes, longitudes)]
     scores = np.max([compare_ranks(values, groups).scores for values in axes], axis=0)
 
-    @cache
-    def circles() -> tuple[Floats, Floats]:
-        """Each cluster's median place, and each row's distance from that of its own."""
-        centres, distances = np.zeros((groups.count + 1, 2)), np.zeros(len(is_place))
-        for label in np.flatnonzero(scores).tolist():
-            rows = groups.members(label)[is_place[groups.members(label)]]
-            centres[label + 1] = _median_place(axes[0][rows], axes[1][rows], groups.weights[rows])
-        space = check_space(np.column_stack(axes)[is_place], "earth")
-        table = make_vectors(space.points, space.require_embedding("describe"))
-        pairs = np.arange(len(space)), table.like(centres), groups.groups[is_place]
-        distances[is_place] = table.distances(*pairs)
-        return centres[1:], distances
-
     def trait(label: int) -> Trait:
-        (centres, distances), rows = circles(), groups.members(label)
-        [radius] = quantiles(distances[rows], groups.weights[rows] * is_place[rows], [0.9])
+        rows = groups.members(label)[is_place[groups.members(label)]]
+        places, weights = (axes[0][rows], axes[1][rows]), groups.weights[rows]
+        latitude, longitude = _median_place(*places, weights)
+        [radius] = quantiles(_metres_from(latitude, longitude, *places), weights, [0.9])
         step = max(radius / 3, 2) / _METRES_IN_A_DEGREE
-        latitude, longitude = centres[label].tolist()
         place, length = (
             f"{spell(latitude, step)}, {spell(longitude, step)}",
             _length(max(radius, 1)),
@@ -71,6 +57,17 @@ def _median_place(latitudes: Floats, longitudes: Floats, weights: Floats) -> lis
         quantiles(values, weights, [0.5])[0] for values in (latitudes, longitudes)
     )
     return [latitude, longitude - 360 * (longitude > 180)]
+
+
+def _metres_from(
+    latitude: float, longitude: float, latitudes: Floats, longitudes: Floats
+) -> Floats:
+    """By the haversine formula, which spares a first run the compiling of the metric's kernels."""
+    north, east = (
+        np.sin(np.radians(gap) / 2) for gap in (latitudes - latitude, longitudes - longitude)
+    )
+    rings = math.cos(math.radians(latitude)) * np.cos(np.radians(latitudes))
+    return 2 * EARTH_RADIUS * np.arcsin(np.sqrt((north**2 + rings * east**2).clip(0, 1)))
 
 
 def _length(metres: float) -> str:
