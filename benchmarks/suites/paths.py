@@ -99,7 +99,9 @@ def searches() -> Iterator[Case]:
     blobs, pairs = partial(shapes.blobs, 200_000), partial(optics, min_samples=2)
     yield "Edges kept between rounds", "200,000 x 2, `min_samples=2`", blobs, pairs, no_spares
     cloud, no_integers = partial(groups, 10_000, 256, 1), off(f"{tiles}.integers._MOST_LOSS", 0)
-    yield "Tiles in 16 bits", "10,000 x 256", cloud, optics, no_integers
+    yield "Tiles in 16 bits", "10,000 x 256, noise", cloud, optics, no_integers
+    vectors, no_bytes = partial(groups, 10_000, 384, 500, 1), off(f"{tiles}.bytes._MOST_SHARE", 0)
+    yield "Tiles in 8 bits", "10,000 x 384 in 500 groups", vectors, optics, no_bytes
     for path, switch in {
         "Floors between cells": off(f"{tiles}.cells.Hubs.fill_floors", returns(None)),
         "Scouts": off(f"{tiles}.edges._FEW", np.inf),

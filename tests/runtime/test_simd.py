@@ -168,7 +168,7 @@ def test_scalars():
     assert_like_twins(on_scalars, numbers(np.float64, 8), numbers(np.int32, 9), parents, out)
 
 
-def on_halves(values, out):
+def on_halves(values, sevens, out):
     held = simd.registers()
     for row in range(len(values)):
         left = simd.to_halves(simd.load(values, (row, 0)), simd.load(values, (row, 16)))
@@ -181,15 +181,21 @@ def on_halves(values, out):
         simd.store(out, (row, 64), simd.greater_half(left))
         simd.store(out, (row, 80), simd.to_pattern(simd.load(values, (row, 0))))
         simd.store(out, (row, 96), simd.from_pattern(simd.load(values, (row, 0)) * 999))
+        simd.store(out, (row, 112), simd.add_halves(left, held[245]))
+        low, high = simd.load(sevens, (row, 0)), simd.load(sevens, (row, 16))
+        simd.store(out, (row, 128), simd.add_byte_products(left, low, high))
+        simd.store(out, (row, 144), simd.add_byte_products(right, low, sevens[row, 20]))
 
 
 def test_halves_and_patterns():
     # Many lie halfway between whole numbers. Results travel as floats, so compare their bits.
     values = np.random.default_rng(10).integers(-65534, 65535, (200, 64)).astype(np.float32) / 2
-    expected, actual = np.zeros((2, 200, 112), np.float32)
+    sevens = np.random.default_rng(11).integers(-20, 148, (200, 128)).clip(0, 127)
+    sevens = sevens.astype(np.uint8).view(np.float32)
+    expected, actual = np.zeros((2, 200, 160), np.float32)
 
-    on_halves(values, expected)
-    numba.njit(on_halves, **OPTIONS)(values, actual)
+    on_halves(values, sevens, expected)
+    numba.njit(on_halves, **OPTIONS)(values, sevens, actual)
 
     assert_array_equal(actual.view(np.int32), expected.view(np.int32))
 

@@ -99,7 +99,7 @@ class DenseRows(NamedTuple):
     """A row's coordinates are ``((row - origin) * stretch - shift) / norm``."""
 
     points: Any
-    origin: Floats  # By column, and padded for lanes, like ``stretch``.
+    origin: Floats  # By column and padded for lanes, or empty, like ``stretch``.
     stretch: Floats
     shift: Floats  # By row, or empty, like ``norm``.
     norm: Floats
@@ -118,7 +118,8 @@ class DenseVectors(Vectors):
         shift, norm, self.blank = _frames(points, embedding)
         padded = np.zeros((2, self.columns + WIDTH))  # np.pad would take a tenth of a small query.
         padded[:, :-WIDTH] = origin, stretch
-        self.rows = DenseRows(points, padded[0], padded[1], shift, norm)
+        length = padded.shape[1] if origin.any() or (stretch != 1).any() else 0
+        self.rows = DenseRows(points, padded[0, :length], padded[1, :length], shift, norm)
 
     def like(self, points: Any) -> "DenseVectors":
         return DenseVectors(points, self.embedding)
@@ -154,8 +155,14 @@ def _blocks(points: Any) -> list[Any]:
 @inline
 def coordinates_of(rows: DenseRows, row: int, axis: int) -> Lanes:
     """A row's coordinates from one axis on. The lanes past its end hold anything."""
-    values = load_some(rows.points, (row, axis), first_lanes(rows.points.shape[1] - axis))
-    values = (spread(0.0) + values - load(rows.origin, axis)) * load(rows.stretch, axis)
+    left = rows.points.shape[1] - axis
+    if left >= WIDTH:
+        stored = load(rows.points, (row, axis))
+    else:
+        stored = load_some(rows.points, (row, axis), first_lanes(left))
+    values = spread(-0.0) + stored  # This only widens them.
+    if len(rows.origin):
+        values = (values - load(rows.origin, axis)) * load(rows.stretch, axis)
     if len(rows.norm):
         return (values - rows.shift[row]) / rows.norm[row]
     return values
@@ -176,6 +183,7 @@ def _fold_dense(
                 if pairs[0, pair] != row:
                     row = pairs[0, pair]
                     own = coordinates_of(left, row, axis)
+                    prefetch(left.points, (row, axis + 2 * WIDTH))
                 gaps = own - coordinates_of(right, pairs[1, pair], axis)
                 store(square, (number, 0), gaps)
                 prefetch(right.points, (pairs[1, smaller(pair + WIDTH, count - 1)], axis))

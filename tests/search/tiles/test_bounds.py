@@ -5,6 +5,7 @@ from scipy import sparse
 import samples
 from valleys.runtime.job import Job
 from valleys.search.tiles import integers
+from valleys.search.tiles.bytes import ByteSquares
 from valleys.search.tiles.dense import DenseFilter
 from valleys.search.tiles.floats import FloatLargest, FloatMagnitudes, FloatSquares
 from valleys.search.tiles.integers import IntegerLargest, IntegerMagnitudes, IntegerSquares
@@ -55,6 +56,7 @@ def test_bounds_stay_sharp_beside_an_offset_and_an_outlier(power):
 @pytest.mark.parametrize("power", [1, 2, np.inf])
 def test_no_bound_in_whole_numbers_exceeds_its_distance(power, monkeypatch):
     monkeypatch.setattr(integers, "_MOST_LOSS", 10)
+    monkeypatch.setattr("valleys.search.tiles.bytes._MOST_SHARE", 0)
     for seed, shape in enumerate([*samples.SHAPES] * 3):
         rng = np.random.default_rng(seed)
         points = samples.points(shape, rng, 150, rng.choice([1, 2, 3, 17, 400]))
@@ -67,18 +69,36 @@ def test_no_bound_in_whole_numbers_exceeds_its_distance(power, monkeypatch):
         assert (bounds <= truths).all()
 
 
+@pytest.mark.parametrize("columns", [1, 5, 127, 128, 129, 400, 1000])
+def test_no_bound_in_bytes_exceeds_its_distance(columns, monkeypatch):
+    for name, value in {"_LEAST_COLUMNS": 0, "_MOST_SHARE": 1, "_MOST_CROWD": np.inf}.items():
+        monkeypatch.setattr(f"valleys.search.tiles.bytes.{name}", value)
+    rng = np.random.default_rng(columns)
+    points = rng.normal(size=(200, columns))
+    # Rows that fill their halves to the brim, with the same signs and with opposite ones.
+    points[:3] = np.array([[1e3], [1.01e3], [-1e3]]) * np.sign(points[3])
+    points[4:8] *= 100 * (rng.random((4, columns)) < 0.05)
+    points[8:10] = points[10:12] * (1 + rng.normal(size=(2, columns)) * 2.0**-6)
+    points *= 2.0 ** rng.integers(-60, 60)
+    bounds, truths = bounds_and_truths(DenseFilter, points, 2)
+    assert (bounds <= truths).all()
+    if columns > 100:
+        assert type(DenseFilter(check_space(points), Job(1)).quantiser.rule) is ByteSquares
+        assert np.median(bounds[truths > 0] / truths[truths > 0]) > 0.9
+
+
 @pytest.mark.parametrize(
     ("metric", "rules"),
     [
-        ("euclidean", [IntegerSquares, FloatSquares]),
-        ("manhattan", [IntegerMagnitudes, FloatMagnitudes]),
-        ("chebyshev", [IntegerLargest, FloatLargest]),
+        ("euclidean", [ByteSquares, IntegerSquares, FloatSquares]),
+        ("manhattan", [IntegerMagnitudes, IntegerMagnitudes, FloatMagnitudes]),
+        ("chebyshev", [IntegerLargest, IntegerLargest, FloatLargest]),
     ],
 )
 def test_whole_numbers_give_way_to_floats_in_tight_clusters(metric, rules):
     rng = np.random.default_rng(0)
     noise, centres = rng.normal(size=(300, 50)), rng.normal(size=(3, 50)).repeat(100, 0)
-    for apart, rule in zip([1, 1e4], rules, strict=True):
+    for apart, rule in zip([1, 10, 1e4], rules, strict=True):
         space = check_space(noise + apart * centres, metric)
         with Job(1) as job:
             assert type(DenseFilter(space, job).quantiser.rule) is rule

@@ -14,6 +14,8 @@ kernel, the code of the ``llvm_`` modules takes its place.
 
 from valleys.runtime.simd import llvm_halves, llvm_lanes  # noqa: F401
 from valleys.runtime.simd.halves import (
+    add_byte_products,
+    add_halves,
     add_lesser,
     add_products,
     greater_half,
@@ -59,6 +61,8 @@ __all__ = [
     "ALL",
     "WIDTH",
     "Lanes",
+    "add_byte_products",
+    "add_halves",
     "add_lesser",
     "add_products",
     "bits_of",

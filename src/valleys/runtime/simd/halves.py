@@ -35,6 +35,17 @@ def add_products(total: Lanes, left: Lanes, right: Lanes) -> Lanes:
     return _add_both(total, _split(left).astype(np.int32) * _split(right))
 
 
+def add_halves(left: Lanes, right: Lanes) -> Lanes:
+    """Add in each half, modulo 2^16."""
+    return _join(_split(left) + _split(right))
+
+
+def add_byte_products(halves: Lanes, left: Lanes, right: Lanes) -> Lanes:
+    """To each half, add the products of its two bytes, modulo 2^16. No byte may exceed 127."""
+    (one, other), (own, theirs) = np.divmod(_split(left), 256), np.divmod(_split(right), 256)
+    return _join(_split(halves) + one * own + other * theirs)
+
+
 def add_lesser(total: Lanes, left: Lanes, right: Lanes) -> Lanes:
     """Add the lesser of the operands, in both halves, to a total."""
     return _add_both(total, np.minimum(_split(left), _split(right)))

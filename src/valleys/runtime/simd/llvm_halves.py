@@ -13,10 +13,12 @@ from valleys.runtime.simd.vector import WIDTH
 _HALF = ir.IntType(16)
 _HALVES, _WORDS = ir.VectorType(_HALF, 2 * WIDTH), ir.VectorType(WORD, WIDTH)
 
-
-# x86 multiplies halves and adds each lane's two products in one instruction, which LLVM does not
-# find by itself. By feature: its name, and the lanes that it takes.
-_PAIRED = {"avx512bw": ("avx512.pmaddw.d.512", 16), "avx2": ("avx2.pmadd.wd", 8)}
+# x86 multiplies and adds neighbouring products in one instruction, which LLVM does not find by
+# itself. By feature: its names for halves and for bytes, and the lanes that it takes.
+_PAIRED = {
+    "avx512bw": ({16: "avx512.pmaddw.d.512", 8: "avx512.pmaddubs.w.512"}, 16),
+    "avx2": ({16: "avx2.pmadd.wd", 8: "avx2.pmadd.ub.sw"}, 8),
+}
 
 
 def _pick(builder: Any, first: Any, second: Any, places: Sequence[int]) -> Any:
@@ -54,20 +56,46 @@ def _to_halves(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(_pick(builder, first, second, places), values[0].type)
 
 
+def _paired_products(builder: Any, bits: int, left: Any, right: Any) -> Any:
+    """Sums of two products of numbers with so many bits, or None if there is no instruction."""
+    names, lanes = next((_PAIRED[one] for one in _PAIRED if has_feature(one)), ({}, 0))
+    if not names:
+        return None
+    count = 16 * lanes // bits
+    operand, result = ir.IntType(bits), ir.IntType(2 * bits)
+    kind = ir.FunctionType(ir.VectorType(result, count), [ir.VectorType(operand, 2 * count)] * 2)
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{names[bits]}")
+    parts = []
+    for places in range(2 * lanes), range(2 * (WIDTH - lanes), 2 * WIDTH):
+        operands = (_pick(builder, one, one, places) for one in (left, right))
+        parts.append(builder.call(function, [builder.bitcast(x, kind.args[0]) for x in operands]))
+    return _pick(builder, parts[0], parts[1], range(count * WIDTH // lanes))
+
+
 @_on_halves(twins.add_products)
 def _add_products(builder: Any, total: Any, left: Any, right: Any) -> Any:
-    name, lanes = next((_PAIRED[one] for one in _PAIRED if has_feature(one)), ("", 0))
-    if name:
-        kind = ir.FunctionType(ir.VectorType(WORD, lanes), [ir.VectorType(_HALF, 2 * lanes)] * 2)
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}")
-        parts = [
-            builder.call(function, [_pick(builder, one, one, places) for one in (left, right)])
-            for places in (range(2 * lanes), range(2 * (WIDTH - lanes), 2 * WIDTH))
-        ]
-        sums = _pick(builder, parts[0], parts[1], range(WIDTH))
-    else:
+    sums = _paired_products(builder, 16, left, right)
+    if sums is None:
         sums = builder.add(*map(builder.mul, _split(builder, left), _split(builder, right)))
     return builder.add(builder.bitcast(total, _WORDS), sums)
+
+
+@compiles(twins.add_halves, lambda left, right: left)
+def _add_halves(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    lanes = operands_of(context, builder, signature.args, values)
+    sums = builder.add(*(builder.bitcast(value, _HALVES) for value in lanes))
+    return builder.bitcast(sums, lanes[0].type)
+
+
+@_on_halves(twins.add_byte_products)
+def _add_byte_products(builder: Any, halves: Any, left: Any, right: Any) -> Any:
+    sums = _paired_products(builder, 8, left, right)
+    if sums is not None:
+        return builder.add(halves, sums)
+    for take, number in (builder.and_, 255), (builder.lshr, 8):
+        one, other = (take(both, _HALVES([_HALF(number)] * 2 * WIDTH)) for both in (left, right))
+        halves = builder.add(halves, builder.mul(one, other))
+    return halves
 
 
 @_on_halves(twins.add_lesser)

@@ -1,5 +1,6 @@
 """The machine code of the instructions in ``lanes``, which says what each one does."""
 
+from itertools import combinations_with_replacement
 from typing import Any
 
 from llvmlite import ir
@@ -18,6 +19,7 @@ from valleys.runtime.simd.llvm_type import (
     compare,
     compiles,
     convert,
+    has_feature,
     is_float,
     operands_of,
     to_flags,
@@ -222,21 +224,35 @@ def _from_pattern(context: Any, builder: Any, signature: Any, values: Any) -> An
 @compiles(twins.transpose, lambda square: types.none)
 def _transpose(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    kind = context.get_value_type(LanesType(signature.args[0].dtype))
-    first = builder.bitcast(data, kind.as_pointer())
-    places = [builder.gep(first, [WORD(row)]) for row in range(WIDTH)]
-    rows, half = [builder.load(place, align=1, typ=kind) for place in places], WIDTH // 2
-    riffles = [
-        ir.VectorType(WORD, WIDTH)([WORD(start + at // 2 + at % 2 * WIDTH) for at in range(WIDTH)])
-        for start in (0, half)
-    ]
-    # A riffle turns the bits of an item's row and column by one place, so four swap the two.
-    for _ in range(4):
-        pairs = zip(rows[:half], rows[half:], strict=True)
-        rows = [builder.shuffle_vector(*pair, riffle) for pair in pairs for riffle in riffles]
-    for row, place in zip(rows, places, strict=True):
-        builder.store(row, place, align=1)
+    # By blocks one register wide. For the whole square, LLVM would fetch the items one by one.
+    side = (512 if has_feature("avx512f") else 256) // signature.args[0].dtype.bitwidth
+    kind = ir.VectorType(data.type.pointee, side)
+
+    def places(top: int, left: int) -> list[Any]:
+        items = (builder.gep(data, [WORD((top + row) * WIDTH + left)]) for row in range(side))
+        return [builder.bitcast(item, kind.as_pointer()) for item in items]
+
+    for corner in combinations_with_replacement(range(0, WIDTH, side), 2):
+        blocks = {corner: places(*corner), corner[::-1]: places(*corner[::-1])}
+        loaded = [[builder.load(at, align=1, typ=kind) for at in one] for one in blocks.values()]
+        for rows, targets in zip(loaded, reversed(blocks.values()), strict=True):
+            for row, target in zip(_flipped(builder, rows), targets, strict=True):
+                builder.store(row, target, align=1)
     return context.get_dummy_value()
+
+
+def _flipped(builder: Any, rows: list[Any]) -> list[Any]:
+    """Each step swaps one bit of an item's row with that of its column."""
+    side, rows = len(rows), list(rows)
+    for bit in (1 << step for step in range(side.bit_length() - 1)):
+        lower = [at + (side - bit if at & bit else 0) for at in range(side)]
+        picks = [
+            ir.VectorType(WORD, side)([WORD(at + shift) for at in lower]) for shift in (0, bit)
+        ]
+        for row in (row for row in range(side) if not row & bit):
+            pair = rows[row], rows[row + bit]
+            rows[row], rows[row + bit] = (builder.shuffle_vector(*pair, pick) for pick in picks)
+    return rows
 
 
 @compiles(twins.registers, lambda: types.float32[::1])

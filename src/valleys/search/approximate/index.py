@@ -13,12 +13,11 @@ from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.search.approximate.scan import pack_members, scan
 from valleys.search.tiles.bounds import Bounds
-from valleys.search.tiles.panels import Quantiser, fit_quantiser
+from valleys.search.tiles.quantiser import SAMPLE, Quantiser, fit_quantiser
 from valleys.space.embedding import Embedding
-from valleys.space.pairs import DenseVectors, all_pairs
+from valleys.space.pairs import DenseVectors
 
 _ROUNDS = 4  # Of Lloyd's algorithm.
-_QUANTISER_SAMPLE = 63
 _BLOCK = 1 << 10
 
 
@@ -72,10 +71,7 @@ class Index:
 def fit_index(sample: Any, embedding: Embedding, cells: int, job: Job) -> Index:
     """Find so many cells for rows like those of a sample, which is in random order."""
     vectors, rows = DenseVectors(sample, embedding), np.arange(len(sample))
-    few = rows[:_QUANTISER_SAMPLE]
-    apart = all_pairs(few, lambda one, other: vectors.reduced(one, vectors, other))
-    coordinates = embedding.coordinates(sample[few])[:, : vectors.columns]
-    index = Index(embedding, fit_quantiser(embedding.rule, coordinates, apart), sample[:cells])
+    index = Index(embedding, fit_quantiser(vectors, rows[:SAMPLE]), sample[:cells])
     for _ in range(_ROUNDS if cells > 1 else 0):
         homes = index.probes(sample, rows, 1, job)[:, 0]
         sizes = np.bincount(homes, minlength=cells)

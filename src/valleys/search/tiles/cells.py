@@ -13,8 +13,9 @@ from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 from valleys.search.tiles.bounds import Bounds, power_of
-from valleys.search.tiles.panels import Panels, Quantiser
+from valleys.search.tiles.panels import Panels
 from valleys.search.tiles.pivots import group_rows, middles, nearest_in_runs, sorted_by
+from valleys.search.tiles.quantiser import Quantiser
 from valleys.search.tiles.shortlists import PANEL, ComponentMask
 from valleys.space.pairs import DenseVectors, all_pairs, tour
 from valleys.space.rules import Squares
@@ -74,16 +75,17 @@ def arrange(
     """Put rows that are alike together, unless they are. Returns their order, panels and cells."""
     cells = Cells(len(rows))
     order: Integers = np.arange(len(rows))
+    panels = quantiser.pack(vectors, rows, job)
     if is_grouped:
         groups = order // (_CELLS_PER_GROUP * cells.size)
     else:
-        groups = group_rows(vectors, rows, quantiser, job)
+        groups = group_rows(panels, len(rows), quantiser, job)
     hubs = Hubs(vectors.like(middles(points, rows, groups, job)), quantiser, job)
     away = hubs.lengths(groups, vectors, rows)
     if not is_grouped:
         order = _by_group(np.argsort(tour(hubs.apart))[groups], away)
+        panels = panels.take(order)
     rows, groups, away = rows[order], groups[order], away[order]
-    panels = quantiser.pack(vectors, rows, job)
 
     # Each cell lies in a ball around the hub of its first row.
     homes = groups[cells.starts]

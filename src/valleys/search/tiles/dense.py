@@ -11,10 +11,11 @@ from valleys.runtime.job import Job
 from valleys.search.costs import bound_products
 from valleys.search.tiles.bounds import Bounds
 from valleys.search.tiles.cells import arrange
-from valleys.search.tiles.filter import BLOCK_WORK, CandidateFilter
+from valleys.search.tiles.filter import CandidateFilter
 from valleys.search.tiles.gaps import find_gaps
-from valleys.search.tiles.panels import Panels, fit_quantiser
+from valleys.search.tiles.panels import Panels
 from valleys.search.tiles.pivots import drawn
+from valleys.search.tiles.quantiser import SAMPLE, fit_quantiser
 from valleys.search.tiles.shortlists import (
     NO_MASK,
     PANEL,
@@ -23,13 +24,12 @@ from valleys.search.tiles.shortlists import (
     make_shortlists,
 )
 from valleys.search.tiles.sweep import Schedule, sweep
-from valleys.space.pairs import DenseVectors, all_pairs
+from valleys.space.pairs import DenseVectors
 from valleys.space.sites import find_sites
 from valleys.space.space import Space
 
 _CACHE_BYTES = 1 << 19
 _MOST_ROUNDS = 32  # Between two looks at which pairs of blocks can still matter.
-_SAMPLE = 63  # Rows to which the quantiser is fitted.
 
 
 class DenseFilter(CandidateFilter):
@@ -41,7 +41,7 @@ class DenseFilter(CandidateFilter):
         embedding = space.embedded
         self.vectors = DenseVectors(space.points, embedding)
         sites, columns = find_sites(space.points, space.units, job), self.vectors.columns
-        sample = sites.rows[drawn(sites.size, _SAMPLE)]
+        sample = sites.rows[drawn(sites.size, SAMPLE)]
         self._gaps = find_gaps(self.vectors, sites.rows, sample) if may_close else None
         # The tree that looks across the gaps tells sites apart by their coordinates.
         if self._gaps and _count_places(space, job) < sites.size:
@@ -50,11 +50,7 @@ class DenseFilter(CandidateFilter):
         if self._gaps:
             closed, self.reach = self._gaps.close(self.vectors), self._gaps.reach
             points = closed.rows.points
-        self._closed = closed
-        apart = all_pairs(sample, lambda one, other: closed.reduced(one, closed, other))
-        # An angular metric's last coordinate is left to the exact distances.
-        coordinates = closed.embedding.coordinates(points[sample])[:, :columns]
-        self.quantiser = fit_quantiser(embedding.rule, coordinates, apart)
+        self.quantiser = fit_quantiser(closed, sample)
         self.error_bound = self.quantiser.error_bound
         self.cost = int(bound_products(embedding.rule, columns))
         order, self.panels, self.cells = arrange(
@@ -101,8 +97,8 @@ class DenseFilter(CandidateFilter):
 
     def _pack(self, vectors: DenseVectors, rows: Integers) -> Panels:
         if vectors is self.vectors:
-            vectors = self._closed
-        elif self._gaps:
+            return self.panels.take(self._site_of_row[rows])
+        if self._gaps:
             vectors, rows = self._gaps.close(vectors, rows), np.arange(len(rows))
         return self.quantiser.pack(vectors, rows)
 
@@ -114,8 +110,6 @@ class DenseFilter(CandidateFilter):
         rows = min(rows, 2048, cells.count // (4 * job.threads))
         size, numbers = max(1, rows // cells.size), np.arange(len(cells.starts))
         blocks = np.split(numbers, numbers[size::size])
-        most = max(1, BLOCK_WORK // (self.cost * (size * cells.size) ** 2))
-
         firsts, locks = numbers[::size], [RLock() for _ in blocks]
         lowest = [part.min(axis=0) for part in np.split(cells.floors, firsts[1:])]
         floors = np.minimum.reduceat(lowest, firsts, axis=1)
@@ -134,7 +128,7 @@ class DenseFilter(CandidateFilter):
             for pairs in _rounds(len(blocks)):
                 cutoffs = np.maximum.reduceat(lists.cutoffs, cells.starts[firsts])
                 near = pairs[floors[*pairs.T] < cutoffs[pairs].max(axis=1)]
-                job.map(partial(work, near), len(near), most, least=1)
+                job.map(partial(work, near), len(near), 1)
                 advance(len(pairs))
         return lists
 
@@ -151,7 +145,7 @@ def _rounds(count: int) -> Iterator[Integers]:
     """
     blocks, start = np.arange(count), 0
     while start < 1 << (count - 1).bit_length():
-        stop = start + min(start + 1, _MOST_ROUNDS)
+        stop = start + (_MOST_ROUNDS if start else 2)
         partners = blocks ^ np.arange(start, stop)[:, None]
         is_pair = (blocks <= partners) & (partners < count)
         yield np.stack([is_pair.nonzero()[1], partners[is_pair]], axis=1)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from valleys.runtime.kernel import by_type
 from valleys.runtime.simd import (
     Lanes,
     fraction,
@@ -14,15 +13,8 @@ from valleys.runtime.simd import (
     to_pattern,
 )
 from valleys.search.tiles.bounds import ROUNDING, ErrorBound
-from valleys.space.rules import Largest, Magnitudes, Powers, Rule, Squares, fold
-
-
-class TileRule(Rule):
-    def combine(self, total: Lanes, theirs: Lanes, own: Lanes) -> Lanes:
-        return fold(self, total, theirs - own, 0)
-
-    def read(self, total: Lanes) -> Lanes:
-        return total
+from valleys.search.tiles.panels import TileRule
+from valleys.space.rules import Largest, Magnitudes, Powers, Rule, Squares
 
 
 class FloatMagnitudes(TileRule):
@@ -50,18 +42,6 @@ class FloatPowers(TileRule):
         part = fraction(log)
         log = multiply_add(part * part - part, 0.3045 + 0.0783 * part, log)
         return total + from_pattern(larger(log + 127, 0) * 2.0**23)
-
-
-@by_type
-def combine(self: TileRule, total: Lanes, theirs: Lanes, own: Lanes) -> Lanes:
-    """Add one axis of a query and of some sites to their sums."""
-    return self.combine(total, theirs, own)
-
-
-@by_type
-def read(self: TileRule, total: Lanes) -> Lanes:
-    """The sums as numbers."""
-    return self.read(total)
 
 
 FLOAT_RULES: dict[type[Rule], type[TileRule]] = {

@@ -12,6 +12,7 @@ import numpy as np
 from valleys.runtime.arrays import Floats, Integers
 from valleys.search.tiles.bounds import power_of
 from valleys.search.tiles.pivots import drawn
+from valleys.search.tiles.quantiser import coordinates
 from valleys.space.embedding import Linear
 from valleys.space.pairs import DenseVectors, finish_all
 
@@ -46,7 +47,7 @@ class Gaps(NamedTuple):
 
     def close(self, vectors: DenseVectors, rows: Any = slice(None)) -> DenseVectors:
         """The closed coordinates of some rows."""
-        closed = np.array(_coordinates(vectors, rows))
+        closed = np.array(coordinates(vectors, rows))
         for column, pieces in self.pieces.items():
             closed[:, column] = pieces.close(closed[:, column])
         return DenseVectors(closed, Linear(vectors.embedding.rule))
@@ -66,7 +67,7 @@ def find_gaps(vectors: DenseVectors, rows: Integers, central: Integers) -> Gaps 
     for jump in np.flatnonzero(lengths[1:] / _JUMP > lengths[:-1]):
         width, beyond = lengths[jump : jump + 2]
         partners = sample[np.where(apart > width, apart, np.inf).argmin(axis=1)]
-        own, theirs = _coordinates(vectors, probes), _coordinates(vectors, partners)
+        own, theirs = coordinates(vectors, probes), coordinates(vectors, partners)
         parting = np.count_nonzero(np.abs(own - theirs) > _WIDE * width, axis=1)
         if beyond / width < _JUMP * np.median(parting):
             continue
@@ -81,16 +82,11 @@ def find_gaps(vectors: DenseVectors, rows: Integers, central: Integers) -> Gaps 
     return None
 
 
-def _coordinates(vectors: DenseVectors, rows: Any) -> Floats:
-    points, origin, stretch, *_ = vectors.rows
-    return (points[rows] - origin[: vectors.columns]) * stretch[: vectors.columns]
-
-
 def _cut_columns(vectors: DenseVectors, central: Integers, width: float) -> dict[int, Pieces]:
-    coordinates, found = _coordinates(vectors, slice(None)), {}
-    centre = np.sort(coordinates[central], axis=0)[len(central) // 2]  # As the quantiser's.
-    for column in np.flatnonzero(np.ptp(coordinates, axis=0) > _WIDE * width):
-        values = np.sort(coordinates[:, column])
+    table, found = coordinates(vectors, slice(None)), {}
+    centre = np.sort(table[central], axis=0)[len(central) // 2]  # As the quantiser's.
+    for column in np.flatnonzero(np.ptp(table, axis=0) > _WIDE * width):
+        values = np.sort(table[:, column])
         ends = np.flatnonzero(np.diff(values) > _WIDE * width)
         if 0 < len(ends) < len(values) / _PIECE_ROWS:
             lows, highs = values[np.r_[0, ends + 1]], values[np.r_[ends, -1]]

@@ -26,22 +26,27 @@ import math
 import numpy as np
 
 from valleys.runtime.arrays import Floats
-from valleys.runtime.kernel import by_type
+from valleys.runtime.kernel import by_type, kernel
 from valleys.runtime.simd import (
+    WIDTH,
     Lanes,
     add_lesser,
     add_products,
     greater_half,
     larger,
+    load,
     multiply_add,
     spread,
     square_root,
+    store,
+    to_halves,
     to_pattern,
     widest_gaps,
 )
 from valleys.search.tiles.bounds import ErrorBound, make_error_bound
-from valleys.search.tiles.floats import TileRule
-from valleys.space.rules import Largest, Powers, Rule, Squares
+from valleys.search.tiles.panels import Panels, TileRule, combine, read
+from valleys.search.tiles.shortlists import PANEL
+from valleys.space.rules import Largest, Powers, Rule, Squares, fold
 
 _NORM_STEPS = 32_000  # The length of a row under IntegerSquares: its products then fit in 31 bits.
 _MOST_STEPS = (1 << 14) - 1  # Under the others, so that a gap fits in 16 bits.
@@ -57,6 +62,12 @@ class IntegerRule(TileRule):
     """With S for what two rows combine to, their reduced distance is a multiple of
     ``2 S(x, y) - S(x, x) - S(y, y)``. The error bound's ``shrink`` is twice that multiple.
     """
+
+    def axes_for(self, columns: int) -> int:
+        return -(-columns // 2)
+
+    def round(self, error_bound: ErrorBound, floats: Panels, out: Panels) -> None:
+        _round_panels(self, error_bound, floats, out)
 
     def fold(self, total: Lanes, gap: Lanes, axis: int) -> Lanes:
         return multiply_add(gap, gap, total)
@@ -74,20 +85,20 @@ class IntegerSquares(IntegerRule):
     def step_for(self, squares: Lanes) -> Lanes:
         return larger(square_root(squares) * (1 / _NORM_STEPS), 2.0**-60)
 
-    def combine(self, total: Lanes, theirs: Lanes, own: Lanes) -> Lanes:
-        return add_products(total, theirs, own)
+    def combine(self, part: Lanes, theirs: Lanes, own: Lanes) -> Lanes:
+        return add_products(part, theirs, own)
 
 
 class IntegerMagnitudes(IntegerRule):
     """|x - y| = x + y - 2 min(x, y)."""
 
-    def combine(self, total: Lanes, theirs: Lanes, own: Lanes) -> Lanes:
-        return add_lesser(total, theirs, own)
+    def combine(self, part: Lanes, theirs: Lanes, own: Lanes) -> Lanes:
+        return add_lesser(part, theirs, own)
 
 
 class IntegerLargest(IntegerRule):
-    def combine(self, total: Lanes, theirs: Lanes, own: Lanes) -> Lanes:
-        return widest_gaps(total, theirs, own)
+    def combine(self, part: Lanes, theirs: Lanes, own: Lanes) -> Lanes:
+        return widest_gaps(part, theirs, own)
 
     def read(self, total: Lanes) -> Lanes:
         return greater_half(total)
@@ -134,3 +145,23 @@ def in_integers(
         clip=float(error_bound.clip), shrink=float(shrink), sliver=0.0
     )
     return kind(*rule), error_bound._replace(blur=float(blur))
+
+
+@kernel
+def _round_panels(rule: IntegerRule, error_bound: ErrorBound, floats: Panels, out: Panels) -> None:
+    columns, zero = floats.values.shape[1], spread(np.float32(0))
+    for first in range(0, len(out.margins), WIDTH):
+        panel, row = first // PANEL, first % PANEL
+        squares = own = zero
+        for axis in range(columns):
+            squares = fold(rule, squares, load(floats.values, (panel, axis, row)), axis)
+        step = step_for(rule, squares)
+        per_step = 1 / step
+        for axis in range(0, columns, 2):
+            second = load(floats.values, (panel, axis + 1, row)) if axis + 1 < columns else zero
+            both = to_halves(load(floats.values, (panel, axis, row)) * per_step, second * per_step)
+            store(out.values, (panel, axis // 2, row), both)
+            own = combine(rule, own, both, both)
+        margin = (read(rule, own) * (error_bound.shrink / 2) + error_bound.blur) * step * step
+        store(out.margins, first, load(floats.margins, first) + margin)
+        store(out.steps, first, step)

@@ -10,10 +10,9 @@ from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 from valleys.runtime.simd import WIDTH, load, rows_of_lanes, smaller, store, where
 from valleys.search.tiles.bounds import Bounds
-from valleys.search.tiles.floats import TileRule
-from valleys.search.tiles.panels import Panels, Quantiser, fill_tile
+from valleys.search.tiles.panels import Panels, TileRule, fill_tile
+from valleys.search.tiles.quantiser import Quantiser
 from valleys.search.tiles.shortlists import PANEL
-from valleys.space.pairs import DenseVectors
 
 _BLOCK = 2048
 _DRAWS = 4  # Of pivots. All but the first keep the one in four that is worst served so far.
@@ -33,25 +32,24 @@ def sorted_by(keys: Integers) -> Integers:
     return np.sort(keys.astype(np.int64) << 31 | np.arange(len(keys))) & (1 << 31) - 1
 
 
-def group_rows(vectors: DenseVectors, rows: Integers, quantiser: Quantiser, job: Job) -> Integers:
-    """Each row's group, numbered without gaps."""
+def group_rows(panels: Panels, size: int, quantiser: Quantiser, job: Job) -> Integers:
+    """The group of each of so many rows, numbered without gaps."""
 
-    def nearest(pivots: Panels, some: Integers) -> list[Any]:
-        found = nearest_in_runs(
-            quantiser, pivots, len(pivots.values), quantiser.pack(vectors, some)
-        )
-        return [array[0, : len(some)] for array in found]
+    def nearest(pivots: Panels, rows: Panels) -> list[Any]:
+        return [array[0] for array in nearest_in_runs(quantiser, pivots, len(pivots.values), rows)]
 
     # A cluster that gets no pivot is scattered over the others' groups, and spoils their floors.
-    count = 1 + math.isqrt(len(rows)) // 3
-    chosen = rows[drawn(len(rows), count)]
+    count = 1 + math.isqrt(size) // 3
+    chosen = drawn(size, count)
     for seed in range(1, _DRAWS):
-        candidates = rows[drawn(len(rows), 4 * count, seed)]
-        bounds, _ = nearest(quantiser.pack(vectors, chosen), candidates)
+        candidates = drawn(size, 4 * count, seed)
+        bounds = nearest(panels.take(chosen), panels.take(candidates))[0][: len(candidates)]
         chosen = np.r_[chosen, candidates[bounds.argsort(kind="stable")[-count:]]]
-    pivots = quantiser.pack(vectors, chosen)
-    parts = job.map(lambda start, stop: nearest(pivots, rows[start:stop])[1], len(rows), _BLOCK)
-    groups = np.concatenate(parts)
+    pivots = panels.take(chosen)
+    parts = job.map(
+        lambda *span: nearest(pivots, panels.part(*span))[1], len(panels.values), _BLOCK // PANEL
+    )
+    groups = np.concatenate(parts)[:size]
     return ((np.bincount(groups) > 0).cumsum() - 1)[groups]
 
 

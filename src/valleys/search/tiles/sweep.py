@@ -19,8 +19,8 @@ from valleys.runtime.simd import (
     where,
 )
 from valleys.search.tiles.bounds import Bounds
-from valleys.search.tiles.floats import TileRule
-from valleys.search.tiles.panels import Panels, Quantiser, fill_tile
+from valleys.search.tiles.panels import Panels, TileRule, fill_tile
+from valleys.search.tiles.quantiser import Quantiser
 from valleys.search.tiles.shortlists import NO_MASK, PANEL, ComponentMask, Shortlists, note
 
 
