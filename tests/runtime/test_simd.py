@@ -64,26 +64,21 @@ def under_masks(values, masks, out):
         out[case, 48] = simd.lowest_bit(mask)
 
 
-def packing(values, masks, out):
-    for case in range(len(masks)):
-        packed = simd.pack(simd.load(values, 1), masks[case])
-        kept = simd.first_lanes(simd.count_bits(masks[case]))
-        simd.store(out, (case, 0), simd.where(kept, packed, 0))
-
-
-@pytest.mark.parametrize(
-    ("function", "dtype"),
-    [
-        *((under_masks, dtype) for dtype in FLOATS + INTEGERS),
-        (packing, np.float32),
-        (packing, np.int32),
-    ],
-)
-def test_masks(function, dtype):
+@pytest.mark.parametrize("dtype", FLOATS + INTEGERS)
+def test_masks(dtype):
     masks = all_masks_that_matter()
     out = np.zeros((len(masks), 49), dtype)
 
-    assert_like_twins(function, np.arange(1, 19, dtype=dtype), masks, out)
+    assert_like_twins(under_masks, np.arange(1, 19, dtype=dtype), masks, out)
+
+
+def leading(values, out):
+    for row in range(len(values)):
+        simd.store(out, (row, 0), simd.leading_bits(simd.load(values, (row, 0))))
+
+
+def test_leading_bits():
+    assert_like_twins(leading, numbers(np.float64, 0), np.zeros((40, WIDTH), np.int32))
 
 
 def comparing(first, second, out, masks):
@@ -201,7 +196,7 @@ def test_halves_and_patterns():
 
 
 def test_no_instruction_is_left_out():
-    checks = under_masks, packing, comparing, on_floats, on_integers, on_scalars, on_halves
+    checks = under_masks, leading, comparing, on_floats, on_integers, on_scalars, on_halves
     used = {name for check in checks for name in check.__code__.co_names}
     functions = {name for name in simd.__all__ if inspect.isfunction(getattr(simd, name))}
 
@@ -213,7 +208,8 @@ def test_twins_give_known_values():
     halves = simd.to_halves(simd.spread(np.float32(2.5)), simd.spread(np.float32(-3.5)))
     products = simd.add_products(simd.spread(np.float32(0)), halves, halves)
 
-    assert simd.pack(lanes, 0xAAAA).items[:8].tolist() == [2, 4, 6, 8, 10, 12, 14, 16]
+    simd.store_packed(packed := np.zeros(WIDTH, np.int32), 0, lanes, 0xAAAA)
+    assert packed[:8].tolist() == [2, 4, 6, 8, 10, 12, 14, 16]
     assert (lanes > 14, simd.first_lanes(3), simd.lowest_bit(0b1100)) == (0xC000, 0b111, 2)
     assert simd.lane(simd.to_pattern(products), 9) == 2 * 2 + 4 * 4
 

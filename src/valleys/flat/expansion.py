@@ -11,7 +11,7 @@ import numpy as np
 from valleys.ordering.walks.rows import follow_edges
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.simd import WIDTH, count_bits, first_lanes, load, pack, ramp, store
+from valleys.runtime.simd import WIDTH, count_bits, first_lanes, load, ramp, store_packed
 from valleys.search.interface import Search
 from valleys.space.formulas import Formula, fill_row
 from valleys.space.space import UNIT
@@ -80,7 +80,7 @@ def _expand_rows(
         state.distances[site], found = 0.0, 0
         for position in range(0, size, WIDTH):
             mask = (load(state.distances, position) <= state.radius) & first_lanes(size - position)
-            store(state.near, found, pack(ramp() + position, mask))
+            store_packed(state.near, found, ramp() + position, mask)
             found += count_bits(mask)
         site, steps = _step(state, site, found), steps - 1
     return site

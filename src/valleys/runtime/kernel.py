@@ -8,10 +8,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import overload, register_jitable
 
 from valleys.runtime.cache import KernelCache
-from valleys.runtime.indexing import Compiler
+from valleys.runtime.compiler import Compiler, define_helper
 from valleys.runtime.interpreted import interpret
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,7 +22,6 @@ OPTIONS: Any = {
     "no_cfunc_wrapper": True,
     "pipeline_class": Compiler,
 }
-INLINE_OPTIONS: Any = {**OPTIONS, "forceinline": True}
 
 
 def kernel(function: Function) -> Function:
@@ -40,7 +38,8 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Let kernels call a helper at no cost. Called from Python, it stays plain Python."""
-    return cast(Function, register_jitable(**INLINE_OPTIONS)(function))
+    define_helper(function, lambda *_: function)
+    return function
 
 
 def by_type(function: Function) -> Function:
@@ -48,9 +47,5 @@ def by_type(function: Function) -> Function:
 
     The kernel is then compiled, and cached, once for each class of that argument.
     """
-
-    def select(owner: Any, *_: Any) -> Any:
-        return getattr(owner.instance_class, function.__name__)
-
-    overload(function, jit_options=INLINE_OPTIONS, strict=False)(select)
+    define_helper(function, lambda owner, *_: getattr(owner.instance_class, function.__name__))
     return function

@@ -51,14 +51,9 @@ def store(array: Any, index: Any, lanes: Lanes) -> None:
     _items_from(array, index)[:] = to_items(lanes, array.dtype)
 
 
-def pack(lanes: Lanes, mask: Any) -> Lanes:
-    """Of 32-bit lanes: the masked ones first, in order, and then anything."""
-    return Vector(lanes.items[np.argsort(~to_flags(mask), kind="stable")])
-
-
 def store_packed(array: Any, index: Any, lanes: Lanes, mask: Any) -> None:
     """Store the masked lanes, in order, and then anything up to the full width."""
-    store(array, index, pack(lanes, mask))
+    store(array, index, Vector(lanes.items[np.argsort(~to_flags(mask), kind="stable")]))
 
 
 def prefetch(array: Any, index: Any) -> None:
@@ -157,6 +152,11 @@ def from_pattern(lanes: Lanes) -> Lanes:
 def bits_of(value: Any) -> Any:
     """The bits of a float64, as an integer."""
     return np.float64(value).view(np.int64)
+
+
+def leading_bits(lanes: Lanes) -> Lanes:
+    """The upper 32 bits of each float64. They never fall as a float that is not negative rises."""
+    return Vector((lanes.items.view(np.int64) >> 32).astype(np.int32))
 
 
 def first_lanes(count: Any) -> Any:

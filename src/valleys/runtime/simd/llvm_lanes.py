@@ -94,39 +94,48 @@ def _where(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return choice
 
 
-@compiles(twins.pack, lambda lanes, mask: lanes)
-def _pack(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return _compress(builder, values[0], to_flags(builder, values[1]))
-
-
-def _compress(builder: Any, lanes: Any, flags: Any) -> Any:
-    if builder.module.triple.startswith("x86"):
-        # Filling the rest with zeros would crash LLVM for floats, on processors without AVX-512.
-        name = "experimental.vector.compress"
-        return call(builder, name, lanes.type, lanes, flags, lanes.type(ir.Undefined))
-    # On Arm with SVE, LLVM 22 miscompiles that intrinsic: its low half overwrites its high half.
-    # So every lane is written to the next free place, which moves on only if the lane is kept.
-    room, kept = cgutils.alloca_once(builder, lanes.type), LONG(0)
-    first = builder.bitcast(room, lanes.type.element.as_pointer())
-    for number in map(WORD, range(lanes.type.count)):
-        builder.store(builder.extract_element(lanes, number), builder.gep(first, [kept]))
-        kept = builder.add(kept, builder.zext(builder.extract_element(flags, number), LONG))
-    return builder.load(room)
-
-
 @compiles(twins.store_packed, lambda array, index, lanes, mask: types.none)
 def _store_packed(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    address = address_of(context, builder, signature, values, WIDTH)
-    # By halves, since LLVM's own way to split a pack of 64-bit lanes crashes.
-    flags, half = to_flags(builder, values[3]), WIDTH // 2
-    for start in 0, half:
-        places = ir.VectorType(WORD, half)([WORD(start + at) for at in range(half)])
-        lanes, mask = (builder.shuffle_vector(whole, whole, places) for whole in (values[2], flags))
-        packed = _compress(builder, lanes, mask)
-        builder.store(packed, builder.bitcast(address, lanes.type.as_pointer()), align=1)
-        bits = builder.zext(builder.bitcast(mask, ir.IntType(half)), LONG)
+    address, (whole, mask) = address_of(context, builder, signature, values, WIDTH), values[2:]
+    count, pack = 1, lambda builder, lanes, bits: lanes
+    if (width := signature.args[2].dtype.bitwidth) >= 32 and has_feature("avx512f"):
+        count, pack = 512 // width, _compress
+    elif width >= 32 and has_feature("avx2"):
+        count, pack = 256 // width, _permute
+    # Each part is written to the next free place, which moves on by the lanes that it keeps.
+    for start in range(0, WIDTH, count):
+        places = ir.VectorType(WORD, count)([WORD(start + at) for at in range(count)])
+        bits = builder.and_(builder.lshr(mask, LONG(start)), LONG((1 << count) - 1))
+        lanes = pack(builder, builder.shuffle_vector(whole, whole, places), bits)
+        builder.store(lanes, builder.bitcast(address, lanes.type.as_pointer()), align=1)
         address = builder.gep(address, [call(builder, "ctpop", LONG, bits)])
     return context.get_dummy_value()
+
+
+def _compress(builder: Any, lanes: Any, bits: Any) -> Any:
+    """LLVM's own way. It is slow without AVX-512, and LLVM 22 gets it wrong on Arm with SVE."""
+    count, rest = lanes.type.count, lanes.type(ir.Undefined)
+    flags = builder.trunc(bits, ir.IntType(count))
+    flags = builder.bitcast(flags, ir.VectorType(FLAGS.element, count))
+    return call(builder, "experimental.vector.compress", lanes.type, lanes, flags, rest)
+
+
+def _permute(builder: Any, lanes: Any, bits: Any) -> Any:
+    """Look up the mask in a table of the places from which each of eight words comes."""
+    count, words = lanes.type.count, ir.VectorType(WORD, 8)
+    places = b"".join(
+        bytes(sorted(range(8), key=lambda word: not mask >> word * count // 8 & 1))
+        for mask in range(1 << count)
+    )
+    name, row = f"places_of_{count}", ir.VectorType(ir.IntType(8), 8)
+    table = builder.module.globals.get(name) or cgutils.global_constant(
+        builder.module, name, cgutils.make_bytearray(places)
+    )
+    chosen = builder.load(builder.gep(builder.bitcast(table, row.as_pointer()), [bits]), align=1)
+    kind = ir.FunctionType(words, [words, words])
+    permute = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.permd")
+    moved = builder.call(permute, [builder.bitcast(lanes, words), builder.zext(chosen, words)])
+    return builder.bitcast(moved, lanes.type)
 
 
 def _extreme(symbol: str) -> Any:
@@ -198,6 +207,13 @@ def _lowest_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 @compiles(twins.bits_of, lambda value: types.int64)
 def _bits_of(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(values[0], LONG)
+
+
+@compiles(twins.leading_bits, lambda lanes: LanesType(types.int32))
+def _leading_bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    words = builder.bitcast(values[0], ir.VectorType(WORD, 2 * WIDTH))
+    places = ir.VectorType(WORD, WIDTH)([WORD(2 * at + 1) for at in range(WIDTH)])
+    return builder.shuffle_vector(words, words, places)
 
 
 @compiles(twins.multiply_add, lambda left, right, total: total)

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -77,18 +77,31 @@ def to_flags(builder: Any, mask: Any) -> Any:
     return builder.bitcast(builder.trunc(mask, ir.IntType(WIDTH)), FLAGS)
 
 
+def field_of(context: Any, builder: Any, kind: Any, array: Any, name: str, *within: int) -> Any:
+    """A part of an array's description, such as its shape."""
+    position = context.data_model_manager[kind].get_field_position(name)
+    return builder.extract_value(array, [position, *within])
+
+
 def address_of(context: Any, builder: Any, signature: Any, values: Any, span: int) -> Any:
     """Point at ``array[index]``, the first two arguments. Bounds checks cover ``span`` items."""
-    array_kind, index_kind = signature.args[:2]
-    array = context.make_array(array_kind)(context, builder, values[0])
-    pairs = [(values[1], index_kind)]
+    (kind, index_kind), (array, index) = signature.args[:2], values[:2]
+    pairs = [(index, index_kind)]
     if isinstance(index_kind, types.BaseTuple):
-        pairs = list(zip(cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True))
-    index = [context.cast(builder, value, kind, types.intp) for value, kind in pairs]
+        pairs = list(zip(cgutils.unpack_tuple(builder, index), index_kind, strict=True))
+    index = [context.cast(builder, value, part, types.intp) for value, part in pairs]
+    field = partial(field_of, context, builder, kind, array)
     if span and context.enable_boundscheck:
-        for probe in index, [*index[:-1], builder.add(index[-1], index[-1].type(span - 1))]:
-            cgutils.get_item_pointer(context, builder, array_kind, array, probe, boundscheck=True)
-    return cgutils.get_item_pointer(context, builder, array_kind, array, index)
+        last = builder.add(index[-1], LONG(span - 1))
+        for axis, place in [*enumerate(index), (len(index) - 1, last)]:
+            cgutils.do_boundscheck(context, builder, place, field("shape", axis))
+    if kind.layout != "C":
+        offsets = [builder.mul(place, field("strides", axis)) for axis, place in enumerate(index)]
+        return cgutils.pointer_add(builder, field("data"), reduce(builder.add, offsets))
+    offset = index[0]
+    for axis in range(1, len(index)):
+        offset = builder.add(builder.mul(offset, field("shape", axis)), index[axis])
+    return builder.gep(field("data"), [offset])
 
 
 def _define_operator(function: Callable[..., Any], emit: Callable[..., Any], result: Any) -> None:

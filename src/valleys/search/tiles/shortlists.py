@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.memory import require_memory
-from valleys.runtime.simd import WIDTH, count_bits, larger, load, pack, store
+from valleys.runtime.simd import WIDTH, count_bits, larger, load, store_packed
 from valleys.search.tiles.bounds import Bounds
 
 PANEL = 2 * WIDTH  # Rows are bounded in panels of so many.
@@ -125,7 +125,7 @@ def _trim(lists: Shortlists, owner: int) -> None:
     for first in range(0, room, WIDTH):
         bounds, sites = load(lists.bounds, (owner, first)), load(lists.sites, (owner, first))
         kept = bounds < cutoff
-        store(lists.bounds, (owner, length), pack(bounds, kept))
-        store(lists.sites, (owner, length), pack(sites, kept))
+        store_packed(lists.bounds, (owner, length), bounds, kept)
+        store_packed(lists.sites, (owner, length), sites, kept)
         length += count_bits(kept)
     lists.lengths[owner], lists.cutoffs[owner] = length, cutoff

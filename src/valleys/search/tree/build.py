@@ -17,11 +17,10 @@ from valleys.runtime.simd import (
     larger,
     least,
     load,
-    pack,
     ramp,
     smaller,
     spread,
-    store,
+    store_packed,
     where,
 )
 
@@ -180,6 +179,6 @@ def _list_side(tree: Tree, number: int, stop: int, upper: bool, scratch: Integer
     for position in range(node.start, stop, WIDTH):
         is_lower = load(tree.columns, (node.axis, position)) <= node.cut
         mask = (is_lower ^ (ALL * upper)) & first_lanes(stop - position)
-        store(scratch, (upper, count), pack(ramp() + position, mask))
+        store_packed(scratch, (upper, count), ramp() + position, mask)
         count += count_bits(mask)
     return count

@@ -21,12 +21,12 @@ from valleys.runtime.simd import (
     larger,
     load,
     lowest_bit,
-    pack,
     prefetch,
     rows_of_lanes,
     smaller,
     spread,
     store,
+    store_packed,
     where,
 )
 from valleys.search.neighbours import Neighbours
@@ -199,7 +199,7 @@ def _copy_list(log: Log, entries: int, number: int, out: Neighbours, owner: int)
     end = out.starts[owner]
     for entry in range(0, entries, WIDTH):
         mask = (load(log.masks, entry) & (1 << number)) != 0
-        store(out.sites, end, pack(load(log.positions, entry), mask))
+        store_packed(out.sites, end, load(log.positions, entry), mask)
         end += count_bits(mask)
     return end
 
