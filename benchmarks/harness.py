@@ -52,15 +52,16 @@ def alike(ours: np.ndarray, theirs: np.ndarray) -> Likeness:
 
 
 def timed(call: Callable[[], Any]) -> Timed:
-    """The best of two to seven runs, or one of over 4 s. Those that load kernels are repeated."""
+    """The best of two to seven runs, or one of over 4 s. One that waits for Numba is repeated."""
     times: list[float] = []
     spent, warm_ups = 0.0, 0
     while not times or (spent < 4 and len(times) < 2) or (spent < 1 and len(times) < 7):
-        with event.install_recorder("numba:compiler_lock") as compiling:
+        waits: list[float] = []
+        with event.install_timer("numba:compiler_lock", waits.append):
             start = time.perf_counter()
             result = call()
             seconds = time.perf_counter() - start
-        if compiling.buffer and warm_ups < 2:
+        if sum(waits) > seconds / 100 and warm_ups < 2:
             warm_ups += 1
         else:
             spent += seconds

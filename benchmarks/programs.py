@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 import elki
 import shapes
 import valleys
-from harness import Likeness, Timed, alike, installed
+from harness import Likeness, Timed, alike, installed, peer
 from limited import Checked
 
 
@@ -110,7 +110,7 @@ def _subspace(name: str) -> Task:
 
 _CLUSTER = "cluster --min-samples {0.count}"
 _OPTICS = "quitefastmst", "hdbscan-rs", "scikit-learn OPTICS"
-_HDBSCAN = "hdbscan-rs", "scikit-learn HDBSCAN"
+_HDBSCAN = "quitefastmst and scikit-learn", "hdbscan-rs", "scikit-learn HDBSCAN"
 _DBSCAN = "dbscan", "scikit-learn DBSCAN"
 
 ALGORITHMS = {
@@ -199,6 +199,15 @@ def same_tree(ordering: valleys.Ordering, peer: tuple[np.ndarray, ...]) -> bool:
     return np.allclose(np.sort(weights), np.sort(peer[0]), rtol=1e-5, atol=0)
 
 
+def exact_hdbscan(X: np.ndarray, min_cluster_size: int, min_samples: int) -> np.ndarray:
+    """scikit-learn's HDBSCAN, with its quadratic spanning tree replaced by quitefastmst's."""
+    from sklearn.cluster._hdbscan import _linkage, _tree
+
+    lengths, ends, *_ = peer("quitefastmst").mst_euclid(np.asarray(X, float), M=min_samples - 1)
+    edges = np.rec.fromarrays([*ends.T, lengths], _linkage.MST_edge_dtype)[np.argsort(lengths)]
+    return _tree.tree_to_labels(_linkage.make_single_linkage(edges), min_cluster_size)[0]
+
+
 def _like_hdbscan(labels: np.ndarray, given: Input) -> Any:
     return alike(valleys.HDBSCAN(given.count, **given.metric).fit_predict(given.X), labels)
 
@@ -221,12 +230,18 @@ PEERS = {
         lambda tree, given: same_tree(given.ordering(), tree),
         ("euclidean",),
     ),
+    "quitefastmst and scikit-learn": Peer(
+        "quitefastmst",
+        lambda _, given: exact_hdbscan(given.X, given.count, given.count),
+        _like_hdbscan,
+        ("euclidean",),
+    ),
     "hdbscan-rs": Peer(
         "hdbscan_rs",
         lambda module, given: module.HDBSCAN(
             given.count, min_samples=given.count, metric=given.metric["metric"]
         ).fit_predict(np.asarray(given.X, float)),
-        _like_hdbscan,
+        None,  # It is inexact; see README.md here.
         ("euclidean", "manhattan", "cosine", "precomputed"),
     ),
     "dbscan": Peer(

@@ -93,7 +93,7 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("parts", nargs="*", metavar="SUITE[.FUNCTION]", help=f"of {', '.join(SUITES)}")
     add("--headline", action="store_true", help="run what docs/performance.md shows")
-    add("--minutes", type=float, default=10, help="stop --headline after so long")
+    add("--minutes", type=float, default=9, help="stop --headline after so long")
     add("--data", type=Path, help="a folder of real data; see README.md here")
     add("--only", default="", help="run the cases whose names contain this")
     add("--shrink", type=int, default=1, help="divide the rows by this, to try and to compile")

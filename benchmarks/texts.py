@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from joblib import Memory
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
@@ -32,7 +33,7 @@ def vectors(folder: Path | None, rows: int) -> np.ndarray:
         return shapes.embeddings(rows)
     if rows <= len(real):
         return real[:rows]
-    neighbours = NearestNeighbors(n_neighbors=10).fit(real).kneighbors(return_distance=False)
+    neighbours = _neighbours(real)
     points = np.empty((rows, real.shape[1]), np.float32)
     for block in np.array_split(points, rows // 10_000):
         own = random.integers(len(real), size=(len(block), 1))
@@ -40,3 +41,9 @@ def vectors(folder: Path | None, rows: int) -> np.ndarray:
         mixed = np.einsum("rp,rpc->rc", random.dirichlet([1, 1, 1], len(block)), real[parts])
         block[:] = normalize(mixed + random.normal(0, 0.02, mixed.shape))
     return points
+
+
+@Memory(Path(__file__).parent / "__pycache__", verbose=0).cache
+def _neighbours(points: np.ndarray) -> np.ndarray:
+    """Several suites need these, each in a process of its own."""
+    return NearestNeighbors(n_neighbors=10).fit(points).kneighbors(return_distance=False)

@@ -4,6 +4,7 @@ from functools import cache, partial
 from types import ModuleType
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 
 import shapes
 import valleys
@@ -45,6 +46,8 @@ def soft_clustering(bench: Bench, points: np.ndarray) -> None:
         {"hdbscan": lambda: fit(peer("hdbscan"))},
         alike,
     )
+    # The package's idle workers would keep this process from ending for five minutes.
+    get_reusable_executor().shutdown()
 
 
 def validity(bench: Bench) -> None:

@@ -15,7 +15,7 @@ import shapes
 import texts
 import valleys
 from harness import Bench, Timed, alike, in_process, installed, peer, show_seconds, timed
-from programs import like_lof
+from programs import exact_hdbscan, like_lof
 
 Calls = dict[str, Callable[[], Any]]
 
@@ -41,6 +41,7 @@ def headline(bench: Bench) -> None:
     bench.table("HDBSCAN, DBSCAN and LOF")
     for case, points in few_columns(bench):
         compare_hdbscan(bench, f"HDBSCAN, {case}", points)
+    beside_hdbscan_rs(bench, f"An inexact HDBSCAN, {case}", points)
     for case, points in few_columns(bench):
         eps = choose_eps(points)
         bench.compare(
@@ -63,14 +64,21 @@ def headline(bench: Bench) -> None:
 
 def compare_hdbscan(bench: Bench, case: str, points: np.ndarray, count: int = 10) -> None:
     """The peers remove tied edges one by one, so their labels can differ a little from ours."""
-    floats = points.astype(float)
-    peers: Calls = {
-        "hdbscan-rs": lambda: peer("hdbscan_rs").HDBSCAN(10, min_samples=count).fit_predict(floats)
-    }
     if points.shape[1] > 30:
         model = sklearn.cluster.HDBSCAN(10, count, algorithm="brute", n_jobs=-1, copy=True)
-        peers["scikit-learn"] = partial(model.fit_predict, points)
+        peers: Calls = {"scikit-learn": partial(model.fit_predict, points)}
+    else:
+        peers = {"quitefastmst and scikit-learn": partial(exact_hdbscan, points, 10, count)}
     bench.compare(case, lambda: valleys.HDBSCAN(10, count).fit_predict(points), peers, alike)
+
+
+def beside_hdbscan_rs(bench: Bench, case: str, points: np.ndarray) -> None:
+    bench.compare(
+        case,
+        lambda: valleys.HDBSCAN(10).fit_predict(points),
+        {"hdbscan-rs": lambda: peer("hdbscan_rs").HDBSCAN(10, min_samples=10).fit_predict(points)},
+        lambda *labels: alike(*labels)._replace(is_enough=True),
+    )
 
 
 def hdbscan(bench: Bench) -> None:
