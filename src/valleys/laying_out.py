@@ -1,19 +1,20 @@
 """The step from rows in many columns to an ordering of their layout."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from valleys.extract.auto import default_min_samples
+from valleys.extract.joined import review
 from valleys.extract.joined.rule import hierarchy_of
 from valleys.layouts.choice import PLAIN_COLUMNS, may_help
 from valleys.layouts.draw import COLUMNS
-from valleys.layouts.value import lay_out
+from valleys.layouts.value import Layout, lay_out
 from valleys.ordering.optics import order_space
 from valleys.ordering.value import Ordering
-from valleys.runtime.arrays import Floats
+from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.space.checks import check_count, check_radius
 from valleys.space.metric import Metric
@@ -79,15 +80,51 @@ def order_layout(
     has_radius = check_radius("max_eps", max_eps) < np.inf
     if not choice or (is_automatic and has_radius):
         return None
+    if is_automatic and not may_help(space, Job(1)):
+        return None
     with Job(job.threads, job.progress) as own:
-        if is_automatic and not may_help(space, Job(1)):
-            return None
         found = lay_out(space, own)
-    laid_out = Space(found.positions[found.nodes], Metric(), space.weights)
-    if min_samples is None:
-        most = max(2, round(_MIN_SAMPLES * space.total_weight / len(space)))
-        min_samples = min(default_min_samples(laid_out.points, space.weights), most)
-    ordering = order_space(laid_out, min_samples, max_eps, Job(job.threads, job.progress))
-    ordering = replace(ordering, layout=found, recall=found.recall if approximate else None)
+
+    def order(found: Layout) -> Ordering:
+        laid_out, count = Space(found.positions[found.nodes], Metric(), space.weights), min_samples
+        if count is None:
+            most = max(2, round(_MIN_SAMPLES * space.total_weight / len(space)))
+            count = min(default_min_samples(laid_out.points, space.weights), most)
+        ordering = order_space(laid_out, count, max_eps, Job(job.threads, job.progress))
+        return replace(ordering, layout=found, recall=found.recall if approximate else None)
+
+    ordering = _reviewed(space, found, order, job)
     is_optional = is_automatic and space.points.shape[1] <= PLAIN_COLUMNS
     return None if is_optional and hierarchy_of(ordering).is_plain else ordering
+
+
+def _reviewed(
+    space: Space, found: Layout, order: Callable[[Layout], Ordering], job: Job
+) -> Ordering:
+    """Order a layout, and correct its clusters where the rows themselves speak against them."""
+    labels = _by_node(ordering := order(found), found)
+    if not review.can_review(space, labels):
+        return ordering
+    groups = review.with_strays(labels)
+    sample = review.draw_sample(space, found, groups)
+    if (is_unrelated := review.find_unrelated(sample)).any():
+        with Job(job.threads, job.progress) as own:
+            is_stray = review.find_strays(space, found, groups, is_unrelated, own)
+            found = found.with_strays(is_stray, own)
+        labels = _by_node(ordering := order(found), found)
+        if not review.can_review(space, labels):
+            return ordering
+        sample = review.draw_sample(space, found, labels)
+    bodies = review.find_bodies(sample, found, labels)
+    if len(np.unique(bodies)) == len(bodies):
+        return ordering
+    # The hierarchy is remembered by the identity of the order, and must be found again.
+    return replace(
+        ordering, order=ordering.order.copy(), layout=replace(found, bodies=bodies[labels])
+    )
+
+
+def _by_node(ordering: Ordering, found: Layout) -> Integers:
+    labels = np.empty(len(found.positions), np.intp)
+    labels[found.nodes] = hierarchy_of(ordering).labels()
+    return labels

@@ -15,7 +15,7 @@ from valleys.extract.auto.min_samples import default_min_samples, exceeds_defaul
 from valleys.extract.clusters import Clusters
 from valleys.extract.threshold import threshold
 from valleys.extract.tree import nearest_marked
-from valleys.layouts.value import lay_out
+from valleys.laying_out import order_layout
 from valleys.ordering.fast_optics import fast_optics
 from valleys.ordering.optics import order_space
 from valleys.ordering.value import Ordering
@@ -187,11 +187,8 @@ def _reorder(ordering: Ordering, half: Space, threads: int) -> Ordering:
     if ordering.algorithm == "fast_optics":  # Its heights are not those of OPTICS.
         metric: Any = {"metric": half.metric.name, "metric_params": half.metric.params}
         return fast_optics(half.points, count, sample_weight=half.weights, n_jobs=threads, **metric)
-    if ordering.layout:
-        with Job(threads) as job:
-            layout = lay_out(half, job)
-        half = Space(layout.positions[layout.nodes], ordering.metric, half.weights)
-        return replace(order_space(half, count, ordering.max_eps, Job(threads)), layout=layout)
+    if laid_out := order_layout(half, bool(ordering.layout), count, ordering.max_eps, Job(threads)):
+        return laid_out
     is_approximate = ordering.recall is not None
     return order_space(half, count, ordering.max_eps, Job(threads), approximate=is_approximate)
 

@@ -19,6 +19,9 @@ from valleys.space.pairs import make_vectors
 from valleys.space.space import Space
 
 NEIGHBOURS = 15  # From 10 to 25 the clusters score alike.
+# Texts that share a rare word are nearest, and those on one topic come later. From 40 to 60 alike.
+_NEIGHBOURS_OF_WORDS, _ROWS_FOR_EACH = 50, 15
+_FILLED = 0.05  # Rows with at most this share of their cells filled are taken for words.
 # Misses gather at the cells' borders, and at a recall of 0.9 they cost up to 0.04 of ARI. Rows that
 # need many cells for more have few clusters to lose.
 _RECALL, _TRIALS = 0.985, 128
@@ -41,10 +44,23 @@ class Graph(NamedTuple):
     recall: float
 
 
-def find_graph(space: Space, job: Job) -> Graph:
+def count_words(space: Space) -> float:
+    """The mean number of entries in a row, if nearly all cells are zeros as in TF-IDF. Else 0."""
+    if space.is_precomputed:
+        return 0.0
+    sample = space.take(np.sort(drawn(len(space), _TRIALS))).points
+    words = float((sample != 0).sum()) / sample.shape[0]
+    return words if words <= _FILLED * sample.shape[1] else 0.0
+
+
+def count_neighbours(rows: int, words: float) -> int:
+    return max(NEIGHBOURS, min(_NEIGHBOURS_OF_WORDS, rows // _ROWS_FOR_EACH) if words else 0)
+
+
+def find_graph(space: Space, job: Job, count: int = NEIGHBOURS) -> Graph:
     """List each distinct row's nearest others. Weights play no part."""
     space = replace(space, weights=None)
-    graph = (_by_cells if _suits_cells(space) else _by_search)(space, job)
+    graph = (_by_cells if _suits_cells(space) else _by_search)(space, count, job)
     return graph._replace(distances=as_lengths(space, graph.distances))
 
 
@@ -58,13 +74,13 @@ def _suits_cells(space: Space) -> bool:
     return TileSearch.serves(chunk) and not space.is_sparse
 
 
-def _by_cells(space: Space, job: Job) -> Graph:
+def _by_cells(space: Space, count: int, job: Job) -> Graph:
     from valleys.search.approximate.candidates import Effort, find_candidates
     from valleys.search.approximate.workers import distinct_rows
 
     sites = distinct_rows(space, job)
     effort = Effort(_RECALL, _MOST_CELLS if sites.size < _MANY else _MOST_CELLS_IF_MANY, _TRIALS)
-    found = find_candidates(space, sites.rows, NEIGHBOURS, effort, job)
+    found = find_candidates(space, sites.rows, count, effort, job)
     # Numbered cell by cell, neighbours lie together in memory.
     order = sorted_by(found.homes)
     numbers = np.full(sites.size + 1, -1, INDEX)
@@ -73,23 +89,23 @@ def _by_cells(space: Space, job: Job) -> Graph:
     return Graph(numbers[sites.of_rows()], neighbours, found.distances[order], found.recall)
 
 
-def _by_search(space: Space, job: Job) -> Graph:
+def _by_search(space: Space, count: int, job: Job) -> Graph:
     search = choose_search(space, job)
     rows, nodes = np.unique(search.sites.rows[search.sites.of_rows()], return_inverse=True)
     if len(rows) < len(space):
         search = choose_search(space.take(rows), job)
-    shape, count = (len(rows), NEIGHBOURS), listed(space, len(rows) - 1)
+    shape, count = (len(rows), count), listed(space, len(rows) - 1, count)
     neighbours, distances = np.full(shape, -1, INDEX), np.full(shape, np.inf)
     if count:
         distances[:, :count], neighbours[:, :count] = nearest_rows(search, count, None)
     return Graph(nodes.astype(INDEX), neighbours, distances, 1.0)
 
 
-def listed(queries: Space, others: int) -> int:
+def listed(queries: Space, others: int, wanted: int = NEIGHBOURS) -> int:
     """How many neighbours to ask for. A sparse matrix of distances may hold only a few."""
     if queries.is_precomputed and queries.is_sparse:
         others = min(others, max(1, int((queries.points > 0).sum(axis=1).min())))
-    return min(NEIGHBOURS, others)
+    return min(wanted, others)
 
 
 def choose_anchors(nodes: Integers) -> Integers:
@@ -137,6 +153,19 @@ def without_strangers(neighbours: Integers, distances: Floats, strangers: Floats
     return np.where(is_tied, INDEX(-1), neighbours)
 
 
+def without_blanks(neighbours: Integers, distances: Floats) -> None:
+    """Take off all lists the nodes that have none of their own.
+
+    A text with no known word is a row of zeros, which is nearer to most texts than any other is.
+    """
+    is_blank = np.append((neighbours < 0).all(axis=1), False)[neighbours]
+    rows = np.flatnonzero(is_blank.any(axis=1))
+    neighbours[is_blank], distances[is_blank] = -1, np.inf
+    order = is_blank[rows].argsort(axis=1, kind="stable")
+    for table in neighbours, distances:
+        table[rows] = np.take_along_axis(table[rows], order, axis=1)
+
+
 def find_looseness(distances: Floats, strangers: Floats) -> Floats:
     """The length to each row's closest neighbours, stretched as it nears that to its strangers.
 
@@ -167,11 +196,14 @@ def are_strays(own: Floats, neighbours: Integers, looseness: Floats, known: Flag
     by being closely attached or known strays.
     """
     # The deviation comes from the lower half, which strays do not swell.
-    sample = looseness[:: 1 + len(looseness) // _SAMPLE].clip(1e-150, 1e150)
+    sample = looseness if known.all() else looseness[~known]
+    sample = sample[:: 1 + len(sample) // _SAMPLE].clip(1e-150, 1e150)
     low, usual = np.quantile(sample, [0.16, 0.5], method="lower")
     factor = np.clip(min(usual / low, 10) ** _DEVIATIONS, _LEAST_FACTOR, _MOST_FACTOR)
     is_stray = own.clip(max=1e150) > factor * usual
-    around = np.sort(np.append(np.where(known, 0, looseness), np.inf)[neighbours[is_stray]])
+    around = np.sort(
+        np.append(np.where(known, 0, looseness), np.inf)[neighbours[is_stray, :NEIGHBOURS]]
+    )
     is_stray[is_stray] = own[is_stray] > _LEAST_FACTOR * around[:, around.shape[1] // 4]
     return is_stray | (neighbours < 0).all(axis=1)
 
@@ -182,7 +214,7 @@ def local_dimension(distances: Floats) -> float:
     In d dimensions, j times the log of the step from the j-th to the next is exponential with the
     mean 1 / d (Levina and Bickel, 2004). The median passes over near copies, and over gaps.
     """
-    distances = distances[drawn(len(distances), _SAMPLE)]
+    distances = distances[drawn(len(distances), _SAMPLE), :NEIGHBOURS]
     distances = distances[(distances[:, 0] > 0) & (distances[:, -1] < np.inf)]
     if not len(distances):
         return 0.0

@@ -1,6 +1,6 @@
 """The Layout value: where each row lies, and what is needed to map it and to place new rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +17,7 @@ from valleys.search.nearest_rows import nearest_rows
 from valleys.space.metric import Metric
 from valleys.space.space import Space, no_distances
 
-_BYTES_PER_ROW, _BYTES_PER_CELL = 700, 2  # At the peak, beside the points.
+_BYTES_PER_EDGE, _BYTES_PER_CELL = 47, 2  # At the peak, beside the points.
 _BLOCK = 1 << 12
 
 
@@ -37,8 +37,14 @@ class Layout:
         Each node's nearest others, from the nearest on, with -1 in the gaps.
     looseness : ndarray of float
         How far each node is from those, by which strays are told.
+    is_stray : ndarray of bool
+        Which nodes are unrelated even to those.
+    bodies : ndarray of int or None
+        Each node's default cluster, if the rows showed no dip between some of the layout's own.
     dimension : float
         How many dimensions the rows fill around a typical one.
+    words : float
+        The mean number of entries in a row, if the rows are nearly all zeros. Otherwise 0.
     recall : float
         The estimated share of the true neighbours that were found.
     points : array, sparse matrix or None
@@ -53,7 +59,10 @@ class Layout:
     positions: Positions
     neighbours: Integers
     looseness: Floats
+    is_stray: Flags
+    bodies: Integers | None = None
     dimension: float
+    words: float
     recall: float
     points: Any
     metric: Metric
@@ -68,19 +77,21 @@ class Layout:
         return (
             self.nodes.shape == (rows,)
             and self.positions.shape == (size, COLUMNS)
-            and self.neighbours.shape == (size, graph.NEIGHBOURS)
+            and self.neighbours.shape == (size, graph.count_neighbours(rows, self.words))
+            and (self.is_stray.shape, self.is_stray.dtype) == ((size,), bool)
+            and (self.bodies is None or self.bodies.shape == (size,))
             and (self.points is None or self.points.shape[0] == rows)
             and np.array_equal(np.unique(self.nodes), np.arange(size))
             and -1 <= self.neighbours.min() <= self.neighbours.max() < size
         )
 
-    @cached_property
-    def is_stray(self) -> Flags:
-        """By node, whether it is unrelated even to its nearest others."""
-        return graph.find_strays(self.neighbours, self.looseness)
-
     def edges(self) -> Edges:
         return make_edges(self.neighbours, self.is_stray)
+
+    def with_strays(self, is_stray: Flags, job: Job) -> "Layout":
+        """Lay the nodes out again, with these as the strays."""
+        positions = draw(make_edges(self.neighbours, is_stray), COLUMNS, job)
+        return replace(self, positions=positions, is_stray=is_stray)
 
     def map(self, n_jobs: int | None = None) -> Floats:
         """Return each row's place in the plane, as ``valleys.layout`` does. It is computed once."""
@@ -115,6 +126,7 @@ class Layout:
             votes = job.map(lambda start, stop: self._central(nodes[start:stop]), len(rows), _BLOCK)
         own = graph.find_looseness(lengths, strangers)
         is_stray = graph.are_strays(own, nodes, self.looseness, self.is_stray)
+        is_stray |= np.append(self.is_stray, False)[nodes].mean(axis=1) > 0.5
         chosen = np.where(is_stray, -1, rows[np.arange(len(rows)), np.concatenate(votes)])
         return np.where(distances[:, 0] == 0, rows[:, 0], chosen)
 
@@ -152,23 +164,27 @@ def lay_out(space: Space, job: Job, columns: int = COLUMNS) -> Layout:
     cells = (
         0 if space.is_chunked or space.embedding is None or space.is_sparse else space.points.size
     )
-    needed = len(space) * _BYTES_PER_ROW + cells * _BYTES_PER_CELL
+    count = graph.count_neighbours(len(space), words := graph.count_words(space))
+    needed = len(space) * count * _BYTES_PER_EDGE + cells * _BYTES_PER_CELL
     require_memory(needed, f"Laying out {len(space):,} rows")
-    nodes, neighbours, distances, recall = graph.find_graph(space, job)
+    nodes, neighbours, distances, recall = graph.find_graph(space, job, count)
     rows, anchors = graph.first_rows(nodes), graph.choose_anchors(nodes)
     strangers = np.empty(len(rows))
     strangers[nodes[rows]] = graph.stranger_distances(space, anchors, space, rows, job)
     neighbours = graph.without_strangers(neighbours, distances, strangers)
-    looseness = graph.find_looseness(distances, strangers)
     dimension = graph.local_dimension(distances)
+    graph.without_blanks(neighbours, distances)
+    looseness = graph.find_looseness(distances, strangers)
     del distances
-    edges = make_edges(neighbours, graph.find_strays(neighbours, looseness))
+    is_stray = graph.find_strays(neighbours, looseness)
     return Layout(
         nodes=nodes,
-        positions=draw(edges, columns, job),
+        positions=draw(make_edges(neighbours, is_stray), columns, job),
         neighbours=neighbours,
         looseness=looseness,
+        is_stray=is_stray,
         dimension=dimension,
+        words=words,
         recall=recall,
         points=None if space.is_precomputed else space.points,
         metric=space.metric,

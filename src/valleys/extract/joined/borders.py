@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from valleys.extract.joined.ward import Dendrogram
+from valleys.extract.tree import look_up
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.kernel import kernel
 from valleys.search.tiles.pivots import drawn
@@ -19,6 +20,9 @@ _FIRST, _NARROW, _NARROW_IF_FEW, _FEW = 3, 0.7, 0.75, 500
 # the fewer the dimensions and the nodes.
 _TESTED, _DIMENSIONS, _NARROW_IF_LATER, _LEAST_IF_LATER = 12, (10, 25), (0.35, 0.55), 100
 _LAST, _NARROW_IF_LAST, _LEAST_IF_LAST = 32, 0.2, 50  # Further down, only a plain gap counts.
+# Texts of w random words keep about 1.3 / w of their edges inside clusters, by one shared word.
+# Chance adds to that, and most where the texts are few.
+_BY_ONE_WORD, _MARGIN, _MARGIN_IN_ROWS = 1.45, 0.04, 35
 
 
 class Nodes(NamedTuple):
@@ -27,6 +31,24 @@ class Nodes(NamedTuple):
     points: Floats
     neighbours: Integers
     masses: Floats
+
+
+def has_topics(nodes: Nodes, labels: Integers, is_member: Flags, words: float) -> bool:
+    """Whether the clusters of some texts have a higher modularity than those of random words.
+
+    A text's words lead into all corners of the graph, which therefore has few bottlenecks.
+    """
+    if not words:
+        return False
+    own, around = labels[is_member], nodes.neighbours[is_member]
+    chance = _BY_ONE_WORD / words + _MARGIN + _MARGIN_IN_ROWS / len(own)
+    return modularity(own, look_up(labels, around)) > chance
+
+
+def modularity(own: Integers, around: Integers) -> float:
+    """The share of some nodes' edges that stay in their clusters, less that of random edges."""
+    inside = np.count_nonzero(around == own[:, None]) / max(1, int(np.count_nonzero(around >= 0)))
+    return float(inside - np.square(np.bincount(own) / len(own)).sum())
 
 
 def has_bottleneck(

@@ -11,7 +11,7 @@ from valleys.runtime.disjoint import find_root, unite
 from valleys.runtime.kernel import kernel
 
 _LEAST_VALLEY, _LEAST_PART = 4, 8  # In rows.
-_LINKED = 9  # So that a group of ten rows can be a part of its own.
+LINKED = 9  # So that a group of ten rows can be a part of its own.
 _MOST_PARTS = 1 << 13  # The time to join grows with the square of the pieces.
 
 
@@ -22,7 +22,7 @@ def find_parts(ordering: Ordering, layout: Layout, masses: Floats) -> Integers:
     """
     is_linked = np.append(~layout.is_stray, False)
     roots, sizes = np.arange(len(masses)), np.ones(len(masses), np.intp)
-    for others in layout.neighbours.T[:_LINKED]:
+    for others in layout.neighbours.T[:LINKED]:
         ends = np.flatnonzero(is_linked[:-1] & is_linked[others])
         _fill(ends, others[ends].astype(np.intp), len(roots), 1, roots, sizes)
     totals = np.bincount(roots, masses)
@@ -33,6 +33,13 @@ def find_parts(ordering: Ordering, layout: Layout, masses: Floats) -> Integers:
     # These lie beyond max_eps.
     parts[layout.nodes[np.isinf(ordering.core_distances) & (ordering.border_source < 0)]] = -1
     return parts
+
+
+def components(ends: Integers, others: Integers, count: int) -> Integers:
+    """For each of so many nodes, one that stands for all that these edges connect with it."""
+    roots = np.arange(count)
+    _fill(ends.astype(np.intp), others.astype(np.intp), count, 1, roots, np.ones(count, np.intp))
+    return roots
 
 
 def find_valleys(ordering: Ordering, layout: Layout) -> Integers:

@@ -9,7 +9,14 @@ from functools import cached_property
 
 import numpy as np
 
-from valleys.extract.joined.borders import Nodes, has_bottleneck, keep_clusters, settle_borders
+from valleys.extract.joined.borders import (
+    Nodes,
+    has_bottleneck,
+    has_topics,
+    keep_clusters,
+    modularity,
+    settle_borders,
+)
 from valleys.extract.joined.pieces import find_parts, find_valleys, intersect
 from valleys.extract.joined.ward import Dendrogram, join_pieces
 from valleys.extract.memo import once_per_ordering
@@ -46,7 +53,10 @@ class Hierarchy:
         self._of_rows, self._parts = numbers[layout.nodes], parts[kept]
         self._valleys = find_valleys(ordering, layout)[kept]
         self._layers: dict[float, list[int]] = {}
-        self._default = self._choose(layout.dimension) if kept.any() else self._parts
+        if layout.bodies is not None:
+            self._default: Integers = np.unique(layout.bodies[kept], return_inverse=True)[1]
+        else:
+            self._default = self._choose(layout) if kept.any() else self._parts
 
     @property
     def count(self) -> int:
@@ -139,7 +149,7 @@ class Hierarchy:
             is_reached[sides] = is_reached[node] and min(masses[side] for side in sides) >= least
         return splits[is_reached[tree.children[splits - tree.pieces, 0]]]
 
-    def _choose(self, dimension: float) -> Integers:
+    def _choose(self, layout: Layout) -> Integers:
         pieces, groups = intersect(self._valleys, self._parts)
         tree = join_pieces(self._nodes.points, pieces, groups)
         parts = len(np.unique(groups))
@@ -148,9 +158,13 @@ class Hierarchy:
             splits = splits[
                 : self._best_count(tree, pieces, splits, max(parts, 2), tree.pieces) - 1
             ]
+        first = _cut(tree, pieces, splits)
         for part in np.unique(tree.groups[splits[parts - 1 :]]):
             is_inside = tree.groups[splits] == part
-            if not has_bottleneck(self._nodes, tree, pieces, splits[is_inside], dimension):
+            if not (
+                has_topics(self._nodes, first, self._parts == part, layout.words)
+                or has_bottleneck(self._nodes, tree, pieces, splits[is_inside], layout.dimension)
+            ):
                 splits = splits[~is_inside]
         labels = _cut(tree, pieces, splits)
         # A node's farther neighbours may lie in another part, which must not draw it over.
@@ -167,15 +181,13 @@ class Hierarchy:
         some = drawn(len(pieces), _SAMPLE)
         points, around = self._nodes.points[some], look_up(pieces, self._nodes.neighbours[some])
 
-        edges = max(1, int(np.count_nonzero(around >= 0)))
-
         def score(count: int) -> float:
             nodes, labels = np.unique(tree.cut(splits[: count - 1]), return_inverse=True)
-            own, shares = labels[pieces[some]], tree.sizes[nodes] / len(pieces)
-            inside = np.count_nonzero(look_up(labels, around) == own[:, None])
-            modularity = inside / edges - np.square(shares).sum()
+            own = labels[pieces[some]]
             # Alone, the silhouette is drawn to two clusters, and to the layout's smallest clumps.
-            return tree.silhouette(nodes, points, own) * max(modularity, 0)
+            return tree.silhouette(nodes, points, own) * max(
+                modularity(own, look_up(labels, around)), 0
+            )
 
         return max(counts.tolist(), key=score)
 
