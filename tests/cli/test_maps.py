@@ -293,3 +293,30 @@ def test_a_geopackage_takes_columns_of_any_type(run, trees):
     first = load("out.gpkg").iloc[0]
     assert (first.key, first.parts, first.kind) == (str(2**63 + 1), "[1, 2]", "a")
     assert first.planted == pd.Timestamp("2020-01-01 07:30Z")
+
+
+@pytest.mark.parametrize("encoding", ["wkb", "struct", "list"])
+@pytest.mark.parametrize("ending", ["gpkg", "parquet", "geojson", "las"])
+def test_the_measures_of_points_are_kept_and_not_clustered(run, trees, encoding, ending):
+    rows = np.c_[trees.geometry.x, trees.geometry.y, 1.7e9 + 1000.25 * np.arange(30)]
+    texts = [f"POINT M ({x} {y} {m})" for x, y, m in rows]
+    cells = {
+        "wkb": pa.array(shapely.to_wkb(shapely.from_wkt(texts), flavor="iso")),
+        "struct": pa.StructArray.from_arrays(rows.T, [*"xym"]),
+        "list": pa.array(rows.tolist(), pa.list_(pa.field("xym", pa.float64()), 3)),
+    }[encoding]
+    about = {
+        "ARROW:extension:name": f"geoarrow.{'wkb' if encoding == 'wkb' else 'point'}",
+        "ARROW:extension:metadata": '{"crs": "EPSG:32618"}',
+    }
+    table = pa.table([cells], schema=pa.schema([pa.field("geometry", cells.type, metadata=about)]))
+
+    clusters = valleys.extract.threshold(valleys.cluster(table, 3).ordering, 150)
+    valleys.write(clusters, f"out.{ending}", table)
+
+    after = valleys.read(f"out.{ending}")
+    assert_array_equal(after["cluster"], GROUPS)
+    if ending in ("geojson", "las"):
+        assert_array_equal(after["m"], rows[:, 2])
+    else:
+        assert_array_equal(shapely.get_m(shapely.from_wkb(after["geometry"])), rows[:, 2])

@@ -1,4 +1,5 @@
 import re
+import struct
 import sys
 from pathlib import Path
 
@@ -194,3 +195,28 @@ def test_a_large_table_is_described_from_a_sample(run, monkeypatch):
         ("2", "fir"),
         ("0", "oak"),
     ]
+
+
+@pytest.mark.parametrize(("version", "ending"), [("1.3", "las"), ("1.4", "las"), ("1.4", "laz")])
+def test_waveforms_come_back_or_are_warned_of(run, version, ending):
+    cloud = laspy.LasData(laspy.LasHeader(point_format=4, version=version))
+    cloud.x, cloud.y, cloud.z = WIRES.T
+    record = struct.pack("<2x16sHQ32x", b"LASF_Spec", 65535, 6) + b"echoes"
+    cloud.header.global_encoding.waveform_data_packets_internal = True
+    cloud.write("in.las")
+    given = bytearray(Path("in.las").read_bytes())
+    struct.pack_into("<Q", given, 227, len(given))
+    if version == "1.4":
+        struct.pack_into("<QI", given, 235, len(given), 1)
+    Path("in.las").write_bytes(given + record)
+
+    run(f"cluster in.las --eps 1 --min-samples 2 -o out.{ending}")
+
+    after = laspy.read(f"out.{ending}")
+    assert_wires(after.cluster)
+    start = after.header.start_of_waveform_data_packet_record
+    assert Path(f"out.{ending}").read_bytes()[start:] == record
+    assert [each.record_data for each in after.evlrs or []] == [b"echoes"] * (version == "1.4")
+    with pytest.warns(UserWarning, match="waveforms are left out"):
+        valleys.write(valleys.cluster(table := valleys.read("in.las")), "bare.las", table)
+    assert not laspy.read("bare.las").header.global_encoding.waveform_data_packets_internal

@@ -59,10 +59,15 @@ def gradient(
     knees = np.flatnonzero(np.abs(turns) > np.radians(180 - angle))
     # Each knee records at most two spans, and one more when it leaves the stack.
     stack, spans = np.zeros(len(knees) + 1, np.intp), np.empty((3 * len(knees) + 1, 2), np.intp)
-    spans = spans[: _pair_knees(bars, turns, knees, stack, spans)]
+    found, open_start, open_stop = _pair_knees(bars, turns, knees, stack, spans)
+    spans = spans[:found]
     scales = scales_for(ordering.weights, ordering.order, min_cluster_size)
     parameters = {"angle": angle, "width": width, "min_cluster_size": min_cluster_size}
     kept = connected(ordering, spans[is_large(scales, *spans.T)])
+    # The paper ends a valley only at a shoulder, which the plot's last rise may never reach.
+    if open_start >= 0 and (kept[:, 0] < open_start).all():
+        last = np.array([[open_start, open_stop]])
+        kept = np.vstack([kept, connected(ordering, last[is_large(scales, *last.T)])])
     return from_spans(ordering, kept, "gradient", parameters)
 
 
@@ -77,8 +82,11 @@ def _usual_height(bars: Floats) -> float:
 @kernel
 def _pair_knees(
     bars: Floats, turns: Floats, knees: Integers, starts: Integers, spans: Integers
-) -> int:
-    """Pair the stacked shoulders that start valleys with the feet that end them; count spans."""
+) -> tuple[int, int, int]:
+    """Pair the stacked shoulders that start valleys with the feet that end them.
+
+    Returns the count of spans, and the one that still waits for a shoulder, which may start at -1.
+    """
     found, depth = 0, 1
     stop = 0  # Just after the last foot of a rise.
     pending = -1  # The start of the valley which that foot ends, until a shoulder confirms it.
@@ -102,7 +110,7 @@ def _pair_knees(
     for index in range(depth):
         if bars[starts[index]] > bars[-1]:
             found = _record(spans, found, starts[index], len(bars))
-    return found
+    return found, pending, stop
 
 
 @inline

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from valleys.files.shapes import find_axes, geometry_column, shapes_of
+from valleys.files.shapes import find_axes, geometry_column, shapes_of, with_measures
 from valleys.files.write import Output, distinct
 from valleys.tables import types
 from valleys.tables.geometry import read_geometry
@@ -50,7 +50,7 @@ def check_cloud(table: Table, points: Points) -> None:
 
 
 def cloud_of(output: Output) -> Cloud:
-    table, points = output.table, output.points
+    table, points, results = with_measures(output)
     own = _position_columns(table, points)
     if len(own) == 1:
         axes, crs = list(read_geometry(table, own[0])[0].T), shapes_of(table, points).crs
@@ -59,8 +59,8 @@ def cloud_of(output: Output) -> Cloud:
     values = [*axes, np.zeros(len(table), axes[0].dtype)][:3]
     others = [at for at in range(len(table.names)) if at not in own]
     values += [_numbers(table, at) for at in others]
-    values += map(_result, output.results.column_names, output.results.columns)
-    names = ["x", "y", "z", *(table.names[at] for at in others), *output.results.column_names]
+    values += map(_result, results.column_names, results.columns)
+    names = ["x", "y", "z", *(table.names[at] for at in others), *results.column_names]
     header = (table.schema.field(own[0]).metadata or {}).get(SCAN_KEY, b"")
     return Cloud(dict(zip(distinct(names, str), values, strict=True)), crs, header)
 
@@ -84,4 +84,5 @@ def _result(name: str, cells: pa.ChunkedArray) -> NDArray[Any]:
         return cells.fill_null(-1).to_numpy().astype(np.int32)
     if not pa.types.is_floating(cells.type):
         raise ValueError(f"A point cloud holds only numbers, so it would lose {name}.")
-    return cells.cast(pa.float32(), safe=False).to_numpy()
+    kind = pa.float32() if name.startswith("strength") else pa.float64()
+    return cells.cast(kind, safe=False).to_numpy()

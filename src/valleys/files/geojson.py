@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from valleys.files.shapes import coordinates, find_axes, geometry_column, shapes_of
+from valleys.files.shapes import coordinates, find_axes, geometry_column, shapes_of, with_measures
 from valleys.files.write import Output
 from valleys.tables import types
 from valleys.tables.crs import WGS84, is_wgs84, system, transform
@@ -36,6 +36,7 @@ def check_geojson(table: Table, points: Points) -> None:
 
 
 def write_geojson(path: Path, output: Output) -> None:
+    output = with_measures(output)
     table, column = output.table, geometry_column(output.table, output.points)
     geometries, code = _geometries(table, output.points)
     key, is_first = table.origin.extras.get("feature_id"), True

@@ -1,6 +1,7 @@
 """LAS and LAZ, through laspy."""
 
 import io
+import warnings
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from valleys.files.clouds import Cloud, check_cloud, cloud_of, cloud_table
 from valleys.files.reading import Reading
+from valleys.files.waveforms import WAVEFORMS, append_waveforms, find_waveforms
 from valleys.files.write import Output, distinct
 from valleys.runtime.extras import import_extra
 from valleys.runtime.job import count_threads
@@ -45,7 +47,12 @@ def read_las(path: Path, reading: Reading) -> Table:
         if start < rows:
             raise ValueError(f"The file is cut off: it has {start:,} of its {rows:,} points.")
         crs = reading.crs or _crs_of(header)
-        return cloud_table(columns, _pack(header), Origin(crs=crs))
+        origin = Origin(crs=crs, extras={"waveforms": find_waveforms(path, header)})
+        if header.global_encoding.waveform_data_packets_external:
+            origin.notes.append(
+                "The waveforms are in a .wdp file. Copy it under the output's name."
+            )
+        return cloud_table(columns, _pack(header), origin)
 
 
 def check_las(table: Table, points: Points) -> None:
@@ -62,6 +69,14 @@ def write_las(path: Path, output: Output) -> None:
         columns = _add_dimensions(header, cloud)
         is_packed, rows = path.suffix.lower() == ".laz", len(output.table)
         backend = _backend(output.table.n_jobs) if is_packed else None
+        waveforms = output.table.origin.extras.get("waveforms")
+        if header.global_encoding.waveform_data_packets_internal and not waveforms:
+            warnings.warn(
+                "The waveforms are left out, since a table does not hold them. To keep them, give "
+                "the command the LAS file itself.",
+                stacklevel=2,
+            )
+            header.global_encoding.waveform_data_packets_internal = False
         with laspy.open(
             path, "w", header=header, do_compress=is_packed, laz_backend=backend
         ) as file:
@@ -69,6 +84,8 @@ def write_las(path: Path, output: Output) -> None:
                 file.write_points(_records(header, columns, start, min(start + _BATCH_ROWS, rows)))
             if header.evlrs:
                 file.write_evlrs(header.evlrs)
+        if waveforms:
+            append_waveforms(path, header, waveforms)
 
 
 @contextmanager
@@ -148,9 +165,14 @@ def _pack(header: Any) -> bytes:
     import laspy
 
     header = deepcopy(header)
-    # The index of a cloud-optimised file would be out of date.
+    header.start_of_waveform_data_packet_record = 0
+    # The index of a cloud-optimised file would be out of date, and waveforms are too large.
     for records in header.vlrs, header.evlrs or []:
-        records[:] = [record for record in records if record.user_id != "copc"]
+        records[:] = [
+            record
+            for record in records
+            if record.user_id != "copc" and (record.user_id, record.record_id) != WAVEFORMS
+        ]
     with laspy.open(stream := io.BytesIO(), "w", header=header, closefd=False) as file:
         if header.evlrs:
             file.write_evlrs(header.evlrs)

@@ -19,7 +19,7 @@ from valleys.files.write import Output, distinct
 from valleys.runtime.extras import import_extra
 from valleys.tables import types
 from valleys.tables.crs import system
-from valleys.tables.geoarrow import geometry_field
+from valleys.tables.geoarrow import geometry_field, import_shapely
 from valleys.tables.points import Points
 from valleys.tables.table import Origin, Table
 from valleys.tables.wording import listing
@@ -28,6 +28,7 @@ from valleys.tables.wording import listing
 _KML_DEFAULTS = {"tessellate": -1, "extrude": 0, "visibility": -1}
 # The parts of a link to a reference system, in any order and however far apart.
 _LINKED_CRS = rb'"crs"\s*:\s*\{', rb'"type"\s*:\s*"(link|url)', rb'"(href|url)"\s*:'
+_WITH_M = {"Point": "PointM", "Point Z": "Measured 3D Point"}  # As pyogrio names them.
 _HARMLESS = "'crs' was not provided|Measured .M.|.*non conformant file ext|.*option DATE_AS_STRING"
 
 
@@ -111,6 +112,8 @@ def write_geopackage(path: Path, output: Output) -> None:
     if key not in names or not _can_be_key(arrow[key]):
         key = distinct([*names, "fid"])[-1]
     kinds = kinds_of(shapes)
+    if import_shapely().has_m(shapes).any():
+        kinds = [_WITH_M.get(kind, "Unknown") for kind in kinds]
     with _gdal("Writing a GeoPackage") as pyogrio:
         pyogrio.write_arrow(
             arrow, path, driver="GPKG", geometry_name=names[geometry],

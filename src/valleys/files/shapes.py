@@ -88,6 +88,17 @@ def with_geometry(output: Output) -> tuple[pa.Table, int, Shapes]:
     return arrow.set_column(column, field, cells), column, shapes
 
 
+def with_measures(output: Output) -> Output:
+    """For a format whose points have no M, make that a column."""
+    if (column := geometry_column(output.table, output.points)) is None:
+        return output
+    measures = import_shapely().get_m(read_shapes(output.table, column).geometries)
+    if not np.isfinite(measures).any():
+        return output
+    name = distinct([*output.table.names, *output.results.column_names, "m"])[-1]
+    return output._replace(results=output.results.append_column(name, pa.array(measures)))
+
+
 def kinds_of(geometries: Any) -> list[str]:
     """Name the types among the geometries, as in ``Point Z``."""
     shapely = import_shapely()

@@ -116,15 +116,22 @@ def read_shapes(table: Table, column: int) -> Shapes:
 
 
 def _from_coordinates(points: pa.Array) -> Any:
-    """GeoArrow has a point as a struct of x, y and z, or as a short list."""
+    """GeoArrow has a point as a struct of x, y, z and m, or as a list that is named by its axes."""
     if pa.types.is_struct(points.type):
-        axes = [pc.struct_field(points, name) for name in "xyz" if name in points.type.names]
+        names = "".join(name for name in "xyzm" if name in points.type.names)
+        axes = [pc.struct_field(points, name) for name in names]
     else:
-        axes = [pc.list_element(points, at) for at in range(min(points.type.list_size, 3))]
+        names = "xym" if points.type.value_field.name == "xym" else "xyzm"[: points.type.list_size]
+        axes = [pc.list_element(points, at) for at in range(len(names))]
+    shapely = import_shapely()
     values = np.column_stack([axis.to_numpy(zero_copy_only=False) for axis in axes])
-    return np.where(
-        np.isnan(values[:, 0]), import_shapely().Point(), import_shapely().points(values)
-    )
+    if "m" in names:  # Only its readers give shapely an M.
+        shapes = shapely.from_wkt(
+            [f"POINT {names[2:]} ({' '.join(map(repr, row))})" for row in values.tolist()]
+        )
+    else:
+        shapes = shapely.points(values)
+    return np.where(np.isnan(values[:, 0]), shapely.Point(), shapes)
 
 
 def _from_binary(blobs: Any) -> Any:

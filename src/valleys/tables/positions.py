@@ -128,8 +128,8 @@ def read_positions(
             columns, metric = [y, x], "earth"
         elif are_degrees and _look_like_degrees(*table.each_column([x, y])) and not is_cube:
             notes.append(
-                f"If {table.names[x]} and {table.names[y]} are longitude and latitude, "
-                "give --metric earth."
+                f"Took {table.names[x]} and {table.names[y]} for a plane. If they are longitude "
+                "and latitude, that distorts distances: give --metric earth."
             )
     metric = metric or "euclidean"
     if metric not in ("callable", "precomputed"):  # One name may tell the order, as "Long" does.
