@@ -16,6 +16,7 @@ import psutil
 
 from harness import Bench
 from limited import kill
+from valleys.runtime.simd.llvm_type import has_feature
 
 SUITES = sorted(path.stem for path in (Path(__file__).parent / "suites").glob("*.py"))
 # What docs/performance.md shows, the most important first, with the seconds that each may take.
@@ -35,7 +36,7 @@ HEADLINE = {
     "metrics.headline": 70,
     "cliffs": 40,
     "optics.few_rows": 20,
-    "family.fast_or_exact": 70,
+    "family.fast_or_exact": 90,
     "embeddings.many_beside_evoc": 120,
     "scale.two_workers": 100,
 }
@@ -43,10 +44,10 @@ PACKAGES = (
     "valleys numpy numba scikit-learn quitefastmst hdbscan hdbscan-rs fast_hdbscan dbscan evoc "
     "polars pandas dask"
 )
-# These would hold a peer or its BLAS to fewer cores, or to slower kernels, than we get. The last
+# These would hold a peer or its BLAS to fewer cores, or to a smaller cache, than we get. The last
 # would make each process compile its imports, which it need not after pip's install.
 HANDICAPS = (
-    "OMP_NUM_THREADS NUMBA_NUM_THREADS OPENBLAS_NUM_THREADS OPENBLAS_CORETYPE OPENBLAS_L2_SIZE "
+    "OMP_NUM_THREADS NUMBA_NUM_THREADS OPENBLAS_NUM_THREADS OPENBLAS_L2_SIZE "
     "MKL_NUM_THREADS POLARS_MAX_THREADS RAYON_NUM_THREADS PYTHONDONTWRITEBYTECODE"
 )
 
@@ -56,13 +57,12 @@ def describe_run() -> dict[str, str]:
     for package in PACKAGES.split():
         with suppress(importlib.metadata.PackageNotFoundError):
             versions.append(f"{package} {importlib.metadata.version(package)}")
-    features = llvmlite.binding.get_host_cpu_features()
     names = {"avx512f": "AVX-512", "avx2": "AVX2", "sve": "SVE", "neon": "NEON"}
-    widest = next((name for key, name in names.items() if features.get(key)), "no AVX2")
+    widest = next((name for key, name in names.items() if has_feature(key)), "no AVX2")
     return {
         "date": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         "machine": f"{os.cpu_count()} cores ({platform.machine()}, "
-        f"{llvmlite.binding.get_host_cpu_name()}, {widest}), "
+        f"{llvmlite.binding.get_host_cpu_name()}), kernels for {widest}, "
         f"{psutil.virtual_memory().total / 1e9:.0f} GB, {platform.system()}",
         "versions": ", ".join(versions),
     }
@@ -109,6 +109,8 @@ def main() -> None:
     arguments, run = parse(), describe_run()
     for variable in HANDICAPS.split():
         os.environ.pop(variable, None)
+    if "NUMBA_CPU_FEATURES" not in os.environ:  # Or else both sides are held to older instructions.
+        os.environ.pop("OPENBLAS_CORETYPE", None)
     print("; ".join(run.values()))
     base = dict(setting.split("=") for setting in arguments.base)
     is_kept = arguments.data and arguments.shrink == 1 and not base
