@@ -105,7 +105,7 @@ def searches() -> Iterator[Case]:
     for path, switch in {
         "Floors between cells": off(f"{tiles}.cells.Hubs.fill_floors", returns(None)),
         "Scouts": off(f"{tiles}.edges._FEW", np.inf),
-        "One triangle of tiles, with its lists kept": off(f"{tiles}.search._MOST_KEPT_ROOM", 0),
+        "One triangle of tiles, with its lists kept": off(f"{tiles}.search.MOST_KEPT_ROOM", 0),
     }.items():
         yield path, "30,000 x 64 in 40 groups", high, optics, switch
     open_gaps = off(f"{tiles}.dense.find_gaps", returns(None))

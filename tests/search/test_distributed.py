@@ -40,7 +40,8 @@ def cluster():
 
 
 @pytest.fixture
-def client(cluster):
+def client(cluster, monkeypatch):
+    monkeypatch.setattr(RegionSearch, "_MOST_ROWS", 200)  # Some regions then have several walls.
     with Client(cluster) as client:
         yield client
 
@@ -156,9 +157,10 @@ def test_chunks_are_even_and_answer_for_some_sites(client, columns, kind):
 
 
 def test_in_few_columns_a_chunk_meets_only_those_around_it(client, monkeypatch):
-    monkeypatch.setattr(RegionSearch, "_MOST_ROWS", 200)
     submitted, submit = [], Tasks.submit
-    monkeypatch.setattr(Tasks, "submit", lambda *call: submitted.append(call[1]) or submit(*call))
+    monkeypatch.setattr(
+        Tasks, "submit", lambda *call, **at: submitted.append(call[1]) or submit(*call, **at)
+    )
     with Job() as job:
         search = choose_search(check_space(chunked(make("gaussian", 1, 3200))), job)
         search.neighbours(5)

@@ -71,11 +71,13 @@ class Tasks:
     def __init__(self, job: Job) -> None:
         self.job, self.client = job, active_client()
         self._futures: WeakSet[Future] = WeakSet()
-        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
-        self.threads = cluster_threads()
+        workers = self.client.scheduler_info(n_workers=-1)["workers"]
+        turns = [(turn, name) for name in workers for turn in range(workers[name]["nthreads"])]
+        self._places = [name for _, name in sorted(turns)]
+        self.threads = max(1, len(self._places))
         # The least memory that a thread has. A limit of 0 or None means that there is none.
         self.thread_bytes = min(
-            ((worker["memory_limit"] or 1 << 40) // worker["nthreads"] for worker in workers),
+            ((one["memory_limit"] or 1 << 40) // one["nthreads"] for one in workers.values()),
             default=1 << 31,
         )
 
@@ -94,9 +96,17 @@ class Tasks:
                     future.release()
             raise
 
-    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
+    def preference(self, place: int | None) -> dict[str, Any]:
+        """Dask's options that deal numbered places out to the threads, while their workers live."""
+        if place is None or not self._places:
+            return {}
+        return {"workers": [self._places[place % len(self._places)]], "allow_other_workers": True}
+
+    def submit(
+        self, function: Callable[..., Any], *arguments: Any, place: int | None = None
+    ) -> Future:
         """Start a task. Futures among the arguments, also in lists, arrive as their results."""
-        future = self.client.submit(function, *arguments, pure=False)
+        future = self.client.submit(function, *arguments, pure=False, **self.preference(place))
         self._futures.add(future)
         return future
 
@@ -110,6 +120,16 @@ class Tasks:
         """Wait for the results."""
         self.watch(futures, title)
         return self.client.gather(list(futures))
+
+    def collect(
+        self, part: Callable[[Any], Any], futures: Sequence[Future], title: str = ""
+    ) -> list[Any]:
+        """Fetch some part of each result, and leave the rest on the workers.
+
+        Arrays in a plain tuple pass the scheduler as they are. In any other class they are pickled
+        and copied, which takes several times as long.
+        """
+        return self.gather([self.submit(part, future) for future in futures], title)
 
     def watch(self, futures: Sequence[Future], title: str) -> None:
         """Wait for the tasks, and raise the first error. Dask's gather is noisy if interrupted."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from valleys.runtime.arrays import INDEX, Flags, Integers, Records
 from valleys.runtime.disjoint import find_root, unite
 from valleys.runtime.kernel import kernel
 from valleys.runtime.simd import larger, smaller, where
-from valleys.search.forest import EDGE, Forest, join_edges, must_search, offer_edge
+from valleys.search.forest import EDGE, Forest, join_edges, list_queries, offer_edge
 from valleys.search.interface import Neighbours, Search
 
 _BLOCK = 1 << 16
@@ -77,7 +78,7 @@ class _Rounds:
                 largest = self.roots[self.sizes[self.roots].argmax()]
                 self.forest.best[largest] = 0
                 edges = self._map(self._list_edges) + self._spare_edges()
-                found = find(np.concatenate(self._map(self._queries)))
+                found = find(np.concatenate(self._map(partial(list_queries, self.forest))))
                 # So many edges are masses of ties, which give no better bounds than a few.
                 if sum(map(len, found)) <= len(self.on_rim):
                     self.spares += found
@@ -107,10 +108,6 @@ class _Rounds:
         parts = self.search.job.map(work, len(spares), _BLOCK // 2)
         self.spares = [kept for kept, _ in parts]
         return [found for _, found in parts]
-
-    def _queries(self, start: int, stop: int) -> Integers:
-        out = np.empty(stop - start, INDEX)
-        return out[: _list_queries(self.forest, start, stop, out)]
 
     def _merge(self, edges: Records, largest: int, watch: Watcher | None) -> Records:
         """Merge each component along one cheapest edge. Returns the cheapest ones that are long."""
@@ -175,15 +172,6 @@ def _offer_spares(forest: Forest, spares: Records, out: Records) -> tuple[int, i
             found = offer_edge(forest, source, target, cost, out, found)
             found = offer_edge(forest, target, source, cost, out, found)
     return kept, found
-
-
-@kernel
-def _list_queries(forest: Forest, start: int, stop: int, out: Integers) -> int:
-    count = 0
-    for site in range(start, stop):
-        out[count] = site
-        count += must_search(forest, site)
-    return count
 
 
 @kernel

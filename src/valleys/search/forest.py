@@ -34,6 +34,21 @@ def must_search(forest: Forest, site: int) -> bool:
     return (forest.core[site] < best) & (forest.floor[site] <= best)
 
 
+def list_queries(forest: Forest, start: int, stop: int) -> Integers:
+    """Those of a range of sites that must search."""
+    out = np.empty(stop - start, INDEX)
+    return out[: _list_queries(forest, start, stop, out)]
+
+
+@kernel
+def _list_queries(forest: Forest, start: int, stop: int, out: Integers) -> int:
+    count = 0
+    for site in range(start, stop):
+        out[count] = site
+        count += must_search(forest, site)
+    return count
+
+
 @inline
 def offer_edge(
     forest: Forest, source: int, target: int, length: float, out: Records, found: int

@@ -54,12 +54,11 @@ class Outside(NamedTuple):
 
 
 class Meeting(NamedTuple):
-    """What two spaces learn of each other. The second's sites are numbered after the first's."""
+    """What the sites of one search learn about those of another."""
 
-    lists: Neighbours  # Complete across, up to each site's limit.
-    units: Integers
-    floors: list[Floats]  # For each side: by ``stride`` of its sites, and by part of the other's.
-    shortcuts: Records  # Some short edges across, with their lengths as costs.
+    lists: Neighbours  # Complete up to each site's limit.
+    floors: Floats  # By ``stride`` of its sites, and by equal part of the other's.
+    shortcuts: Records  # Some short edges to the other, with their lengths as costs.
 
 
 class SiteSet:
@@ -194,9 +193,7 @@ class Search(SiteSet, ABC):
     def retire(self) -> None:
         """Free what only searching needs. The space, the sites and the job stay."""
 
-    def edge_finder(
-        self, forest: Forest, outside: Outside | None = None, once: bool = False
-    ) -> EdgeFinder:
+    def edge_finder(self, forest: Forest, outside: Outside | None = None) -> EdgeFinder:
         """Return a function that is called once a round with the sites that must search.
 
         For each component of those sites it returns, as arrays of EDGE with the source inside:
@@ -204,22 +201,19 @@ class Search(SiteSet, ABC):
         cost that is longer than both of its core distances. More edges with true costs do no
         harm. Only sites whose cores are both below ``forest.best`` can have such an edge.
 
-        Only Dask passes the rest. With ``outside``, those points search, and only own sites are
-        found. ``once`` says that the function is not kept, so what it learns goes to the floors.
+        Only Dask passes ``outside``. Those points then search, and only own sites are found.
         """
         raise NotImplementedError
 
     @classmethod
+    def for_parts(cls, sample: Space) -> Callable[[Space, Job], "Search"]:
+        """What builds the searches for Dask's chunks, given rows drawn from all of them."""
+        return cls
+
     def meet(
-        cls,
-        spaces: tuple[Space, Space],
-        count: int,
-        radius: float,
-        limits: Floats,
-        stride: int,
-        parts: int,
-    ) -> Meeting:
-        """Search two spaces from each other in one pass. Only Dask asks this, in many columns."""
+        self, other: Any, count: int, radius: float, limits: list[Floats], stride: int, parts: int
+    ) -> list[Meeting]:
+        """Search two such chunks from each other in one pass. Dask asks this in many columns."""
         raise NotImplementedError
 
     def find_cores(self, count: int, radius: float) -> Flags:

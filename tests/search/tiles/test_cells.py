@@ -14,7 +14,9 @@ def floors_and_truths(points, metric, is_grouped=False):
     """By pair of cells: the first floor, and the least reduced distance in the same unit."""
     space = check_space(points, *metric)
     with Job(1) as job:
-        filter = DenseFilter(space, job, is_grouped)
+        filter = DenseFilter(space, job)
+        if is_grouped:
+            filter = DenseFilter(space, job, of_run=filter.quantiser)
     rows, starts = filter.sites.rows, filter.cells.starts
     reduced = filter.vectors.reduced(
         rows.repeat(len(rows)), filter.vectors, np.tile(rows, len(rows))

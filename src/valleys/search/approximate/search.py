@@ -84,11 +84,9 @@ class ApproximateSearch(Search):
             )
         )
 
-    def edge_finder(
-        self, forest: Forest, outside: Outside | None = None, once: bool = False
-    ) -> EdgeFinder:
+    def edge_finder(self, forest: Forest, outside: Outside | None = None) -> EdgeFinder:
         if self._graph is None or outside:
-            return self.exact.edge_finder(forest, outside, once)
+            return self.exact.edge_finder(forest, outside)
         return Bridges(self.exact, self._graph, self._candidates, self._reach, forest)
 
     @property

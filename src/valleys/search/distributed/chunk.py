@@ -1,17 +1,17 @@
 """What a worker holds: a chunk of the points with its local search, and how the rows get there."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
+from valleys.search.distributed.residents import Residents
 from valleys.search.interface import Search
-from valleys.space.sites import Sites
 from valleys.space.space import Space
 
 
@@ -34,8 +34,9 @@ class Chunk(ABC):
 
     number: int
     space: Space
-    local: type[Search]
+    local: Callable[[Space, Job], Search]
     rows: Integers  # Where its points are in the whole.
+    residents = cast(Residents | None, None)  # Like the search, these do not travel.
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -48,8 +49,8 @@ class Chunk(ABC):
     def search(self) -> Search:
         return self.local(self.space, Job(1))
 
-    def census(self) -> tuple[Integers, Sites]:
-        return self.rows, self.search.sites
+    def census(self) -> tuple[Integers, ...]:
+        return self.rows, *self.search.sites
 
     def points(self, sites: Any) -> Any:
         return self.space.points[self.search.sites.rows[sites]]
@@ -85,9 +86,9 @@ class Division(ABC):
 
     size: int
 
-    def __init__(self, space: Space, local: type[Search]) -> None:
+    def __init__(self, space: Space, local: type[Search], sample: Any) -> None:
         # This travels to the workers, so it keeps the metric and its embedding but no points.
-        self.blank, self.local = space.part(None), local
+        self.blank, self.local = space.part(None), local.for_parts(space.part(sample))
 
     @abstractmethod
     def sort(self, points: Any) -> tuple[list[Integers], Any]:

@@ -1,7 +1,12 @@
-"""A round of Borůvka on the cluster: queries search their own chunk, and then visit the others."""
+"""A round of Borůvka on the cluster: sites search their own chunk, and then visit the others.
+
+The components at the first round are the *seeds*. They only merge, so a chunk is told once which
+seed each site has, and in each round only what has become of the seeds.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,20 +14,11 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.scheduler import Future, Tasks
 from valleys.search.distributed.chunk import Chunk, Hosts
-from valleys.search.forest import Forest, join_edges
+from valleys.search.distributed.residents import Queries, Residents, Round, Seeds, find_seeds
+from valleys.search.forest import Forest, list_queries
 from valleys.search.interface import Outside
 
 _SCOUTING = 64  # One in so many queries is a scout.
-
-
-class Queries(NamedTuple):
-    sites: Integers  # Numbered in the whole.
-    component: Integers
-    core: Floats
-    best: Floats
-
-    def take(self, some: Any) -> "Queries":
-        return Queries(*(field[some] for field in self))
 
 
 class Party(NamedTuple):
@@ -49,21 +45,17 @@ class Journey(NamedTuple):
     outlines: list[Outline]
 
 
-class Residents(NamedTuple):
-    """The state of the sites of the chunk that is searched."""
-
-    first: int
-    component: Integers
-
-
 class Answer(NamedTuple):
     edges: Records
-    sites: Integers
-    floors: Floats  # No edge into the chunk that was searched costs less from those sites.
+    sites: Integers = np.empty(0, INDEX)  # Those that came from other chunks.
+    floors: Floats = np.empty(0)  # No edge into the chunk that was searched costs less from them.
 
 
 class RemoteEdges:
-    """The client's side, which keeps a site's floors at home and abroad apart."""
+    """The client's side. It keeps the sites' floors abroad, and each chunk keeps those at home.
+
+    Each picks its queries by its own floors, so those that the caller names are not needed.
+    """
 
     def __init__(
         self,
@@ -74,70 +66,51 @@ class RemoteEdges:
         forest: Forest,
         room: int,
     ) -> None:
-        self.room = max(
-            room, np.diff(firsts).max()
-        )  # For the remote queries that one task receives.
-        self.tasks, self.chunks, self.atlases = tasks, chunks, atlases
-        self.firsts, self.forest = firsts.tolist(), forest
+        self.tasks, self.chunks, self.atlases, self.firsts = tasks, chunks, atlases, firsts.tolist()
+        # For the remote queries that one task receives.
+        self.room = int(np.clip(room, np.diff(firsts).max(), firsts[-1]))
         with tasks.running():
-            self.cores = [
-                tasks.submit(np.copy, core) for core in np.split(forest.core, firsts[1:-1])
-            ]
-            clearances = tasks.gather(
-                [tasks.submit(_clearances, *both) for both in zip(chunks, atlases, strict=True)]
-            )
-        self.home_floor = forest.floor.copy()
-        self.away_floor = np.maximum(forest.floor, np.concatenate(clearances))
+            self.seeds, clearances = [], []
+            for at, (chunk, atlas) in enumerate(zip(chunks, atlases, strict=True)):
+                own = slice(*self.firsts[at : at + 2])
+                state = own.start, forest.component[own], forest.core[own], self.room
+                self.seeds.append(tasks.submit(find_seeds, *state, place=at))
+                clearances.append(tasks.submit(_clearances, chunk, atlas, place=at))
+            self.roots = tasks.collect(attrgetter("roots"), self.seeds)
+            floor = np.concatenate(tasks.gather(clearances))
+        self.forest = forest._replace(floor=floor)
 
     def __call__(self, queries: Integers) -> list[Records]:
         with self.tasks.running():
-            edges = self._at_home(self._hopeful(queries, self.home_floor))
-            journey = self._plan(queries)
+            answers = self._ask(_search_at_home, [(at, []) for at in range(len(self.chunks))])
+            journey = self._plan(list_queries(self.forest, 0, self.firsts[-1]))
             # Where there would be more visits than sites, the edges that a few scouts find keep
             # most of the others from having to go.
-            if sum(sum(visits.values()) for _, visits in journey.outlines) > len(self.away_floor):
-                edges += self._abroad(self._plan(journey.sites[::_SCOUTING]))
-                journey = self._plan(np.delete(journey.sites, np.s_[::_SCOUTING]))
-            edges += self._abroad(journey)
-        self.forest.floor[queries] = np.minimum(self.home_floor[queries], self.away_floor[queries])
-        return edges
+            if sum(sum(visits.values()) for _, visits in journey.outlines) > self.firsts[-1]:
+                answers += self._abroad(self._plan(journey.sites[::_SCOUTING]))
+                rest = list_queries(self.forest, 0, self.firsts[-1])
+                journey = self._plan(np.setdiff1d(rest, journey.sites[::_SCOUTING], True))
+            answers += self._abroad(journey)
+        return [answer.edges for answer in answers]
 
-    def _hopeful(self, sites: Integers, floor: Floats) -> Integers:
-        best = self.forest.best[self.forest.component[sites]]
-        return sites[(self.forest.core[sites] < best) & (floor[sites] <= best)]
-
-    def _groups(self, sites: Integers) -> Iterator[tuple[int, Queries]]:
-        """Sorted sites, by their chunks."""
-        component = self.forest.component[sites]
+    def _plan(self, sites: Integers) -> Journey:
+        component, parties = self.forest.component[sites], []
         queries = Queries(sites, component, self.forest.core[sites], self.forest.best[component])
         bounds = np.searchsorted(sites, self.firsts)
         for at in np.flatnonzero(np.diff(bounds)).tolist():
-            yield at, queries.take(slice(bounds[at], bounds[at + 1]))
+            group = queries.take(slice(bounds[at], bounds[at + 1]))
+            arguments = self.chunks[at], self.atlases[at], self.firsts[at], group
+            parties.append(self.tasks.submit(_plan_visits, *arguments, place=at))
+        return Journey(sites, parties, self.tasks.collect(_outline, parties))
 
-    def _at_home(self, sites: Integers) -> list[Records]:
-        answers = self._ask(_search_at_home, self._groups(sites))
-        for answer in answers:
-            self.home_floor[answer.sites] = np.maximum(self.home_floor[answer.sites], answer.floors)
-        return [answer.edges for answer in answers]
-
-    def _plan(self, queries: Integers) -> Journey:
-        sites, submit = self._hopeful(queries, self.away_floor), self.tasks.submit
-        parties = [
-            submit(_plan_visits, self.chunks[at], self.atlases[at], self.firsts[at], group)
-            for at, group in self._groups(sites)
-        ]
-        return Journey(
-            sites, parties, self.tasks.gather([submit(_outline, each) for each in parties])
-        )
-
-    def _abroad(self, journey: Journey) -> list[Records]:
-        sites = journey.sites
+    def _abroad(self, journey: Journey) -> list[Answer]:
+        sites, floor = journey.sites, self.forest.floor
         floors = np.concatenate([np.empty(0), *(outline.floors for outline in journey.outlines)])
         answers = self._ask(_search_abroad, self._receptions(journey))
         for answer in answers:
             np.minimum.at(floors, np.searchsorted(sites, answer.sites), answer.floors)
-        self.away_floor[sites] = np.maximum(self.away_floor[sites], floors)
-        return [answer.edges for answer in answers]
+        floor[sites] = np.maximum(floor[sites], floors)
+        return answers
 
     def _receptions(self, journey: Journey) -> Iterator[tuple[int, list[Future]]]:
         """Yield each host with its parties, as many at once as it has room for."""
@@ -153,15 +126,14 @@ class RemoteEdges:
         yield from waiting.items()
 
     def _ask(self, search: Callable[..., Answer], calls: Iterable[tuple[int, Any]]) -> list[Answer]:
-        futures, component = [], self.forest.component
-        for at, queries in calls:
-            residents = Residents(self.firsts[at], component[self.firsts[at] : self.firsts[at + 1]])
-            futures.append(
-                self.tasks.submit(search, self.chunks[at], residents, self.cores[at], queries)
-            )
+        futures, forest = [], self.forest
+        for at, parties in calls:
+            roots = forest.component[self.roots[at]]
+            state = self.chunks[at], self.seeds[at], Round(roots, forest.best[roots])
+            futures.append(self.tasks.submit(search, *state, parties, place=at))
         answers = self.tasks.gather(futures)
         for edges, _, _ in answers:
-            np.minimum.at(self.forest.best, component[edges["source"]], edges["cost"])
+            np.minimum.at(forest.best, forest.component[edges["source"]], edges["cost"])
         return answers
 
 
@@ -169,15 +141,15 @@ def _clearances(chunk: Chunk, atlas: Any) -> Floats:
     return chunk.clearances(atlas)
 
 
-def _search_at_home(chunk: Chunk, residents: Residents, core: Floats, queries: Queries) -> Answer:
-    forest, sites = (
-        _local_forest(residents.component, core, queries),
-        queries.sites - residents.first,
-    )
-    edges = join_edges(chunk.search.edge_finder(forest, once=True)(sites))
-    edges["source"] += residents.first
-    edges["target"] += residents.first
-    return Answer(edges, queries.sites, forest.floor[sites])
+def _residents(chunk: Chunk, seeds: Seeds) -> Residents:
+    residents = chunk.residents
+    if residents is None or residents.seeds is not seeds:
+        residents = chunk.residents = Residents(chunk.search, seeds)
+    return residents
+
+
+def _search_at_home(chunk: Chunk, seeds: Seeds, now: Round, parties: list[Party]) -> Answer:
+    return Answer(_residents(chunk, seeds).search(now))
 
 
 def _plan_visits(chunk: Chunk, atlas: Any, first: int, queries: Queries) -> Party:
@@ -190,27 +162,12 @@ def _outline(party: Party) -> Outline:
     return Outline(party.floors, {host: len(visit.queries) for host, visit in party.hosts.items()})
 
 
-def _search_abroad(host: Chunk, residents: Residents, core: Floats, parties: list[Party]) -> Answer:
+def _search_abroad(host: Chunk, seeds: Seeds, now: Round, parties: list[Party]) -> Answer:
     arrivals = []
     for party in parties:
         some, floors = party.hosts[host.number]
         arrivals.append((party.points[some], floors, *party.queries.take(some)))
     points, floors, *fields = map(np.concatenate, zip(*arrivals, strict=True))
     remote = Queries(*fields)
-    component = np.append(residents.component, remote.component)
-    forest = _local_forest(component, np.append(core, remote.core), remote)
-    find = host.search.edge_finder(forest, Outside(points, floors), once=True)
-    edges = join_edges(find(np.arange(len(core), len(component), dtype=INDEX)))
-    names = np.append(residents.first + np.arange(len(core), dtype=INDEX), remote.sites)
-    edges["source"], edges["target"] = names[edges["source"]], names[edges["target"]]
-    return Answer(edges, remote.sites, forest.floor[len(core) :])
-
-
-def _local_forest(component: Integers, core: Floats, queries: Queries) -> Forest:
-    """Name each component by one of its sites that are here."""
-    # This spans the whole, but pages that are never touched cost nothing.
-    roots, best = np.empty(component.max() + 1, INDEX), np.zeros(len(core))
-    roots[component] = np.arange(len(core), dtype=INDEX)
-    best[roots[queries.component]] = queries.best
-    # An array that came over the wire may be read-only, for which the kernels would compile anew.
-    return Forest(roots[component], core.copy(), core.copy(), best)
+    edges, floors = _residents(host, seeds).receive(now, remote, Outside(points, floors))
+    return Answer(edges, remote.sites, floors)

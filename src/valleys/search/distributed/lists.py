@@ -1,11 +1,12 @@
 """The tasks that find neighbours: in a query's home chunk, and then in the other chunks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.runtime.arrays import INDEX, Floats, Integers, Records, read_only
+from valleys.runtime.kernel import inline, kernel
 from valleys.search.distributed.chunk import Chunk, Hosts
 from valleys.search.distributed.runs import STRIDE, count_parts
 from valleys.search.forest import EDGE, join_edges
@@ -32,10 +33,11 @@ class Found(NamedTuple):
 class Party(NamedTuple):
     """The queries of one group that must also look in other chunks."""
 
-    owners: Integers
+    owners: Integers  # Which of the lists found at home are theirs.
     points: Any
     bounds: Floats
     hosts: Hosts
+    entries_left: int  # In the lists of those that stay.
 
 
 class Side(NamedTuple):
@@ -46,91 +48,81 @@ class Side(NamedTuple):
     shortcuts: Records = np.empty(0, EDGE)  # With their lengths as costs.
 
 
-def at_home(chunk: Chunk, question: Question, points: Any) -> Found:
+def at_home(chunk: Chunk, question: Question, points: Any) -> Neighbours:
     """Search one chunk from some points, or with None from its own sites."""
     queries = None if points is None else Space(points, chunk.space.metric)
-    blocks = chunk.search.neighbour_blocks(question.wanted, question.radius, queries)
-    lists = _join_within(blocks, question.budget)
+    tally, parts = Tally(question.budget), []
+    for block in chunk.search.neighbour_blocks(question.wanted, question.radius, queries):
+        tally.add(len(block.sites))
+        parts.append(block)
+    return join_neighbours(parts)
+
+
+def search_chunk(chunk: Chunk, question: Question, points: Any) -> Found:
+    return _as_found(chunk, question, at_home(chunk, question, points))
+
+
+def _as_found(chunk: Chunk, question: Question, lists: Neighbours) -> Found:
     sites = lists.sites + INDEX(question.firsts[chunk.number])
     return Found(lists._replace(sites=sites), chunk.search.sites.units.take(lists.sites))
 
 
-def plan_visits(chunk: Chunk, question: Question, atlas: Any, points: Any, home: Found) -> Party:
+def plan_visits(
+    chunk: Chunk, question: Question, atlas: Any, points: Any, home: Neighbours
+) -> Party:
     """Find the chunks that may hold a neighbour as near as those found at home."""
-    owners, bounds = home.lists.owners, np.minimum(home.lists.radii, question.radius)
     if points is None:
-        on_rim = chunk.clearances(atlas) <= bounds
-        owners, bounds = owners[on_rim], bounds[on_rim]
-    points = chunk.points(owners) if points is None else points[owners]
-    return Party(owners, points, bounds, chunk.hosts(atlas, points, None, bounds))
+        clearances = chunk.clearances(atlas)
+        owners = np.flatnonzero((clearances <= home.radii) & (clearances <= question.radius))
+        points = chunk.points(owners)
+    else:
+        owners, points = np.arange(len(points)), points[home.owners]
+    bounds = np.minimum(home.radii[owners], question.radius)
+    left = len(home.sites) - int((home.starts[owners + 1] - home.starts[owners]).sum())
+    return Party(
+        owners.astype(INDEX), points, bounds, chunk.hosts(atlas, points, None, bounds), left
+    )
+
+
+def set_out(chunk: Chunk, question: Question, party: Party, home: Neighbours) -> Found:
+    """What a party knows from home."""
+    return _as_found(chunk, question, home.take(party.owners)._replace(owners=party.owners))
 
 
 def abroad(host: Chunk, question: Question, party: Party) -> Found:
     queries = party.hosts[host.number].queries
-    lists, units = at_home(
-        host, question._replace(radius=party.bounds[queries].max()), party.points[queries]
-    )
+    question = question._replace(radius=party.bounds[queries].max())
+    lists, units = search_chunk(host, question, party.points[queries])
     return Found(lists._replace(owners=party.owners[queries[lists.owners]]), units)
 
 
-def meet(one: Chunk, question: Question, other: Chunk, radii: Sequence[Floats]) -> list[Side]:
+def meet(one: Chunk, question: Question, other: Chunk, radii: list[Floats]) -> list[Side]:
     """Search two runs from each other in one pass, given their sites' radii at home."""
-    firsts, limits, split = question.firsts, np.concatenate(radii), len(radii[0])
-    lists, units, gaps, shortcuts = one.local.meet(
-        (one.space, other.space),
-        question.wanted,
-        question.radius,
-        limits,
-        STRIDE,
-        count_parts(len(firsts) - 1),
+    firsts, sides = question.firsts, []
+    meetings = one.search.meet(
+        other.search, question.wanted, question.radius, radii, STRIDE, count_parts(len(firsts) - 1)
     )
-    owners = lists.owners.repeat(lists.lengths)
-    names = np.r_[
-        firsts[one.number] : firsts[one.number + 1], firsts[other.number] : firsts[other.number + 1]
-    ].astype(INDEX)
-    shortcuts["source"], shortcuts["target"] = (
-        names[shortcuts["source"]],
-        names[shortcuts["target"]],
-    )
-
-    def found_by(is_second: bool) -> Found:
-        is_across = ((owners >= split) == is_second) & ((lists.sites >= split) != is_second)
-        sites, own = lists.sites[is_across], owners[is_across] - split * is_second
-        # Merging needs no more than an owner for each entry, so each makes a list of its own.
-        radii, starts = np.empty(len(own)), np.arange(len(own) + 1)
-        entries = Neighbours(own, radii, starts, names[sites], lists.distances[is_across])
-        return Found(entries, units[sites])
-
-    return [Side(found_by(False), gaps[0], shortcuts), Side(found_by(True), gaps[1])]
+    for guest, host, (lists, gaps, shortcuts) in zip(
+        (one, other), (other, one), meetings, strict=True
+    ):
+        shortcuts["source"] += firsts[guest.number]
+        shortcuts["target"] += firsts[host.number]
+        sides.append(Side(_as_found(host, question, lists), gaps, shortcuts))
+    return sides
 
 
 def merge(question: Question, parts: Sequence[Found]) -> Found:
-    """Add to the first part, which has a list for every query, what the others found."""
-    known, news = _in_order(parts[0]), parts[1:]
-    is_touched = np.zeros(len(known.lists.owners), bool)
-    for lists, _ in news:
-        is_touched[lists.owners] = True
-    touched = np.flatnonzero(is_touched)
-    if not len(touched):
-        return known
-    settled = _settle_together(question, touched, [_take(known, touched), *news])
-    Tally(question.budget).add(len(settled.units))
-
-    # Most lists are as they were, and masks move those several times faster than settling does.
-    radii, lengths = known.lists.radii.copy(), known.lists.lengths
-    stays = np.repeat(~is_touched, lengths)
-    radii[touched], lengths[touched] = settled.lists.radii, settled.lists.lengths
-    is_new = np.repeat(is_touched, lengths)
-
-    def splice(old: Any, new: Any) -> Any:
-        both = np.empty(len(is_new), old.dtype)
-        both[~is_new], both[is_new] = old[stays], new
-        return both
-
-    sites, distances = map(splice, known.lists[-2:], settled.lists[-2:])
-    starts = np.cumulative_sum(lengths, include_initial=True)
-    lists = Neighbours(known.lists.owners, radii, starts, sites, distances)
-    return Found(lists, splice(known.units, settled.units))
+    """Add to the first part, which has the lists of all the owners in order, what others found."""
+    lists = join_neighbours([part.lists for part in parts])
+    units = np.concatenate([part.units for part in parts])
+    owners, by_entry = parts[0].lists.owners, lists.owners.repeat(lists.lengths)
+    entries = np.argsort(by_entry, kind="stable").astype(INDEX)
+    starts = np.append(np.searchsorted(by_entry[entries], owners), len(entries))
+    # Entries stand in for sites, since the weights are known by entry.
+    candidates = owners.astype(INDEX), starts, entries, lists.distances[entries]
+    kept = settle(*candidates, units, question.wanted, question.radius)
+    Tally(question.budget).add(len(kept.sites))
+    return Found(kept._replace(sites=lists.sites[kept.sites]), units[kept.sites])
 
 
 def absorb(
@@ -145,31 +137,32 @@ def absorb(
     return Side(found, atlas, join_edges(shortcuts))
 
 
-def _in_order(found: Found) -> Found:
-    owners = found.lists.owners
-    return found if (np.diff(owners) > 0).all() else _take(found, owners.argsort())
+def splice(home: Neighbours, first: int, returned: Neighbours, entry: int, out: Neighbours) -> None:
+    """Write a group's lists from some entry on: those from home, or for its party the new ones."""
+    # Arrays that came over the wire may be read-only, and one kind of argument compiles once.
+    home, returned = (Neighbours._make(map(read_only, lists)) for lists in (home, returned))
+    out.owners[:] = out.owners[home.owners]
+    _splice(home, first, returned, entry, out)
 
 
-def _take(found: Found, chosen: Integers) -> Found:
-    return Found(found.lists.take(chosen), found.units[found.lists.entries(chosen)])
+@kernel
+def _splice(
+    home: Neighbours, first: int, returned: Neighbours, entry: int, out: Neighbours
+) -> None:
+    done = 0
+    for owner in range(len(home.owners)):
+        if done < len(returned.owners) and returned.owners[done] == owner:
+            out.radii[owner], entry = returned.radii[done], _copy(returned, done, 0, out, entry)
+            done += 1
+        else:
+            out.radii[owner], entry = home.radii[owner], _copy(home, owner, first, out, entry)
+        out.starts[owner + 1] = entry
 
 
-def _settle_together(question: Question, owners: Integers, parts: Sequence[Found]) -> Found:
-    """One list for each of the sorted owners, from their lists in different chunks."""
-    lists = join_neighbours([part.lists for part in parts])
-    units = np.concatenate([part.units for part in parts])
-    by_entry = lists.owners.repeat(lists.lengths)
-    entries = np.argsort(by_entry, kind="stable").astype(INDEX)
-    starts = np.append(np.searchsorted(by_entry[entries], owners), len(entries))
-    # Entries stand in for sites, since the weights are known by entry.
-    candidates = owners.astype(INDEX), starts, entries, lists.distances[entries]
-    kept = settle(*candidates, units, question.wanted, question.radius)
-    return Found(kept._replace(sites=lists.sites[kept.sites]), units[kept.sites])
-
-
-def _join_within(blocks: Iterable[Neighbours], budget: int) -> Neighbours:
-    tally, parts = Tally(budget), []
-    for block in blocks:
-        tally.add(len(block.sites))
-        parts.append(block)
-    return join_neighbours(parts)
+@inline
+def _copy(lists: Neighbours, number: int, first: int, out: Neighbours, entry: int) -> int:
+    for source in range(lists.starts[number], lists.starts[number + 1]):
+        out.sites[entry] = first + lists.sites[source]
+        out.distances[entry] = lists.distances[source]
+        entry += 1
+    return entry

@@ -45,7 +45,7 @@ class Region(Chunk):
 
 class Regions(Division):
     def __init__(self, space: Space, local: type[Search], sample: Any, wanted: int) -> None:
-        super().__init__(space, local)
+        super().__init__(space, local, sample)
         coordinates = np.unique(space.embedded.coordinates(sample), axis=0)
         self._cut = boxes.choose_cuts(coordinates, wanted)
         far = np.full(coordinates.shape[1], np.inf)

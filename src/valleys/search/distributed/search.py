@@ -2,7 +2,8 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import combinations, pairwise
 from operator import attrgetter
 from typing import Any, ClassVar
@@ -30,6 +31,7 @@ from valleys.space.sites import Sites
 from valleys.space.space import Space
 
 _SAMPLE_PER_CHUNK = 256  # Evens the chunks to within about a tenth.
+_SPARE_SAMPLE = 2048  # Evens a few chunks better.
 _SAMPLE_CELLS = 1 << 21
 _CHUNKS_IN_MEMORY = 24  # A task holds several copies of two chunks, beside what its worker keeps.
 _FAN_IN = 8  # Answers that are merged at once. More would pile up in the workers' memory.
@@ -57,8 +59,8 @@ class DaskSearch(Search):
         with self.tasks.running():
             self.division = self.divide()
             self.chunks = self._deal()
-            censuses = self.collect(Chunk.census, self.chunks, "Partitioning")
-            self.firsts = np.cumsum([0, *(sites.size for _, sites in censuses)])
+            censuses = self.tasks.collect(Chunk.census, self.chunks, "Partitioning")
+            self.firsts = np.cumsum([0, *(len(census[1]) for census in censuses)])
             self.atlases = self.first_atlases()
         self.sites = _join_sites(censuses, len(space))
 
@@ -79,15 +81,9 @@ class DaskSearch(Search):
         row_bytes = self.space.points.shape[1] * self.space.points.dtype.itemsize + 100
         return max(1, self.tasks.thread_bytes // (row_bytes * _CHUNKS_IN_MEMORY))
 
-    def collect(
-        self, part: Callable[[Any], Any], futures: Sequence[Future], title: str = ""
-    ) -> list[Any]:
-        """Fetch some part of each result, and leave the rest on the workers."""
-        return self.tasks.gather([self.tasks.submit(part, future) for future in futures], title)
-
     def _deal(self) -> list[Future]:
         """Move the rows from the user's blocks into our chunks, from worker to worker."""
-        from dask import delayed
+        from dask import annotate, delayed
 
         points, weights, size = self.space.points, self.space.weights, self.division.size
         division = delayed(self.division, traverse=False)
@@ -98,66 +94,82 @@ class DaskSearch(Search):
             )
             for block, (first, stop) in zip(points.to_delayed().ravel(), spans, strict=True)
         ]
-        assemble = delayed(Division.assemble)
-        return self.tasks.start(
-            [assemble(division, at, [parts[at] for parts in pieces]) for at in range(size)]
-        )
+        chunks = []
+        for at in range(size):
+            own = [parts[at] for parts in pieces]
+            with annotate(**self.tasks.preference(at)):
+                chunks.append(delayed(Division.assemble)(division, at, own))
+        return self.tasks.start(chunks)
 
     def find_neighbours(
         self, count: int, radius: float, queries: range | Space, lean: bool
     ) -> Neighbours:
         question = Question(count, radius, self.edge_budget(count), self.firsts)
         expected = len(queries) * self.expected_length(count) if radius == np.inf else 0
-        tally = Tally(question.budget, expected)
         with self.tasks.running():
-            owners, groups = self._group(queries)
-            parts = self.collect(attrgetter("lists"), self.answer(question, groups), "Neighbours")
-        tally.add(sum(len(part.sites) for part in parts))
-        return join_neighbours(parts)._replace(owners=owners)
+            return self.answer(question, queries, Tally(question.budget, expected))
 
-    def _group(self, queries: range | Space) -> tuple[Integers, dict[int, Any]]:
-        """The queries in the order of their answers, and their points by home chunk.
-
-        None stands for a chunk's own sites, when all the sites ask.
-        """
-        if queries == range(self.sites.size):
-            return self.all_sites, dict.fromkeys(range(len(self.chunks)))
+    def _group(self, queries: range | Space) -> dict[int, tuple[Integers, Any]]:
+        """By home chunk, its queries and their points, which are None if all the sites ask."""
         if isinstance(queries, Space):
             rows, _ = self.division.sort(queries.points)
-            groups = {at: queries.points[some] for at, some in enumerate(rows) if len(some)}
-            return np.concatenate(rows), groups
+            return {at: (some, queries.points[some]) for at, some in enumerate(rows) if len(some)}
         groups = {}
         for at, (first, last) in enumerate(pairwise(self.firsts)):
-            start, stop = np.clip([queries.start, queries.stop], first, last) - first
-            if start < stop:
-                groups[at] = self.tasks.submit(
-                    Chunk.points, self.chunks[at], np.arange(start, stop)
+            start, stop = np.clip([queries.start, queries.stop], first, last)
+            if len(owners := self.all_sites[start:stop]):
+                ask = partial(self.tasks.submit, Chunk.points, self.chunks[at], place=at)
+                groups[at] = (
+                    owners,
+                    None if len(queries) == self.sites.size else ask(owners - first),
                 )
-        return self.all_sites[queries.start : queries.stop], groups
+        return groups
 
-    def answer(self, question: Question, groups: dict[int, Any]) -> list[Future]:
-        """Start the tasks that end in each group's lists."""
+    def answer(self, question: Question, queries: range | Space, tally: Tally) -> Neighbours:
+        """Each query searches its home chunk, and a party of them visits the others."""
+        tasks, groups, homes, parties = self.tasks, self._group(queries), [], []
+        for at, (_, points) in groups.items():
+            arguments = self.chunks[at], question, self.atlases[at], points
+            homes.append(tasks.submit(lists.at_home, self.chunks[at], question, points, place=at))
+            parties.append(tasks.submit(lists.plan_visits, *arguments, homes[-1], place=at))
+        hosts, left = zip(*tasks.collect(_outline, parties, "Neighbours"), strict=True)
+        journeys = map(partial(self._travel, question), groups, parties, homes, hosts)
+        returned = tasks.collect(attrgetter("lists"), list(journeys), "Neighbours")
+
+        entries = np.cumsum([0, *np.add(left, [len(part.sites) for part in returned])]).tolist()
+        tally.add(entries[-1])
+        spans = np.cumsum([0, *(len(owners) for owners, _ in groups.values())])
+        owners = np.concatenate([owners for owners, _ in groups.values()])
+        radii, starts = np.empty(len(owners)), np.zeros(len(owners) + 1, np.int64)
+        out = Neighbours(owners, radii, starts, np.empty(entries[-1], INDEX), np.empty(entries[-1]))
+        firsts = self.firsts[list(groups)].tolist()
+
+        def fetch(group: int, _: int) -> None:
+            own = slice(*spans[group : group + 2])
+            home = Neighbours(*tasks.collect(tuple, [homes[group]])[0])
+            part = Neighbours(owners[own], radii[own], starts[own.start :], *out[3:])
+            lists.splice(home, firsts[group], returned[group], entries[group], part)
+
+        # Group by group, so that neither the scheduler nor the client holds all the lists twice.
+        self.job.map(fetch, len(groups), 1)
+        is_in_order = isinstance(queries, Space) or len(queries) == self.sites.size
+        return out if is_in_order else out.take(owners.argsort())
+
+    def _travel(
+        self, question: Question, at: int, party: Future, home: Future, hosts: list[int]
+    ) -> Future:
+        """Start the tasks that end in a party's lists."""
         submit, chunks = self.tasks.submit, self.chunks
-        homes, parties, answers = [], [], []
-        for at, points in groups.items():
-            homes.append(submit(lists.at_home, chunks[at], question, points))
-            parties.append(
-                submit(lists.plan_visits, chunks[at], question, self.atlases[at], points, homes[-1])
-            )
-        plans = self.collect(_list_hosts, parties, "Neighbours")
-        for found, party, hosts in zip(homes, parties, plans, strict=True):
-            for start in range(0, max(1, len(hosts)), _FAN_IN):
-                visits = [
-                    submit(lists.abroad, chunks[at], question, party)
-                    for at in hosts[start : start + _FAN_IN]
-                ]
-                found = submit(lists.merge, question, [found, *visits])
-            answers.append(found)
-        return answers
+        found = submit(lists.set_out, chunks[at], question, party, home, place=at)
+        for start in range(0, len(hosts), _FAN_IN):
+            visits = [
+                submit(lists.abroad, chunks[host], question, party, place=host)
+                for host in hosts[start : start + _FAN_IN]
+            ]
+            found = submit(lists.merge, question, [found, *visits])
+        return found
 
-    def edge_finder(
-        self, forest: Forest, outside: Outside | None = None, once: bool = False
-    ) -> EdgeFinder:
+    def edge_finder(self, forest: Forest, outside: Outside | None = None) -> EdgeFinder:
         return RemoteEdges(
             self.tasks, self.chunks, self.atlases, self.firsts, forest, self.rows_in_memory
         )
@@ -171,16 +183,17 @@ class RegionSearch(DaskSearch):
     """For few columns. The work is about linear in the rows."""
 
     name, abilities, local = "tree on Dask", Ability.EDGES | Ability.LINEAR, TreeSearch
-    _MOST_ROWS = 400_000  # Keeps a task to about a second.
+    _MOST_ROWS = 1_000_000  # Keeps a task to seconds.
 
     def divide(self) -> Division:
         rows = min(self._MOST_ROWS, self.rows_in_memory)
-        wanted = max(2 * self.tasks.threads, math.ceil(len(self.space) / rows))
-        sample = sample_rows(self.space.points, wanted * _SAMPLE_PER_CHUNK)
+        threads = self.tasks.threads  # Each gets equally many.
+        wanted = threads * math.ceil(len(self.space) / (rows * threads))
+        sample = sample_rows(self.space.points, wanted * _SAMPLE_PER_CHUNK + _SPARE_SAMPLE)
         return Regions(self.space, self.local, sample, wanted)
 
     def first_atlases(self) -> list[Any]:
-        corners = zip(*self.collect(Region.box, self.chunks), strict=True)
+        corners = zip(*self.tasks.collect(Region.box, self.chunks), strict=True)
         return [Box(*map(np.stack, corners))] * len(self.chunks)
 
 
@@ -196,7 +209,7 @@ class RunSearch(DaskSearch):
         points = self.space.points
         wanted = min(math.ceil(len(points) / self._ROWS), self._MOST_CHUNKS)
         # Each thread gets a few pairs. More would even the load, but each pair has its cost.
-        wanted = max(wanted, math.ceil(math.sqrt(12 * self.tasks.threads)))
+        wanted = max(wanted, math.ceil(math.sqrt(8 * self.tasks.threads)))
         wanted = max(wanted, math.ceil(len(points) / self.rows_in_memory))
         # Of long rows the client takes fewer, and the chunks are a little less even.
         size = max(wanted * _SAMPLE_PER_CHUNK // 4, _SAMPLE_CELLS // points.shape[1])
@@ -204,11 +217,10 @@ class RunSearch(DaskSearch):
         return Runs(self.space, self.local, sample, wanted)
 
     def first_atlases(self) -> list[Any]:
-        return [self.tasks.submit(Run.blank_atlas, run, len(self.chunks)) for run in self.chunks]
+        submit, count = self.tasks.submit, len(self.chunks)
+        return [submit(Run.blank_atlas, run, count, place=at) for at, run in enumerate(self.chunks)]
 
-    def edge_finder(
-        self, forest: Forest, outside: Outside | None = None, once: bool = False
-    ) -> EdgeFinder:
+    def edge_finder(self, forest: Forest, outside: Outside | None = None) -> EdgeFinder:
         """Start each round from the shortcuts. The nearer its bounds, the fewer sites travel."""
         find = super().edge_finder(forest)
         with self.tasks.running():
@@ -222,11 +234,14 @@ class RunSearch(DaskSearch):
 
         return find_from_shortcuts
 
-    def answer(self, question: Question, groups: dict[int, Any]) -> list[Future]:
-        if any(points is not None for points in groups.values()):
-            return super().answer(question, groups)
+    def answer(self, question: Question, queries: range | Space, tally: Tally) -> Neighbours:
+        if queries != range(self.sites.size):
+            return super().answer(question, queries, tally)
         submit, chunks = self.tasks.submit, self.chunks
-        homes = [submit(lists.at_home, chunk, question, None) for chunk in chunks]
+        homes = [
+            submit(lists.search_chunk, chunk, question, None, place=at)
+            for at, chunk in enumerate(chunks)
+        ]
         radii = [submit(attrgetter("lists.radii"), home) for home in homes]
         known = [submit(lists.Side, *both) for both in zip(homes, self.atlases, strict=True)]
         waiting: list[list[Any]] = [[] for _ in chunks]
@@ -248,21 +263,20 @@ class RunSearch(DaskSearch):
         self.tasks.watch(steps, "Pairs of chunks")
         self._shortcuts = [submit(attrgetter("shortcuts"), side) for side in known]
         self.atlases = [submit(attrgetter("gaps"), side) for side in known]
-        return [submit(attrgetter("found"), side) for side in known]
+        parts = self.tasks.collect(attrgetter("found.lists"), known, "Neighbours")
+        tally.add(sum(len(part.sites) for part in parts))
+        return join_neighbours(parts)._replace(owners=self.all_sites)
 
 
-def _list_hosts(party: lists.Party) -> list[int]:
-    return list(party.hosts)
+def _outline(party: lists.Party) -> tuple[list[int], int]:
+    return list(party.hosts), party.entries_left
 
 
-def _join_sites(censuses: list[tuple[Integers, Sites]], count: int) -> Sites:
-    next_row = np.full(count, -1, INDEX)
-    for rows, sites in censuses:
-        has_next = sites.next_row >= 0
-        next_row[rows[has_next]] = rows[sites.next_row[has_next]]
-    return Sites(
-        np.concatenate([rows[sites.rows] for rows, sites in censuses]),
-        np.concatenate([sites.copies for _, sites in censuses]),
-        np.concatenate([sites.units for _, sites in censuses]),
-        next_row,
-    )
+def _join_sites(censuses: list[tuple[Integers, ...]], count: int) -> Sites:
+    next_row, parts = np.full(count, -1, INDEX), []
+    for rows, lowest, copies, units, following in censuses:
+        has_next = np.flatnonzero(following >= 0)
+        next_row[rows[has_next]] = rows[following[has_next]]
+        parts.append((rows.take(lowest), copies, units))
+    rows, copies, units = map(np.concatenate, zip(*parts, strict=True))
+    return Sites(rows, copies, units, next_row)

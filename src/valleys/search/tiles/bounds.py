@@ -51,16 +51,16 @@ class ErrorBound(NamedTuple):
 
     def cutoffs(self, rule: Rule, distances: Floats) -> Bounds:
         """For each distance, a number above the bounds of all pairs that are no further apart."""
-        out = np.empty(len(distances), np.float32)
-        _fill_cutoffs(rule.plain, self.unit, distances, out)
+        out = np.empty(distances.shape, np.float32)
+        _fill_cutoffs(rule.plain, self.unit, distances.ravel(), out.ravel())
         return out
 
     def distances(self, rule: Rule, bounds: Bounds) -> Floats:
         """For each bound, a distance below those of all pairs whose bounds are no lower."""
         with np.errstate(over="ignore"):
             reduced = (bounds.astype(float) * (1 - 16 * ROUNDING) - 2.0**-124).clip(0) / self.unit
-        finish_all(rule.plain, reduced)
-        return reduced
+        finish_all(rule.plain, distances := reduced.ravel())
+        return distances.reshape(bounds.shape)
 
     def floors(self, rule: Rule, distances: Floats) -> Bounds:
         """For each distance, a number below its own cutoff and those of all longer ones."""

@@ -12,6 +12,7 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
+from valleys.runtime.simd import smaller
 from valleys.search.tiles.bounds import Bounds, power_of
 from valleys.search.tiles.panels import Panels
 from valleys.search.tiles.pivots import group_rows, middles, nearest_in_runs, sorted_by
@@ -26,14 +27,16 @@ _SLACK = 2.0**-16  # Far more than exact distances and float32 floors are rounde
 
 
 class Cells:
-    def __init__(self, count: int) -> None:
-        self.span = _span_for(count)
+    def __init__(self, count: int, span: int = 0) -> None:
+        self.span = span or _span_for(count)
         self.size, self.count = self.span * PANEL, count
         self.starts = np.arange(0, count, self.size)
         self.floors = np.zeros((len(self.starts), len(self.starts)), np.float32)
 
-    def floors_from(self, queries: Integers, component_mask: ComponentMask) -> Bounds:
-        """The floors for some sites, from anywhere, when they are put into cells of their own."""
+    def floors_from(
+        self, floors: Bounds, queries: Integers, component_mask: ComponentMask
+    ) -> Bounds:
+        """The floors of some queries in cells of their own. Each is a row of the given floors."""
         # The cells that lie wholly within a query's own component are out of its reach.
         own: Integers = np.zeros(len(queries), INDEX)
         owners = np.full(len(self.starts), -1, INDEX)
@@ -42,8 +45,38 @@ class Cells:
             lowest = np.minimum.reduceat(components, self.starts)
             np.copyto(owners, lowest, where=lowest == np.maximum.reduceat(components, self.starts))
         out = np.full((-(-len(queries) // self.size), len(owners)), np.inf, np.float32)
-        _lower_floors(self.floors, queries // self.size, own, owners, self.size, out)
+        _lower_floors(floors, queries.astype(INDEX), own, owners, self.size, out)
         return out
+
+    def least_by_cell(self, floors: Bounds) -> Bounds:
+        """Turn columns for equal parts of the sites into one for each cell."""
+        starts, _ = part_spans(self.count, floors.shape[1])
+        ends = self.starts, np.minimum(self.starts + self.size, self.count) - 1
+        first, last = starts.searchsorted(ends, side="right") - 1
+        return least_over(floors, first, last + 1)
+
+
+def part_spans(count: int, parts: int) -> tuple[Integers, Integers]:
+    """Cut a range into so many parts. In a short range they overlap, so that none is empty."""
+    cuts = np.arange(parts + 1) * count // parts
+    return cuts[:-1], np.maximum(cuts[1:], cuts[:-1] + 1)
+
+
+def least_over(floors: Bounds, starts: Integers, stops: Integers, size: int = 1) -> Bounds:
+    """Each row's least floor in some spans of items, of which a column stands for ``size``."""
+    out = np.empty((len(floors), len(starts)), np.float32)
+    _least_over(np.ascontiguousarray(floors), starts // size, -(-stops // size), out)
+    return out
+
+
+@kernel
+def _least_over(floors: Bounds, starts: Integers, stops: Integers, out: Bounds) -> None:
+    for row in range(len(out)):
+        for span in range(len(starts)):
+            least = floors[row, starts[span]]
+            for column in range(starts[span] + 1, stops[span]):
+                least = smaller(least, floors[row, column])
+            out[row, span] = least
 
 
 @kernel

@@ -1,8 +1,10 @@
 """The cheapest edges between components, for Borůvka's rounds, from shortlists."""
 
+from typing import Any
+
 import numpy as np
 
-from valleys.runtime.arrays import Flags, Floats, Integers, Records
+from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.search.forest import Forest, join_edges, offer_edges
 from valleys.search.gathering import Tally
@@ -24,20 +26,20 @@ class TileEdges:
         forest: Forest,
         tally: Tally,
         job: Job,
-        once: bool,
+        outside: Any = None,
     ) -> None:
-        self.filter, self.lists, self.forest, self.tally, self.job = (
-            filter,
-            lists,
-            forest,
-            tally,
-            job,
-        )
-        self.once = once
+        self.filter, self.lists, self.forest = filter, lists, forest
+        self.tally, self.job = tally, job
+        # Where the queries' coordinates are. Outside points are numbered after the sites.
+        self.vectors, self.rows = filter.vectors, filter.sites.rows
+        if outside is not None:
+            self.vectors = filter.vectors.like(outside)
+            self.rows = np.append(self.rows, np.arange(len(outside), dtype=INDEX))
 
     def __call__(self, queries: Integers) -> list[Records]:
         edges, floor = self._search(queries), self.forest.floor
-        if self.once:
+        if self.vectors is not self.filter.vectors:
+            # Their lists are not kept, so what those show goes to the floors.
             floor[queries] = np.maximum(floor[queries], self._floors(queries))
         return edges
 
@@ -87,9 +89,7 @@ class TileEdges:
             of_lists=padded(self.forest.component[queries])
         )
         needed = filter.cutoffs(self._best(queries))
-        lists = filter.shortlist(
-            filter.vectors, filter.sites.rows[queries], needed, room, component_mask
-        )
+        lists = filter.shortlist(self.vectors, self.rows[queries], needed, room, component_mask)
         if lists.room == kept.room:
             for old, new in zip(kept, lists, strict=True):
                 old[queries] = new[: len(queries)]
@@ -116,8 +116,9 @@ class TileEdges:
         return join_edges([first, self._measure(sources[is_open], targets[is_open])])
 
     def _measure(self, sources: Integers, targets: Integers) -> Records:
-        vectors, rows = self.filter.vectors, self.filter.sites.rows
-        lengths = vectors.distances(rows[sources], vectors, rows[targets])
+        lengths = self.vectors.distances(
+            self.rows[sources], self.filter.vectors, self.rows[targets]
+        )
         edges = offer_edges(self.forest, sources, targets, lengths)
         self.tally.add(len(edges))
         return edges

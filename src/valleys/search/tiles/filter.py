@@ -49,6 +49,10 @@ class CandidateFilter(ABC):
     def shortlist_all(self, cutoffs: Bounds, room: int, job: Job) -> Shortlists:
         """Make the shortlists of all the sites."""
 
+    def knowing(self, floors: Floats) -> "CandidateFilter":
+        """This filter for outside rows that have these floors for equal parts of the sites."""
+        return self
+
     def cutoffs(self, distances: Floats) -> Bounds:
         return self.error_bound.cutoffs(self.vectors.embedding.rule, distances)
 

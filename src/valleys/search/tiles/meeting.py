@@ -1,152 +1,119 @@
 """The tiles for a part of the rows, and between two parts."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from valleys.runtime.arrays import Floats, Integers, Records
+from valleys.runtime.arrays import INDEX, Floats, Records
 from valleys.runtime.job import Job
-from valleys.search.forest import EDGE, Forest
-from valleys.search.interface import EdgeFinder, Meeting, Neighbours, Outside
+from valleys.search.forest import EDGE
+from valleys.search.gathering import Tally
+from valleys.search.interface import Meeting, Search
+from valleys.search.tiles.bounds import Bounds
+from valleys.search.tiles.cells import Cells, least_over, part_spans
 from valleys.search.tiles.dense import DenseFilter
-from valleys.search.tiles.search import TileSearch
+from valleys.search.tiles.nearest import Nearest
+from valleys.search.tiles.panels import join_panels
+from valleys.search.tiles.quantiser import SAMPLE, Quantiser, fit_quantiser
+from valleys.search.tiles.search import MOST_KEPT_ROOM, TileSearch
+from valleys.search.tiles.shortlists import Shortlists, make_shortlists
+from valleys.search.tiles.triangle import sweep_triangle
+from valleys.space.pairs import DenseVectors
 from valleys.space.space import Space
 
 _CELLS_PER_SHORTCUT = 8
-_ORDERED = partial(DenseFilter, is_grouped=True)
 
 
 class RunTiles(TileSearch):
     """For a *run*: rows in an order in which those that are alike lie together.
 
-    The sites stay in that order, so no machine's rounding can change their numbers.
-    """
-
-    def __init__(self, space: Space, job: Job) -> None:
-        super().__init__(space, job, _ORDERED)
-
-    def edge_finder(
-        self, forest: Forest, outside: Outside | None = None, once: bool = False
-    ) -> EdgeFinder:
-        if outside is None:
-            return super().edge_finder(forest, once=once)
-        sides = _Sides(self.space, self.space.part(outside.points))
-        sides.raise_floors(outside.floors)
-        return sides.edge_finder(forest, once=once)
-
-    @classmethod
-    def meet(
-        cls,
-        spaces: tuple[Space, Space],
-        count: int,
-        radius: float,
-        limits: Floats,
-        stride: int,
-        parts: int,
-    ) -> Meeting:
-        sides = _Sides(*spaces)
-        lists = sides.neighbours_within(count, radius, limits)
-        return Meeting(
-            lists, sides.sites.units, sides.floors_across(stride, parts), sides.shortcuts()
-        )
-
-
-class _Sides(TileSearch):
-    """The sites of a run, and from ``split`` on some others. It looks from each side at the other.
-
-    A few pairs from one side may be found as well.
+    The sites stay in that order, so no machine's rounding can change their numbers. All the runs
+    of one space have the same quantiser, so two can meet without being packed again.
     """
 
     filter: DenseFilter
 
-    def __init__(self, run: Space, other: Space) -> None:
-        sides = run, other
-        weights = [np.ones(len(side)) if side.weights is None else side.weights for side in sides]
-        points = np.concatenate([side.points for side in sides])
-        both = run.part(points, np.concatenate(weights))
-        super().__init__(both, Job(1), _ORDERED)
-        self.split, cells = int(np.searchsorted(self.sites.rows, len(run))), self.filter.cells
-        # One cell may hold sites of both sides, and is then in neither of these.
-        self._before, self._after = self.split // cells.size, math.ceil(self.split / cells.size)
-        cells.floors[: self._before, : self._before] = np.inf
-        cells.floors[self._after :, self._after :] = np.inf
+    @classmethod
+    def for_parts(cls, sample: Space) -> Callable[[Space, Job], Search]:
+        vectors = DenseVectors(sample.points, sample.embedded)
+        return partial(cls, quantiser=fit_quantiser(vectors, np.arange(len(sample))[:SAMPLE]))
 
-    def neighbours_within(self, count: int, radius: float, limits: Floats) -> Neighbours:
-        """Lists that are sure to be complete only up to each site's own limit."""
-        self._limits = np.minimum(limits, radius)
-        # A tile that is skipped now keeps a loose floor, and its sites would travel in each round.
-        floors = self.filter.cells.floors
-        floors[floors < np.inf] = 0
-        return self.neighbours(count, radius)
+    def __init__(self, space: Space, job: Job, quantiser: Quantiser) -> None:
+        super().__init__(space, job, partial(DenseFilter, of_run=quantiser))
 
-    def first_limits(self, size: int, radius: float) -> Floats:
-        return self._limits.copy()
+    def meet(
+        self, other: Any, count: int, radius: float, limits: list[Floats], stride: int, parts: int
+    ) -> list[Meeting]:
+        sides, tally = [self, other], Tally(self.edge_budget(count) + other.edge_budget(count))
+        nearest = [
+            Nearest(
+                host.filter,
+                guest.filter.vectors,
+                guest.sites.rows,
+                count,
+                radius,
+                np.minimum(own, radius),
+                tally,
+            )
+            for guest, host, own in zip(sides, sides[::-1], limits, strict=True)
+        ]
+        cutoffs = [self.filter.cutoffs(request.limits) for request in nearest]
+        room = min(self.room_for(count, radius), other.room_for(count, radius), MOST_KEPT_ROOM)
+        lists, floors, size = self._sweep_across(other, cutoffs, room)
+        found = [request.finish(own, self.job) for request, own in zip(nearest, lists, strict=True)]
+        shortcuts = self._shortcuts(other, floors, size)
+        return [
+            Meeting(found[0], self._floors_to(other, floors, size, stride, parts), shortcuts),
+            Meeting(found[1], other._floors_to(self, floors.T, size, stride, parts), shortcuts[:0]),
+        ]
 
-    def floors_across(self, stride: int, parts: int) -> list[Floats]:
-        """For each side, the floors that are known, by its strides and by the other's parts."""
-        cells, sides, answers = (
-            self.filter.cells,
-            [(0, self.split), (self.split, self.sites.size)],
-            [],
-        )
-        for (start, stop), others in zip(sides, sides[::-1], strict=True):
-            by_part = _least(cells.floors, *_part_spans(*others, parts), cells.size)
-            firsts = np.arange(start, stop, stride)
-            floors = _least(by_part.T, firsts, np.minimum(firsts + stride, stop), cells.size)
-            distances = self.filter.error_bound.distances(self.space.embedded.rule, floors.ravel())
-            answers.append(distances.reshape(floors.shape))
-        return answers
+    def _sweep_across(
+        self, other: "RunTiles", cutoffs: list[Bounds], room: int
+    ) -> tuple[list[Shortlists], Bounds, int]:
+        """Each side's shortlists of the other's sites, and the floors between cells of some size.
 
-    def shortcuts(self) -> Records:
+        No tile is skipped, since with a loose floor its sites would travel in each round.
+        """
+        cells = Cells(self.sites.size + other.sites.size)
+        gap = -self.sites.size % cells.size  # The other side starts with a cell.
+        split = self.sites.size + gap
+        cells, first = Cells(split + other.sites.size, cells.span), split // cells.size
+        cells.floors[:first, :first] = cells.floors[first:, first:] = np.inf
+        panels = join_panels(self.filter.panels, split, other.filter.panels)
+        lists = make_shortlists(np.concatenate([np.pad(cutoffs[0], (0, gap)), cutoffs[1]]), room)
+        sweep_triangle(self.filter.quantiser, panels, cells, lists, self.job)
+        lists.sites[:split] -= split
+        return [lists.part(0, split), lists.part(split)], cells.floors[:first, first:], cells.size
+
+    def _floors_to(
+        self, other: "RunTiles", floors: Bounds, size: int, stride: int, parts: int
+    ) -> Floats:
+        """Turn floors by cells into distances, by own strides and by the other's parts."""
+        by_part = least_over(floors, *part_spans(other.sites.size, parts), size)
+        firsts = np.arange(0, self.sites.size, stride)
+        by_both = least_over(by_part.T, firsts, np.minimum(firsts + stride, self.sites.size), size)
+        return self.filter.error_bound.distances(self.space.embedded.rule, by_both.T)
+
+    def _shortcuts(self, other: "RunTiles", floors: Bounds, size: int) -> Records:
         """Some short edges across, with their lengths, from the tiles with the least floors."""
-        cells, size = self.filter.cells, self.filter.cells.size
-        across = cells.floors[: self._before, self._after : cells.count // size]
-        if not across.size:
-            return np.empty(0, EDGE)
-        own = np.r_[np.arange(len(across)), across.argmin(axis=0)]
-        other = np.r_[across.argmin(axis=1), np.arange(across.shape[1])]
+        own = np.r_[np.arange(len(floors)), floors.argmin(axis=0)]
+        theirs = np.r_[floors.argmin(axis=1), np.arange(floors.shape[1])]
         # Of successive cells, which are alike, only the one with the least floor is measured.
-        floors = across[own, other]
+        least = floors[own, theirs]
         groups = np.array_split(np.arange(len(own)), math.ceil(len(own) / _CELLS_PER_SHORTCUT))
-        chosen = [group[floors[group].argmin()] for group in groups]
-        here, there = np.divmod(np.arange(size * size), size)
-        sources, targets = (
-            own[chosen, None] * size + here,
-            (other[chosen, None] + self._after) * size + there,
-        )
-        lengths = self.between(sources.ravel(), targets.ravel()).reshape(sources.shape)
+        chosen = [group[least[group].argmin()] for group in groups]
+        here, there = np.divmod(np.arange(size * size, dtype=INDEX), size)
+        sources = np.minimum(own[chosen, None] * size + here, self.sites.size - 1)
+        targets = np.minimum(theirs[chosen, None] * size + there, other.sites.size - 1)
+        lengths = self.filter.vectors.distances(
+            self.sites.rows[sources.ravel()],
+            other.filter.vectors,
+            other.sites.rows[targets.ravel()],
+        ).reshape(sources.shape)
         best, edges = (np.arange(len(chosen)), lengths.argmin(axis=1)), np.empty(len(chosen), EDGE)
-        edges["source"], edges["target"], edges["cost"] = (
-            sources[best],
-            targets[best],
-            lengths[best],
-        )
+        edges["source"], edges["target"] = sources[best], targets[best]
+        edges["cost"] = lengths[best]
         return edges
-
-    def raise_floors(self, floors: Floats) -> None:
-        """Take in what is known, by site of the second side and by part of the first."""
-        cells, (starts, _) = self.filter.cells, _part_spans(0, self.split, floors.shape[1])
-        own, remote = cells.starts[: self._before], cells.starts[self._after :] - self.split
-        if not (len(own) and len(remote)):
-            return
-        # A cell reaches from the part that holds its first site to the one that holds its last.
-        first, last = np.searchsorted(starts, [own, own + cells.size - 1], side="right") - 1
-        distances = _least(np.minimum.reduceat(floors, remote).T, first, last + 1, 1)
-        known = self.filter.error_bound.floors(self.space.embedded.rule, distances.ravel())
-        across = slice(self._before), slice(self._after, None)
-        cells.floors[across] = np.maximum(cells.floors[across], known.reshape(distances.shape))
-        cells.floors[across[::-1]] = cells.floors[across].T
-
-
-def _part_spans(start: int, stop: int, parts: int) -> tuple[Integers, Integers]:
-    """Cut a range into so many parts. In a short range they overlap, so that none is empty."""
-    cuts = start + np.arange(parts + 1) * (stop - start) // parts
-    return cuts[:-1], np.maximum(cuts[1:], cuts[:-1] + 1)
-
-
-def _least(rows: Any, starts: Integers, stops: Integers, size: int) -> Any:
-    """The least values over some spans of items, of which each row stands for ``size``."""
-    spans = zip((starts // size).tolist(), (-(-stops // size)).tolist(), strict=True)
-    return np.stack([rows[start:stop].min(axis=0) for start, stop in spans])

@@ -1,11 +1,13 @@
 """Neighbour lists from shortlists, whose entries are measured until no other site can belong."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from valleys.runtime.arrays import Floats, Integers
-from valleys.search.gathering import Tally
+from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.job import Job
+from valleys.search.gathering import Tally, join_neighbours
 from valleys.search.interface import Neighbours
 from valleys.search.settle import settle
 from valleys.search.tiles.filter import CandidateFilter
@@ -28,12 +30,33 @@ class Nearest:
     limits: Floats  # By query: no neighbour is further away. Each attempt lowers these.
     tally: Tally
 
-    def attempt(self, queries: Integers, room: int) -> Outcome:
+    def find(
+        self, queries: Integers, room: int, job: Job, known: Sequence[Neighbours] = ()
+    ) -> Neighbours:
+        """The lists of some queries, with those that are known already, in order."""
+        found = join_neighbours(
+            [*known, *self.filter.widen(self._attempt, queries, room, job, "Neighbours")]
+        )
+        return found.take(found.owners.argsort())
+
+    def finish(self, lists: Shortlists, job: Job) -> Neighbours:
+        """The lists of all the queries, given a first shortlist for each."""
+        queries = np.arange(len(self.rows), dtype=INDEX)
+        outcomes = job.map(
+            lambda start, stop: self._prove(queries[start:stop], lists, queries[start:stop]),
+            len(queries),
+            self.filter.block(lists.room, is_sifted=True),
+            least=self.filter.least_block(32 * lists.room),
+        )
+        known, left = zip(*outcomes, strict=True)
+        return self.find(np.concatenate(left), 8 * lists.room, job, known)
+
+    def _attempt(self, queries: Integers, room: int) -> Outcome:
         cutoffs = self.filter.cutoffs(self.limits[queries])
         lists = self.filter.shortlist(self.vectors, self.rows[queries], cutoffs, room)
-        return self.prove(queries, lists, np.arange(len(queries)))
+        return self._prove(queries, lists, np.arange(len(queries)))
 
-    def prove(self, queries: Integers, lists: Shortlists, chosen: Integers) -> Outcome:
+    def _prove(self, queries: Integers, lists: Shortlists, chosen: Integers) -> Outcome:
         """A query's list is proven once the cutoff of its chosen shortlist lies beyond it."""
         found = self._settle(queries, lists, chosen)
         self.limits[queries] = np.minimum(found.radii, self.limits[queries])

@@ -50,6 +50,16 @@ def make_panels(rows: int, axes: int) -> Panels:
     return Panels(values, np.empty(count * PANEL, np.float32), np.ones(count * PANEL, np.float32))
 
 
+def join_panels(first: Panels, split: int, second: Panels) -> Panels:
+    """The first's rows, padding up to the start of some panel, and from there the second's."""
+    out = make_panels(split + len(second.margins), first.values.shape[1])
+    padding = out.part(len(first.values), split // PANEL)
+    padding.values[:], padding.margins[:] = 0, -math.inf
+    for whole, head, tail in zip(out, first, second, strict=True):
+        whole[: len(head)], whole[-len(tail) :] = head, tail
+    return out
+
+
 @kernel
 def _copy_rows(panels: Panels, rows: Integers, out: Panels) -> None:
     for place in range(len(rows)):

@@ -11,7 +11,7 @@ from valleys.runtime.job import Job
 from valleys.search.costs import LISTED_IN_TILES, Survey, tile_seconds
 from valleys.search.direct import FoldedSearch
 from valleys.search.forest import Forest
-from valleys.search.gathering import Tally, join_neighbours
+from valleys.search.gathering import Tally
 from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search
 from valleys.search.tiles.across import Across
 from valleys.search.tiles.dense import DenseFilter
@@ -25,7 +25,7 @@ from valleys.space.pairs import is_columnwise
 from valleys.space.space import Space
 
 # Longer shortlists are made a block at a time, and are not kept for Borůvka's rounds.
-_MOST_KEPT_ROOM = 384
+MOST_KEPT_ROOM = 384
 _LEAST_SHARE = 1 << 20  # Columns of exact distances that are worth waking a thread for.
 
 
@@ -80,52 +80,39 @@ class TileSearch(Search):
         return self._list(count, radius, queries)
 
     def _list(self, count: int, radius: float, queries: range | Space) -> Neighbours:
-        filter, length = self.filter, self.expected_length(count)
-        tally = Tally(self.edge_budget(count), len(queries) * length if radius == np.inf else 0, 12)
-        # The spare entries settle near ties, and most of Borůvka's questions.
-        room = math.ceil((1.1 * length + 12) / LEAST_KEPT)
-        room = room if radius == np.inf else min(room, _MOST_KEPT_ROOM)
+        filter, room = self.filter, self.room_for(count, radius)
         if isinstance(queries, range):
             vectors, rows = filter.vectors, self.sites.rows
             owners = self.all_sites[queries.start : queries.stop]
         else:
             vectors = filter.vectors.like(queries.points)
             owners = rows = np.arange(len(queries), dtype=INDEX)
-        nearest = Nearest(
-            filter, vectors, rows, count, radius, self.first_limits(len(rows), radius), tally
+        expected = len(queries) * self.expected_length(count) if radius == np.inf else 0
+        limits, tally = (
+            np.full(len(rows), float(radius)),
+            Tally(self.edge_budget(count), expected, 12),
         )
-        parts: list[Neighbours] = []
-        if queries == range(self.sites.size) and room <= _MOST_KEPT_ROOM:
-            spare = self._spare = filter.shortlist_all(
-                filter.cutoffs(nearest.limits), room, self.job
-            )
-            outcomes = self.job.map(
-                lambda start, stop: nearest.prove(owners[start:stop], spare, owners[start:stop]),
-                len(owners),
-                filter.block(room, is_sifted=True),
-                least=filter.least_block(32 * room),
-            )
-            parts = [found for found, _ in outcomes]
-            owners, room = np.concatenate([left for _, left in outcomes]), 8 * room
-        parts += filter.widen(nearest.attempt, owners, room, self.job, "Neighbours")
-        found = join_neighbours(parts)
-        return found.take(found.owners.argsort())
+        nearest = Nearest(filter, vectors, rows, count, radius, limits, tally)
+        if queries != range(self.sites.size) or room > MOST_KEPT_ROOM:
+            return nearest.find(owners, room, self.job)
+        self._spare = spare = filter.shortlist_all(filter.cutoffs(limits), room, self.job)
+        return nearest.finish(spare, self.job)
 
-    def first_limits(self, size: int, radius: float) -> Floats:
-        """How far each of so many queries must look, before anything is known."""
-        return np.full(size, float(radius))
+    def room_for(self, count: int, radius: float) -> int:
+        """Of a shortlist. The spare entries settle near ties, and most of Borůvka's questions."""
+        room = math.ceil((1.1 * self.expected_length(count) + 12) / LEAST_KEPT)
+        return room if radius == np.inf else min(room, MOST_KEPT_ROOM)
 
-    def edge_finder(
-        self, forest: Forest, outside: Outside | None = None, once: bool = False
-    ) -> EdgeFinder:
+    def edge_finder(self, forest: Forest, outside: Outside | None = None) -> EdgeFinder:
+        tally, blank = Tally(self.edge_budget(0) // 4), np.zeros(len(forest.core), np.float32)
         if outside:
-            raise NotImplementedError("Only RunTiles takes outside points.")
+            filter = self.filter.knowing(outside.floors)
+            return TileEdges(
+                filter, make_shortlists(blank, 32), forest, tally, self.job, outside.points
+            )
         # The rounds overwrite the lists with some that hold only for this forest.
         lists, self._spare = self._spare, None
-        lists = lists or make_shortlists(np.zeros(self.sites.size, np.float32), 32)
-        find = TileEdges(
-            self.filter, lists, forest, Tally(self.edge_budget(0) // 4), self.job, once
-        )
+        find = TileEdges(self.filter, lists or make_shortlists(blank, 32), forest, tally, self.job)
         return self._across.edge_finder(find, forest) if self._across else find
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:

@@ -29,6 +29,9 @@ class Shortlists(NamedTuple):
     def room(self) -> int:
         return self.sites.shape[1]
 
+    def part(self, start: int, stop: int | None = None) -> "Shortlists":
+        return Shortlists._make(field[start:stop] for field in self)
+
 
 class ComponentMask(NamedTuple):
     """Keeps the sites of a query's own component off its list."""

@@ -91,8 +91,7 @@ class SparseFilter(CandidateFilter):
         lists = make_shortlists(cutoffs, room)
 
         def work(start: int, stop: int) -> None:
-            part = Shortlists._make(field[start:stop] for field in lists)
-            self._fill(self.vectors, self.sites.rows[start:stop], part, NO_MASK)
+            self._fill(self.vectors, self.sites.rows[start:stop], lists.part(start, stop), NO_MASK)
 
         size = self.sites.size
         job.map(work, size, self.block(room), "Neighbours", self.least_block(size))

@@ -109,9 +109,7 @@ class TreeSearch(Search):
         nearest.measure_lists(self.tree.columns, self.rule, source.columns, lists, start, stop, out)
         return out
 
-    def edge_finder(
-        self, forest: Forest, outside: Outside | None = None, once: bool = False
-    ) -> EdgeFinder:
+    def edge_finder(self, forest: Forest, outside: Outside | None = None) -> EdgeFinder:
         summaries = edges.Summaries(self.tree.nodes, forest, self.job)
         tally, source = Tally(self.edge_budget(0) // 4), (self.tree.columns, 0)
         if outside:
