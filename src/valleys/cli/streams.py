@@ -70,5 +70,5 @@ def announce_compiling() -> None:
 
 def echo(text: str, err: bool) -> None:
     """Print, with a question mark for what the stream's encoding lacks."""
-    encoding = (sys.stderr if err else sys.stdout).encoding
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
     click.echo(text.encode(encoding, "replace").decode(encoding), err=err)
