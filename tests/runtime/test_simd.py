@@ -72,15 +72,6 @@ def test_masks(dtype):
     assert_like_twins(under_masks, np.arange(1, 19, dtype=dtype), masks, out)
 
 
-def leading(values, out):
-    for row in range(len(values)):
-        simd.store(out, (row, 0), simd.leading_bits(simd.load(values, (row, 0))))
-
-
-def test_leading_bits():
-    assert_like_twins(leading, numbers(np.float64, 0), np.zeros((40, WIDTH), np.int32))
-
-
 def comparing(first, second, out, masks):
     for row in range(len(first)):
         left, right, one = simd.load(first, (row, 0)), simd.load(second, (row, 0)), second[row, 3]
@@ -196,7 +187,7 @@ def test_halves_and_patterns():
 
 
 def test_no_instruction_is_left_out():
-    checks = under_masks, leading, comparing, on_floats, on_integers, on_scalars, on_halves
+    checks = under_masks, comparing, on_floats, on_integers, on_scalars, on_halves
     used = {name for check in checks for name in check.__code__.co_names}
     functions = {name for name in simd.__all__ if inspect.isfunction(getattr(simd, name))}
 

@@ -102,6 +102,13 @@ def fold_nearest(rule: Rule, total: Lanes, one: Side, other: Side, axis: int) ->
 
 
 @inline
+def fold_clamped(rule: Rule, total: Lanes, values: Lanes, side: Side, axis: int) -> Lanes:
+    """``fold_nearest`` from points, in fewer steps."""
+    near = magnitude(values - smaller(larger(values, side[0]), side[1]))
+    return fold_least(rule, total, near, _gaps_between((values, values), side)[1], axis)
+
+
+@inline
 def fold_farthest(rule: Rule, total: Lanes, one: Side, other: Side, axis: int) -> Lanes:
     """Add one axis to an upper bound on them."""
     near, far = _gaps_between(one, other)

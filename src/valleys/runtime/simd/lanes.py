@@ -154,11 +154,6 @@ def bits_of(value: Any) -> Any:
     return np.float64(value).view(np.int64)
 
 
-def leading_bits(lanes: Lanes) -> Lanes:
-    """The upper 32 bits of each float64. They never fall as a float that is not negative rises."""
-    return Vector((lanes.items.view(np.int64) >> 32).astype(np.int32))
-
-
 def first_lanes(count: Any) -> Any:
     """The mask of so many lanes, or of all if there are fewer. The count is not negative."""
     return np.int64((1 << min(int(count), WIDTH)) - 1)

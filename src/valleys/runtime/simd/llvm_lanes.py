@@ -209,13 +209,6 @@ def _bits_of(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(values[0], LONG)
 
 
-@compiles(twins.leading_bits, lambda lanes: LanesType(types.int32))
-def _leading_bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    words = builder.bitcast(values[0], ir.VectorType(WORD, 2 * WIDTH))
-    places = ir.VectorType(WORD, WIDTH)([WORD(2 * at + 1) for at in range(WIDTH)])
-    return builder.shuffle_vector(words, words, places)
-
-
 @compiles(twins.multiply_add, lambda left, right, total: total)
 def _multiply_add(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     operands = operands_of(context, builder, signature.args, values)

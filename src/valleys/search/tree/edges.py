@@ -1,6 +1,7 @@
 """The tree's cheapest edges between components, for Borůvka's rounds."""
 
 import math
+import sys
 from functools import partial
 from typing import NamedTuple
 
@@ -10,123 +11,137 @@ from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.simd import (
+    ALL,
     WIDTH,
-    Lanes,
+    first_lanes,
     lane,
     larger,
+    least,
     load,
+    load_some,
     lowest_bit,
     prefetch,
     rows_of_lanes,
     smaller,
-    spread,
+    store,
     where,
 )
 from valleys.search.forest import Forest, must_search, offer_edge
 from valleys.search.tree.build import Tree
-from valleys.search.tree.packet import Packet, descend, look_ahead, to_box, to_site
-from valleys.space.rules import SLACK, Rule, bound_of, finish, reduce
+from valleys.search.tree.packet import Packet, descend, from_lane, look_ahead, to_box
+from valleys.space.rules import SLACK, WIDEST, Rule, bound_of, finish, reduce
 
 MIXED = -1
-# By node: the one component of its points or MIXED, and their least core distance.
+# By node: the one component of its points or MIXED, and their least core distance, reduced.
 SUMMARY = np.dtype([("component", INDEX), ("core", float)], align=True)
 # The most edges that one leaf can add.
 LEAF_EDGES = WIDTH * WIDTH
 
 
-class _Floors(NamedTuple):
-    """Each of a lane's edges out is at least so long, reduced, or ends at a core so large."""
-
-    gap: Lanes
-    core: Lanes
-
-
-# The count of edges so far; each lane's best cost, and its bound for pruning; and the floors.
-State = tuple[int, Lanes, Lanes, _Floors]
+_TINY = sys.float_info.min  # Below this, rounding errors outgrow SLACK.
 
 
 class Edges(NamedTuple):
-    """The visitor."""
+    """The visitor. Its state is the count of edges so far.
+
+    The queries are scattered, so few of a packet's lanes come to any one leaf. Each of those then
+    takes the leaf's sites in lanes.
+    """
 
     forest: Forest
     summaries: Records
+    cores: Floats  # By site, reduced and padded.
     out: Records
-    sites: Integers  # By lane, like the next two.
-    components: Integers
-    limits: Floats  # Scratch for ``_read_limits``.
+    sites: Integers  # By lane, like the rest.
+    components: Floats  # As wide as the costs, which saves converting masks.
+    bounds: Floats
+    floors: Floats  # The least reduced cost of all that was left behind.
 
     def enter(
-        self, tree: Tree, rule: Rule, packet: Packet, number: int, mask: int, state: State
-    ) -> tuple[int, State]:
-        (found, best, bound, floors), summary = state, self.summaries[number]
-        gaps = to_box(tree, rule, packet, number)
-        foreign = load(self.components, 0) != summary.component
-        mask = foreign & (gaps <= bound) & (best > summary.core)
-        if mask:
-            prefetch(self.summaries, tree.nodes[number].child)
-        else:
-            floors = _lower(floors, foreign, gaps <= bound, gaps, summary.core)
-        return mask, (found, best, bound, floors)
+        self, tree: Tree, rule: Rule, packet: Packet, number: int, mask: int, found: int
+    ) -> tuple[int, int]:
+        summary = self.summaries[number]
+        costs = larger(to_box(tree, rule, packet, number), summary.core)
+        costs = where(load(self.components, 0) == summary.component, math.nan, costs)
+        mask = costs <= load(self.bounds, 0)
+        store(self.floors, 0, smaller(where(mask, math.nan, costs), load(self.floors, 0)))
+        prefetch(self.summaries, tree.nodes[number].child)
+        return mask, found
 
     def scan(
-        self, tree: Tree, rule: Rule, packet: Packet, number: int, mask: int, state: State
-    ) -> State:
-        (known, best, bound, floors), forest, node = state, self.forest, tree.nodes[number]
+        self, tree: Tree, rule: Rule, packet: Packet, number: int, mask: int, known: int
+    ) -> int:
         if known + LEAF_EDGES > len(self.out):
-            return known, best, spread(-1.0), floors
-        if bound == math.inf:
-            bound = smaller(bound, _least_cost(self, tree, rule, packet, number) * SLACK)
-        found, components = known, load(self.components, 0)
-        for site in range(node.start, node.stop):
-            gaps = to_site(tree, rule, packet, site)
-            foreign = components != forest.component[site]
-            hits = foreign & (gaps <= bound) & (best > forest.core[site])
-            floors = _lower(floors, foreign, (gaps <= bound) & ~hits, gaps, forest.core[site])
+            store(self.bounds, 0, -1.0)
+            return known
+        forest, first, found = self.forest, tree.nodes[number].start, known
+        inside = first_lanes(tree.nodes[number].stop - first)
+        components, cores = load_some(forest.component, first, inside), load(self.cores, first)
+        while mask:
+            query, mask = lowest_bit(mask), mask & (mask - 1)
+            site, gaps = self.sites[query], from_lane(tree, rule, packet, query, first)
+            foreign = inside & (components != forest.component[site])
+            costs = where(foreign, larger(gaps, cores), math.inf)
+            cheapest = least(costs)
+            self.floors[query] = smaller(cheapest, self.floors[query])
+            if cheapest > self.bounds[query]:
+                continue
+            hits = foreign & (costs <= (cheapest + _TINY) * SLACK**2)
             while hits:
-                hit = lowest_bit(hits)
-                hits &= hits - 1
+                hit, hits = lowest_bit(hits), hits & (hits - 1)
                 length = finish(rule, lane(gaps, hit))
-                found = offer_edge(forest, self.sites[hit], site, length, self.out, found)
+                found = offer_edge(forest, site, first + hit, length, self.out, found)
         if found > known:
-            best, bound = _read_limits(self, rule)
-        return found, best, bound, floors
+            _read_bounds(self, rule)
+        return found
 
 
 def make_visitor(summaries: "Summaries", out: Records) -> Edges:
-    sites, components = np.zeros((2, WIDTH), INDEX)
-    return Edges(summaries.forest, summaries.by_node, out, sites, components, rows_of_lanes(2))
+    shared = summaries.forest, summaries.by_node, summaries.cores
+    return Edges(*shared, out, np.empty(WIDTH, INDEX), *rows_of_lanes(3))
 
 
 class Summaries:
     """Keeps the nodes' summaries up to date as components merge."""
 
-    def __init__(self, nodes: Records, forest: Forest, job: Job) -> None:
-        self.nodes, self.forest, self.job = nodes, forest, job
-        self.by_node = np.zeros(len(nodes), SUMMARY)
+    def __init__(self, tree: Tree, rule: Rule, forest: Forest, job: Job) -> None:
+        self.nodes, self.forest, self.job = tree.nodes, forest, job
+        self.cores = np.empty(tree.columns.shape[1])
+        _reduce_cores(rule.plain, forest.core[: len(tree.rows)], self.cores)
+        self.by_node = np.zeros(len(tree.nodes), SUMMARY)
         self.by_node["component"] = MIXED
-        self.mixed_parents = np.flatnonzero(nodes["child"])[::-1].copy()
+        self.mixed_parents = np.flatnonzero(tree.nodes["child"])[::-1].copy()
 
     def update(self) -> None:
-        refresh = partial(_refresh, self.nodes, self.forest, self.by_node)
+        refresh = partial(_refresh, self.nodes, self.forest.component, self.cores, self.by_node)
         self.job.map(refresh, len(self.nodes), 1 << 16, least=1 << 13)
         count = _join_children(self.nodes, self.mixed_parents, self.by_node)
         self.mixed_parents = self.mixed_parents[:count]
 
 
 @kernel
-def _refresh(nodes: Records, forest: Forest, summaries: Records, start: int, stop: int) -> None:
+def _reduce_cores(rule: Rule, cores: Floats, out: Floats) -> None:
+    for site in range(len(cores)):
+        # Half a turn of a sphere reduces to inf, which would say that the site has no edges.
+        reduced = smaller(reduce(rule, cores[site]), WIDEST)
+        out[site] = where(cores[site] < math.inf, reduced, math.inf)
+
+
+@kernel
+def _refresh(
+    nodes: Records, components: Integers, cores: Floats, summaries: Records, start: int, stop: int
+) -> None:
     """Update the summaries that need no others: of leaves, and of nodes with one component."""
     for number in range(start, stop):
         node, summary = nodes[number], summaries[number]
-        component = forest.component[node.start]
+        component = components[node.start]
         if summary.component != MIXED:
             summary.component = component
         elif not node.child:
-            core, differences = math.inf, 0
-            for site in range(node.start, node.stop):
-                core = smaller(core, forest.core[site])
-                differences |= forest.component[site] ^ component
-            summary.component, summary.core = where(differences == 0, component, MIXED), core
+            inside = first_lanes(node.stop - node.start)
+            others = inside & (load_some(components, node.start, inside) != component)
+            summary.component = where(others == 0, component, MIXED)
+            summary.core = least(where(inside, load(cores, node.start), math.inf))
 
 
 @kernel
@@ -167,45 +182,25 @@ def find_edges(
             for axis in range(len(columns)):
                 packet.coordinates[axis, number] = columns[axis, site - offset]
             look_ahead(columns, queries[smaller(first + number + 4 * WIDTH, last)] - offset)
-        packet.stack[0], (best, bound) = 0, _read_limits(edges, rule)
-        state = found, best, bound, _Floors(spread(math.inf), spread(math.inf))
-        found, _, _, floors = descend(edges, tree, rule, packet, 1, state)
+        _read_bounds(edges, rule)
+        store(edges.floors, 0, math.inf)
+        packet.stack[0], packet.masks[0] = 0, ALL
+        found = descend(edges, tree, rule, packet, 1, found)
         if found + LEAF_EDGES > len(edges.out):
             return first, found
         for number in range(WIDTH):
-            site, by_gap = edges.sites[number], finish(rule, lane(floors.gap, number) / SLACK)
-            floor = smaller(by_gap, lane(floors.core, number))
-            forest.floor[site] = larger(forest.floor[site], floor)
+            site, reduced = edges.sites[number], larger(edges.floors[number] / SLACK - _TINY, 0.0)
+            forest.floor[site] = larger(forest.floor[site], finish(rule, reduced))
     return len(queries), found
 
 
 @inline
-def _least_cost(edges: Edges, tree: Tree, rule: Rule, packet: Packet, leaf: int) -> Lanes:
-    """Each lane's least reduced cost into a leaf. With no bound, all its edges would be offered."""
-    least, components, forest = spread(math.inf), load(edges.components, 0), edges.forest
-    for site in range(tree.nodes[leaf].start, tree.nodes[leaf].stop):
-        costs = larger(to_site(tree, rule, packet, site), reduce(rule, forest.core[site]))
-        least = where(components != forest.component[site], smaller(least, costs), least)
-    return least
-
-
-@inline
-def _lower(floors: _Floors, foreign: int, by_core: int, gaps: Lanes, core: float) -> _Floors:
-    """Account for a node or point that is left behind, by whichever bound ruled it out."""
-    return _Floors(
-        where(foreign & ~by_core, smaller(floors.gap, gaps), floors.gap),
-        where(foreign & by_core, smaller(floors.core, core), floors.core),
-    )
-
-
-@inline
-def _read_limits(edges: Edges, rule: Rule) -> tuple[Lanes, Lanes]:
-    """Each lane's best cost, and its bound. A lane that cannot match that cost is switched off."""
+def _read_bounds(edges: Edges, rule: Rule) -> None:
+    """Bound each lane by its best cost. A lane that cannot match that cost is switched off."""
     forest, best, bound = edges.forest, -1.0, -1.0
     for number in range(WIDTH):
-        if forest.best[edges.components[number]] != best:
-            best = forest.best[edges.components[number]]
+        site = edges.sites[number]
+        if forest.best[forest.component[site]] != best:
+            best = forest.best[forest.component[site]]
             bound = bound_of(rule, best)
-        edges.limits[0, number] = best
-        edges.limits[1, number] = where(must_search(forest, edges.sites[number]), bound, -1.0)
-    return load(edges.limits, (0, 0)), load(edges.limits, (1, 0))
+        edges.bounds[number] = where(must_search(forest, site), bound, -1.0)

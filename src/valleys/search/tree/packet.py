@@ -22,7 +22,7 @@ from valleys.runtime.simd import (
     store,
 )
 from valleys.search.tree.build import Tree, side_of
-from valleys.space.rules import Rule, fold, fold_farthest, fold_nearest
+from valleys.space.rules import Rule, fold, fold_clamped, fold_farthest
 
 
 class Packet(NamedTuple):
@@ -83,9 +83,12 @@ def start_at_leaf(tree: Tree, packet: Packet, queries: Floats, first: int, mask:
 
 @inline
 def _push_children(tree: Tree, packet: Packet, number: int, mask: int, top: int) -> int:
-    """Stack a node's children, with the one nearer to the first open lane on top."""
+    """Replace a node by its children, with the one nearer to the first lane that came on top.
+
+    Taking the first lane that goes on would make the next test wait for the end of this one.
+    """
     node = tree.nodes[number]
-    is_right = packet.coordinates[node.axis, lowest_bit(mask)] > node.cut
+    is_right = packet.coordinates[node.axis, lowest_bit(packet.masks[top])] > node.cut
     packet.stack[top], packet.stack[top + 1] = node.child + 1 - is_right, node.child + is_right
     packet.masks[top] = packet.masks[top + 1] = mask
     prefetch(tree.boxes, (node.child, 0, 0))
@@ -98,7 +101,7 @@ def to_box(tree: Tree, rule: Rule, packet: Packet, number: int) -> Lanes:
     total = spread(0.0)
     for axis in range(len(packet.coordinates)):
         values = load(packet.coordinates, (axis, 0))
-        total = fold_nearest(rule, total, (values, values), side_of(tree, number, axis), axis)
+        total = fold_clamped(rule, total, values, side_of(tree, number, axis), axis)
     return total
 
 
@@ -118,6 +121,16 @@ def to_site(tree: Tree, rule: Rule, packet: Packet, site: int) -> Lanes:
     total = spread(0.0)
     for axis in range(len(packet.coordinates)):
         gaps = load(packet.coordinates, (axis, 0)) - tree.columns[axis, site]
+        total = fold(rule, total, gaps, axis)
+    return total
+
+
+@inline
+def from_lane(tree: Tree, rule: Rule, packet: Packet, number: int, position: int) -> Lanes:
+    """One lane's reduced distances to the sites from a position on."""
+    total = spread(0.0)
+    for axis in range(len(packet.coordinates)):
+        gaps = packet.coordinates[axis, number] - load(tree.columns, (axis, position))
         total = fold(rule, total, gaps, axis)
     return total
 

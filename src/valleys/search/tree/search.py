@@ -110,7 +110,7 @@ class TreeSearch(Search):
         return out
 
     def edge_finder(self, forest: Forest, outside: Outside | None = None) -> EdgeFinder:
-        summaries = edges.Summaries(self.tree.nodes, forest, self.job)
+        summaries = edges.Summaries(self.tree, self.rule, forest, self.job)
         tally, source = Tally(self.edge_budget(0) // 4), (self.tree.columns, 0)
         if outside:
             source = (
