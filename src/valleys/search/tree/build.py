@@ -40,6 +40,8 @@ LOW, HIGH = 0, 1
 
 # Subtrees of this many points are finished in one go, since they fit in a core's own cache.
 _SUBTREE = 1 << 15
+# In nodes up to this size, cuts move a little so that the leaves are 90% full and not 65%.
+_PACKED = 8 * WIDTH
 
 
 class Tree(NamedTuple):
@@ -98,7 +100,7 @@ def _deepen(tree: Tree, roots: Integers, job: Job) -> Tree:
     """Grow some leaves into subtrees, each in its own stretch of new nodes."""
     sizes = tree.nodes["stop"][roots].astype(int) - tree.nodes["start"][roots]
     goals = np.where(sizes > _SUBTREE, np.maximum(sizes // 3, _SUBTREE), WIDTH)
-    # Leaves come out two thirds full. A subtree that runs out of nodes goes on in the next round.
+    # A subtree that runs out of nodes goes on in the next round.
     limits = len(tree.nodes) + np.cumsum([0, *(7 * sizes // (2 * goals) + 32)])
     nodes, boxes = np.zeros(limits[-1], NODE), np.zeros((limits[-1], *tree.boxes.shape[1:]))
     nodes[: limits[0]], boxes[: limits[0]] = tree.nodes, tree.boxes
@@ -137,11 +139,11 @@ def _fit_box(tree: Tree, number: int) -> None:
     """Find a node's box, and where to cut it."""
     node, widest = tree.nodes[number], -1.0
     for axis in range(len(tree.columns)):
-        lows, highs = spread(math.inf), spread(-math.inf)
-        for position in range(node.start, node.stop, WIDTH):
-            values, inside = load(tree.columns, (axis, position)), first_lanes(node.stop - position)
-            lows = where(inside, smaller(values, lows), lows)
-            highs = where(inside, larger(values, highs), highs)
+        inside, first = first_lanes(node.stop - node.start), load(tree.columns, (axis, node.start))
+        lows, highs = where(inside, first, math.inf), where(inside, first, -math.inf)
+        for position in range(node.stop - WIDTH, node.start, -WIDTH):
+            values = load(tree.columns, (axis, position))
+            lows, highs = smaller(values, lows), larger(values, highs)
         low, high = least(lows), greatest(highs)
         tree.boxes[number, axis, LOW], tree.boxes[number, axis, HIGH] = low, high
         # Between adjacent floats the midpoint may round up, and would then separate nothing.
@@ -161,6 +163,8 @@ def _partition(tree: Tree, number: int, scratch: Integers) -> int:
     lower = _list_side(tree, number, node.stop, False, scratch)
     if lower == node.stop - node.start:
         return node.start + lower // 2  # The points are identical, as only queries can be.
+    if node.stop - node.start <= _PACKED and _fill_leaves(tree, number, lower):
+        lower = _list_side(tree, number, node.stop, False, scratch)
     misplaced = _list_side(tree, number, node.start + lower, True, scratch)
     for pair in range(misplaced):
         here, there = scratch[1, pair], scratch[0, lower - 1 - pair]
@@ -170,6 +174,30 @@ def _partition(tree: Tree, number: int, scratch: Integers) -> int:
             tree.columns[axis, here] = tree.columns[axis, there]
             tree.columns[axis, there] = value
     return node.start + lower
+
+
+@inline
+def _fill_leaves(tree: Tree, number: int, lower: int) -> bool:
+    """Move a cut past a few points, if the node then fits in one leaf less. Says whether it did."""
+    node = tree.nodes[number]
+    size = node.stop - node.start
+    down, up = lower % WIDTH, (size - 1) % WIDTH + 1 - lower % WIDTH
+    is_up = (down == lower) | ((up < down) & (lower + up < size))
+    steps, sign = where(is_up, up, down), where(is_up, 1.0, -1.0)
+    if up <= 0 or not down or steps > WIDTH // 2:
+        return False
+    # Going down, the first step is to the highest point that is not above the cut.
+    cut = sign * node.cut
+    for _ in range(steps + (not is_up)):
+        nearest = spread(math.inf)
+        for position in range(node.start, node.stop, WIDTH):
+            values = sign * load(tree.columns, (node.axis, position))
+            is_ahead = (values > cut) & first_lanes(node.stop - position)
+            nearest = where(is_ahead, smaller(values, nearest), nearest)
+        cut = least(nearest)
+    low, high = side_of(tree, number, node.axis)
+    node.cut = where((low <= sign * cut) & (sign * cut < high), sign * cut, node.cut)
+    return True
 
 
 @inline
