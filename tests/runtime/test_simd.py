@@ -143,6 +143,7 @@ def on_scalars(floats, integers, parents, out):
         floats[row, 3] = simd.where(row % 2 == 0, floats[row, 0], row)
         simd.store(integers, (row, 0), simd.ramp() + simd.larger(integers[row, 0], row))
         out[row, 0], out[row, 1] = simd.bits_of(floats[row, 4]), simd.first_lanes(row)
+        floats[row, 5] = simd.from_bits(out[row, 0])
         out[row, 2] = simd.lowest_bit(1 << (row + 24))
         out[row, 3] = simd.count_bits(out[row, 0])
         out[row, 4] = unite(parents, row, row * 7 % 40)

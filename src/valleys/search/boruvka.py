@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from valleys.runtime.arrays import INDEX, Flags, Integers, Records
+from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.disjoint import find_root, unite
 from valleys.runtime.kernel import kernel
-from valleys.runtime.simd import larger, smaller, where
+from valleys.runtime.simd import bits_of, from_bits, larger, prefetch, smaller, where
 from valleys.search.forest import EDGE, Forest, join_edges, list_queries, offer_edge
 from valleys.search.interface import Neighbours, Search
 
 _BLOCK = 1 << 16
+_NO_EXIT = 0x7FF << 52  # The bits of inf. Without AVX-512, only integers are chosen with no branch.
 
 # Is shown each round: the forest, whose ``best`` holds the cheapest edges out, its roots and sizes.
 Watcher = Callable[[Forest, Integers, Integers], None]
@@ -57,8 +58,8 @@ class _Rounds:
     def __init__(self, search: Search, lists: Neighbours, radius: float, parents: Integers) -> None:
         self.search, self.lists, self.radius = search, lists, radius
         self.forest = Forest(parents, lists.radii, lists.radii.copy(), np.zeros(len(parents)))
-        # The sites whose lists may still lead out of their component.
-        self.on_rim = lists.radii < np.inf
+        # By site: no edge in its list leads out of its component for less.
+        self.listed = lists.radii.copy()
         # By root: the far end of the edge along which it merges.
         self.exits = np.empty_like(parents)
         # Edges that earlier searches found. They give the next ones a bound to start from.
@@ -66,7 +67,7 @@ class _Rounds:
         self._flatten()
         self.sizes = np.zeros_like(parents)
         np.add.at(self.sizes, parents, INDEX(1))
-        self.roots = np.flatnonzero((self.sizes > 0) & self.on_rim)
+        self.roots = np.flatnonzero((self.sizes > 0) & (lists.radii < np.inf))
 
     def run(self, watch: Watcher | None = None) -> Records:
         long_edges, find = [], self.search.edge_finder(self.forest)
@@ -80,7 +81,7 @@ class _Rounds:
                 edges = self._map(self._list_edges) + self._spare_edges()
                 found = find(np.concatenate(self._map(partial(list_queries, self.forest))))
                 # So many edges are masses of ties, which give no better bounds than a few.
-                if sum(map(len, found)) <= len(self.on_rim):
+                if sum(map(len, found)) <= len(self.listed):
                     self.spares += found
                 edges += found
                 long_edges.append(self._merge(join_edges(edges), largest, watch))
@@ -88,14 +89,18 @@ class _Rounds:
         return join_edges(long_edges)
 
     def _map(self, work: Callable[[int, int], Any]) -> list[Any]:
-        return self.search.job.map(work, len(self.on_rim), 4 * _BLOCK, least=_BLOCK // 4)
+        return self.search.job.map(work, len(self.listed), 4 * _BLOCK, least=_BLOCK // 4)
 
     def _flatten(self) -> None:
         self._map(lambda start, stop: _flatten(self.forest.component, start, stop))
 
     def _list_edges(self, start: int, stop: int) -> Records:
         out = np.empty(stop - start, EDGE)
-        return out[: _offer_lists(self.lists, self.forest, self.on_rim, start, stop, out)]
+        return out[
+            : _offer_lists(
+                self.lists, self.forest, self.listed, start, stop, np.empty(256, INDEX), out
+            )
+        ]
 
     def _spare_edges(self) -> list[Records]:
         spares = join_edges(self.spares)
@@ -134,29 +139,43 @@ def _flatten(parents: Integers, start: int, stop: int) -> None:
         while parents[root] != root:
             root = parents[root]
         # Only this thread's own sites are written, so that no root is overwritten by a race.
-        step = site
+        step, parents[site] = parents[site], root
         while parents[step] != root and start <= step < stop:
             parents[step], step = root, parents[step]
 
 
 @kernel
 def _offer_lists(
-    lists: Neighbours, forest: Forest, on_rim: Flags, start: int, stop: int, out: Records
+    lists: Neighbours,
+    forest: Forest,
+    listed: Floats,
+    start: int,
+    stop: int,
+    chosen: Integers,
+    out: Records,
 ) -> int:
     """Offer each site's cheapest listed edge out. Its length is within the site's core distance."""
     found = 0
-    for site in range(start, stop):
-        root = forest.component[site]
-        if not on_rim[site] & (forest.core[site] < forest.best[root]):
-            continue
-        least, target = math.inf, -1
-        for entry in range(lists.starts[site], lists.starts[site + 1]):
-            other = lists.sites[entry]
-            core = where(forest.component[other] != root, forest.core[other], math.inf)
-            target, least = where(core < least, other, target), smaller(core, least)
-        on_rim[site] = target >= 0
-        if target >= 0:
-            found = offer_edge(forest, site, target, 0.0, out, found)
+    for first in range(start, stop, len(chosen)):
+        # Listing the sites that matter spares a branch for each, and lets their lists be fetched.
+        count = 0
+        for site in range(first, smaller(first + len(chosen), stop)):
+            chosen[count] = site
+            count += listed[site] < forest.best[forest.component[site]]
+        for number in range(count):
+            site, later = chosen[number], chosen[smaller(number + 8, count - 1)]
+            prefetch(lists.sites, lists.starts[later])
+            prefetch(lists.sites, lists.starts[later + 1])
+            root, least, target = forest.component[site], _NO_EXIT, site
+            for entry in range(lists.starts[site], lists.starts[site + 1]):
+                other = lists.sites[entry]
+                core = larger(
+                    bits_of(forest.core[other]), where(forest.component[other] == root, _NO_EXIT, 0)
+                )
+                target, least = where(core < least, other, target), smaller(core, least)
+            listed[site] = larger(forest.core[site], from_bits(least))
+            if listed[site] < forest.best[root]:
+                found = offer_edge(forest, site, target, 0.0, out, found)
     return found
 
 

@@ -81,7 +81,7 @@ def improve(frontier: Frontier, site: int, cost: float, source: int) -> None:
     heap[counts.size].key = heap[counts.size + 1].key = heap[counts.size + 2].key = _LAST
     while slot:
         parent = (slot - 1) // _ARITY
-        if not _precedes(key, row, heap[parent].key, heap[parent].row):
+        if not precedes(key, row, heap[parent].key, heap[parent].row):
             break
         _place(frontier, slot, heap[parent].key, heap[parent].row, heap[parent].site)
         slot = parent
@@ -163,7 +163,7 @@ def _sink(frontier: Frontier, key: int, row: int, site: int) -> None:
             _earlier(_read(heap, first), _read(heap, first + 1)),
             _earlier(_read(heap, first + 2), _read(heap, first + 3)),
         )
-        if _precedes(key, row, child_key, child_row):
+        if precedes(key, row, child_key, child_row):
             break
         _place(frontier, slot, child_key, child_row, heap[child].site)
         slot = child
@@ -177,7 +177,7 @@ def _read(heap: Records, slot: int) -> _Contender:
 
 @inline
 def _earlier(one: _Contender, other: _Contender) -> _Contender:
-    wins = _precedes(one[0], one[1], other[0], other[1])
+    wins = precedes(one[0], one[1], other[0], other[1])
     return (
         where(wins, one[0], other[0]),
         where(wins, one[1], other[1]),
@@ -186,7 +186,7 @@ def _earlier(one: _Contender, other: _Contender) -> _Contender:
 
 
 @inline
-def _precedes(key: int, row: int, other_key: int, other_row: int) -> bool:
+def precedes(key: int, row: int, other_key: int, other_row: int) -> bool:
     """Compare two pairs without a branch: the lower row wins a tie of keys."""
     return key - (row < other_row) < other_key
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from valleys.ordering.walks.frontier import precedes
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.kernel import kernel
-from valleys.runtime.simd import larger, smaller, where
+from valleys.runtime.simd import bits_of, from_bits, larger, smaller, where
 from valleys.search.forest import EDGE
 from valleys.search.interface import Neighbours, SiteSet
 
@@ -50,18 +51,17 @@ def _scan(
     borders: Borders,
     out: Records,
 ) -> int:
-    found, core = 0, lists.radii
+    found, core, offset = 0, lists.radii, lists.starts[start]
     for target in range(start, stop):
-        cheapest, border = core[target], -1
+        cheapest, lowest, border = bits_of(core[target]), -1, -1
         for entry in range(lists.starts[target], lists.starts[target + 1]):
-            source, length = lists.sites[entry], distances[entry - lists.starts[start]]
+            source, length = lists.sites[entry], distances[entry - offset]
             out[found].source, out[found].target, out[found].cost = source, target, length
             found += length > core[source]
-            cost = larger(length, core[source])
-            is_tied = (cost == cheapest) & (border >= 0)
-            if is_tied and rows[source] < rows[border]:
-                border = source
-            border, cheapest = where(cost < cheapest, source, border), smaller(cost, cheapest)
-        borders.costs[target] = where(border >= 0, cheapest, math.inf)
+            cost, row = bits_of(larger(length, core[source])), rows[source]
+            wins = precedes(cost, row, cheapest, lowest)
+            cheapest, lowest = smaller(cost, cheapest), where(wins, row, lowest)
+            border = where(wins, source, border)
+        borders.costs[target] = where(border >= 0, from_bits(cheapest), math.inf)
         borders.sources[target] = border
     return found

@@ -154,6 +154,11 @@ def bits_of(value: Any) -> Any:
     return np.float64(value).view(np.int64)
 
 
+def from_bits(bits: Any) -> Any:
+    """The reverse of ``bits_of``."""
+    return np.int64(bits).view(np.float64)
+
+
 def first_lanes(count: Any) -> Any:
     """The mask of so many lanes, or of all if there are fewer. The count is not negative."""
     return np.int64((1 << min(int(count), WIDTH)) - 1)

@@ -23,6 +23,7 @@ from valleys.runtime.simd.llvm_type import (
     is_float,
     operands_of,
     to_flags,
+    to_mask,
 )
 from valleys.runtime.simd.vector import WIDTH
 
@@ -191,7 +192,10 @@ def _count_ones(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def _first_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     count = context.cast(builder, values[0], signature.args[0], types.int64)
     count = call(builder, "smin", LONG, count, LONG(WIDTH))
-    return builder.sub(builder.shl(LONG(1), count), LONG(1))
+    # As a comparison, since without AVX-512 LLVM would turn a shifted 1 into flags bit by bit.
+    limits = convert(context, builder, count, types.int64, LanesType(types.int8))
+    numbers = limits.type([limits.type.element(number) for number in range(WIDTH)])
+    return to_mask(builder, builder.icmp_signed("<", numbers, limits))
 
 
 @compiles(twins.count_bits, lambda mask: types.int64)
@@ -207,6 +211,11 @@ def _lowest_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 @compiles(twins.bits_of, lambda value: types.int64)
 def _bits_of(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(values[0], LONG)
+
+
+@compiles(twins.from_bits, lambda bits: types.float64)
+def _from_bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.bitcast(values[0], ir.DoubleType())
 
 
 @compiles(twins.multiply_add, lambda left, right, total: total)

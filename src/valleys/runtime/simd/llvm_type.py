@@ -77,6 +77,10 @@ def to_flags(builder: Any, mask: Any) -> Any:
     return builder.bitcast(builder.trunc(mask, ir.IntType(WIDTH)), FLAGS)
 
 
+def to_mask(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), LONG)
+
+
 def field_of(context: Any, builder: Any, kind: Any, array: Any, name: str, *within: int) -> Any:
     """A part of an array's description, such as its shape."""
     position = context.data_model_manager[kind].get_field_position(name)
@@ -130,8 +134,7 @@ def _arithmetic(on_floats: str, on_integers: str) -> Callable[..., Any]:
 
 def _comparison(symbol: str) -> Callable[..., Any]:
     def emit(builder: Any, kind: Any, left: Any, right: Any) -> Any:
-        flags = compare(builder, symbol, kind, left, right)
-        return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), LONG)
+        return to_mask(builder, compare(builder, symbol, kind, left, right))
 
     return emit
 
