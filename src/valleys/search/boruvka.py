@@ -78,7 +78,7 @@ class _Rounds:
                 # The largest component would search longest, and its neighbours find it anyway.
                 largest = self.roots[self.sizes[self.roots].argmax()]
                 self.forest.best[largest] = 0
-                edges = self._map(self._list_edges) + self._spare_edges()
+                edges = self._map(self._list_edges, _BLOCK // 8) + self._spare_edges()
                 found = find(np.concatenate(self._map(partial(list_queries, self.forest))))
                 # So many edges are masses of ties, which give no better bounds than a few.
                 if sum(map(len, found)) <= len(self.listed):
@@ -88,19 +88,15 @@ class _Rounds:
                 advance(rounds - (rounds := len(self.roots).bit_length()))
         return join_edges(long_edges)
 
-    def _map(self, work: Callable[[int, int], Any]) -> list[Any]:
-        return self.search.job.map(work, len(self.listed), 4 * _BLOCK, least=_BLOCK // 4)
+    def _map(self, work: Callable[[int, int], Any], least: int = _BLOCK) -> list[Any]:
+        return self.search.job.map(work, len(self.listed), 4 * _BLOCK, least=least)
 
     def _flatten(self) -> None:
         self._map(lambda start, stop: _flatten(self.forest.component, start, stop))
 
     def _list_edges(self, start: int, stop: int) -> Records:
-        out = np.empty(stop - start, EDGE)
-        return out[
-            : _offer_lists(
-                self.lists, self.forest, self.listed, start, stop, np.empty(256, INDEX), out
-            )
-        ]
+        chosen, out = np.empty(256, INDEX), np.empty(stop - start, EDGE)
+        return out[: _offer_lists(self.lists, self.forest, self.listed, start, stop, chosen, out)]
 
     def _spare_edges(self) -> list[Records]:
         spares = join_edges(self.spares)
@@ -169,9 +165,8 @@ def _offer_lists(
             root, least, target = forest.component[site], _NO_EXIT, site
             for entry in range(lists.starts[site], lists.starts[site + 1]):
                 other = lists.sites[entry]
-                core = larger(
-                    bits_of(forest.core[other]), where(forest.component[other] == root, _NO_EXIT, 0)
-                )
+                is_inside = forest.component[other] == root
+                core = larger(bits_of(forest.core[other]), where(is_inside, _NO_EXIT, 0))
                 target, least = where(core < least, other, target), smaller(core, least)
             listed[site] = larger(forest.core[site], from_bits(least))
             if listed[site] < forest.best[root]:

@@ -22,10 +22,11 @@ class Sites(NamedTuple):
     def size(self) -> int:
         return len(self.rows)
 
-    def take(self, sites: Integers) -> "Sites":
+    def take(self, sites: Integers, job: Job | None = None) -> "Sites":
         """The same sites in another order."""
-        rows = self.rows.take(sites)
-        return Sites(rows, self.copies.take(sites), self.units.take(sites), self.next_row)
+        take = job.take if job else np.take
+        rows, copies, units = (take(values, sites) for values in self[:3])
+        return Sites(rows, copies, units, self.next_row)
 
     def of_rows(self) -> Integers:
         """The site of each row."""
@@ -52,7 +53,7 @@ def find_sites(values: Any, units: Integers, job: Job) -> Sites:
     # Sorting plain integers is vectorised, and beats a hash table's cache misses threefold.
     _, sites = job.both(keys.sort, lambda: separate_sites(units.copy()), len(keys))
     if _join_rows(values, keys, row_mask, sites, np.empty(len(values), INDEX)):
-        return sites.take(np.flatnonzero(sites.copies))
+        return sites.take(np.flatnonzero(sites.copies != 0), job)
     return sites
 
 

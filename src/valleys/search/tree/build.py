@@ -99,7 +99,9 @@ def build_tree(coordinates: Floats, job: Job) -> Tree:
 def _deepen(tree: Tree, roots: Integers, job: Job) -> Tree:
     """Grow some leaves into subtrees, each in its own stretch of new nodes."""
     sizes = tree.nodes["stop"][roots].astype(int) - tree.nodes["start"][roots]
-    goals = np.where(sizes > _SUBTREE, np.maximum(sizes // 3, _SUBTREE), WIDTH)
+    # Threads need a few subtrees to share.
+    subtree = min(_SUBTREE, max(len(tree.rows) // 3, _SUBTREE // 2))
+    goals = np.where(sizes > subtree, np.maximum(sizes // 3, subtree), WIDTH)
     # A subtree that runs out of nodes goes on in the next round.
     limits = len(tree.nodes) + np.cumsum([0, *(7 * sizes // (2 * goals) + 32)])
     nodes, boxes = np.zeros(limits[-1], NODE), np.zeros((limits[-1], *tree.boxes.shape[1:]))
@@ -111,7 +113,7 @@ def _deepen(tree: Tree, roots: Integers, job: Job) -> Tree:
         for task in range(start, stop):
             _split(tree, roots[task], limits[task], limits[task + 1], goals[task], scratch)
 
-    job.map(grow, len(roots), max(1, len(roots) * _SUBTREE // int(sizes.sum())))
+    job.map(grow, len(roots), max(1, len(roots) * subtree // (2 * int(sizes.sum()))))
     return tree
 
 

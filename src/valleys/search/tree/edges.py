@@ -114,7 +114,7 @@ class Summaries:
 
     def update(self) -> None:
         refresh = partial(_refresh, self.nodes, self.forest.component, self.cores, self.by_node)
-        self.job.map(refresh, len(self.nodes), 1 << 16, least=1 << 13)
+        self.job.map(refresh, len(self.nodes), 1 << 16, least=1 << 14)
         count = _join_children(self.nodes, self.mixed_parents, self.by_node)
         self.mixed_parents = self.mixed_parents[:count]
 

@@ -44,7 +44,7 @@ class TreeSearch(Search):
         tree = build_tree(coordinates, job)
         is_plain = sites.size == len(space) and space.weights is None
         # Plain sites differ only in their rows.
-        self.sites = sites._replace(rows=tree.rows) if is_plain else sites.take(tree.rows)
+        self.sites = sites._replace(rows=tree.rows) if is_plain else sites.take(tree.rows, job)
         self.tree = tree._replace(rows=self.sites.rows)
         self._stack_size = self.tree.stack_size()
         self._is_whole = space.weights is None or not (self.sites.units % UNIT).any()
@@ -77,7 +77,7 @@ class TreeSearch(Search):
             writer.add(bounds[start] - bounds[0], lists)
 
         most = max(1, self._block // max(WIDTH, length))
-        self.job.map(work, len(bounds) - 1, most, "Neighbours", least=1 + most // 4)
+        self.job.map(work, len(bounds) - 1, most, "Neighbours", least=1 + most // 8)
         return writer.finish()
 
     def _list(
@@ -138,7 +138,9 @@ class TreeSearch(Search):
                 lambda start, stop: search_from(queries[start:stop]),
                 len(queries),
                 self._block,
-                least=self._block // 8,  # In late rounds most searches are over at once.
+                least=min(
+                    self._block // 8, 32 * WIDTH
+                ),  # In late rounds most searches are over at once.
             )
 
         return find
