@@ -4,6 +4,8 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # Its own requirements would bring PyTorch, which its test does not use.
 BERTOPIC := bertopic==0.17.4
+# Packages are installed without bytecode. Were it not kept, each process of the tests would make it anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint check-bounds check-instructions check-processors bench
 
