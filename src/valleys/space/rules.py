@@ -8,8 +8,11 @@ import math
 import sys
 from typing import Any, NamedTuple
 
-from valleys.runtime.kernel import by_type, inline
-from valleys.runtime.simd import Lanes, larger, magnitude, smaller
+import numpy as np
+
+from valleys.runtime.arrays import Floats
+from valleys.runtime.kernel import by_type, inline, kernel
+from valleys.runtime.simd import WIDTH, Lanes, larger, magnitude, smaller, where
 
 # Different reduced distances can finish as the same distance, so pruning leaves this much room.
 SLACK = 1 + 2.0**-40
@@ -21,6 +24,7 @@ FLAT, ROOT, ARC, POWER = range(4)
 # A box along one axis: its lowest and highest value. For a point they are the same.
 Side = tuple[Lanes, Lanes]
 
+TINY = sys.float_info.min  # Below this, rounding errors outgrow SLACK.
 WIDEST = sys.float_info.max / 4  # Of reduced distances, with room for slack.
 
 
@@ -147,3 +151,24 @@ def bound_of(rule: Rule, distance: float) -> float:
     It is as tight as the curve allows. Between far slabs, any slack takes in masses of pairs.
     """
     return reduce(rule, distance) * (1 + 2.0**-50 if rule.curve <= ROOT else SLACK)
+
+
+@inline
+def with_slack(cost: Lanes) -> Lanes:
+    """No reduced distance or reduced core distance above this can tie with the cost."""
+    return (cost + TINY) * (SLACK * SLACK)
+
+
+def reduce_cores(rule: Rule, cores: Floats) -> Floats:
+    """Core distances that can be compared with reduced distances, padded for lanes."""
+    reduced = np.empty(len(cores) + WIDTH)
+    _reduce_cores(rule.plain, cores, reduced)
+    return reduced
+
+
+@kernel
+def _reduce_cores(rule: Rule, cores: Floats, out: Floats) -> None:
+    for site in range(len(cores)):
+        # Half a turn of a sphere reduces to inf, which would say that the site has no edges.
+        reduced = smaller(reduce(rule, cores[site]), WIDEST)
+        out[site] = where(cores[site] < math.inf, reduced, math.inf)

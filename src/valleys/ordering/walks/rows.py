@@ -43,7 +43,7 @@ class RowWalk(NamedTuple):
 
 
 def walk_rows(search: Search, count: int, radius: float, alpha: float = 1.0) -> Walked:
-    """RowWalk all edges, as the textbook does, in linear memory."""
+    """Walk all edges, as the textbook does, in linear memory."""
     sites, size = search.sites, search.sites.size
     borders = Borders(np.empty(size + WIDTH), np.empty(size + WIDTH, INDEX))
     frontier, core, pools = make_frontier(sites), np.empty(size), (make_pool(size), make_pool(size))
@@ -171,7 +171,7 @@ def _set_core(walk: RowWalk, site: int, distance: float) -> float:
 
 @kernel
 def _visit_new_site(frontier: Frontier, rows: Integers) -> int:
-    """RowWalk on to the first row of some site, and return that site; or -1 at the end."""
+    """Walk on to the first row of some site, and return that site; or -1 at the end."""
     for _ in range(frontier.counts[0].visited, len(frontier.order)):
         site = visit_next(frontier)
         if is_first_visit(frontier, rows, site):

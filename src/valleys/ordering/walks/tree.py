@@ -2,8 +2,9 @@
 
 The border edges form a forest, in which no edge costs more than the next one out from the root.
 Once a site is visited, the walk can reach each of its descendants at no more than that one's border
-cost, which is the least that it can have. So a descendant takes no dearer offer. That spares most
-offers to the sites whose core distances are long, such as those in a region of little weight.
+cost, which is the least that it can have. So a descendant takes no dearer offer, and none at all
+from the tree if its cheapest edges are few enough to store. That spares most searches, above all
+in a region of little weight, where core distances are long.
 """
 
 import math
@@ -28,19 +29,17 @@ from valleys.ordering.walks.lazy_prim import LazyPrim, make_lazy_prim, note_visi
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.simd import (
-    WIDTH,
     lane,
     larger,
     load,
     load_some,
     lowest_bit,
     smaller,
-    where,
 )
 from valleys.search.boruvka import spanning_edges
 from valleys.search.interface import TooManyEdges
 from valleys.search.tree.build import Tree
-from valleys.search.tree.keys import NO_ROW, Keys, cheapest, make_keys, set_key
+from valleys.search.tree.keys import Keys, make_keys, set_key
 from valleys.search.tree.radii import find_radii
 from valleys.search.tree.search import TreeSearch
 from valleys.search.tree.single import (
@@ -53,6 +52,7 @@ from valleys.search.tree.single import (
     to_node,
     to_points,
 )
+from valleys.search.tree.sources import Cheapest, find_sources
 from valleys.space.rules import Rule, bound_of, finish
 
 _STEP_CELLS = 1 << 26  # Of neighbours, between two looks at Ctrl-C.
@@ -63,7 +63,7 @@ class Heirs(NamedTuple):
 
     first: Integers  # By site: a child, or -1.
     next: Integers  # By site: its source's next child, or -1.
-    costs: Floats
+    costs: Floats  # Or -1, where all edges of that cost are stored.
     stack: Integers
 
 
@@ -103,10 +103,14 @@ class Near(NamedTuple):
     def take(
         self, tree: Tree, rule: Rule, position: int, mask: int, query: Query, state: int
     ) -> int:
-        walk, reduced = self.walk, to_points(tree.columns, rule, self.site, position)
-        is_asked = reduced <= larger(0.0 - load(walk.asking.costs, position), self.bound)
-        mask &= is_asked & (load(walk.ceilings.costs, position) <= -self.core)
-        mask &= load_some(walk.frontier.reach, position, mask) > self.core
+        walk = self.walk
+        mask &= load(walk.ceilings.costs, position) <= -self.core
+        if not mask:
+            return state
+        reduced = to_points(tree.columns, rule, self.site, position)
+        mask &= reduced <= larger(0.0 - load(walk.asking.costs, position), self.bound)
+        if mask:
+            mask &= load_some(walk.frontier.reach, position, mask) > self.core
         while mask:
             offset = lowest_bit(mask)
             mask &= mask - 1
@@ -116,7 +120,7 @@ class Near(NamedTuple):
 
 
 def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float, is_tied: bool) -> Walked:
-    """TreeWalk in linear memory, and in few columns in about linear time, whatever the ties.
+    """Walk in linear memory, and in few columns in about linear time, whatever the ties.
 
     ``is_tied`` says that the long edges are already known to be too many to store.
     """
@@ -124,58 +128,29 @@ def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float, is_ti
     steps = max(1, _STEP_CELLS // (max(search.expected_length(count), 4096) * len(tree.columns)))
     core = alpha * find_radii(tree, rule, search.sites.units, count, radius, job, steps)
     widest = min(radius, sys.float_info.max)
-    borders, asked = _find_borders(search, core, widest, steps), np.empty(len(core))
+    borders, border_edges = find_sources(tree, rule, core, widest, job)
     edges = None
     if not is_tied:
         with suppress(TooManyEdges):
             edges = spanning_edges(search, search.no_lists(core), radius, uphill=borders.sources)
     prim = make_lazy_prim(tree, widest) if edges is None else None
-    _fill_asked(rule, core, radius, asked)
-    frontier, far = make_frontier(search.sites), group_edges(edges or [], len(core))
+    _fill_asked(rule, core, radius, asked := np.empty(len(core)))
+    frontier, far = (
+        make_frontier(search.sites),
+        group_edges(border_edges + (edges or []), len(core)),
+    )
     keys = make_keys(tree, asked, 0), make_keys(tree, -np.inf, 0)
     walk = TreeWalk(frontier, core, radius, far, *keys, _make_heirs(borders), make_query(tree))
     with job.stage("Ordering", rows) as advance:
         for start in range(0, rows, steps):
             _walk(tree, rule, walk, prim, start, min(start + steps, rows))
             advance(min(steps, rows - start))
-    return frontier, core, borders
+    return frontier, core, Borders(borders.costs, borders.sources)
 
 
-def _find_borders(search: TreeSearch, core: Floats, radius: float, block: int) -> Borders:
-    tree, rule, job = search.tree, search.rule, search.job
-    borders = Borders(np.empty(len(core)), np.empty(len(core), INDEX))
-    sources = make_keys(tree, core, tree.rows)
-    sources.nodes["row"] = -1  # A node's lowest row need not be that of its least core distance.
-
-    def work(start: int, stop: int) -> None:
-        _fill_borders(tree, rule, sources, radius, start, stop, make_query(tree), borders)
-
-    job.map(work, len(core), block, least=WIDTH**2)
-    return borders
-
-
-@kernel
-def _fill_borders(
-    tree: Tree,
-    rule: Rule,
-    sources: Keys,
-    radius: float,
-    start: int,
-    stop: int,
-    query: Query,
-    borders: Borders,
-) -> None:
-    for site in range(start, stop):
-        aim_at_site(tree, site, query)
-        core = sources.costs[site]
-        limit = smaller(core, radius), where(core <= radius, -1, NO_ROW)
-        cost, _, source = cheapest(tree, rule, sources, query, limit)
-        borders.costs[site], borders.sources[site] = where(source < 0, math.inf, cost), source
-
-
-def _make_heirs(borders: Borders) -> Heirs:
+def _make_heirs(borders: Cheapest) -> Heirs:
     first, following, stack = np.full((3, len(borders.costs)), -1, INDEX)
-    heirs = Heirs(first, following, borders.costs, stack)
+    heirs = Heirs(first, following, np.where(borders.is_listed, -1.0, borders.costs), stack)
     _link_heirs(borders.sources, heirs)
     return heirs
 
@@ -204,7 +179,7 @@ def _walk(
         site = visit_next(frontier)
         if prim is not None:
             note_visit(tree, frontier, prim, site, position, walk.core[site])
-        if frontier.reach[site] == DONE:
+        if frontier.reach[site] == DONE and walk.asking.costs[site] < math.inf:
             _raise_keys(tree, walk, site, math.inf, math.inf)
         if is_first_visit(frontier, tree.rows, site) and walk.core[site] < math.inf:
             _cap_descendants(tree, rule, walk, site)
@@ -226,7 +201,8 @@ def _cap_descendants(tree: Tree, rule: Rule, walk: TreeWalk, site: int) -> None:
         child, heirs.first[heirs.stack[top]] = heirs.first[heirs.stack[top]], -1
         while child >= 0:
             cost = heirs.costs[child]
-            _raise_keys(tree, walk, child, -bound_of(rule, cost), -cost)
+            asked = -bound_of(rule, cost) if cost >= 0 else math.inf
+            _raise_keys(tree, walk, child, asked, -cost)
             heirs.stack[top], child = child, heirs.next[child]
             top += 1
 

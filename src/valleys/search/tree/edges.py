@@ -1,7 +1,6 @@
 """The tree's cheapest edges between components, for Borůvka's rounds."""
 
 import math
-import sys
 from functools import partial
 from typing import NamedTuple
 
@@ -29,16 +28,13 @@ from valleys.runtime.simd import (
 from valleys.search.forest import Forest, must_search, offer_edge
 from valleys.search.tree.build import Tree
 from valleys.search.tree.packet import Packet, descend, from_lane, look_ahead, to_box
-from valleys.space.rules import SLACK, WIDEST, Rule, bound_of, finish, reduce
+from valleys.space.rules import SLACK, TINY, Rule, bound_of, finish, reduce_cores, with_slack
 
 MIXED = -1
 # By node: the one component of its points or MIXED, and their least core distance, reduced.
 SUMMARY = np.dtype([("component", INDEX), ("core", float)], align=True)
 # The most edges that one leaf can add.
 LEAF_EDGES = WIDTH * WIDTH
-
-
-_TINY = sys.float_info.min  # Below this, rounding errors outgrow SLACK.
 
 
 class Edges(NamedTuple):
@@ -86,7 +82,7 @@ class Edges(NamedTuple):
             self.floors[query] = smaller(cheapest, self.floors[query])
             if cheapest > self.bounds[query]:
                 continue
-            hits = foreign & (costs <= (cheapest + _TINY) * SLACK**2)
+            hits = foreign & (costs <= with_slack(cheapest))
             while hits:
                 hit, hits = lowest_bit(hits), hits & (hits - 1)
                 length = finish(rule, lane(gaps, hit))
@@ -106,8 +102,7 @@ class Summaries:
 
     def __init__(self, tree: Tree, rule: Rule, forest: Forest, job: Job) -> None:
         self.nodes, self.forest, self.job = tree.nodes, forest, job
-        self.cores = np.empty(tree.columns.shape[1])
-        _reduce_cores(rule.plain, forest.core[: len(tree.rows)], self.cores)
+        self.cores = reduce_cores(rule, forest.core[: len(tree.rows)])
         self.by_node = np.zeros(len(tree.nodes), SUMMARY)
         self.by_node["component"] = MIXED
         self.mixed_parents = np.flatnonzero(tree.nodes["child"])[::-1].copy()
@@ -117,14 +112,6 @@ class Summaries:
         self.job.map(refresh, len(self.nodes), 1 << 16, least=1 << 14)
         count = _join_children(self.nodes, self.mixed_parents, self.by_node)
         self.mixed_parents = self.mixed_parents[:count]
-
-
-@kernel
-def _reduce_cores(rule: Rule, cores: Floats, out: Floats) -> None:
-    for site in range(len(cores)):
-        # Half a turn of a sphere reduces to inf, which would say that the site has no edges.
-        reduced = smaller(reduce(rule, cores[site]), WIDEST)
-        out[site] = where(cores[site] < math.inf, reduced, math.inf)
 
 
 @kernel
@@ -189,7 +176,7 @@ def find_edges(
         if found + LEAF_EDGES > len(edges.out):
             return first, found
         for number in range(WIDTH):
-            site, reduced = edges.sites[number], larger(edges.floors[number] / SLACK - _TINY, 0.0)
+            site, reduced = edges.sites[number], larger(edges.floors[number] / SLACK - TINY, 0.0)
             forest.floor[site] = larger(forest.floor[site], finish(rule, reduced))
     return len(queries), found
 

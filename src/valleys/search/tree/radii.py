@@ -1,7 +1,7 @@
 """The tree's core distances without lists, for large counts.
 
-Sites that follow each other have nearly the same radius. So each selects only from a thin *shell*
-around the last one's, and merely weighs what lies inside.
+The radius changes smoothly from site to site, so it can be guessed. Each site selects only from a
+thin *shell* around the guess, and merely weighs what lies inside.
 """
 
 import math
@@ -17,6 +17,7 @@ from valleys.runtime.simd import (
     Lanes,
     larger,
     load,
+    magnitude,
     smaller,
     spread,
     sum_lanes,
@@ -80,10 +81,13 @@ class Shell(NamedTuple):
     ) -> State:
         (inside, shell, whole, length), units = state, load(self.weights.by_site, position)
         reduced = to_points(tree.columns, rule, self.site, position)
-        inside = where((reduced < self.low) & mask, inside + units, inside)
-        mask &= (reduced >= self.low) & (reduced <= self.high) & (units > 0)
-        length = add_to_pool(self.pool, length, reduced, units, mask)
-        return inside, where(mask, shell + units, shell), whole, length
+        reduced = where(mask, reduced, math.nan)
+        is_inside = reduced < self.low
+        inside, mask = where(is_inside, inside + units, inside), ~is_inside & (reduced <= self.high)
+        if mask:
+            length = add_to_pool(self.pool, length, reduced, units, mask & (units > 0))
+            shell = where(mask, shell + units, shell)
+        return inside, shell, whole, length
 
 
 def find_radii(
@@ -95,7 +99,8 @@ def find_radii(
 
     def work(start: int, stop: int) -> None:
         query, pool = make_query(tree), make_pool(len(units))
-        _fill_radii(tree, rule, weights, radius, start, stop, query, pool, radii)
+        slopes = np.zeros(len(tree.columns))
+        _fill_radii(tree, rule, weights, radius, start, stop, query, pool, slopes, radii)
 
     job.map(work, len(units), block, "Neighbours", least=WIDTH**2)
     return radii
@@ -111,14 +116,16 @@ def _fill_radii(
     stop: int,
     query: Query,
     pool: Pool,
+    slopes: Floats,
     radii: Floats,
 ) -> None:
-    """``drift`` follows the relative change from one reduced radius to the next."""
+    """``drift`` follows the relative error of the guesses, which are of reduced radii."""
     limit, last, drift = reduce(rule, radius) * SLACK, 0.0, 0.1
     for site in range(start, stop):
         aim_at_site(tree, site, query)
         upper_bound = smaller(_upper_bound(tree, rule, weights, site, query), limit)
-        guess, ratio = smaller(last, upper_bound) if last else upper_bound, 1 + 1.5 * drift
+        guess = last + _rise(tree, slopes, site) if site > start else 0.0
+        guess, ratio = guess if 0 < guess < upper_bound else upper_bound, 1 + 3 * drift
         low, high = guess / ratio, smaller(guess * ratio, upper_bound)
         # A shell that misses gives way to a thicker one beside it.
         while True:
@@ -133,8 +140,33 @@ def _fill_radii(
                 break
         found = select(pool, length, weights.need - inside)
         radii[site] = where(finish(rule, found) <= radius, finish(rule, found), math.inf)
-        change = larger(found / last, last / found) - 1
-        last, drift = found, larger(0.9 * drift + 0.1 * smaller(change, 0.5), 0.001)
+        if site > start:
+            _learn(tree, slopes, site, found - last)
+        change = larger(found / guess, guess / found) - 1
+        last, drift = (
+            found,
+            larger(0.8 * drift + 0.2 * smaller(change, smaller(4 * drift, 0.5)), 1e-4),
+        )
+
+
+@inline
+def _rise(tree: Tree, slopes: Floats, site: int) -> float:
+    """The change that the slopes predict on the step to a site from the one before."""
+    rise = 0.0
+    for axis in range(len(slopes)):
+        rise += slopes[axis] * (tree.columns[axis, site] - tree.columns[axis, site - 1])
+    return rise
+
+
+@inline
+def _learn(tree: Tree, slopes: Floats, site: int, rise: float) -> None:
+    """Correct the slopes along the last step, by normalised least mean squares."""
+    square = 0.0
+    for axis in range(len(slopes)):
+        square += (tree.columns[axis, site] - tree.columns[axis, site - 1]) ** 2
+    share = 0.5 * (rise - _rise(tree, slopes, site)) / square
+    for axis in range(len(slopes) if magnitude(share) < math.inf else 0):
+        slopes[axis] += share * (tree.columns[axis, site] - tree.columns[axis, site - 1])
 
 
 @inline
