@@ -85,3 +85,17 @@ def test_lists_are_stored_only_if_the_light_rows_are_scattered(light, monkeypatc
     spy.assert_not_called()
     valleys.optics(points, sample_weight=np.where(np.arange(4000) % 2, 1, light))
     spy.assert_called_once()
+
+
+@pytest.mark.parametrize("min_samples", [2, 4, 7])
+def test_core_distances_of_half_a_turn_still_give_edges(min_samples, searched):
+    poles = np.repeat([[90.0, 0], [-90, 0], [0, 0], [0, 180]], [3, 1, 2, 1], axis=0)
+    matrix = np.array(
+        [[valleys.optics([a, b], 2, metric="earth").plot[1] for a in poles] for b in poles]
+    )
+    with Job(1) as job:
+        search = TreeSearch(check_space(poles, "earth"), job)
+        walked = tree_walk.walk_tree(search, min_samples, np.inf, 1.0, False)
+        ordering = assemble(search, walked, min_samples, np.inf)
+
+    naive.assert_same_ordering(ordering, naive.optics_of_matrix(matrix, min_samples))

@@ -30,18 +30,14 @@ def spanning_edges(
 ) -> list[Records]:
     """Return the edges of all minimum spanning trees that are longer than both core distances.
 
-    They come in both directions, and with some others. ``neighbours`` gives the core distances,
+    They come in either direction, and with some others. ``neighbours`` gives the core distances,
     and its lists, which may be empty, save searching. ``uphill`` names a neighbour with a smaller
     core distance, or -1: the edge to that one is a cheapest edge already.
     """
     parents = search.all_sites.copy()
     if uphill is not None:
         np.copyto(parents, uphill, where=(uphill >= 0) & (neighbours.radii < np.inf))
-    edges = _Rounds(search, neighbours, radius, parents).run(watch)
-    mirrored = np.empty_like(edges)
-    mirrored["cost"] = edges["cost"]
-    mirrored["source"], mirrored["target"] = edges["target"], edges["source"]
-    return [edges, mirrored]
+    return _Rounds(search, neighbours, radius, parents).run(watch)
 
 
 def core_components(search: Search, neighbours: Neighbours, radius: float) -> Integers:
@@ -69,7 +65,7 @@ class _Rounds:
         np.add.at(self.sizes, parents, INDEX(1))
         self.roots = np.flatnonzero((self.sizes > 0) & (lists.radii < np.inf))
 
-    def run(self, watch: Watcher | None = None) -> Records:
+    def run(self, watch: Watcher | None = None) -> list[Records]:
         long_edges, find = [], self.search.edge_finder(self.forest)
         rounds = len(self.roots).bit_length()
         with self.search.job.stage("Spanning tree", rounds) as advance:
@@ -80,13 +76,13 @@ class _Rounds:
                 self.forest.best[largest] = 0
                 edges = self._map(self._list_edges, _BLOCK // 8) + self._spare_edges()
                 found = find(np.concatenate(self._map(partial(list_queries, self.forest))))
-                # So many edges are masses of ties, which give no better bounds than a few.
+                # More edges are masses of ties: too many to copy, and no better bounds than a few.
                 if sum(map(len, found)) <= len(self.listed):
                     self.spares += found
-                edges += found
-                long_edges.append(self._merge(join_edges(edges), largest, watch))
+                    edges, found = edges + found, []
+                long_edges += self._merge([join_edges(edges), *found], largest, watch)
                 advance(rounds - (rounds := len(self.roots).bit_length()))
-        return join_edges(long_edges)
+        return long_edges
 
     def _map(self, work: Callable[[int, int], Any], least: int = _BLOCK) -> list[Any]:
         return self.search.job.map(work, len(self.listed), 4 * _BLOCK, least=least)
@@ -110,13 +106,15 @@ class _Rounds:
         self.spares = [kept for kept, _ in parts]
         return [found for _, found in parts]
 
-    def _merge(self, edges: Records, largest: int, watch: Watcher | None) -> Records:
+    def _merge(self, parts: list[Records], largest: int, watch: Watcher | None) -> list[Records]:
         """Merge each component along one cheapest edge. Returns the cheapest ones that are long."""
         forest, roots = self.forest, self.roots
         forest.best[roots], self.exits[roots] = self.radius, -1
-        long_edges = join_edges([edges[: _choose(forest, edges, self.exits)]])
+        for edges in parts:
+            _choose(forest, edges, self.exits)
+        forest.best[largest] = 0  # It did not search.
+        long_edges = [_shrunk(edges, _keep_long(forest, edges, self.exits)) for edges in parts]
         if watch:
-            forest.best[largest] = 0  # It did not search.
             watch(forest, roots, self.sizes)
         forest.best[roots] = 0
         # A component that searched in vain is complete, and nothing will join it.
@@ -125,6 +123,11 @@ class _Rounds:
         self.roots = roots[forest.component[roots] == roots]
         self._flatten()
         return long_edges
+
+
+def _shrunk(edges: Records, count: int) -> Records:
+    """The first of some edges. They are copied if that frees most of the memory."""
+    return join_edges([edges[:count]]) if 4 * count < len(edges) else edges[:count]
 
 
 @kernel
@@ -189,19 +192,28 @@ def _offer_spares(forest: Forest, spares: Records, out: Records) -> tuple[int, i
 
 
 @kernel
-def _choose(forest: Forest, edges: Records, exits: Integers) -> int:
-    """Pick each component's exit, and move its cheapest edges that are long to the front."""
+def _choose(forest: Forest, edges: Records, exits: Integers) -> None:
+    """Pick each component's exit."""
     for number in range(len(edges)):
         edge = edges[number]
         root = forest.component[edge.source]
         exits[root] = where(edge.cost <= forest.best[root], edge.target, exits[root])
         forest.best[root] = smaller(edge.cost, forest.best[root])
+
+
+@kernel
+def _keep_long(forest: Forest, edges: Records, exits: Integers) -> int:
+    """Move each component's cheapest edges that are long to the front, and count them."""
     found = 0
     for number in range(len(edges)):
         source, target, cost = edges[number].source, edges[number].target, edges[number].cost
         edges[found].source, edges[found].target, edges[found].cost = source, target, cost
         is_long = cost > larger(forest.core[source], forest.core[target])
-        found += is_long & (cost == forest.best[forest.component[source]])
+        root, other = forest.component[source], forest.component[target]
+        # One that is the cheapest for both ends was found twice. An exit stays in any case, since
+        # an approximate search may have missed its twin.
+        is_twin = (cost == forest.best[other]) & (other < root) & (target != exits[root])
+        found += is_long & (cost == forest.best[root]) & (not is_twin)
     return found
 
 

@@ -6,11 +6,13 @@ enough for pruning. ``finish`` turns that into the distance, on which alone ties
 
 import math
 import sys
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from valleys.runtime.arrays import Floats
+from valleys.runtime.job import Job
 from valleys.runtime.kernel import by_type, inline, kernel
 from valleys.runtime.simd import WIDTH, Lanes, larger, magnitude, smaller, where
 
@@ -159,16 +161,16 @@ def with_slack(cost: Lanes) -> Lanes:
     return (cost + TINY) * (SLACK * SLACK)
 
 
-def reduce_cores(rule: Rule, cores: Floats) -> Floats:
+def reduce_cores(rule: Rule, cores: Floats, job: Job) -> Floats:
     """Core distances that can be compared with reduced distances, padded for lanes."""
     reduced = np.empty(len(cores) + WIDTH)
-    _reduce_cores(rule.plain, cores, reduced)
+    job.map(partial(_reduce_cores, rule.plain, cores, reduced), len(cores), 1 << 16)
     return reduced
 
 
 @kernel
-def _reduce_cores(rule: Rule, cores: Floats, out: Floats) -> None:
-    for site in range(len(cores)):
+def _reduce_cores(rule: Rule, cores: Floats, out: Floats, start: int, stop: int) -> None:
+    for site in range(start, stop):
         # Half a turn of a sphere reduces to inf, which would say that the site has no edges.
         reduced = smaller(reduce(rule, cores[site]), WIDEST)
         out[site] = where(cores[site] < math.inf, reduced, math.inf)

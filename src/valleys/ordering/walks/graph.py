@@ -44,16 +44,17 @@ def holds(self: Scope, site: int) -> bool:
     return self.holds(site)
 
 
-def group_edges(parts: list[Records], count: int) -> FarEdges:
+def group_edges(one_way: list[Records], both_ways: list[Records], count: int) -> FarEdges:
     """Sort arrays of EDGE by their sources, of which there are ``count``."""
-    total = sum(map(len, parts))
+    parts = [(part, False) for part in one_way] + [(part, True) for part in both_ways]
     # Counting two places ahead lets the starts serve as the cursors for filling.
     starts = np.zeros(count + 2, np.int64)
-    for part in parts:
-        _count_sources(part, starts)
-    far = FarEdges(np.cumsum(starts, out=starts), np.empty(total, INDEX), np.empty(total))
-    for part in parts:
-        _file_edges(part, far)
+    for part, is_mirrored in parts:
+        _count_sources(part, is_mirrored, starts)
+    total = np.cumsum(starts, out=starts)[-1]
+    far = FarEdges(starts, np.empty(total, INDEX), np.empty(total))
+    for part, is_mirrored in parts:
+        _file_edges(part, is_mirrored, far)
     return far
 
 
@@ -67,18 +68,26 @@ def walk_graph(frontier: Frontier, graph: Graph, job: Job) -> None:
 
 
 @kernel
-def _count_sources(edges: Records, starts: Integers) -> None:
+def _count_sources(edges: Records, is_mirrored: bool, starts: Integers) -> None:
     for number in range(len(edges)):
         starts[edges[number].source + 2] += 1
+        if is_mirrored:
+            starts[edges[number].target + 2] += 1
 
 
 @kernel
-def _file_edges(edges: Records, far: FarEdges) -> None:
+def _file_edges(edges: Records, is_mirrored: bool, far: FarEdges) -> None:
     for number in range(len(edges)):
         edge = edges[number]
-        slot = far.starts[edge.source + 1]
-        far.targets[slot], far.costs[slot] = edge.target, edge.cost
-        far.starts[edge.source + 1] = slot + 1
+        _file_edge(far, edge.source, edge.target, edge.cost)
+        if is_mirrored:
+            _file_edge(far, edge.target, edge.source, edge.cost)
+
+
+@inline
+def _file_edge(far: FarEdges, source: int, target: int, cost: float) -> None:
+    slot = far.starts[source + 1]
+    far.targets[slot], far.costs[slot], far.starts[source + 1] = target, cost, slot + 1
 
 
 @kernel

@@ -27,14 +27,16 @@ def walk_lists(search: Search, count: int, radius: float, reader: Reader | None 
     # Where most rows are copies, so many offers tie that settling those costs more than it saves.
     is_shared = job.threads > 1 and sites.size >= max(costs.SHARED_WALK, len(search.space) / 2)
     levels = Levels(job) if is_shared else None
-    edges += spanning_edges(
+    long_edges = spanning_edges(
         search, lists, radius, borders.sources, levels.follow if levels else None
     )
     search.retire()
     far, frontier = job.both(
-        partial(group_edges, edges, sites.size), partial(make_frontier, sites), sites.size
+        partial(group_edges, edges, long_edges, sites.size),
+        partial(make_frontier, sites),
+        sites.size,
     )
-    del edges
+    del edges, long_edges
     graph = Graph(lists, far, sites.rows)
     if levels and len(levels.patches):
         walk_basins(frontier, graph, levels, job)

@@ -52,7 +52,7 @@ from valleys.search.tree.single import (
     to_node,
     to_points,
 )
-from valleys.search.tree.sources import Cheapest, find_sources
+from valleys.search.tree.sources import BorderEdges, find_sources
 from valleys.space.rules import Rule, bound_of, finish
 
 _STEP_CELLS = 1 << 26  # Of neighbours, between two looks at Ctrl-C.
@@ -137,7 +137,7 @@ def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float, is_ti
     _fill_asked(rule, core, radius, asked := np.empty(len(core)))
     frontier, far = (
         make_frontier(search.sites),
-        group_edges(border_edges + (edges or []), len(core)),
+        group_edges(border_edges, edges or [], len(core)),
     )
     keys = make_keys(tree, asked, 0), make_keys(tree, -np.inf, 0)
     walk = TreeWalk(frontier, core, radius, far, *keys, _make_heirs(borders), make_query(tree))
@@ -148,7 +148,7 @@ def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float, is_ti
     return frontier, core, Borders(borders.costs, borders.sources)
 
 
-def _make_heirs(borders: Cheapest) -> Heirs:
+def _make_heirs(borders: BorderEdges) -> Heirs:
     first, following, stack = np.full((3, len(borders.costs)), -1, INDEX)
     heirs = Heirs(first, following, np.where(borders.is_listed, -1.0, borders.costs), stack)
     _link_heirs(borders.sources, heirs)

@@ -102,7 +102,7 @@ class Summaries:
 
     def __init__(self, tree: Tree, rule: Rule, forest: Forest, job: Job) -> None:
         self.nodes, self.forest, self.job = tree.nodes, forest, job
-        self.cores = reduce_cores(rule, forest.core[: len(tree.rows)])
+        self.cores = reduce_cores(rule, forest.core[: len(tree.rows)], job)
         self.by_node = np.zeros(len(tree.nodes), SUMMARY)
         self.by_node["component"] = MIXED
         self.mixed_parents = np.flatnonzero(tree.nodes["child"])[::-1].copy()

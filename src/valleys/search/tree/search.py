@@ -6,7 +6,7 @@ from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.simd import WIDTH
 from valleys.search.costs import LISTED_IN_TREE, Survey, tree_seconds
-from valleys.search.forest import EDGE, Forest, join_edges
+from valleys.search.forest import EDGE, Forest
 from valleys.search.gathering import ListWriter, Tally
 from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search
 from valleys.search.tree import edges, joining, nearest, single, within
@@ -118,7 +118,7 @@ class TreeSearch(Search):
                 self.sites.size,
             )
 
-        def search_from(queries: Integers) -> Records:
+        def search_from(queries: Integers) -> list[Records]:
             packet = make_packet(self.tree, self._stack_size)
             parts, room = [], len(queries) + 4 * edges.LEAF_EDGES
             while True:
@@ -129,12 +129,12 @@ class TreeSearch(Search):
                 parts.append(visitor.out[:found])
                 tally.add(found)
                 if done == len(queries):
-                    return join_edges(parts)
+                    return parts
                 queries, room = queries[done:], tally.grow(room)
 
         def find(queries: Integers) -> list[Records]:
             summaries.update()
-            return self.job.map(
+            blocks = self.job.map(
                 lambda start, stop: search_from(queries[start:stop]),
                 len(queries),
                 self._block,
@@ -142,6 +142,7 @@ class TreeSearch(Search):
                     self._block // 8, 32 * WIDTH
                 ),  # In late rounds most searches are over at once.
             )
+            return [part for parts in blocks for part in parts]
 
         return find
 

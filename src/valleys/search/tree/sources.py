@@ -29,7 +29,7 @@ from valleys.space.rules import Rule, bound_of, finish, reduce_cores, with_slack
 _MOST_TIED = 4  # A site with more cheapest edges has none of them listed.
 
 
-class Cheapest(NamedTuple):
+class BorderEdges(NamedTuple):
     """By site."""
 
     costs: Floats  # Or inf.
@@ -43,7 +43,7 @@ class Sources(NamedTuple):
     cores: Keys
     reduced: Keys  # The same, reduced.
     radius: float
-    found: Cheapest
+    found: BorderEdges
     tied: Integers  # By lane: how many sources tie, and then the first of them.
     first: int  # The site in the first lane.
 
@@ -73,11 +73,11 @@ class Sources(NamedTuple):
 
 def find_sources(
     tree: Tree, rule: Rule, cores: Floats, radius: float, job: Job
-) -> tuple[Cheapest, list[Records]]:
+) -> tuple[BorderEdges, list[Records]]:
     """Return the cheapest edges within a radius, by site and as arrays of EDGE."""
     count, edges = len(cores), []
-    found = Cheapest(np.full(count, np.inf), np.full(count, -1, INDEX), np.zeros(count, bool))
-    keys = make_keys(tree, cores, 0), make_keys(tree, reduce_cores(rule, cores)[:count], 0)
+    found = BorderEdges(np.full(count, np.inf), np.full(count, -1, INDEX), np.zeros(count, bool))
+    keys = make_keys(tree, cores, 0), make_keys(tree, reduce_cores(rule, cores, job)[:count], 0)
 
     def work(bounds: Integers, packet: Packet) -> None:
         visitor = Sources(*keys, radius, found, np.empty((WIDTH, 1 + _MOST_TIED), INDEX), 0)
