@@ -21,6 +21,10 @@ def pairs(bench: Bench) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
     day = rng.integers(30, size=rows)
     seconds, small = (np.c_[table[:, :20], date] for date in (1.7e9 + 86_400 * day, 100 * day))
     yield f"A date in seconds, {rows:,} x 21", {"X": seconds}, {"X": small}
+    dates = 1.7e9 + 86_400 * rng.integers(3, size=(rows, 3))
+    yield f"Three columns of dates, {rows:,} x 30", {"X": np.c_[table[:, 3:], dates]}, {"X": table}
+    huge = np.where(coded == -999_999, -1e30, coded)
+    yield f"-1e30 in 30% of one column, {rows:,} x 30", {"X": huge}, {"X": table}
 
     points = rng.normal(size=(bench.rows(20_000), 2))
     for name, light in ("zero", 0), ("light", 0.001):

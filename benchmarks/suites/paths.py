@@ -40,12 +40,22 @@ def groups(rows: int, columns: int, count: int = 40, apart: float = 4) -> np.nda
 
 def slabs() -> np.ndarray:
     rng = np.random.default_rng(0)
-    return np.c_[1e9 * rng.integers(3, size=30_000), rng.random((30_000, 2))]
+    return np.c_[5 * rng.integers(3, size=30_000), rng.random((30_000, 2))]
 
 
-def coded() -> np.ndarray:
+def coded(code: float = -999_999) -> np.ndarray:
     points = np.random.default_rng(0).normal(size=(4000, 30))
-    points[::3, 0] = -999_999
+    points[::3, 0] = code
+    return points
+
+
+def dated() -> np.ndarray:
+    return np.c_[groups(10_000, 99, 1), 1.7e9 + 86_400 * (np.arange(10_000) % 2)]
+
+
+def crowded() -> np.ndarray:
+    points = groups(10_000, 100, 1).copy()
+    points[::3] = points[0] + 1e-8 * points[::3]
     return points
 
 
@@ -66,7 +76,8 @@ def walks() -> Iterator[Case]:
         partial(optics, min_samples=400),
         no_tree,
     )
-    yield "Lazy Prim", "30,000 x 3 in far slabs", slabs, optics, no_tree
+    by_maxima = partial(optics, metric="chebyshev")
+    yield "Lazy Prim", "30,000 x 3 in slabs, chebyshev", slabs, by_maxima, no_tree
     yield (
         "The walk on several threads",
         "1,000,000 x 2, all cores",
@@ -110,6 +121,13 @@ def searches() -> Iterator[Case]:
         yield path, "30,000 x 64 in 40 groups", high, optics, switch
     open_gaps = off(f"{tiles}.dense.find_gaps", returns(None))
     yield "Closed gaps", "4,000 x 30, -999999 in one column", coded, optics, open_gaps
+    no_step = off(f"{tiles}.gaps._MOST_LOSS", 0)
+    yield "Tiles across a step", "10,000 x 100, two days in seconds", dated, optics, no_step
+    no_far = off("ordering.walks.far._FAR", np.inf)
+    huge = partial(coded, -1e30)
+    yield "Lists with lazy far edges", "4,000 x 30, -1e30 in one column", huge, optics, no_far
+    no_crowds = off(f"{tiles}.crowds._MOST_SHARE", 0)
+    yield "Crowds", "10,000 x 100, a third near copies", crowded, optics, no_crowds
     never_sparse = off(f"{tiles}.sparse.SPARSE_ENTRY", np.inf)
     yield "Zeros made sparse", "4,000 x 4,000, 0.4% filled", mostly_zeros, optics, never_sparse
 

@@ -8,6 +8,7 @@ import naive
 import samples
 import valleys
 from valleys.ordering import optics as engine
+from valleys.ordering.walks import far
 from valleys.ordering.walks import tree as tree_walk
 from valleys.ordering.walks.assembly import assemble
 from valleys.runtime.job import Job
@@ -53,6 +54,7 @@ def test_alpha_scales_the_core_distances(alpha, long_edges):
 def test_far_slabs_stay_in_the_tree(metric, step, searched, monkeypatch):
     monkeypatch.setattr(TreeSearch, "edge_budget", lambda search, count: 40_000)
     monkeypatch.setattr(tree_walk, "make_lazy_prim", spy := Mock(wraps=tree_walk.make_lazy_prim))
+    monkeypatch.setattr(far, "make_lazy_prim", spy)
     monkeypatch.setattr(engine, "walk_rows", pytest.fail)
     rng = np.random.default_rng(0)
     points = np.c_[step * rng.integers(4, size=1200), rng.random((1200, 2)).round(2)]

@@ -190,6 +190,10 @@ class Search(SiteSet, ABC):
         """This search, or another on the same sites that gives whole rows of distances sooner."""
         return self
 
+    def by_tree(self) -> "Search | None":
+        """A search with the ability ``TREE`` on the same sites, if there is one at hand."""
+        return self if Ability.TREE in self.abilities else None
+
     def retire(self) -> None:
         """Free what only searching needs. The space, the sites and the job stay."""
 

@@ -30,6 +30,7 @@ from numpy.typing import NDArray
 
 from valleys.runtime.arrays import Floats
 from valleys.runtime.kernel import kernel
+from valleys.runtime.simd import larger
 from valleys.space.pairs import finish_all
 from valleys.space.rules import Largest, Magnitudes, Rule, reduce
 
@@ -49,10 +50,10 @@ class ErrorBound(NamedTuple):
     dust: float  # Covers underflow, in the bounds and in the exact sums.
     blur: float = 0.0  # What rounding to whole numbers adds to a margin, in squared steps.
 
-    def cutoffs(self, rule: Rule, distances: Floats) -> Bounds:
+    def cutoffs(self, rule: Rule, distances: Floats, surplus: float = 0.0) -> Bounds:
         """For each distance, a number above the bounds of all pairs that are no further apart."""
         out = np.empty(distances.shape, np.float32)
-        _fill_cutoffs(rule.plain, self.unit, distances.ravel(), out.ravel())
+        _fill_cutoffs(rule.plain, self.unit, surplus, distances.ravel(), out.ravel())
         return out
 
     def distances(self, rule: Rule, bounds: Bounds) -> Floats:
@@ -92,6 +93,7 @@ def make_error_bound(rule: Rule, sizes: Floats, columns: int) -> ErrorBound:
 
 
 @kernel
-def _fill_cutoffs(rule: Rule, unit: float, distances: Floats, out: Bounds) -> None:
+def _fill_cutoffs(rule: Rule, unit: float, surplus: float, distances: Floats, out: Bounds) -> None:
     for number in range(len(out)):
-        out[number] = reduce(rule, distances[number]) * unit * (1 + 8 * ROUNDING) + 2.0**-125
+        reduced = larger(reduce(rule, distances[number]) - surplus, 0.0)
+        out[number] = reduced * unit * (1 + 8 * ROUNDING) + 2.0**-125

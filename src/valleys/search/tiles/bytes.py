@@ -41,7 +41,7 @@ from valleys.runtime.simd import (
     to_halves,
 )
 from valleys.search.tiles.bounds import ErrorBound
-from valleys.search.tiles.integers import IntegerRule
+from valleys.search.tiles.integers import IntegerRule, close_value
 from valleys.search.tiles.panels import Panels
 from valleys.search.tiles.shortlists import PANEL
 from valleys.space.rules import Rule, Squares
@@ -51,7 +51,7 @@ _STRETCH = 32  # Axes of four columns, beside the first.
 # In fewer columns the products are not what takes the time.
 _LEAST_COLUMNS, _MOST_COLUMNS = 48, 1 << 14
 # The most that t may be, and the most rows that a bound may mistake for a nearest neighbour.
-_MOST_SHARE, _MOST_CROWD = 0.06, 3.0
+_MOST_SHARE, _MOST_CROWD = 0.07, 3.0
 
 
 class ByteSquares(IntegerRule):
@@ -88,9 +88,8 @@ def in_bytes(
         halves = np.square(sample).mean(axis=1) * min(columns / 2, 2 * _STRETCH) * 1.4
         steps = np.maximum(np.abs(sample).max(axis=1) / _MOST_STEPS, np.sqrt(halves) / _NORM_STEPS)
         moves, others = np.square(steps) * columns / 12, apart + np.diag([np.inf] * len(apart))
-        shares = np.sqrt(2 * (moves + moves[:, None]) / others)
-        # This is t: the best for the closest pairs but one.
-        share = np.sort(shares, axis=None)[-min(3, shares.size)]
+        # This is t: the best for close pairs.
+        share = np.sqrt(2 / close_value(apart / (moves + moves[:, None])))
         bounds = (1 - share) * others - 2 / share * (moves + moves[:, None])
         crowd = np.mean((bounds <= others.min(axis=1, keepdims=True)).sum(axis=1))
     if not (0 < share < _MOST_SHARE and crowd < _MOST_CROWD):

@@ -22,6 +22,7 @@ from valleys.search.tiles.shortlists import (
 )
 from valleys.search.tiles.sweep import Schedule, sweep
 from valleys.search.tiles.triangle import sweep_triangle
+from valleys.search.tree.search import TreeSearch
 from valleys.space.pairs import DenseVectors
 from valleys.space.sites import find_sites
 from valleys.space.space import Space
@@ -39,19 +40,18 @@ class DenseFilter(CandidateFilter):
         self.vectors = DenseVectors(space.points, embedding)
         sites, columns = find_sites(space.points, space.units, job), self.vectors.columns
         sample = sites.rows[drawn(sites.size, SAMPLE)]
-        self._gaps = find_gaps(self.vectors, sites.rows, sample) if may_close else None
-        # The tree that looks across the gaps tells sites apart by their coordinates.
-        if self._gaps and _count_places(space, job) < sites.size:
-            self._gaps = None
+        self.gaps = find_gaps(self.vectors, sites.rows, sample) if may_close else None
         points, closed = space.points, self.vectors
-        if self._gaps:
-            closed, self.reach = self._gaps.close(self.vectors), self._gaps.reach
-            points = closed.rows.points
+        if self.gaps:
+            closed = self.gaps.close(self.vectors)
+            # A tree looks across the gaps, and its order of the sites serves the tiles too.
+            self.tree = TreeSearch(space, job)
+            points, sites = closed.rows.points, self.tree.sites
         self.quantiser = of_run or fit_quantiser(closed, sample)
         self.error_bound = self.quantiser.error_bound
         self.cost = int(bound_products(embedding.rule, columns))
         order, self.panels, self.cells = arrange(
-            points, closed, sites.rows, self.quantiser, job, is_grouped=of_run is not None
+            points, closed, sites.rows, self.quantiser, job, is_grouped=bool(of_run or self.gaps)
         )
         self.sites = sites.take(order)
         self._shuffled = drawn(len(self.cells.starts), len(self.cells.starts))
@@ -105,15 +105,11 @@ class DenseFilter(CandidateFilter):
     def _pack(self, vectors: DenseVectors, rows: Integers) -> Panels:
         if vectors is self.vectors:
             return self.panels.take(self._site_of_row[rows])
-        if self._gaps:
-            vectors, rows = self._gaps.close(vectors, rows), np.arange(len(rows))
+        if self.gaps:
+            vectors, rows = self.gaps.close(vectors, rows), np.arange(len(rows))
         return self.quantiser.pack(vectors, rows)
 
     def shortlist_all(self, cutoffs: Bounds, room: int, job: Job) -> Shortlists:
         lists = make_shortlists(cutoffs, room)
         sweep_triangle(self.quantiser, self.panels, self.cells, lists, job)
         return lists
-
-
-def _count_places(space: Space, job: Job) -> int:
-    return find_sites(space.embedded.coordinates(space.points), space.units, job).size

@@ -1,15 +1,17 @@
 """What the search asks of dense and of sparse rows alike."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import copy
 from typing import Any, TypeVar
 
 import numpy as np
 
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
+from valleys.search.interface import Search
 from valleys.search.tiles.bounds import Bounds, ErrorBound
+from valleys.search.tiles.gaps import Gaps
 from valleys.search.tiles.shortlists import NO_MASK, PANEL, ComponentMask, Shortlists
 from valleys.space.pairs import Vectors
 from valleys.space.sites import Sites
@@ -32,7 +34,9 @@ class CandidateFilter(ABC):
     sites: Sites
     error_bound: ErrorBound
     cost: int  # Of one bound, in multiplications.
-    reach: float = math.inf  # Of longer distances, the bounds may fall far short.
+    gaps: Gaps | None = None  # Beyond their reach, the bounds may fall far short.
+    tree: Search | None = None  # It has the same sites, and finds those longer distances.
+    _surplus = 0.0
 
     @abstractmethod
     def shortlist(
@@ -53,8 +57,14 @@ class CandidateFilter(ABC):
         """This filter for outside rows that have these floors for equal parts of the sites."""
         return self
 
+    def beyond(self, surplus: float) -> "CandidateFilter":
+        """This filter for pairs whose reduced distances exceed the closed ones by so much."""
+        shifted = copy(self)
+        shifted._surplus = surplus
+        return shifted
+
     def cutoffs(self, distances: Floats) -> Bounds:
-        return self.error_bound.cutoffs(self.vectors.embedding.rule, distances)
+        return self.error_bound.cutoffs(self.vectors.embedding.rule, distances, self._surplus)
 
     def block(self, room: int, is_sifted: bool = False) -> int:
         """The most queries that make a block of work."""

@@ -3,18 +3,22 @@
 Rows far from the centre get bounds too blunt to tell their neighbours apart. So the bounds are
 computed on *closed* coordinates, in which each such gap is only a little wider than the groups that
 it parts. That shortens distances, so bounds stay bounds, and those within ``reach`` stay sharp.
+
+Across a *step*, the least gap where it parts two single values as it does two days, closing takes
+the same *surplus* from every squared distance. With that added back, those bounds are sharp too.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.search.tiles.bounds import power_of
 from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.quantiser import coordinates
 from valleys.space.embedding import Linear
 from valleys.space.pairs import DenseVectors, finish_all
+from valleys.space.rules import Rule, Squares
 
 _PROBES, _SAMPLE = 16, 512
 # Groups are far apart from this many times their width on, for each column that parts them. The
@@ -22,6 +26,7 @@ _PROBES, _SAMPLE = 16, 512
 _JUMP = 16
 # In widths of the groups: the reach, a gap once it is closed, and the least gap that is.
 _REACH, _CLOSED, _WIDE = 1.25, 1.5, 4
+_MOST_LOSS = 0.02  # Of the squared width: what bounds across a step may lose.
 _PIECE_ROWS = 8  # With fewer rows in the mean piece, a column is thinly spread and has no groups.
 
 
@@ -41,9 +46,16 @@ class Pieces(NamedTuple):
         return self.places[piece] + offsets
 
 
+class Step(NamedTuple):
+    start: float  # No distance within a group is so long, and none across is shorter.
+    reach: float  # The bounds across are sharp up to this distance.
+    surplus: float  # Closing takes at least this from each reduced distance across.
+
+
 class Gaps(NamedTuple):
     pieces: dict[int, Pieces]  # By column.
     reach: float  # Closing changes no distance up to this one.
+    step: Step | None
 
     def close(self, vectors: DenseVectors, rows: Any = slice(None)) -> DenseVectors:
         """The closed coordinates of some rows."""
@@ -71,34 +83,69 @@ def find_gaps(vectors: DenseVectors, rows: Integers, central: Integers) -> Gaps 
         parting = np.count_nonzero(np.abs(own - theirs) > _WIDE * width, axis=1)
         if beyond / width < _JUMP * np.median(parting):
             continue
-        pieces = _cut_columns(vectors, central, width)
+        table = coordinates(vectors, slice(None))
+        pieces, step = _close_columns(rule, table, central, width)
         is_parted = np.zeros(_PROBES, bool)
         for column, (cuts, *_) in pieces.items():
             is_parted |= cuts.searchsorted(own[:, column]) != cuts.searchsorted(theirs[:, column])
         if is_parted.all():
-            reach = np.array([(_REACH * width) ** power])
-            finish_all(rule.plain, reach)
-            return Gaps(pieces, float(reach[0]))
+            return Gaps(pieces, _finish(rule, (_REACH * width) ** power), step)
     return None
 
 
-def _cut_columns(vectors: DenseVectors, central: Integers, width: float) -> dict[int, Pieces]:
-    table, found = coordinates(vectors, slice(None)), {}
+def _finish(rule: Rule, reduced: float) -> float:
+    finish_all(rule.plain, distance := np.array([reduced]))
+    return float(distance[0])
+
+
+def _close_columns(
+    rule: Rule, table: Floats, central: Integers, width: float
+) -> tuple[dict[int, Pieces], Step | None]:
     centre = np.sort(table[central], axis=0)[len(central) // 2]  # As the quantiser's.
-    for column in np.flatnonzero(np.ptp(table, axis=0) > _WIDE * width):
+    spans, ends = np.ptp(table, axis=0), {}
+    for column in np.flatnonzero(spans > _WIDE * width).tolist():
         values = np.sort(table[:, column])
-        ends = np.flatnonzero(np.diff(values) > _WIDE * width)
-        if 0 < len(ends) < len(values) / _PIECE_ROWS:
-            lows, highs = values[np.r_[0, ends + 1]], values[np.r_[ends, -1]]
-            found[int(column)] = _lay_together(lows, highs, centre[column], _CLOSED * width)
-    return found
+        last = np.flatnonzero(np.diff(values) > _WIDE * width)
+        if 0 < len(last) < len(values) / _PIECE_ROWS:
+            lows, highs = ends[column] = values[np.r_[0, last + 1]], values[np.r_[last, -1]]
+            spans[column] = (highs - lows).max()
+    if not ends:
+        return {}, None
+    gaps = np.concatenate([lows[1:] - highs[:-1] for lows, highs in ends.values()])
+    is_single = [lows == highs for lows, highs in ends.values()]
+    is_sharp = np.concatenate([flags[1:] & flags[:-1] for flags in is_single])
+    closed, step = _size_gaps(rule, gaps, is_sharp, spans, width)
+    sizes = np.split(closed, np.cumsum([len(flags) - 1 for flags in is_single[:-1]], dtype=int))
+    pieces = {
+        column: _lay_together(*ends[column], centre[column], own)
+        for column, own in zip(ends, sizes, strict=True)
+    }
+    return pieces, step
 
 
-def _lay_together(lows: Floats, highs: Floats, centre: float, gap: float) -> Pieces:
+@np.errstate(all="ignore")
+def _size_gaps(
+    rule: Rule, gaps: Floats, is_sharp: Flags, spans: Floats, width: float
+) -> tuple[Floats, Step | None]:
+    """How wide each gap stays, and the step if there is one. No group is wider than ``spans``."""
+    least, narrow, loss = gaps.min() ** 2, _CLOSED * width, _MOST_LOSS * width**2
+    # The other gaps stay twice as wide, so that no bound across them is mistaken for a step's.
+    closed = np.where(is_sharp & (gaps**2 < least + loss / 2), narrow, 2 * narrow)
+    # Each column's sum rounds once, and the gaps, the squares and the root a few times more.
+    rounding = (len(spans) + 32) * 2.0**-52 * least
+    surplus = (gaps**2 - closed**2).min() - rounding
+    is_step = surplus > least - narrow**2 - loss and rounding < loss
+    if not (is_step and isinstance(rule, Squares) and np.square(spans).sum() < least / 2):
+        return np.full(len(gaps), narrow), None
+    start, reach = _finish(rule, least * 3 / 4), _finish(rule, least + (_REACH * width) ** 2)
+    return closed, Step(start, reach, float(surplus))
+
+
+def _lay_together(lows: Floats, highs: Floats, centre: float, gaps: Floats) -> Pieces:
     cuts, anchors = highs[:-1] / 2 + lows[1:] / 2, np.clip(centre, lows, highs)
     # Between neighbouring floats, the middle may round up to the next piece.
     cuts = np.where(cuts < lows[1:], cuts, highs[:-1])
-    below, above = lows - anchors - gap / 2, highs - anchors + gap / 2
+    below = lows - anchors - np.r_[np.inf, gaps / 2]
+    above = highs - anchors + np.r_[gaps / 2, np.inf]
     places = np.r_[0, np.cumsum(above[:-1] - below[1:])]
-    below[0], above[-1] = -np.inf, np.inf
     return Pieces(cuts, anchors, places - places[cuts.searchsorted(centre)], below, above)

@@ -14,7 +14,7 @@ The square is |x|^2 + |y|^2 - 2 x.y, whose exact sums are combined in float32. N
 |x|^2 + |y|^2, so one rounding errs by under 32,128^2 * 2^-24 (s^2 + r^2) < 62 (s^2 + r^2). The
 product is rounded four times and the margins six, and 10 * 62 < 768. The last rounding is relative
 to the bound itself, for which the cutoffs allow. Any t is right. The best one makes the two losses
-equal for the closest pairs, and is taken from a sample.
+equal for close pairs, and is taken from a sample.
 
 **Magnitudes and maxima.** All rows have the step 1 and no coordinate is above 2^14, so one moves by
 at most 1/2 + 2^-10. That is a row's share of the error in one gap. A maximum takes one gap, and a
@@ -110,6 +110,16 @@ def step_for(self: IntegerRule, squares: Lanes) -> Lanes:
     return self.step_for(squares)
 
 
+def close_value(by_pair: Floats) -> float:
+    """What the close pairs of a sample have, if less is closer.
+
+    A fifth of the rows may have closer ones, as among near copies. Measuring all such pairs costs
+    less than more bits for every pair do.
+    """
+    least = np.where(np.eye(len(by_pair), dtype=bool), np.inf, by_pair).min(axis=1)
+    return np.sort(least)[len(least) // 5]
+
+
 def in_integers(
     rule: Rule, error_bound: ErrorBound, sample: Floats, apart: Floats
 ) -> tuple[IntegerRule, ErrorBound] | None:
@@ -117,13 +127,13 @@ def in_integers(
 
     There is none if 16 bits are too coarse for its close pairs, as in tight clusters far apart.
     """
-    columns, pairs = sample.shape[1], np.triu_indices(len(sample), 1)
+    columns = sample.shape[1]
     if isinstance(rule, Powers) or columns > _MOST_COLUMNS or len(sample) < 3:
         return None
     with np.errstate(all="ignore"):
         if isinstance(rule, Squares):
             squares = np.square(sample).sum(axis=1) / _NORM_STEPS**2
-            close = np.sort((apart / (squares + squares[:, None]))[pairs])[1]
+            close = close_value(apart / (squares + squares[:, None]))
             # This is t.
             share = max(np.sqrt(_SQUARED_MOVE * columns / close), 2.0**-16)
             kind: type[IntegerRule] = IntegerSquares
@@ -138,7 +148,7 @@ def in_integers(
             is_largest = isinstance(rule, Largest)
             kind, shrink = (IntegerLargest, 1.0) if is_largest else (IntegerMagnitudes, -2.0)
             blur = _MOVE * (1 if is_largest else columns)
-            loss = 2 * blur / (np.sort(apart[pairs])[1] * error_bound.unit)
+            loss = 2 * blur / (close_value(apart) * error_bound.unit)
     if not loss * math.sqrt(columns + 64) < _MOST_LOSS:
         return None
     error_bound = error_bound._replace(

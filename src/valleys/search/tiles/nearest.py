@@ -39,17 +39,20 @@ class Nearest:
         )
         return found.take(found.owners.argsort())
 
-    def finish(self, lists: Shortlists, job: Job) -> Neighbours:
+    def finish(self, lists: Shortlists, job: Job, known: Sequence[Neighbours] = ()) -> Neighbours:
         """The lists of all the queries, given a first shortlist for each."""
-        queries = np.arange(len(self.rows), dtype=INDEX)
+        is_open = np.ones(len(self.rows), bool)
+        for part in known:
+            is_open[part.owners] = False
+        queries = np.flatnonzero(is_open).astype(INDEX)
         outcomes = job.map(
             lambda start, stop: self._prove(queries[start:stop], lists, queries[start:stop]),
             len(queries),
             self.filter.block(lists.room, is_sifted=True),
             least=self.filter.least_block(32 * lists.room),
         )
-        known, left = zip(*outcomes, strict=True)
-        return self.find(np.concatenate(left), 8 * lists.room, job, known)
+        proven, left = zip(*outcomes, strict=True)
+        return self.find(np.concatenate(left), 8 * lists.room, job, [*known, *proven])
 
     def _attempt(self, queries: Integers, room: int) -> Outcome:
         cutoffs = self.filter.cutoffs(self.limits[queries])

@@ -1,6 +1,7 @@
 """The tiles as a search: choosing the filter, and sizing the shortlists for each question."""
 
 import math
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,8 @@ from valleys.search.direct import FoldedSearch
 from valleys.search.forest import Forest
 from valleys.search.gathering import Tally
 from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search
-from valleys.search.tiles.across import Across
+from valleys.search.tiles.across import edges_across, neighbours_across
+from valleys.search.tiles.crowds import list_crowds
 from valleys.search.tiles.dense import DenseFilter
 from valleys.search.tiles.edges import TileEdges
 from valleys.search.tiles.filter import CandidateFilter
@@ -61,7 +63,11 @@ class TileSearch(Search):
         self.filter: CandidateFilter = make_filter(space, job)
         self.sites = self.filter.sites
         self._spare: Shortlists | None = None
-        self._across = Across(self, self.filter.reach) if self.filter.reach < math.inf else None
+
+    def by_tree(self) -> Search | None:
+        if tree := copy(self.filter.tree):
+            tree.job = self.job  # A kept search gets a new one for each question.
+        return tree
 
     def by_rows(self) -> Search:
         has_formula = self.longest_list(self.space) < math.inf
@@ -74,9 +80,10 @@ class TileSearch(Search):
     def find_neighbours(
         self, count: int, radius: float, queries: range | Space, lean: bool
     ) -> Neighbours:
-        if self._across and radius > self._across.reach:
-            near = self._list(count, self._across.reach, queries)
-            return self._across.neighbours(near, count, radius, queries)
+        tree, gaps = self.by_tree(), self.filter.gaps
+        if tree and gaps and radius > gaps.reach:
+            near = self._list(count, gaps.reach, queries)
+            return neighbours_across(tree, near, count, radius, queries)
         return self._list(count, radius, queries)
 
     def _list(self, count: int, radius: float, queries: range | Space) -> Neighbours:
@@ -88,15 +95,13 @@ class TileSearch(Search):
             vectors = filter.vectors.like(queries.points)
             owners = rows = np.arange(len(queries), dtype=INDEX)
         expected = len(queries) * self.expected_length(count) if radius == np.inf else 0
-        limits, tally = (
-            np.full(len(rows), float(radius)),
-            Tally(self.edge_budget(count), expected, 12),
-        )
+        tally = Tally(self.edge_budget(count), expected, 12)
+        limits = np.full(len(rows), float(radius))
         nearest = Nearest(filter, vectors, rows, count, radius, limits, tally)
         if queries != range(self.sites.size) or room > MOST_KEPT_ROOM:
             return nearest.find(owners, room, self.job)
         self._spare = spare = filter.shortlist_all(filter.cutoffs(limits), room, self.job)
-        return nearest.finish(spare, self.job)
+        return nearest.finish(spare, self.job, list_crowds(self, nearest, spare, TileSearch))
 
     def room_for(self, count: int, radius: float) -> int:
         """Of a shortlist. The spare entries settle near ties, and most of Borůvka's questions."""
@@ -113,7 +118,8 @@ class TileSearch(Search):
         # The rounds overwrite the lists with some that hold only for this forest.
         lists, self._spare = self._spare, None
         find = TileEdges(self.filter, lists or make_shortlists(blank, 32), forest, tally, self.job)
-        return self._across.edge_finder(find, forest) if self._across else find
+        tree, gaps = self.by_tree(), self.filter.gaps
+        return edges_across(tree, find, gaps) if tree and gaps else find
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
         sites, copies = self.all_sites, np.full_like(self.all_sites, site)
