@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from valleys.ordering.partitions import HALF, link_once
+from valleys.ordering.partitions import count_links, link_once, sum_links
 from valleys.ordering.value import Ordering
 from valleys.ordering.walks.assembly import assemble
 from valleys.ordering.walks.frontier import make_frontier
-from valleys.ordering.walks.graph import FarEdges, Graph, walk_graph
+from valleys.ordering.walks.graph import Graph, group_edges, walk_graph
 from valleys.ordering.walks.incoming import incoming_edges
-from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.arrays import Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
+from valleys.search.forest import EDGE
 from valleys.search.interface import Neighbours, SiteSet
 from valleys.space.algebra import multiply
 from valleys.space.checks import check_count
@@ -24,10 +24,10 @@ from valleys.space.pairs import make_vectors
 from valleys.space.sites import find_sites
 from valleys.space.space import UNIT, Space, check_space
 
-# ELKI takes 20. That raises the rank correlation with its results only from 0.95 to 0.96.
-_PROJECTIONS_PER_BIT = 5
+_PROJECTIONS_PER_BIT = 3  # Of the number of rows.
+_GAPS_PER_DIRECTION = 4
 _FIRST_PROJECTIONS, _FIRST_SIZE = 12, 16
-_BYTES_PER_PROJECTION = 120  # For each row, where nearly all links differ.
+_BYTES_PER_PROJECTION = 100  # For each row, where nearly all links differ.
 _BLOCK_CELLS = 1 << 20
 _BLOCK_SITES = 1 << 14
 
@@ -56,7 +56,7 @@ def fast_optics(
         One row for each point.
     n_projections : int, optional
         How many directions and partitions to draw. By default it grows with the logarithm of the
-        size of ``X``. More are slower, and vary less with the seed.
+        number of rows. More are slower, and vary less with the seed.
     random_state : int, numpy.random.Generator, numpy.random.RandomState or None
         One seed gives one result, with any number of threads. None draws a new seed.
     min_samples, metric, metric_params, sample_weight, n_jobs, progress
@@ -80,20 +80,27 @@ def fast_optics(
     if not embedding.is_euclidean:
         raise ValueError(f"fast_optics needs a Euclidean distance, not {space.metric.name}.")
     if n_projections is None:
-        n_projections = int(_PROJECTIONS_PER_BIT * math.log2(space.points.size + 1))
+        n_projections = int(_PROJECTIONS_PER_BIT * math.log2(len(space) + 1))
     rounds, rng = check_count("n_projections", n_projections), _generator(random_state)
     require_memory(len(space) * rounds * _BYTES_PER_PROJECTION, f"{rounds:,} projections")
     with Job(n_jobs, progress) as job:
         site_set = _arrange_sites(space, embedding, job, rng)
         # A site stands for its copies, but even a heavy one must find company in its sets.
         sizes = np.minimum(site_set.sites.units / UNIT, max(2, count) / 2)
-        links = _find_links(site_set, _project(site_set, embedding, rounds, rng), sizes, count, rng)
-        lists = _list_links(site_set, embedding, links, sizes, count)
-        costs = np.maximum(lists.distances, np.repeat(lists.radii, lists.lengths))
-        far = FarEdges(lists.starts, lists.sites, costs)
+        projections = _project(site_set, embedding, _directions(site_set, embedding, rounds, rng))
+        links, times = _find_links(site_set, projections, sizes, count, rng)
+        _measure(site_set, embedding, links)
+        core = _core_distances(site_set, links, times, sizes, count)
+        loops = np.zeros(len(core), EDGE)  # A site's first row leads to its copies.
+        loops["source"] = loops["target"] = site_set.all_sites
+        far = group_edges([loops], [links], len(core))
+        del projections, links, times
+        lists = Neighbours(site_set.all_sites, core, far.starts[:-1], far.targets, far.costs)
+        borders = incoming_edges(site_set, lists)[1]
+        np.maximum(far.costs, core.repeat(lists.lengths), out=far.costs)
         frontier = make_frontier(site_set.sites)
-        walk_graph(frontier, Graph(site_set.no_lists(lists.radii), far, site_set.sites.rows), job)
-        walked = frontier, lists.radii, incoming_edges(site_set, lists)[1]
+        walk_graph(frontier, Graph(site_set.no_lists(core), far, site_set.sites.rows), job)
+        walked = frontier, core, borders
         return assemble(site_set, walked, count, np.inf, "fast_optics")
 
 
@@ -116,20 +123,34 @@ def _arrange_sites(
     """
     site_set = SiteSet(space, job)
     site_set.sites = find_sites(space.points, space.units, job)
-    projections = _project(site_set, embedding, _FIRST_PROJECTIONS, rng)
+    columns = embedding.flattened(space.points[:1]).shape[1]
+    projections = _project(site_set, embedding, rng.standard_normal((columns, _FIRST_PROJECTIONS)))
     _, members = link_once(projections, np.ones(site_set.sites.size), _FIRST_SIZE, rng)
     site_set.sites = site_set.sites.take(members)
     return site_set
 
 
-def _project(
+def _directions(
     site_set: SiteSet, embedding: Embedding, rounds: int, rng: np.random.Generator
 ) -> Floats:
-    """Project the sites on Gaussian directions."""
+    """Random blends of the gaps between successive sites, which are the ways that near rows differ.
+
+    In many columns these part fewer neighbours than directions that are drawn evenly.
+    """
+    points, rows, blends = site_set.space.points, site_set.sites.rows, []
+    for _ in range(_GAPS_PER_DIRECTION):
+        sites = rng.integers(len(rows), size=rounds)
+        one, other = (embedding.flattened(points[rows[at]]) for at in (sites, sites - 1))
+        gaps = (one - other).T
+        widest = np.abs(gaps).max(axis=0)
+        blends.append(gaps / np.where(widest > 0, widest, 1) * rng.standard_normal(rounds))
+    return np.ascontiguousarray(sum(blends))
+
+
+def _project(site_set: SiteSet, embedding: Embedding, directions: Floats) -> Floats:
     points, rows = site_set.space.points, site_set.sites.rows
     origin = embedding.flattened(points[:1])  # An offset would cost digits.
-    directions = rng.standard_normal((origin.shape[1], rounds))
-    projections = np.empty((rounds, len(rows)))
+    projections = np.empty((directions.shape[1], len(rows)))
 
     def work(start: int, stop: int) -> None:
         coordinates = embedding.flattened(points[rows[start:stop]]) - origin
@@ -141,8 +162,8 @@ def _project(
 
 def _find_links(
     site_set: SiteSet, projections: Floats, sizes: Floats, count: int, rng: np.random.Generator
-) -> csr_array:
-    """Count how often each site is linked to each higher one."""
+) -> tuple[Records, Integers]:
+    """The links from each site to higher ones, and how often each was made."""
     seeds = rng.integers(2**63, size=len(projections))
 
     def work(start: int, stop: int) -> Integers:
@@ -153,48 +174,29 @@ def _find_links(
     parts = site_set.job.map(work, len(seeds), 1 + _BLOCK_SITES // len(sizes), "Partitioning")
     links = np.concatenate(parts)
     del parts
-    # SciPy would sum the repeats too, but five times slower than this sort of plain integers.
-    links.sort()
-    bounds = np.flatnonzero(np.r_[len(links) > 0, links[1:] != links[:-1], True])
-    links, times = links[bounds[:-1]], np.diff(bounds)
-    ends = (links >> HALF).astype(INDEX), (links & (1 << HALF) - 1).astype(INDEX)
-    return csr_array((times.astype(INDEX), ends), shape=(len(sizes),) * 2)
+    return count_links(links)
 
 
-def _lengths(site_set: SiteSet, embedding: Embedding, links: csr_array) -> Floats:
-    table, rows = make_vectors(site_set.space.points, embedding), site_set.sites.rows
-    lower, higher = rows.repeat(np.diff(links.indptr)), rows[links.indices]
-    lengths = np.empty(links.nnz)
+def _measure(site_set: SiteSet, embedding: Embedding, links: Records) -> None:
+    """Give the links their lengths as costs."""
+    vectors, rows = make_vectors(site_set.space.points, embedding), site_set.sites.rows
 
     def work(start: int, stop: int) -> None:
-        lengths[start:stop] = table.distances(lower[start:stop], table, higher[start:stop])
+        some = links[start:stop]
+        some["cost"] = vectors.distances(rows[some["source"]], vectors, rows[some["target"]])
 
-    site_set.job.map(
-        work, links.nnz, 1 + 4 * _BLOCK_CELLS // site_set.space.points.shape[1], "Links"
-    )
-    return lengths
+    block = 1 + 4 * _BLOCK_CELLS // max(site_set.space.points.shape[1], 16)
+    site_set.job.map(work, len(links), block, "Links")
 
 
-def _list_links(
-    site_set: SiteSet, embedding: Embedding, links: csr_array, sizes: Floats, count: int
-) -> Neighbours:
-    """List each site's links in both directions, and its link to itself, with its core distance."""
-
-    def with_data(data: Any) -> csr_array:
-        return csr_array((data, links.indices, links.indptr), shape=links.shape)
-
-    def weigh(values: Any) -> Floats:
-        return with_data(values) @ sizes + sizes @ with_data(values)
-
-    lengths = np.append(_lengths(site_set, embedding, links), 0)
+def _core_distances(
+    site_set: SiteSet, links: Records, times: Integers, sizes: Floats, count: int
+) -> Floats:
+    """The mean length of each site's links."""
+    total, weight = np.zeros((2, len(sizes)))
+    sum_links(links, times, sizes, total, weight)
     # A site's own copies are its nearest neighbours, so with enough of them its core distance is 0.
     lacking = np.clip((count - site_set.sites.units / UNIT) / max(1, count - 1), 0, 1)
-    total, weight = weigh(links.data * lengths[:-1]), weigh(links.data)
     core = np.divide(total * lacking, weight, out=np.full(len(sizes), np.inf), where=weight > 0)
     core[lacking == 0] = 0
-    # Sparse sums would drop a length of 0, so they carry the links' numbers, counted from 1.
-    numbers = with_data(np.arange(1, len(lengths)))
-    own = csr_array((np.full(len(sizes), len(lengths)), (site_set.all_sites,) * 2))
-    both = numbers + numbers.T + own
-    starts, ends = both.indptr.astype(np.int64), both.indices.astype(INDEX)
-    return Neighbours(site_set.all_sites, core, starts, ends, lengths[both.data - 1])
+    return core

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.simd import larger, prefetch, smaller, where
+from valleys.search.forest import EDGE
 
-HALF = 32  # Bits for each end of a link.
+_HALF = 32  # Bits for each end of a link.
 
 
 class Partition(NamedTuple):
@@ -46,6 +47,37 @@ def link_once(
         if (found := _partition(partition, scratch, links)) >= 0:
             return links[:found], members
         room *= 2
+
+
+def count_links(links: Integers) -> tuple[Records, Integers]:
+    """Sort the links of many partitions. Returns the distinct ones as edges, and their counts."""
+    links.sort()
+    edges, times = np.empty(len(links), EDGE), np.zeros(len(links), INDEX)
+    count = _count_repeats(links, edges, times)
+    return edges[:count], times[:count]
+
+
+@kernel
+def _count_repeats(links: Integers, edges: Records, times: Integers) -> int:
+    last, previous = -1, -1
+    for number in range(len(links)):
+        link = links[number]
+        last, previous = last + (link != previous), link
+        edges[last].source, edges[last].target = link >> _HALF, link & (1 << _HALF) - 1
+        times[last] += 1
+    return last + 1
+
+
+@kernel
+def sum_links(
+    edges: Records, times: Integers, sizes: Floats, totals: Floats, weights: Floats
+) -> None:
+    """Add each link's cost to both its ends, weighted by its count and the other end's size."""
+    for number in range(len(edges)):
+        one, other, cost = edges[number].source, edges[number].target, edges[number].cost
+        there, back = times[number] * sizes[other], times[number] * sizes[one]
+        totals[one], weights[one] = totals[one] + there * cost, weights[one] + there
+        totals[other], weights[other] = totals[other] + back * cost, weights[other] + back
 
 
 @kernel
@@ -119,7 +151,7 @@ def _link(
     centre = _median(partition, scratch, direction, span)
     for position in range(start, stop):
         site = members[position]
-        links[found] = smaller(site, centre) << HALF | larger(site, centre)
+        links[found] = smaller(site, centre) << _HALF | larger(site, centre)
         found += site != centre
     return found
 
