@@ -5,6 +5,7 @@ VALLEYS_BENCH_ROWS lists the sizes, as in 20000,200000,1000000. EVoC takes minut
 
 import os
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.cluster import KMeans
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import normalize
 from suites.scale import on_disk
@@ -36,6 +37,7 @@ def run(bench: Bench) -> None:
         bench.table(f"Embeddings: ARI on {title}")
         if bench.folder and bench.wants(""):
             score(bench, sets(bench.folder))
+    shapes_in_noise(bench)
 
 
 def beside_evoc(bench: Bench, rows: int = 20_000) -> None:
@@ -133,3 +135,46 @@ def score(bench: Bench, sets: Iterator[tuple[str, Any, np.ndarray]]) -> None:
     if table:
         means = zip(labels, np.mean(table, axis=0), strict=True)
         bench.row({"Set": "Mean"} | {key: f"{ari:.3f}" for key, ari in means})
+
+
+def generated(random: np.random.Generator) -> Iterator[tuple[str, Any, np.ndarray]]:
+    """One sample of each kind that a layout alone gets wrong, with its classes."""
+    rows, columns = (round(10 ** random.uniform(*ends)) for ends in [(2.4, 3.6), (2.15, 2.8)])
+    noise, whole = random.normal(size=(rows, columns)), np.zeros(rows, int)
+    angles, radius = random.uniform(0, 2 * np.pi, rows), random.uniform(6, 30)
+
+    def in_noise(shape: np.ndarray) -> np.ndarray:
+        return noise + np.pad(shape, ((0, 0), (0, columns - shape.shape[1])))
+
+    ring, halves = radius * np.c_[np.cos(angles), np.sin(angles)], np.arange(rows) % 2
+    yield "A ring", in_noise(ring), whole
+    yield "A stripe", in_noise(radius * angles[:, None]), whole
+    yield "Two rings", in_noise(np.c_[ring, 25 * halves]), halves
+    stretch = np.arange(1, columns + 1) ** -random.uniform(0.2, 1.2)
+    yield "A stretched Gaussian", noise * stretch, whole
+    yield "A skewed cloud", in_noise(random.exponential(50, (rows, random.integers(5, 40)))), whole
+    count = random.integers(2, 7)
+    groups = np.arange(rows) % count
+    yield "Groups in a row", in_noise(random.uniform(8, 12) * groups[:, None]), groups
+    topics = np.where(random.random(rows) < random.uniform(0.1, 0.7), -1, groups)
+    centres = np.r_[random.normal(size=(count, columns)), np.zeros((1, columns))]
+    yield "Topics among unrelated rows", normalize(centres[topics] + 1.2 * noise), topics
+    chances = 1 / (np.arange(2000) + random.integers(2, 100))
+    counts = random.multinomial(random.integers(6, 40), chances / chances.sum(), rows)
+    yield "Texts of random words", TfidfTransformer().fit_transform(counts), whole
+
+
+def shapes_in_noise(bench: Bench, seeds: int = 20) -> None:
+    """The layout's constants were chosen on other samples than these."""
+    bench.table("Embeddings: generated shapes in many columns")
+    right: Counter[str] = Counter()
+    for seed in range(seeds * bench.wants("")):
+        for name, points, classes in generated(np.random.default_rng(seed)):
+            labels = valleys.cluster(points).labels
+            is_right = labels.max() == classes.max() and np.mean(labels[classes >= 0] < 0) < 0.1
+            if classes.any():
+                is_right &= adjusted_rand_score(classes, labels) > 0.9
+                is_right &= np.mean((labels < 0) == (classes < 0)) > 0.95
+            right[name] += int(is_right)
+    for name, count in right.items():
+        bench.row({"Case": name, "Right": f"{count} of {seeds}"})

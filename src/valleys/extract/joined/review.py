@@ -23,7 +23,10 @@ _BLOCK = 1 << 10
 # Unrelated rows have under this share of the usual cluster's cohesion.
 _UNRELATED = 0.15
 _MANY_STRAYS, _FEWEST_STRAYS = 0.03, 30
-_FLAT = 0.97  # Of the centres' variance. Those of real topics had up to 0.94 in three axes.
+_FLAT = 0.99  # Of the centres' variance. Those of a few classes of images passed 0.97.
+# Kurtosis less squared skewness is 1 for two points, 1.8 for a box and 3 for a Gaussian. Real
+# topics that had no dips measured up to 2.2. They were never many, as the cells of a box are.
+_BELL, _MANY_CLUSTERS = 2.3, 16
 _TOUCHING = 3  # Each cluster is compared with those to which it has the most edges.
 _WINDOWS, _WINDOW = np.linspace(0, 1, 7), 0.2  # From one cluster's median to the other's.
 _GAP = 0.2  # So low a density between two clusters parts them, however few their rows are.
@@ -46,6 +49,7 @@ class Sample(NamedTuple):
     points: list[Floats]
     centres: Floats
     variances: Floats
+    weights: Floats  # The rows for which each one stands.
 
     @property
     def errors(self) -> Floats:
@@ -70,7 +74,8 @@ def draw_sample(space: Space, layout: Layout, labels: Integers, most: int | None
     centres = np.array([each.mean(axis=0) for each in chosen])
     gaps = (each - centre for each, centre in zip(chosen, centres, strict=True))
     variances = [np.einsum("ri,ri", each, each) / max(1, len(each) - 1) for each in gaps]
-    return Sample(chosen, centres, np.array(variances))
+    weights = [len(group) / len(each) for group, each in zip(groups[1:], chosen, strict=True)]
+    return Sample(chosen, centres, np.array(variances), np.array(weights))
 
 
 def with_strays(labels: Integers) -> Integers:
@@ -128,8 +133,8 @@ def _nearest(
 def find_bodies(sample: Sample, layout: Layout, labels: Integers) -> Integers:
     """By cluster, a number that it shares with those from which no dip in density parts it.
 
-    Real topics often shade into each other. So they are joined only if that leaves nothing of their
-    part of the graph, or if their centres lie along a curve or a sheet.
+    Real topics often shade into each other. So they are joined only if their whole part of the
+    graph is one cloud, or if their centres lie along a curve or a sheet.
     """
     count = labels.max() + 1
     ends, others = _touching(layout.neighbours, labels)
@@ -139,7 +144,7 @@ def find_bodies(sample: Sample, layout: Layout, labels: Integers) -> Integers:
         is_flat = _is_flat(sample.centres[members], sample.errors[members])
         joined = _join(sample, pairs, _DEEP if is_flat else _SLIGHT, is_flat)
         found = components(joined[:, 0], joined[:, 1], count)[members]
-        if is_flat or (found == found[0]).all():
+        if is_flat or ((found == found[0]).all() and _is_one_cloud(sample, members, pairs)):
             bodies[members] = found
     return bodies
 
@@ -165,6 +170,23 @@ def _is_flat(centres: Floats, errors: Floats) -> bool:
     return bool(axes and rest < (1 - _FLAT) * variances.sum())
 
 
+def _is_one_cloud(sample: Sample, members: Integers, pairs: Integers) -> bool:
+    """Whether some clusters' rows have a single peak along each line between two of them.
+
+    Among a few hundred rows, a dip that is real can be too slight to count. It flattens the peak.
+    """
+    if len(members) >= _MANY_CLUSTERS:
+        return True
+    chosen = [sample.points[each] for each in members]
+    weights = sample.weights[members].repeat([len(each) for each in chosen])
+    mean = partial(np.average, axis=0, weights=weights)
+    lines = sample.centres[pairs[:, 0]] - sample.centres[pairs[:, 1]]
+    places = multiply(np.vstack(chosen) - sample.centres[members[0]], lines.T)
+    places -= mean(places)
+    places /= np.sqrt(mean(places**2)).clip(1e-300)
+    return bool((mean(places**4) - mean(places**3) ** 2).min() > _BELL)
+
+
 def _join(sample: Sample, pairs: Integers, least: _Dip, needs_all: bool) -> Integers:
     """The pairs with no dip. Unless all are needed, stop at a cluster that dips on every side."""
     joined: list[Integers] = []
@@ -181,7 +203,9 @@ def _has_dip(sample: Sample, one: int, other: int, least: _Dip) -> bool:
     near, far = _along(sample, one, other), 1 - _along(sample, other, one)
     start, stop = np.median(near), np.median(far)
     places = start + _WINDOWS[:, None] * (stop - start)
-    counts = np.count_nonzero(np.abs(np.r_[near, far] - places) <= _WINDOW * (stop - start), axis=1)
+    weights = sample.weights[[one, other]].repeat([len(near), len(far)])
+    is_inside = np.abs(np.r_[near, far] - places) <= _WINDOW * (stop - start)
+    counts = (is_inside * weights).sum(axis=1) / weights.mean()
     peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
     height = ((counts + 1) / (peaks + 1)).min()
     deviations = ((peaks - counts) / np.sqrt(peaks + counts + 1)).max()
