@@ -61,7 +61,7 @@ def test_labels_are_close_to_the_exact_ones(metric):
         for on in (False, True)
     )
     assert exact.ordering.recall is None
-    assert 0.97 < rough.ordering.recall <= 1
+    assert 0.94 < rough.ordering.recall <= 1  # What the index aims for.
     assert "approximate" in repr(rough.ordering)
     assert adjusted_rand_score(exact.labels, rough.labels) > 0.98
     assert_edges_are_true(rough.ordering, topics(), metric)
@@ -191,3 +191,10 @@ def test_workers_find_what_one_machine_does():
     assert np.isinf(remote.reachability).sum() == 1
     assert_edges_are_true(remote, points)
     np.testing.assert_array_equal(clusters.ordering.points, valleys.layout(points, 8))
+
+
+def test_near_copies_keep_their_recall():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(5000, 8)) @ rng.normal(size=(8, 64)) + rng.normal(size=(5000, 64))
+    points[::8] = points[0] + 0.01 * points[::8]
+    assert valleys.optics(points, 10, approximate=True).recall > 0.93

@@ -18,6 +18,7 @@ from valleys.space.embedding import Embedding
 from valleys.space.pairs import DenseVectors
 
 _ROUNDS = 4  # Of Lloyd's algorithm.
+_SPARED = 0.04  # One pair of the sample. Bounds rank the rows here, so blunt ones cost recall.
 _BLOCK = 1 << 10
 
 
@@ -71,7 +72,10 @@ class Index:
 def fit_index(sample: Any, embedding: Embedding, cells: int, job: Job) -> Index:
     """Find so many cells for rows like those of a sample, which is in random order."""
     vectors, rows = DenseVectors(sample, embedding), np.arange(len(sample))
-    index = Index(embedding, fit_quantiser(vectors, rows[:SAMPLE]), sample[:cells])
+    quantiser = fit_quantiser(vectors, rows[:SAMPLE], _SPARED)
+    # Without the allowance for rounding, which differs by row, the bounds rank more truly.
+    quantiser = quantiser._replace(error_bound=quantiser.error_bound._replace(blur=0.0))
+    index = Index(embedding, quantiser, sample[:cells])
     for _ in range(_ROUNDS if cells > 1 else 0):
         homes = index.probes(sample, rows, 1, job)[:, 0]
         sizes = np.bincount(homes, minlength=cells)

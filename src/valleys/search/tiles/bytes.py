@@ -77,7 +77,7 @@ class ByteSquares(IntegerRule):
 
 
 def in_bytes(
-    rule: Rule, error_bound: ErrorBound, sample: Floats, apart: Floats
+    rule: Rule, error_bound: ErrorBound, sample: Floats, apart: Floats, spared: float
 ) -> tuple[ByteSquares, ErrorBound] | None:
     """As ``in_integers``. There is none where distances are too alike, as in pure noise."""
     columns = sample.shape[1]
@@ -89,7 +89,7 @@ def in_bytes(
         steps = np.maximum(np.abs(sample).max(axis=1) / _MOST_STEPS, np.sqrt(halves) / _NORM_STEPS)
         moves, others = np.square(steps) * columns / 12, apart + np.diag([np.inf] * len(apart))
         # This is t: the best for close pairs.
-        share = np.sqrt(2 / close_value(apart / (moves + moves[:, None])))
+        share = np.sqrt(2 / close_value(apart / (moves + moves[:, None]), spared))
         bounds = (1 - share) * others - 2 / share * (moves + moves[:, None])
         crowd = np.mean((bounds <= others.min(axis=1, keepdims=True)).sum(axis=1))
     if not (0 < share < _MOST_SHARE and crowd < _MOST_CROWD):

@@ -110,18 +110,14 @@ def step_for(self: IntegerRule, squares: Lanes) -> Lanes:
     return self.step_for(squares)
 
 
-def close_value(by_pair: Floats) -> float:
-    """What the close pairs of a sample have, if less is closer.
-
-    A fifth of the rows may have closer ones, as among near copies. Measuring all such pairs costs
-    less than more bits for every pair do.
-    """
+def close_value(by_pair: Floats, spared: float) -> float:
+    """What the close pairs of a sample have, if less is closer. Some share of rows has closer."""
     least = np.where(np.eye(len(by_pair), dtype=bool), np.inf, by_pair).min(axis=1)
-    return np.sort(least)[len(least) // 5]
+    return np.sort(least)[int(spared * len(least))]
 
 
 def in_integers(
-    rule: Rule, error_bound: ErrorBound, sample: Floats, apart: Floats
+    rule: Rule, error_bound: ErrorBound, sample: Floats, apart: Floats, spared: float
 ) -> tuple[IntegerRule, ErrorBound] | None:
     """The rule for rows like a sample of centred coordinates, which are so far apart (reduced).
 
@@ -133,7 +129,7 @@ def in_integers(
     with np.errstate(all="ignore"):
         if isinstance(rule, Squares):
             squares = np.square(sample).sum(axis=1) / _NORM_STEPS**2
-            close = close_value(apart / (squares + squares[:, None]))
+            close = close_value(apart / (squares + squares[:, None]), spared)
             # This is t.
             share = max(np.sqrt(_SQUARED_MOVE * columns / close), 2.0**-16)
             kind: type[IntegerRule] = IntegerSquares
@@ -148,7 +144,7 @@ def in_integers(
             is_largest = isinstance(rule, Largest)
             kind, shrink = (IntegerLargest, 1.0) if is_largest else (IntegerMagnitudes, -2.0)
             blur = _MOVE * (1 if is_largest else columns)
-            loss = 2 * blur / (close_value(apart) * error_bound.unit)
+            loss = 2 * blur / (close_value(apart, spared) * error_bound.unit)
     if not loss * math.sqrt(columns + 64) < _MOST_LOSS:
         return None
     error_bound = error_bound._replace(

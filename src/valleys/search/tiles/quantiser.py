@@ -52,8 +52,12 @@ class Quantiser(NamedTuple):
         return panels
 
 
-def fit_quantiser(vectors: DenseVectors, rows: Integers) -> Quantiser:
-    """Fit a quantiser to a few rows. Medians keep outliers out."""
+def fit_quantiser(vectors: DenseVectors, rows: Integers, spared: float = 0.2) -> Quantiser:
+    """Fit a quantiser to a few rows. Medians keep outliers out.
+
+    The ``spared`` share of them may lie too close to others for the bounds, as near copies do. An
+    exact search measures all such pairs, which costs less than more bits for every pair.
+    """
     rule, columns = vectors.embedding.rule, vectors.columns
     if type(rule) not in FLOAT_RULES:
         raise ValueError(f"The tiles have no error bound for the rule {type(rule).__name__}.")
@@ -63,8 +67,8 @@ def fit_quantiser(vectors: DenseVectors, rows: Integers) -> Quantiser:
     centred = sample - centre
     error_bound = make_error_bound(rule, np.abs(centred).max(axis=1), columns)
     chosen = (
-        in_bytes(rule, error_bound, centred, apart)
-        or in_integers(rule, error_bound, centred, apart)
+        in_bytes(rule, error_bound, centred, apart, spared)
+        or in_integers(rule, error_bound, centred, apart, spared)
         or in_floats(rule, error_bound, columns)
     )
     return Quantiser(*chosen, np.pad(centre, (0, WIDTH)))
