@@ -35,6 +35,12 @@ def test_what_has_no_dip_stays_whole(name):
         assert valleys.cluster(WHOLES[name](np.random.default_rng(seed))).n_clusters == 1
 
 
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_the_unit_does_not_matter(unit):
+    X = unit * WHOLES["skewed"](np.random.default_rng(0))
+    assert valleys.cluster(X, layout=True).n_clusters == 1
+
+
 def test_two_rings_are_two_clusters_also_when_saved(tmp_path):
     random, y = np.random.default_rng(0), np.arange(800) % 2
     clusters = valleys.cluster(in_noise(np.c_[ring(random, 800, 20), 20 * y], random))

@@ -183,6 +183,7 @@ def _is_one_cloud(sample: Sample, members: Integers, pairs: Integers) -> bool:
     lines = sample.centres[pairs[:, 0]] - sample.centres[pairs[:, 1]]
     places = multiply(np.vstack(chosen) - sample.centres[members[0]], lines.T)
     places -= mean(places)
+    places /= np.abs(places).max(axis=0).clip(1e-300)  # Their squares could overflow.
     places /= np.sqrt(mean(places**2)).clip(1e-300)
     return bool((mean(places**4) - mean(places**3) ** 2).min() > _BELL)
 
