@@ -215,10 +215,14 @@ def measure_lists(
     out: Floats,
 ) -> None:
     """Compute the distances in some lists, whose owners are positions in ``queries``."""
+    offset = lists.starts[start]
     for number in range(start, stop):
         owner = lists.owners[number]
         for entry in range(lists.starts[number], lists.starts[number + 1]):
             site, total = lists.sites[entry], 0.0
             for axis in range(len(columns)):
                 total = fold(rule, total, queries[axis, owner] - columns[axis, site], axis)
-            out[entry - lists.starts[start]] = finish(rule, total)
+            out[entry - offset] = total
+    # In a loop of their own, the roots are taken several at a time.
+    for entry in range(len(out)):
+        out[entry] = finish(rule, out[entry])
