@@ -31,7 +31,7 @@ from valleys.runtime.simd import (
 )
 from valleys.search.neighbours import Neighbours
 from valleys.search.tree.build import Tree
-from valleys.search.tree.packet import Packet, descend, look_ahead, start_at_leaf, to_box, to_site
+from valleys.search.tree.packet import Packet, descend, from_lane, look_ahead, start_at_leaf, to_box, to_site
 from valleys.space.rules import SLACK, Rule, finish, fold, reduce
 from valleys.space.space import UNIT_BITS
 
@@ -78,12 +78,18 @@ class Nearest(NamedTuple):
         (known, due, reach, bound), node, log = state, tree.nodes[number], self.log
         if known + WIDTH > len(log.distances):
             return -1, due, reach, spread(-1.0)
-        entries = known
-        for position in range(node.start, node.stop):
-            distances = to_site(tree, rule, packet, position)
-            store(log.distances, (entries, 0), distances)
-            log.positions[entries] = position
-            entries += (distances <= bound) != 0
+        # Few lanes come to most leaves, so it is cheaper to ask each which sites it needs.
+        entries, sites = known, 0
+        while mask:
+            query, mask = lowest_bit(mask), mask & (mask - 1)
+            sites |= from_lane(tree, rule, packet, query, node.start) <= lane(bound, query)
+        sites &= first_lanes(node.stop - node.start)
+        if not sites:
+            return state
+        while sites:
+            position, sites = node.start + lowest_bit(sites), sites & (sites - 1)
+            store(log.distances, (entries, 0), to_site(tree, rule, packet, position))
+            log.positions[entries], entries = position, entries + 1
         if len(log.ranks):
             reach = _rank(self.wanted, log, known, entries)
         elif entries > due:
