@@ -10,6 +10,7 @@ from valleys.runtime.kernel import kernel
 from valleys.runtime.simd import bits_of
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, which mixes bits well.
+_SHARE = 1 << 15  # Rows that are worth another thread.
 
 
 class Sites(NamedTuple):
@@ -50,9 +51,16 @@ def find_sites(values: Any, units: Integers, job: Job) -> Sites:
     row_mask = np.uint64((1 << len(values).bit_length()) - 1)
     block = max(1, (1 << 19) // values.shape[1])
     job.map(lambda start, stop: _hash_rows(values, row_mask, start, stop, keys), len(values), block)
-    # Sorting plain integers is vectorised, and beats a hash table's cache misses threefold.
-    _, sites = job.both(keys.sort, lambda: separate_sites(units.copy()), len(keys))
-    if _join_rows(values, keys, row_mask, sites, np.empty(len(values), INDEX)):
+    sites, shares = separate_sites(units.copy()), min(job.threads, 1 + len(keys) // _SHARE, 8)
+
+    def join_share(share: int, _: int) -> bool:
+        own = np.empty(len(keys) + 1, np.uint64)
+        own = own[: _take_share(keys, share, shares, own)]
+        # Sorting plain integers is vectorised, and beats a hash table's cache misses threefold.
+        own.sort()
+        return _join_rows(values, own, row_mask, sites, np.empty(len(own), INDEX))
+
+    if any(job.map(join_share, shares, 1)):
         return sites.take(np.flatnonzero(sites.copies != 0), job)
     return sites
 
@@ -67,6 +75,16 @@ def _hash_rows(values: Any, row_mask: Any, start: int, stop: int, keys: Integers
             key ^= np.uint64(bits_of(values[row, axis] + 0.0))
             key = (key ^ (key >> np.uint64(32))) * _MULTIPLIER
         keys[row] = key & ~row_mask | np.uint64(row)
+
+
+@kernel
+def _take_share(keys: Integers, share: int, shares: int, out: Integers) -> int:
+    """Copy the keys that fall to one thread by their highest bits, and count them."""
+    count = 0
+    for row in range(len(keys)):
+        out[count] = keys[row]
+        count += np.int64(keys[row] >> np.uint64(48)) * shares >> 16 == share
+    return count
 
 
 @kernel

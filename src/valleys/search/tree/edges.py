@@ -27,7 +27,7 @@ from valleys.runtime.simd import (
 )
 from valleys.search.forest import Forest, must_search, offer_edge
 from valleys.search.tree.build import Tree
-from valleys.search.tree.packet import Packet, descend, from_lane, look_ahead, to_box
+from valleys.search.tree.packet import Packet, descend, from_lane, look_ahead, push_children, to_box
 from valleys.space.rules import SLACK, TINY, Rule, bound_of, finish, reduce_cores, with_slack
 
 MIXED = -1
@@ -171,14 +171,22 @@ def find_edges(
             look_ahead(columns, queries[smaller(first + number + 4 * WIDTH, last)] - offset)
         _read_bounds(edges, rule)
         store(edges.floors, 0, math.inf)
-        packet.stack[0], packet.masks[0] = 0, ALL
-        found = descend(edges, tree, rule, packet, 1, found)
+        # On the first lane's way down, a node of several components would be opened anyway.
+        packet.stack[0], packet.masks[0], top = 0, ALL, 1
+        while _is_mixed_parent(tree, edges, packet.stack[top - 1]):
+            top = push_children(tree, packet, packet.stack[top - 1], ALL, top - 1)
+        found = descend(edges, tree, rule, packet, top, found)
         if found + LEAF_EDGES > len(edges.out):
             return first, found
         for number in range(WIDTH):
             site, reduced = edges.sites[number], larger(edges.floors[number] / SLACK - TINY, 0.0)
             forest.floor[site] = larger(forest.floor[site], finish(rule, reduced))
     return len(queries), found
+
+
+@inline
+def _is_mixed_parent(tree: Tree, edges: Edges, number: int) -> bool:
+    return (tree.nodes[number].child != 0) & (edges.summaries[number].component == MIXED)
 
 
 @inline

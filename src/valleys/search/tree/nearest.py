@@ -31,7 +31,15 @@ from valleys.runtime.simd import (
 )
 from valleys.search.neighbours import Neighbours
 from valleys.search.tree.build import Tree
-from valleys.search.tree.packet import Packet, descend, from_lane, look_ahead, start_at_leaf, to_box, to_site
+from valleys.search.tree.packet import (
+    Packet,
+    descend,
+    from_lane,
+    look_ahead,
+    start_at_leaf,
+    to_box,
+    to_site,
+)
 from valleys.space.rules import SLACK, Rule, finish, fold, reduce
 from valleys.space.space import UNIT_BITS
 

@@ -61,7 +61,7 @@ def descend(visitor: Any, tree: Tree, rule: Rule, packet: Packet, top: int, stat
         number = packet.stack[top]
         mask, state = enter(visitor, tree, rule, packet, number, packet.masks[top], state)
         if mask and tree.nodes[number].child:
-            top = _push_children(tree, packet, number, mask, top)
+            top = push_children(tree, packet, number, mask, top)
         elif mask:
             state = scan(visitor, tree, rule, packet, number, mask, state)
     return state
@@ -77,12 +77,12 @@ def start_at_leaf(tree: Tree, packet: Packet, queries: Floats, first: int, mask:
         store(packet.coordinates, (axis, 0), load(queries, (axis, first)))
     packet.stack[0], packet.masks[0], top = 0, mask, 1
     while tree.nodes[packet.stack[top - 1]].child:
-        top = _push_children(tree, packet, packet.stack[top - 1], mask, top - 1)
+        top = push_children(tree, packet, packet.stack[top - 1], mask, top - 1)
     return top
 
 
 @inline
-def _push_children(tree: Tree, packet: Packet, number: int, mask: int, top: int) -> int:
+def push_children(tree: Tree, packet: Packet, number: int, mask: int, top: int) -> int:
     """Replace a node by its children, with the one nearer to the first lane that came on top.
 
     Taking the first lane that goes on would make the next test wait for the end of this one.
