@@ -11,6 +11,7 @@ import numpy as np
 import shapes
 import valleys
 from harness import Bench, installed, show_seconds, timed
+from valleys.ordering.walks import tree as tree_walk
 from valleys.search.interface import Ability
 
 # The path, its input in words, a function that makes that, the call, and what turns the path off.
@@ -75,6 +76,16 @@ def walks() -> Iterator[Case]:
         partial(groups, 30_000, 2),
         partial(optics, min_samples=400),
         no_tree,
+    )
+    heirs = tree_walk._make_heirs
+    yield (
+        "Stored border edges in that walk",
+        "30,000 x 2, `min_samples=400`",
+        partial(groups, 30_000, 2),
+        partial(optics, min_samples=400),
+        off(
+            "ordering.walks.tree._make_heirs", lambda edges: heirs(edges._replace(is_listed=False))
+        ),
     )
     by_maxima = partial(optics, metric="chebyshev")
     yield "Lazy Prim", "30,000 x 3 in slabs, chebyshev", slabs, by_maxima, no_tree

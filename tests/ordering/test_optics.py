@@ -7,6 +7,7 @@ import samples
 import valleys
 from valleys.runtime.job import Job
 from valleys.search.tree import build
+from valleys.space import sites
 
 
 @pytest.mark.parametrize("shape", samples.SHAPES)
@@ -83,3 +84,17 @@ def test_whole_weights_count_as_copies(either_way):
 
 def test_a_share_of_the_rows_is_a_count():
     assert valleys.optics(np.arange(200.0)[:, None], 0.1).min_samples == 20
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+def test_threads_find_the_same_copies(threads, monkeypatch):
+    monkeypatch.setattr(sites, "_SHARE", 50)
+    values = np.random.default_rng(0).integers(15, size=(500, 2)).astype(float)
+    _, firsts, counts = np.unique(values, axis=0, return_index=True, return_counts=True)
+
+    with Job(threads) as job:
+        found = sites.find_sites(values, np.ones(500, np.int64), job)
+
+    assert found.rows.tolist() == sorted(firsts)
+    assert found.copies.tolist() == found.units.tolist() == counts[firsts.argsort()].tolist()
+    np.testing.assert_array_equal(values[found.rows][found.of_rows()], values)

@@ -1,6 +1,7 @@
 """DeLi-Clu (Achtert, Böhm and Kröger 2006): the result of OPTICS by another road."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from valleys.ordering.value import Ordering
 from valleys.ordering.walks.assembly import assemble
 from valleys.ordering.walks.incoming import Borders, incoming_edges
 from valleys.ordering.walks.pair_ranking import rank_pairs
-from valleys.runtime.arrays import INDEX, Floats
+from valleys.runtime.arrays import Floats
 from valleys.runtime.job import Job
-from valleys.search.interface import Search
+from valleys.search.interface import TooManyEdges
 from valleys.search.tree.search import TreeSearch
+from valleys.search.tree.sources import find_sources
 from valleys.space.space import check_space
 
 
@@ -59,19 +61,11 @@ def deliclu(
         return assemble(search, walked, count, np.inf, "deliclu")
 
 
-def _cores_and_borders(search: Search, count: int) -> tuple[Floats, Borders]:
-    parts = []
-    for lists in search.neighbour_blocks(count, lean=True):
-        if len(lists.owners) == search.sites.size:
+def _cores_and_borders(search: TreeSearch, count: int) -> tuple[Floats, Borders]:
+    if search.mean_length(count) <= search.longest_list(search.space):
+        with suppress(TooManyEdges):
+            lists = search.neighbours(count, lean=True)
             return lists.radii, incoming_edges(search, lists)[1]
-        parts.append(lists.radii)
-    # The lists do not fit at once, and a border edge needs the core distances of a whole list.
-    core = np.concatenate(parts)
-    borders = Borders(np.empty(len(core)), np.empty(len(core), INDEX))
-    for lists in search.neighbour_blocks(count, lean=True):
-        first, stop = lists.owners[0], lists.owners[-1] + 1
-        starts = np.pad(lists.starts, (first, len(core) - stop), mode="edge")
-        padded = lists._replace(owners=search.all_sites, radii=core, starts=starts)
-        for whole, part in zip(borders, incoming_edges(search, padded)[1], strict=True):
-            whole[first:stop] = part[first:stop]
-    return core, borders
+    core = search.find_radii(count, np.inf)
+    found, _ = find_sources(search.tree, search.rule, core, np.inf, search.job)
+    return core, Borders(found.costs, found.sources)

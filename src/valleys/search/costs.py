@@ -33,7 +33,7 @@ PAIR, PAIR_CELL, SCIPY_CELL, CALL = 5e-10, 1e-10, 1e-9, 2e-6
 
 # Where two paths draw level.
 TREE_COLUMNS = 256  # Past this, moving whole rows while it is built costs all that it could save.
-SMALL_ROWS, SMALL_CELLS = 150, 8e7  # For all pairs: 750 rows of 2 columns, or 500 of 384.
+SMALL_ROWS, SMALL_CELLS = 60, 8e7  # For all pairs: 540 rows of 2 columns, or 500 of 384.
 SMALL_FOR_DBSCAN = 500  # Rows.
 # For stored lists: 90 to 250 neighbours in 2 columns, and a fifteenth of the rows in 32.
 LISTED_IN_TREE, LISTED_IN_TILES = 64, 1e-3
@@ -127,4 +127,4 @@ def is_small(space: Space) -> bool:
     """Whether walking all pairs takes less time than any search needs to get going."""
     rows, columns = space.points.shape
     cells = (rows + WIDTH) ** 2 * (columns + 32)
-    return rows <= SMALL_ROWS * (columns + 3) and cells <= SMALL_CELLS
+    return rows <= SMALL_ROWS * (columns + 7) and cells <= SMALL_CELLS

@@ -40,7 +40,6 @@ from valleys.search.boruvka import spanning_edges
 from valleys.search.interface import TooManyEdges
 from valleys.search.tree.build import Tree
 from valleys.search.tree.keys import Keys, make_keys, set_key
-from valleys.search.tree.radii import find_radii
 from valleys.search.tree.search import TreeSearch
 from valleys.search.tree.single import (
     SCANNED,
@@ -54,8 +53,6 @@ from valleys.search.tree.single import (
 )
 from valleys.search.tree.sources import BorderEdges, find_sources
 from valleys.space.rules import Rule, bound_of, finish
-
-_STEP_CELLS = 1 << 26  # Of neighbours, between two looks at Ctrl-C.
 
 
 class Heirs(NamedTuple):
@@ -125,8 +122,7 @@ def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float, is_ti
     ``is_tied`` says that the long edges are already known to be too many to store.
     """
     tree, rule, job, rows = search.tree, search.rule, search.job, len(search.space)
-    steps = max(1, _STEP_CELLS // (max(search.expected_length(count), 4096) * len(tree.columns)))
-    core = alpha * find_radii(tree, rule, search.sites.units, count, radius, job, steps)
+    core, steps = alpha * search.find_radii(count, radius), search.sites_per_step(count)
     widest = min(radius, sys.float_info.max)
     borders, border_edges = find_sources(tree, rule, core, widest, job)
     edges = None

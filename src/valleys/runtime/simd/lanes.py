@@ -17,7 +17,7 @@ Lanes: TypeAlias = Any
 def rows_of_lanes(count: int) -> Floats:
     """Allocate scratch rows of one ``Lanes`` each, aligned so that none straddles cache lines."""
     spare = np.empty(count * WIDTH + 8)
-    skip = -spare.__array_interface__["data"][0] % 64 // 8
+    skip = -spare.ctypes.data % 64 // 8
     return spare[skip : skip + count * WIDTH].reshape(count, WIDTH)
 
 

@@ -12,8 +12,11 @@ from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, S
 from valleys.search.tree import edges, joining, nearest, single, within
 from valleys.search.tree.build import Tree, as_columns, build_tree
 from valleys.search.tree.packet import make_packet
+from valleys.search.tree.radii import find_radii
 from valleys.space.sites import find_sites
 from valleys.space.space import UNIT, Space
+
+_STEP_CELLS = 1 << 26
 
 
 class TreeSearch(Search):
@@ -100,6 +103,16 @@ class TreeSearch(Search):
                 tally.add(int(starts[-1]))
                 return lists
             room = tally.grow(room, reserve=2 * WIDTH * self.sites.size)
+
+    def find_radii(self, count: int, radius: float) -> Floats:
+        """The radii of ``neighbours``, without its lists."""
+        block = self.sites_per_step(count)
+        return find_radii(self.tree, self.rule, self.sites.units, count, radius, self.job, block)
+
+    def sites_per_step(self, count: int) -> int:
+        """How many sites may go through all their neighbours between two looks at Ctrl-C."""
+        cells = max(self.expected_length(count), 4096) * len(self.tree.columns)
+        return max(1, _STEP_CELLS // cells)
 
     def list_distances(self, neighbours: Neighbours, start: int, stop: int) -> Floats:
         return self._measure(self.tree, neighbours, start, stop)

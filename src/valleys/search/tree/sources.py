@@ -51,8 +51,7 @@ class Sources(NamedTuple):
         self, tree: Tree, rule: Rule, packet: Packet, number: int, mask: int, bound: Lanes
     ) -> tuple[int, Lanes]:
         costs = larger(to_box(tree, rule, packet, number), self.reduced.nodes[number].cost)
-        is_denser = load(self.cores.costs, self.first) > self.cores.nodes[number].cost
-        return (costs <= bound) & is_denser, bound
+        return (costs <= bound) & _takes(self, self.cores.nodes[number].cost), bound
 
     def scan(
         self, tree: Tree, rule: Rule, packet: Packet, number: int, mask: int, bound: Lanes
@@ -65,6 +64,7 @@ class Sources(NamedTuple):
         for site in range(node.start, node.stop if mask else 0):
             gaps, core = to_site(tree, rule, packet, site), self.cores.costs[site]
             hits = mask & (larger(gaps, self.reduced.costs[site]) <= bound)
+            hits = hits & _takes(self, core) if hits else hits
             while hits:
                 hit, hits = lowest_bit(hits), hits & (hits - 1)
                 _offer(self, tree, hit, site, larger(finish(rule, lane(gaps, hit)), core))
@@ -76,7 +76,8 @@ def find_sources(
 ) -> tuple[BorderEdges, list[Records]]:
     """Return the cheapest edges within a radius, by site and as arrays of EDGE."""
     count, edges = len(cores), []
-    found = BorderEdges(np.full(count, np.inf), np.full(count, -1, INDEX), np.zeros(count, bool))
+    costs = np.full(count + WIDTH, np.inf)
+    found = BorderEdges(costs, np.full(count, -1, INDEX), np.zeros(count, bool))
     keys = make_keys(tree, cores, 0), make_keys(tree, reduce_cores(rule, cores, job)[:count], 0)
 
     def work(bounds: Integers, packet: Packet) -> None:
@@ -86,7 +87,7 @@ def find_sources(
         edges.append(out)
 
     each_leaf(tree, work, job, "")
-    return found, edges
+    return found._replace(costs=costs[:count]), edges
 
 
 @kernel
@@ -112,6 +113,13 @@ def _search(
                     found.costs[site],
                 )
     return count
+
+
+@inline
+def _takes(visitor: Sources, core: float) -> int:
+    """The lanes to which a source with this core distance can matter. It needs no slack."""
+    is_denser = load(visitor.cores.costs, visitor.first) > core
+    return is_denser & (load(visitor.found.costs, visitor.first) >= core)
 
 
 @inline
