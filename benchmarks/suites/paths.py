@@ -122,12 +122,14 @@ def searches() -> Iterator[Case]:
     yield "Edges kept between rounds", "200,000 x 2, `min_samples=2`", blobs, pairs, no_spares
     cloud, no_integers = partial(groups, 10_000, 256, 1), off(f"{tiles}.integers._MOST_LOSS", 0)
     yield "Tiles in 16 bits", "10,000 x 256, noise", cloud, optics, no_integers
-    vectors, no_bytes = partial(groups, 10_000, 384, 500, 1), off(f"{tiles}.bytes._MOST_SHARE", 0)
-    yield "Tiles in 8 bits", "10,000 x 384 in 500 groups", vectors, optics, no_bytes
+    vectors, no_bytes = partial(shapes.embeddings, 20_000), off(f"{tiles}.bytes._MOST_SHARE", 0)
+    yield "Tiles in 8 bits", "20,000 x 384, generated vectors", vectors, optics, no_bytes
+    both_ways = off(f"{tiles}.search.MOST_KEPT_ROOM", 0)
+    yield "One triangle of tiles", "10,000 x 256, noise", cloud, optics, both_ways
     for path, switch in {
         "Floors between cells": off(f"{tiles}.cells.Hubs.fill_floors", returns(None)),
         "Scouts": off(f"{tiles}.edges._FEW", np.inf),
-        "One triangle of tiles, with its lists kept": off(f"{tiles}.search.MOST_KEPT_ROOM", 0),
+        "Pivots for the worst served rows": off(f"{tiles}.pivots._DRAWS", 1),
     }.items():
         yield path, "30,000 x 64 in 40 groups", high, optics, switch
     open_gaps = off(f"{tiles}.dense.find_gaps", returns(None))

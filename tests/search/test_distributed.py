@@ -42,6 +42,7 @@ def cluster():
 @pytest.fixture
 def client(cluster, monkeypatch):
     monkeypatch.setattr(RegionSearch, "_MOST_ROWS", 200)  # Some regions then have several walls.
+    monkeypatch.setattr("valleys.search.distributed.search._FETCHED_ENTRIES", 700)
     with Client(cluster) as client:
         yield client
 

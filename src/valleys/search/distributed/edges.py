@@ -5,7 +5,9 @@ seed each site has, and in each round only what has become of the seeds.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -14,48 +16,34 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.scheduler import Future, Tasks
 from valleys.search.distributed.chunk import Chunk, Hosts
-from valleys.search.distributed.residents import Queries, Residents, Round, Seeds, find_seeds
-from valleys.search.forest import Forest, list_queries
+from valleys.search.distributed.residents import (
+    Floors,
+    Queries,
+    Residents,
+    Round,
+    Seeds,
+    find_seeds,
+)
+from valleys.search.forest import Forest
 from valleys.search.interface import Outside
-
-_SCOUTING = 64  # One in so many queries is a scout.
-
-
-class Party(NamedTuple):
-    """The queries that leave one chunk."""
-
-    queries: Queries
-    points: Any
-    hosts: Hosts
-    floors: Floats
-
-
-class Outline(NamedTuple):
-    """What the client is told of a party."""
-
-    floors: Floats  # By query, for the chunks that it passes over.
-    visits: dict[int, int]  # How many go to each host.
-
-
-class Journey(NamedTuple):
-    """What the client knows of all the parties."""
-
-    sites: Integers
-    parties: list[Future]
-    outlines: list[Outline]
 
 
 class Answer(NamedTuple):
     edges: Records
-    sites: Integers = np.empty(0, INDEX)  # Those that came from other chunks.
-    floors: Floats = np.empty(0)  # No edge into the chunk that was searched costs less from them.
+    floors: Floors  # Of the sites that travel.
+
+
+class Party(NamedTuple):
+    """The queries that leave one chunk, and what its sites found at home."""
+
+    queries: Queries
+    points: Any
+    hosts: Hosts
+    at_home: Answer  # Its floors are for the chunks that each query passes over.
 
 
 class RemoteEdges:
-    """The client's side. It keeps the sites' floors abroad, and each chunk keeps those at home.
-
-    Each picks its queries by its own floors, so those that the caller names are not needed.
-    """
+    """The client's side. The chunks pick their own queries, so the caller's are not needed."""
 
     def __init__(
         self,
@@ -66,79 +54,67 @@ class RemoteEdges:
         forest: Forest,
         room: int,
     ) -> None:
-        self.tasks, self.chunks, self.atlases, self.firsts = tasks, chunks, atlases, firsts.tolist()
+        self.tasks, self.chunks, self.atlases, self.forest = tasks, chunks, atlases, forest
         # For the remote queries that one task receives.
         self.room = int(np.clip(room, np.diff(firsts).max(), firsts[-1]))
+        # By chunk, what its last party learnt abroad.
+        self.floors = [Floors(np.empty(0, INDEX), np.empty(0))] * len(chunks)
         with tasks.running():
-            self.seeds, clearances = [], []
-            for at, (chunk, atlas) in enumerate(zip(chunks, atlases, strict=True)):
-                own = slice(*self.firsts[at : at + 2])
-                state = own.start, forest.component[own], forest.core[own], self.room
+            self.seeds = []
+            for at, (start, stop) in enumerate(pairwise(firsts.tolist())):
+                state = start, forest.component[start:stop], forest.core[start:stop], self.room
                 self.seeds.append(tasks.submit(find_seeds, *state, place=at))
-                clearances.append(tasks.submit(_clearances, chunk, atlas, place=at))
             self.roots = tasks.collect(attrgetter("roots"), self.seeds)
-            floor = np.concatenate(tasks.gather(clearances))
-        self.forest = forest._replace(floor=floor)
 
     def __call__(self, queries: Integers) -> list[Records]:
         with self.tasks.running():
-            answers = self._ask(_search_at_home, [(at, []) for at in range(len(self.chunks))])
-            journey = self._plan(list_queries(self.forest, 0, self.firsts[-1]))
-            # Where there would be more visits than sites, the edges that a few scouts find keep
-            # most of the others from having to go.
-            if sum(sum(visits.values()) for _, visits in journey.outlines) > self.firsts[-1]:
-                answers += self._abroad(self._plan(journey.sites[::_SCOUTING]))
-                rest = list_queries(self.forest, 0, self.firsts[-1])
-                journey = self._plan(np.setdiff1d(rest, journey.sites[::_SCOUTING], True))
-            answers += self._abroad(journey)
-        return [answer.edges for answer in answers]
+            parties = [
+                self._submit(_search_at_home, at, self.atlases[at], floors)
+                for at, floors in enumerate(self.floors)
+            ]
+            at_home, hosts = zip(*self.tasks.collect(_outline, parties), strict=True)
+            self._lower_best(at_home)
+            self.floors = [answer.floors for answer in at_home]
+            visits = [
+                self._submit(_search_abroad, *one) for one in self._receptions(parties, hosts)
+            ]
+            abroad = self.tasks.gather(visits)
+        self._lower_best(abroad)
+        self._lower_floors(abroad)
+        return [answer.edges for answer in (*at_home, *abroad)]
 
-    def _plan(self, sites: Integers) -> Journey:
-        component, parties = self.forest.component[sites], []
-        queries = Queries(sites, component, self.forest.core[sites], self.forest.best[component])
-        bounds = np.searchsorted(sites, self.firsts)
-        for at in np.flatnonzero(np.diff(bounds)).tolist():
-            group = queries.take(slice(bounds[at], bounds[at + 1]))
-            arguments = self.chunks[at], self.atlases[at], self.firsts[at], group
-            parties.append(self.tasks.submit(_plan_visits, *arguments, place=at))
-        return Journey(sites, parties, self.tasks.collect(_outline, parties))
+    def _submit(self, search: Callable[..., Any], at: int, *arguments: Any) -> Future:
+        roots = self.forest.component[self.roots[at]]
+        state = self.chunks[at], self.seeds[at], Round(roots, self.forest.best[roots])
+        return self.tasks.submit(search, *state, *arguments, place=at)
 
-    def _abroad(self, journey: Journey) -> list[Answer]:
-        sites, floor = journey.sites, self.forest.floor
-        floors = np.concatenate([np.empty(0), *(outline.floors for outline in journey.outlines)])
-        answers = self._ask(_search_abroad, self._receptions(journey))
-        for answer in answers:
-            np.minimum.at(floors, np.searchsorted(sites, answer.sites), answer.floors)
-        floor[sites] = np.maximum(floor[sites], floors)
-        return answers
-
-    def _receptions(self, journey: Journey) -> Iterator[tuple[int, list[Future]]]:
-        """Yield each host with its parties, as many at once as it has room for."""
+    def _receptions(
+        self, parties: list[Future], hosts: Sequence[list[int]]
+    ) -> Iterator[tuple[int, list[tuple[Future, Floats]]]]:
+        """Yield each host with as many parties as it has room for, and their best costs by now."""
         crowds = [0] * len(self.chunks)
-        waiting: dict[int, list[Future]] = defaultdict(list)
-        for party, (floors, visits) in zip(journey.parties, journey.outlines, strict=True):
-            for host in visits:
-                if crowds[host] + len(floors) > self.room:
+        waiting: dict[int, list[tuple[Future, Floats]]] = defaultdict(list)
+        for party, (sites, _), own in zip(parties, self.floors, hosts, strict=True):
+            best = self.forest.best[self.forest.component[sites]]
+            for host in own:
+                if crowds[host] + len(sites) > self.room:
                     yield host, waiting.pop(host)
                     crowds[host] = 0
-                waiting[host].append(party)
-                crowds[host] += len(floors)
+                waiting[host].append((party, best))
+                crowds[host] += len(sites)
         yield from waiting.items()
 
-    def _ask(self, search: Callable[..., Answer], calls: Iterable[tuple[int, Any]]) -> list[Answer]:
-        futures, forest = [], self.forest
-        for at, parties in calls:
-            roots = forest.component[self.roots[at]]
-            state = self.chunks[at], self.seeds[at], Round(roots, forest.best[roots])
-            futures.append(self.tasks.submit(search, *state, parties, place=at))
-        answers = self.tasks.gather(futures)
-        for edges, _, _ in answers:
-            np.minimum.at(forest.best, forest.component[edges["source"]], edges["cost"])
-        return answers
+    def _lower_best(self, answers: Sequence[Answer]) -> None:
+        for edges, _ in answers:
+            np.minimum.at(self.forest.best, self.forest.component[edges["source"]], edges["cost"])
 
-
-def _clearances(chunk: Chunk, atlas: Any) -> Floats:
-    return chunk.clearances(atlas)
+    def _lower_floors(self, answers: Sequence[Answer]) -> None:
+        """A floor abroad is the least of those in all other chunks."""
+        sites, lengths = map(np.concatenate, zip(*self.floors, strict=True))
+        for _, (visitors, found) in answers:
+            np.minimum.at(lengths, sites.searchsorted(visitors), found)
+        cuts = np.cumsum([len(own) for own, _ in self.floors[:-1]], dtype=int)
+        self.floors = list(map(Floors, np.split(sites, cuts), np.split(lengths, cuts)))
 
 
 def _residents(chunk: Chunk, seeds: Seeds) -> Residents:
@@ -148,26 +124,26 @@ def _residents(chunk: Chunk, seeds: Seeds) -> Residents:
     return residents
 
 
-def _search_at_home(chunk: Chunk, seeds: Seeds, now: Round, parties: list[Party]) -> Answer:
-    return Answer(_residents(chunk, seeds).search(now))
+def _search_at_home(chunk: Chunk, seeds: Seeds, now: Round, atlas: Any, floors: Floors) -> Party:
+    edges, queries, best = _residents(chunk, seeds).search(
+        now, floors, partial(chunk.clearances, atlas)
+    )
+    sites = queries.sites - seeds.first
+    points, passed = chunk.points(sites), Floors(queries.sites, chunk.beyond(atlas, sites, best))
+    return Party(queries, points, chunk.hosts(atlas, points, sites, best), Answer(edges, passed))
 
 
-def _plan_visits(chunk: Chunk, atlas: Any, first: int, queries: Queries) -> Party:
-    points = chunk.points(queries.sites - first)
-    hosts = chunk.hosts(atlas, points, queries.sites - first, queries.best)
-    return Party(queries, points, hosts, chunk.beyond(atlas, queries.sites - first, queries.best))
+def _outline(party: Party) -> tuple[Answer, list[int]]:
+    return party.at_home, list(party.hosts)
 
 
-def _outline(party: Party) -> Outline:
-    return Outline(party.floors, {host: len(visit.queries) for host, visit in party.hosts.items()})
-
-
-def _search_abroad(host: Chunk, seeds: Seeds, now: Round, parties: list[Party]) -> Answer:
+def _search_abroad(
+    host: Chunk, seeds: Seeds, now: Round, parties: list[tuple[Party, Floats]]
+) -> Answer:
     arrivals = []
-    for party in parties:
+    for party, best in parties:
         some, floors = party.hosts[host.number]
-        arrivals.append((party.points[some], floors, *party.queries.take(some)))
-    points, floors, *fields = map(np.concatenate, zip(*arrivals, strict=True))
+        arrivals.append([field[some] for field in (party.points, best, *party.queries)] + [floors])
+    points, best, *fields, floors = map(np.concatenate, zip(*arrivals, strict=True))
     remote = Queries(*fields)
-    edges, floors = _residents(host, seeds).receive(now, remote, Outside(points, floors))
-    return Answer(edges, remote.sites, floors)
+    return Answer(*_residents(host, seeds).receive(now, remote, best, Outside(points, floors)))

@@ -137,18 +137,30 @@ def absorb(
     return Side(found, atlas, join_edges(shortcuts))
 
 
-def splice(home: Neighbours, first: int, returned: Neighbours, entry: int, out: Neighbours) -> None:
-    """Write a group's lists from some entry on: those from home, or for its party the new ones."""
+def cut(home: Neighbours, start: int, stop: int) -> tuple[Any, ...]:
+    """The fields of some successive lists."""
+    starts, own = home.starts[start : stop + 1], slice(start, stop)
+    entries = slice(starts[0], starts[-1])
+    fields = home.owners[own], home.radii[own], starts - starts[0]
+    return *fields, home.sites[entries], home.distances[entries]
+
+
+def splice(
+    home: Neighbours, start: int, first: int, returned: Neighbours, entry: int, out: Neighbours
+) -> int:
+    """Write a cut of a group's lists, from some entry on, and return the next entry.
+
+    The lists that its party returned with replace those from home.
+    """
+    own = returned.take(np.arange(*returned.owners.searchsorted([start, start + len(home.owners)])))
+    own = own._replace(owners=own.owners - INDEX(start))
     # Arrays that came over the wire may be read-only, and one kind of argument compiles once.
-    home, returned = (Neighbours._make(map(read_only, lists)) for lists in (home, returned))
-    out.owners[:] = out.owners[home.owners]
-    _splice(home, first, returned, entry, out)
+    home, own = (Neighbours._make(map(read_only, lists)) for lists in (home, own))
+    return _splice(home, first, own, entry, out)
 
 
 @kernel
-def _splice(
-    home: Neighbours, first: int, returned: Neighbours, entry: int, out: Neighbours
-) -> None:
+def _splice(home: Neighbours, first: int, returned: Neighbours, entry: int, out: Neighbours) -> int:
     done = 0
     for owner in range(len(home.owners)):
         if done < len(returned.owners) and returned.owners[done] == owner:
@@ -157,6 +169,7 @@ def _splice(
         else:
             out.radii[owner], entry = home.radii[owner], _copy(home, owner, first, out, entry)
         out.starts[owner + 1] = entry
+    return entry
 
 
 @inline

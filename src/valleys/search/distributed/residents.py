@@ -3,8 +3,9 @@
 All that it holds beyond the seeds only saves searching, so it may be lost at any time.
 """
 
+from collections.abc import Callable
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,10 +35,13 @@ class Queries(NamedTuple):
     sites: Integers  # Numbered in the whole.
     component: Integers
     core: Floats
-    best: Floats
 
-    def take(self, some: Any) -> "Queries":
-        return Queries(*(field[some] for field in self))
+
+class Floors(NamedTuple):
+    """For some sites, a cost that no edge to certain other chunks is below."""
+
+    sites: Integers  # Numbered in the whole.
+    costs: Floats
 
 
 def find_seeds(first: int, component: Integers, core: Floats, room: int) -> Seeds:
@@ -59,17 +63,28 @@ class Residents:
         self._own = self._up_to(self._size)
         self._own.core[:] = self._own.floor[:] = seeds.core
         self._find = search.edge_finder(self._own)
+        self._abroad: Forest | None = None  # The same, with the floors of edges to other chunks.
 
-    def search(self, now: Round) -> Records:
-        """The cheapest edges out of components that stay within the chunk."""
+    def search(
+        self, now: Round, learnt: Floors, clearances: Callable[[], Floats]
+    ) -> tuple[Records, Queries, Floats]:
+        """The cheapest edges within the chunk, who must still look abroad, and their best costs."""
+        first, own = self.seeds.first, self._own
         with self._lock:
-            self._enter(now)
-            edges = join_edges(self._find(list_queries(self._own, 0, self._size)))
+            roots = self._enter(now)
+            edges = join_edges(self._find(list_queries(own, 0, self._size)))
+            self._abroad = self._abroad or own._replace(floor=clearances())
+            np.maximum.at(self._abroad.floor, learnt.sites - first, learnt.costs)
+            sites = list_queries(self._abroad, 0, self._size)
+            numbers = own.component[sites]
+            best = own.best[numbers]
         for end in "source", "target":
-            edges[end] += self.seeds.first
-        return edges
+            edges[end] += first
+        return edges, Queries(sites + first, roots[numbers], own.core[sites]), best
 
-    def receive(self, now: Round, remote: Queries, outside: Outside) -> tuple[Records, Floats]:
+    def receive(
+        self, now: Round, remote: Queries, best: Floats, outside: Outside
+    ) -> tuple[Records, Floors]:
         """The cheapest edges from some remote queries into the chunk, and their floors for it."""
         size, forest = self._size, self._up_to(self._size + len(remote.sites))
         with self._lock:
@@ -78,10 +93,10 @@ class Residents:
             others = len(roots) + np.unique(remote.component, return_inverse=True)[1]
             forest.component[size:] = np.where(roots[places] == remote.component, places, others)
             forest.core[size:] = forest.floor[size:] = remote.core
-            forest.best[forest.component[size:]] = remote.best
+            forest.best[forest.component[size:]] = best
             queries = np.arange(size, len(forest.core), dtype=INDEX)
             edges = join_edges(self._search.edge_finder(forest, outside)(queries))
-            floors = forest.floor[size:].copy()
+            floors = Floors(remote.sites, forest.floor[size:].copy())
         edges["source"] = remote.sites[edges["source"] - size]
         edges["target"] += self.seeds.first
         return edges, floors

@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
 from functools import partial
 from itertools import combinations, pairwise
 from operator import attrgetter
@@ -21,7 +20,7 @@ from valleys.search.distributed.edges import RemoteEdges
 from valleys.search.distributed.lists import Question
 from valleys.search.distributed.regions import Region, Regions
 from valleys.search.distributed.runs import MOST_PIVOTS, Run, Runs
-from valleys.search.forest import Forest, join_edges, offer_edges
+from valleys.search.forest import EDGE, Forest, join_edges, offer_edges
 from valleys.search.gathering import Tally, join_neighbours
 from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search, TooManyEdges
 from valleys.search.tiles.meeting import RunTiles
@@ -34,6 +33,8 @@ _SAMPLE_PER_CHUNK = 256  # Evens the chunks to within about a tenth.
 _SPARE_SAMPLE = 2048  # Evens a few chunks better.
 _SAMPLE_CELLS = 1 << 21
 _CHUNKS_IN_MEMORY = 24  # A task holds several copies of two chunks, beside what its worker keeps.
+# The lists come in small cuts, so that neither the scheduler nor the client holds them twice.
+_FETCHED_ENTRIES = 1 << 21
 _FAN_IN = 8  # Answers that are merged at once. More would pile up in the workers' memory.
 
 
@@ -43,7 +44,7 @@ class DaskSearch(Search):
     local: ClassVar[
         type[Search]
     ]  # What searches each chunk. Dask asks it only through the interface.
-    atlases: list[Any]  # By chunk, as values or as futures.
+    atlases: list[Any]  # By chunk, as futures.
 
     @classmethod
     def serves(cls, space: Space) -> bool:
@@ -59,9 +60,9 @@ class DaskSearch(Search):
         with self.tasks.running():
             self.division = self.divide()
             self.chunks = self._deal()
+            self.atlases = self.first_atlases()
             censuses = self.tasks.collect(Chunk.census, self.chunks, "Partitioning")
             self.firsts = np.cumsum([0, *(len(census[1]) for census in censuses)])
-            self.atlases = self.first_atlases()
         self.sites = _join_sites(censuses, len(space))
 
     @property
@@ -136,24 +137,40 @@ class DaskSearch(Search):
         journeys = map(partial(self._travel, question), groups, parties, homes, hosts)
         returned = tasks.collect(attrgetter("lists"), list(journeys), "Neighbours")
 
-        entries = np.cumsum([0, *np.add(left, [len(part.sites) for part in returned])]).tolist()
-        tally.add(entries[-1])
-        spans = np.cumsum([0, *(len(owners) for owners, _ in groups.values())])
-        owners = np.concatenate([owners for owners, _ in groups.values()])
-        radii, starts = np.empty(len(owners)), np.zeros(len(owners) + 1, np.int64)
-        out = Neighbours(owners, radii, starts, np.empty(entries[-1], INDEX), np.empty(entries[-1]))
-        firsts = self.firsts[list(groups)].tolist()
+        entries = np.add(left, [len(part.sites) for part in returned]).tolist()
+        tally.add(sum(entries))
+        members = {at: owners for at, (owners, _) in groups.items()}
+        found = self._fetch(members, homes, returned, entries)
+        is_in_order = isinstance(queries, Space) or len(queries) == self.sites.size
+        return found if is_in_order else found.take(found.owners.argsort())
+
+    def _fetch(
+        self,
+        members: dict[int, Integers],
+        homes: list[Future],
+        returned: list[Neighbours],
+        entries: list[int],
+    ) -> Neighbours:
+        """Lay all groups' lists end to end, given how many entries each has."""
+        groups, tasks = list(members.items()), self.tasks
+        spans, total = np.cumsum([0, *map(len, members.values())]).tolist(), sum(entries)
+        owners, radii = np.empty(spans[-1], INDEX), np.empty(spans[-1])
+        starts = np.zeros(spans[-1] + 1, np.int64)
+        out = Neighbours(owners, radii, starts, np.empty(total, INDEX), np.empty(total))
+        step = 1 + _FETCHED_ENTRIES * spans[-1] // (total + 1)
 
         def fetch(group: int, _: int) -> None:
-            own = slice(*spans[group : group + 2])
-            home = Neighbours(*tasks.collect(tuple, [homes[group]])[0])
-            part = Neighbours(owners[own], radii[own], starts[own.start :], *out[3:])
-            lists.splice(home, firsts[group], returned[group], entries[group], part)
+            (at, queries), entry = groups[group], sum(entries[:group])
+            first, ask = int(self.firsts[at]), partial(tasks.submit, lists.cut, place=at)
+            cuts = {one: ask(homes[group], one, one + step) for one in range(0, len(queries), step)}
+            for start, future in cuts.items():
+                home, done = Neighbours(*tasks.gather([future])[0]), spans[group] + start
+                owners[done : done + len(home.owners)] = queries[home.owners]
+                rest = out._replace(radii=radii[done:], starts=starts[done:])
+                entry = lists.splice(home, start, first, returned[group], entry, rest)
 
-        # Group by group, so that neither the scheduler nor the client holds all the lists twice.
         self.job.map(fetch, len(groups), 1)
-        is_in_order = isinstance(queries, Space) or len(queries) == self.sites.size
-        return out if is_in_order else out.take(owners.argsort())
+        return out
 
     def _travel(
         self, question: Question, at: int, party: Future, home: Future, hosts: list[int]
@@ -193,8 +210,9 @@ class RegionSearch(DaskSearch):
         return Regions(self.space, self.local, sample, wanted)
 
     def first_atlases(self) -> list[Any]:
-        corners = zip(*self.tasks.collect(Region.box, self.chunks), strict=True)
-        return [Box(*map(np.stack, corners))] * len(self.chunks)
+        submit = self.tasks.submit
+        boxes = [submit(Region.box, region, place=at) for at, region in enumerate(self.chunks)]
+        return [submit(_stack_boxes, boxes)] * len(boxes)
 
 
 class RunSearch(DaskSearch):
@@ -203,7 +221,7 @@ class RunSearch(DaskSearch):
     name, abilities, local = "tiles on Dask", Ability.EDGES, RunTiles
     # Short runs keep a task to seconds, but the scheduler must be able to hold all the pairs.
     _ROWS, _MOST_CHUNKS = 32_000, 400
-    _shortcuts: Sequence[Future] = ()
+    _shortcuts = np.empty(0, EDGE)
 
     def divide(self) -> Division:
         points = self.space.points
@@ -222,9 +240,7 @@ class RunSearch(DaskSearch):
 
     def edge_finder(self, forest: Forest, outside: Outside | None = None) -> EdgeFinder:
         """Start each round from the shortcuts. The nearer its bounds, the fewer sites travel."""
-        find = super().edge_finder(forest)
-        with self.tasks.running():
-            edges = join_edges(self.tasks.gather(self._shortcuts))
+        find, edges = super().edge_finder(forest), self._shortcuts
         ends, lengths = np.stack([edges["source"], edges["target"]]), edges["cost"]
 
         def find_from_shortcuts(queries: Integers) -> list[Records]:
@@ -261,11 +277,15 @@ class RunSearch(DaskSearch):
                 steps.append(submit(len, sides))  # Watching the result itself would keep it alive.
         known = [submit(lists.absorb, question, *both) for both in zip(known, waiting, strict=True)]
         self.tasks.watch(steps, "Pairs of chunks")
-        self._shortcuts = [submit(attrgetter("shortcuts"), side) for side in known]
         self.atlases = [submit(attrgetter("gaps"), side) for side in known]
-        parts = self.tasks.collect(attrgetter("found.lists"), known, "Neighbours")
+        news = self.tasks.collect(attrgetter("found.lists", "shortcuts"), known, "Neighbours")
+        parts, self._shortcuts = [own for own, _ in news], join_edges([edges for _, edges in news])
         tally.add(sum(len(part.sites) for part in parts))
         return join_neighbours(parts)._replace(owners=self.all_sites)
+
+
+def _stack_boxes(boxes: list[Box]) -> Box:
+    return Box(*map(np.stack, zip(*boxes, strict=True)))
 
 
 def _outline(party: lists.Party) -> tuple[list[int], int]:
