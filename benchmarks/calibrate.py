@@ -6,7 +6,9 @@ the search that they choose over that of the faster one.
 
 import argparse
 import time
+import timeit
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 from unittest.mock import patch
@@ -38,9 +40,9 @@ class Sample(NamedTuple):
 
 
 def seconds_of(space: Space, plan: Plan) -> float:
-    start = time.process_time()
-    order_space(space, 10, np.inf, Job(1), plan=plan)
-    return time.process_time() - start
+    """The better of two runs, since the first may compile."""
+    run = partial(order_space, space, 10, np.inf, plan=plan)
+    return min(timeit.repeat(lambda: run(Job(1)), timer=time.process_time, repeat=2, number=1))
 
 
 def terms_of(kind: type[Search], survey: costs.Survey) -> list[float]:
@@ -57,13 +59,6 @@ def terms_of(kind: type[Search], survey: costs.Survey) -> list[float]:
 
 def measure(metric: str, sizes: list[int]) -> Iterator[Sample]:
     kinds, params = (TreeSearch, TileSearch), {"p": 3} if metric == "minkowski" else None
-    for kind in kinds:  # Compiling is not timed.
-        for points in (
-            shapes.uniform(2000, 16),
-            shapes.heavy_tailed(2000, 16),
-            shapes.curve(2000, 16),
-        ):
-            seconds_of(check_space(points, metric, params), Plan(kind, "lists"))
     for shape, columns, rows in product(SHAPES, COLUMNS, sizes):
         space = check_space(shape(rows, columns).astype(float), metric, params)
         survey = costs.probed(costs.assume_worst(space, Job(1)), Job(1))
@@ -91,7 +86,6 @@ def judge(name: str, constants: np.ndarray, samples: list[Sample]) -> None:
 
 def fit_pairs() -> np.ndarray:
     plan, sizes = Plan(FoldedSearch, "rows"), [(3000, columns) for columns in COLUMNS]
-    seconds_of(check_space(shapes.uniform(100)), plan)
     seconds = [seconds_of(check_space(shapes.uniform(*size)), plan) for size in sizes]
     return fit(
         np.array([[rows**2, rows**2 * columns] for rows, columns in sizes]), np.array(seconds)

@@ -21,7 +21,7 @@ from numba.core.ir_utils import build_definitions, get_definition, guard
 from numba.core.lowering import Lower
 from numba.core.pythonapi import NativeValue, PythonAPI
 
-from valleys.runtime.simd.llvm_type import address_of, compare, field_of
+from valleys.runtime.simd.llvm_type import LanesType, address_of, compare, field_of
 
 _RANGES = types.range_state32_type, types.range_state64_type
 _COUNTERS = types.range_iter32_type, types.range_iter64_type
@@ -97,6 +97,16 @@ class Lowering(Lower):
             array = self.loadvar(call.args[0].name)
             return field_of(self.context, self.builder, kind, array, "shape", 0)
         return None
+
+    def lower_binop(self, result: Any, step: Any, function: Any) -> Any:
+        """Numba would infer the types again, in case a constant has its own code, as powers do."""
+        signature = self.fndesc.calltypes[step]
+        is_plain = all(isinstance(kind, types.Number | LanesType) for kind in signature.args)
+        if not is_plain or function in (operator.pow, operator.ipow):
+            return super().lower_binop(result, step, function)
+        operands = list(map(self._cast_var, (step.lhs, step.rhs), signature.args))
+        value = self.context.get_function(function, signature)(self.builder, operands)
+        return self.context.cast(self.builder, value, signature.return_type, result)
 
     def _make(self, kind: Any, *fields: Any) -> Any:
         value = self.context.get_value_type(kind)(Undefined)

@@ -53,17 +53,18 @@ class _Rounds:
 
     def __init__(self, search: Search, lists: Neighbours, radius: float, parents: Integers) -> None:
         self.search, self.lists, self.radius = search, lists, radius
-        self.forest = Forest(parents, lists.radii, lists.radii.copy(), np.zeros(len(parents)))
-        # By site: no edge in its list leads out of its component for less.
-        self.listed = lists.radii.copy()
         # By root: the far end of the edge along which it merges.
         self.exits = np.empty_like(parents)
         # Edges that earlier searches found. They give the next ones a bound to start from.
         self.spares: list[Records] = []
-        self._flatten()
-        self.sizes = np.zeros_like(parents)
-        np.add.at(self.sizes, parents, INDEX(1))
-        self.roots = np.flatnonzero((self.sizes > 0) & (lists.radii < np.inf))
+        self._flatten(parents)
+        self.sizes, floors = search.job.both(
+            partial(_count_members, parents), lists.radii.copy, len(parents)
+        )
+        self.forest = Forest(parents, lists.radii, floors, np.zeros(len(parents)))
+        self.listed = floors.copy()  # By site: no edge in its list leads out for less.
+        roots = np.flatnonzero(self.sizes > 0)
+        self.roots = roots[lists.radii[roots] < np.inf]
 
     def run(self, watch: Watcher | None = None) -> list[Records]:
         long_edges, find = [], self.search.edge_finder(self.forest)
@@ -74,7 +75,7 @@ class _Rounds:
                 # The largest component would search longest, and its neighbours find it anyway.
                 largest = self.roots[self.sizes[self.roots].argmax()]
                 self.forest.best[largest] = 0
-                edges = self._map(self._list_edges, _BLOCK // 8) + self._spare_edges()
+                edges = self._map(self._list_edges, _BLOCK // 4) + self._spare_edges()
                 found = find(np.concatenate(self._map(partial(list_queries, self.forest))))
                 # More edges are masses of ties: too many to copy, and no better bounds than a few.
                 if sum(map(len, found)) <= len(self.listed):
@@ -85,10 +86,10 @@ class _Rounds:
         return long_edges
 
     def _map(self, work: Callable[[int, int], Any], least: int = _BLOCK) -> list[Any]:
-        return self.search.job.map(work, len(self.listed), 4 * _BLOCK, least=least)
+        return self.search.job.map(work, self.search.sites.size, 4 * _BLOCK, least=least)
 
-    def _flatten(self) -> None:
-        self._map(lambda start, stop: _flatten(self.forest.component, start, stop))
+    def _flatten(self, parents: Integers) -> None:
+        self._map(partial(_flatten, parents))
 
     def _list_edges(self, start: int, stop: int) -> Records:
         chosen, out = np.empty(256, INDEX), np.empty(stop - start, EDGE)
@@ -121,8 +122,14 @@ class _Rounds:
         roots = roots[(self.exits[roots] >= 0) | (roots == largest)]
         _unite(forest.component, roots, self.exits, self.sizes)
         self.roots = roots[forest.component[roots] == roots]
-        self._flatten()
+        self._flatten(forest.component)
         return long_edges
+
+
+def _count_members(roots: Integers) -> Integers:
+    sizes = np.zeros(len(roots), INDEX)
+    np.add.at(sizes, roots, INDEX(1))
+    return sizes
 
 
 def _shrunk(edges: Records, count: int) -> Records:

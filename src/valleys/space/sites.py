@@ -1,5 +1,6 @@
 """Sites: the distinct points. Identical rows are searched once, as one site with their weight."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,12 +51,15 @@ def find_sites(values: Any, units: Integers, job: Job) -> Sites:
     keys = np.empty(len(values), dtype=np.uint64)
     row_mask = np.uint64((1 << len(values).bit_length()) - 1)
     block = max(1, (1 << 19) // values.shape[1])
-    job.map(lambda start, stop: _hash_rows(values, row_mask, start, stop, keys), len(values), block)
-    sites, shares = separate_sites(units.copy()), min(job.threads, 1 + len(keys) // _SHARE, 8)
+    hash_all = partial(job.map, partial(_hash_rows, values, row_mask, keys), len(values), block)
+    _, sites = job.both(hash_all, lambda: separate_sites(units.copy()), len(keys))
+    shares = min(job.threads, 1 + len(keys) // _SHARE, 8)
 
     def join_share(share: int, _: int) -> bool:
-        own = np.empty(len(keys) + 1, np.uint64)
-        own = own[: _take_share(keys, share, shares, own)]
+        own = keys
+        if shares > 1:
+            own = np.empty(len(keys) + 1, np.uint64)
+            own = own[: _take_share(keys, share, shares, own)]
         # Sorting plain integers is vectorised, and beats a hash table's cache misses threefold.
         own.sort()
         return _join_rows(values, own, row_mask, sites, np.empty(len(own), INDEX))
@@ -66,7 +70,7 @@ def find_sites(values: Any, units: Integers, job: Job) -> Sites:
 
 
 @kernel
-def _hash_rows(values: Any, row_mask: Any, start: int, stop: int, keys: Integers) -> None:
+def _hash_rows(values: Any, row_mask: Any, keys: Integers, start: int, stop: int) -> None:
     """Give each row a key with a hash in its high bits and the row's number in the low ones."""
     for row in range(start, stop):
         key = _MULTIPLIER

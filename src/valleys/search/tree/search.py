@@ -152,7 +152,7 @@ class TreeSearch(Search):
                 len(queries),
                 self._block,
                 least=min(
-                    self._block // 8, 32 * WIDTH
+                    self._block // 8, 48 * WIDTH
                 ),  # In late rounds most searches are over at once.
             )
             return [part for parts in blocks for part in parts]
