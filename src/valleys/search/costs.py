@@ -16,20 +16,20 @@ from valleys.space.chunked import sample_rows
 from valleys.space.rules import Largest, Magnitudes, Powers, Rule, Squares
 from valleys.space.space import Space
 
-ROW = 1.0e-6  # Borůvka's rounds and the walk, with either search.
+ROW = 6e-7  # Borůvka's rounds and the walk, with either search.
 # The tree: one coordinate of one visited row, by rule. A rule of another kind costs twice Squares.
 VISIT: dict[type[Rule], float] = {
-    Largest: 6e-10,
-    Squares: 9e-10,
-    Magnitudes: 1.6e-9,
-    Powers: 4.5e-8,
+    Largest: 3e-10,
+    Squares: 5.6e-10,
+    Magnitudes: 9e-10,
+    Powers: 4e-8,
 }
 # Longer searches waste less, since the queries of a packet then need the same leaves.
 VISIT_POWER = 0.84
 # The tiles: starting, a row and each of its coordinates, and one multiplication of a bound.
-TILES_START, TILES_ROW, TILES_COORDINATE, TILES_PRODUCT = 1.5e-3, 2e-6, 8e-9, 4.5e-12
+TILES_START, TILES_ROW, TILES_COORDINATE, TILES_PRODUCT = 8e-4, 2e-6, 1.3e-8, 5e-12
 # All pairs: a pair, one number of it, the same in SciPy, and a call of the user's own function.
-PAIR, PAIR_CELL, SCIPY_CELL, CALL = 5e-10, 1e-10, 1e-9, 2e-6
+PAIR, PAIR_CELL, SCIPY_CELL, CALL = 7e-10, 6.5e-11, 1e-9, 2e-6
 
 # Where two paths draw level.
 TREE_COLUMNS = 256  # Past this, moving whole rows while it is built costs all that it could save.
