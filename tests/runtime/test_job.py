@@ -92,3 +92,17 @@ def test_a_pipe_works_on_each_item_once_and_passes_errors_on(n_jobs):
         with pytest.raises(ZeroDivisionError):
             job.pipe(iter(range(200)), lambda item: 1 / (item - 150))
     assert sorted(done) == list(range(200))
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("total", [1, 50])
+def test_the_caller_does_its_other_work_once_and_may_map_in_it(threads, total):
+    inner = []
+    with Job(threads) as job:
+
+        def meanwhile():
+            inner.extend(job.map(lambda start, _: start, 4, 1))
+
+        outer = job.map(lambda start, _: start, total, 1, meanwhile=meanwhile)
+
+    assert (inner, outer) == ([0, 1, 2, 3], list(range(total)))

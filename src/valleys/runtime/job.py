@@ -54,19 +54,24 @@ class Job:
         block: int,
         title: str = "",
         least: int | None = None,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> list[Result]:
         """Return ``work(start, stop)`` for each block of ``range(total)``, in order.
 
         Ctrl-C takes effect between blocks, so size them to run for well under a second. Given
         ``least``, they shrink towards that size as the work runs out, so threads finish together.
+        The caller runs ``meanwhile`` before it joins in, so the blocks fill that one's idle time.
         """
         starts = self.cut(total, least or block, block)
         if len(starts) == 1 and not self.progress:
+            meanwhile()
             return [work(0, total)]
         waiting, results = deque(pairwise([*starts, total])), {}
 
-        def take_blocks(advance: Callable[[int], object]) -> None:
+        def take_blocks(advance: Callable[[int], object], *first: Callable[[], object]) -> None:
             try:
+                for task in first:
+                    task()
                 for start, stop in _drain(waiting):
                     results[start] = work(start, stop)
                     advance(stop - start)
@@ -77,7 +82,7 @@ class Job:
             # The caller works too. Waking it after every block would cost more than small blocks.
             helpers = range(min(self.threads, len(starts)) - 1)
             futures = [self._pool.submit(take_blocks, advance) for _ in helpers]
-            take_blocks(advance)
+            take_blocks(advance, meanwhile)
             for future in futures:
                 if not future.cancel():
                     future.result()

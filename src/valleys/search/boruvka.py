@@ -31,11 +31,15 @@ def spanning_edges(
     """Return the edges of all minimum spanning trees that are longer than both core distances.
 
     They come in either direction, and with some others. ``neighbours`` gives the core distances,
-    and its lists, which may be empty, save searching. ``uphill`` names a neighbour with a smaller
-    core distance, or -1: the edge to that one is a cheapest edge already.
+    and its lists save searching. If they are empty, ``uphill`` names for each site a neighbour with
+    a smaller core distance, or -1: the edge to that one is a cheapest edge already.
     """
     parents = search.all_sites.copy()
-    if uphill is not None:
+    if uphill is None:
+        search.job.map(
+            partial(_climb, neighbours, parents), len(parents), _BLOCK, least=_BLOCK // 8
+        )
+    else:
         np.copyto(parents, uphill, where=(uphill >= 0) & (neighbours.radii < np.inf))
     return _Rounds(search, neighbours, radius, parents).run(watch)
 
@@ -135,6 +139,19 @@ def _count_members(roots: Integers) -> Integers:
 def _shrunk(edges: Records, count: int) -> Records:
     """The first of some edges. They are copied if that frees most of the memory."""
     return join_edges([edges[:count]]) if 4 * count < len(edges) else edges[:count]
+
+
+@kernel
+def _climb(lists: Neighbours, parents: Integers, start: int, stop: int) -> None:
+    """Join each site to its densest neighbour. Ties lead to lower sites, so no cycle forms."""
+    for site in range(start, stop):
+        least, parent = bits_of(lists.radii[site]), site
+        for entry in range(lists.starts[site], lists.starts[site + 1]):
+            other = lists.sites[entry]
+            core = bits_of(lists.radii[other])
+            parent = where(core - (other < site) < least, other, parent)
+            least = smaller(core, least)
+        parents[site] = where(lists.radii[site] < math.inf, parent, site)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The edges that come into each site from the denser sites in its own neighbour list."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,9 @@ class Borders(NamedTuple):
     sources: Integers  # The site with the lowest row that offers it, or -1.
 
 
-def incoming_edges(site_set: SiteSet, neighbours: Neighbours) -> tuple[list[Records], Borders]:
+def incoming_edges(
+    site_set: SiteSet, neighbours: Neighbours, meanwhile: Callable[[], object] = lambda: None
+) -> tuple[list[Records], Borders]:
     """Return the edges that are in their target's list but not their source's, and the borders."""
     count = len(neighbours.radii)
     borders = Borders(np.empty(count), np.empty(count, INDEX))
@@ -38,7 +41,7 @@ def incoming_edges(site_set: SiteSet, neighbours: Neighbours) -> tuple[list[Reco
         out.resize(found, refcheck=False)
         return out
 
-    return site_set.job.map(work, count, 256 * step, least=step), borders
+    return site_set.job.map(work, count, 256 * step, least=step, meanwhile=meanwhile), borders
 
 
 @kernel
