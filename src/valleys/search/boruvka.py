@@ -36,9 +36,8 @@ def spanning_edges(
     """
     parents = search.all_sites.copy()
     if uphill is None:
-        search.job.map(
-            partial(_climb, neighbours, parents), len(parents), _BLOCK, least=_BLOCK // 8
-        )
+        climb = partial(_climb, neighbours, parents)
+        search.job.map(climb, len(parents), _BLOCK, least=_BLOCK // 8)
     else:
         np.copyto(parents, uphill, where=(uphill >= 0) & (neighbours.radii < np.inf))
     return _Rounds(search, neighbours, radius, parents).run(watch)

@@ -205,7 +205,8 @@ class Search(SiteSet, ABC):
         cost that is longer than both of its core distances. More edges with true costs do no
         harm. Only sites whose cores are both below ``forest.best`` can have such an edge.
 
-        Only Dask passes ``outside``. Those points then search, and only own sites are found.
+        The caller may overwrite the arrays. Only Dask passes ``outside``. Those points then search,
+        and only own sites are found.
         """
         raise NotImplementedError
 

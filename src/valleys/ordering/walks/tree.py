@@ -130,11 +130,9 @@ def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float, is_ti
         with suppress(TooManyEdges):
             edges = spanning_edges(search, search.no_lists(core), radius, uphill=borders.sources)
     prim = make_lazy_prim(tree, widest) if edges is None else None
-    _fill_asked(rule, core, radius, asked := np.empty(len(core)))
-    frontier, far = (
-        make_frontier(search.sites),
-        group_edges(border_edges, edges or [], len(core)),
-    )
+    frontier, asked = make_frontier(search.sites), np.empty(len(core))
+    far = group_edges(border_edges, edges or [], len(core))
+    _fill_asked(rule, core, radius, asked)
     keys = make_keys(tree, asked, 0), make_keys(tree, -np.inf, 0)
     walk = TreeWalk(frontier, core, radius, far, *keys, _make_heirs(borders), make_query(tree))
     with job.stage("Ordering", rows) as advance:

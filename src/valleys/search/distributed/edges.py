@@ -24,7 +24,7 @@ from valleys.search.distributed.residents import (
     Seeds,
     find_seeds,
 )
-from valleys.search.forest import Forest
+from valleys.search.forest import Forest, join_edges
 from valleys.search.interface import Outside
 
 
@@ -81,7 +81,7 @@ class RemoteEdges:
             abroad = self.tasks.gather(visits)
         self._lower_best(abroad)
         self._lower_floors(abroad)
-        return [answer.edges for answer in (*at_home, *abroad)]
+        return [join_edges([answer.edges for answer in (*at_home, *abroad)])]
 
     def _submit(self, search: Callable[..., Any], at: int, *arguments: Any) -> Future:
         roots = self.forest.component[self.roots[at]]

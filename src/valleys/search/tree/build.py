@@ -183,6 +183,7 @@ def _fill_leaves(tree: Tree, number: int, lower: int) -> bool:
     """Move a cut past a few points, if the node then fits in one leaf less. Says whether it did."""
     node = tree.nodes[number]
     size = node.stop - node.start
+    # The steps until the lower side is whole leaves, and until the upper side is.
     down, up = lower % WIDTH, (size - 1) % WIDTH + 1 - lower % WIDTH
     is_up = (down == lower) | ((up < down) & (lower + up < size))
     steps, sign = where(is_up, up, down), where(is_up, 1.0, -1.0)

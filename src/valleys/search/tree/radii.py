@@ -142,11 +142,9 @@ def _fill_radii(
         radii[site] = where(finish(rule, found) <= radius, finish(rule, found), math.inf)
         if site > start:
             _learn(tree, slopes, site, found - last)
-        change = larger(found / guess, guess / found) - 1
-        last, drift = (
-            found,
-            larger(0.8 * drift + 0.2 * smaller(change, smaller(4 * drift, 0.5)), 1e-4),
-        )
+        # One wild guess must not thicken the next shells much.
+        error = smaller(larger(found / guess, guess / found) - 1, smaller(4 * drift, 0.5))
+        last, drift = found, larger(0.8 * drift + 0.2 * error, 1e-4)
 
 
 @inline
