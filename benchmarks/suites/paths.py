@@ -129,6 +129,7 @@ def searches() -> Iterator[Case]:
     for path, switch in {
         "Floors between cells": off(f"{tiles}.cells.Hubs.fill_floors", returns(None)),
         "Scouts": off(f"{tiles}.edges._FEW", np.inf),
+        "Outliers last": off(f"{tiles}.cells._by_group", lambda keys, _: keys.argsort()),
         "Pivots for the worst served rows": off(f"{tiles}.pivots._DRAWS", 1),
     }.items():
         yield path, "30,000 x 64 in 40 groups", high, optics, switch

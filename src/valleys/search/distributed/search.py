@@ -41,9 +41,7 @@ _FAN_IN = 8  # Answers that are merged at once. More would pile up in the worker
 class DaskSearch(Search):
     """Sites are numbered chunk by chunk. The client holds a few numbers for each, and no points."""
 
-    local: ClassVar[
-        type[Search]
-    ]  # What searches each chunk. Dask asks it only through the interface.
+    local: ClassVar[type[Search]]  # What searches each chunk, asked only through the interface.
     atlases: list[Any]  # By chunk, as futures.
 
     @classmethod
@@ -115,15 +113,13 @@ class DaskSearch(Search):
         if isinstance(queries, Space):
             rows, _ = self.division.sort(queries.points)
             return {at: (some, queries.points[some]) for at, some in enumerate(rows) if len(some)}
-        groups = {}
+        groups, submit = {}, self.tasks.submit
         for at, (first, last) in enumerate(pairwise(self.firsts)):
-            start, stop = np.clip([queries.start, queries.stop], first, last)
-            if len(owners := self.all_sites[start:stop]):
-                ask = partial(self.tasks.submit, Chunk.points, self.chunks[at], place=at)
-                groups[at] = (
-                    owners,
-                    None if len(queries) == self.sites.size else ask(owners - first),
-                )
+            owners = self.all_sites[slice(*np.clip([queries.start, queries.stop], first, last))]
+            if len(queries) == self.sites.size:
+                groups[at] = owners, None
+            elif len(owners):
+                groups[at] = owners, submit(Chunk.points, self.chunks[at], owners - first, place=at)
         return groups
 
     def answer(self, question: Question, queries: range | Space, tally: Tally) -> Neighbours:
@@ -269,10 +265,8 @@ class RunSearch(DaskSearch):
             for side, (at, host) in enumerate([(one, other), (other, one)]):
                 waiting[at].append((host, side, sides))
                 if len(waiting[at]) == _FAN_IN:
-                    known[at], waiting[at] = (
-                        submit(lists.absorb, question, known[at], waiting[at]),
-                        [],
-                    )
+                    known[at] = submit(lists.absorb, question, known[at], waiting[at])
+                    waiting[at] = []
             if self.job.progress:
                 steps.append(submit(len, sides))  # Watching the result itself would keep it alive.
         known = [submit(lists.absorb, question, *both) for both in zip(known, waiting, strict=True)]
