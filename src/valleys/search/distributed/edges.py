@@ -57,31 +57,31 @@ class RemoteEdges:
         self.tasks, self.chunks, self.atlases, self.forest = tasks, chunks, atlases, forest
         # For the remote queries that one task receives.
         self.room = int(np.clip(room, np.diff(firsts).max(), firsts[-1]))
-        # By chunk, what its last party learnt abroad.
-        self.floors = [Floors(np.empty(0, INDEX), np.empty(0))] * len(chunks)
+        self.spans = list(pairwise(firsts.tolist()))
+        # What sites have learnt abroad is kept here, since a chunk that is spilled forgets it.
+        self.floor, self.has_travelled = np.zeros(firsts[-1]), np.zeros(firsts[-1], bool)
         with tasks.running():
             self.seeds = []
-            for at, (start, stop) in enumerate(pairwise(firsts.tolist())):
+            for at, (start, stop) in enumerate(self.spans):
                 state = start, forest.component[start:stop], forest.core[start:stop], self.room
                 self.seeds.append(tasks.submit(find_seeds, *state, place=at))
             self.roots = tasks.collect(attrgetter("roots"), self.seeds)
 
     def __call__(self, queries: Integers) -> list[Records]:
         with self.tasks.running():
-            parties = [
-                self._submit(_search_at_home, at, self.atlases[at], floors)
-                for at, floors in enumerate(self.floors)
-            ]
-            at_home, hosts = zip(*self.tasks.collect(_outline, parties), strict=True)
-            self._lower_best(at_home)
-            self.floors = [answer.floors for answer in at_home]
-            visits = [
-                self._submit(_search_abroad, *one) for one in self._receptions(parties, hosts)
-            ]
-            abroad = self.tasks.gather(visits)
+            parties = [self._set_out(at) for at in range(len(self.chunks))]
+            outlines = self.tasks.collect(_outline, parties)
+            self._lower_best(at_home := [answer for answer, _ in outlines])
+            receptions = self._receptions(parties, outlines)
+            abroad = self.tasks.gather([self._submit(_search_abroad, *one) for one in receptions])
         self._lower_best(abroad)
-        self._lower_floors(abroad)
-        return [join_edges([answer.edges for answer in (*at_home, *abroad)])]
+        self._raise_floors(at_home, abroad)
+        return [join_edges([answer.edges for answer in at_home + abroad])]
+
+    def _set_out(self, at: int) -> Future:
+        start, stop = self.spans[at]
+        sites = (start + np.flatnonzero(self.has_travelled[start:stop])).astype(INDEX)
+        return self._submit(_search_at_home, at, self.atlases[at], Floors(sites, self.floor[sites]))
 
     def _submit(self, search: Callable[..., Any], at: int, *arguments: Any) -> Future:
         roots = self.forest.component[self.roots[at]]
@@ -89,14 +89,15 @@ class RemoteEdges:
         return self.tasks.submit(search, *state, *arguments, place=at)
 
     def _receptions(
-        self, parties: list[Future], hosts: Sequence[list[int]]
+        self, parties: list[Future], outlines: list[tuple[Answer, list[int]]]
     ) -> Iterator[tuple[int, list[tuple[Future, Floats]]]]:
         """Yield each host with as many parties as it has room for, and their best costs by now."""
         crowds = [0] * len(self.chunks)
         waiting: dict[int, list[tuple[Future, Floats]]] = defaultdict(list)
-        for party, (sites, _), own in zip(parties, self.floors, hosts, strict=True):
+        for party, (answer, hosts) in zip(parties, outlines, strict=True):
+            sites = answer.floors.sites
             best = self.forest.best[self.forest.component[sites]]
-            for host in own:
+            for host in hosts:
                 if crowds[host] + len(sites) > self.room:
                     yield host, waiting.pop(host)
                     crowds[host] = 0
@@ -108,13 +109,12 @@ class RemoteEdges:
         for edges, _ in answers:
             np.minimum.at(self.forest.best, self.forest.component[edges["source"]], edges["cost"])
 
-    def _lower_floors(self, answers: Sequence[Answer]) -> None:
-        """A floor abroad is the least of those in all other chunks."""
-        sites, lengths = map(np.concatenate, zip(*self.floors, strict=True))
-        for _, (visitors, found) in answers:
-            np.minimum.at(lengths, sites.searchsorted(visitors), found)
-        cuts = np.cumsum([len(own) for own, _ in self.floors[:-1]], dtype=int)
-        self.floors = list(map(Floors, np.split(sites, cuts), np.split(lengths, cuts)))
+    def _raise_floors(self, at_home: list[Answer], abroad: list[Answer]) -> None:
+        """A floor abroad is the least of those in all the other chunks."""
+        sites, costs = map(np.concatenate, zip(*(floors for _, floors in at_home), strict=True))
+        for _, (visitors, found) in abroad:
+            np.minimum.at(costs, sites.searchsorted(visitors), found)
+        self.floor[sites], self.has_travelled[sites] = np.maximum(self.floor[sites], costs), True
 
 
 def _residents(chunk: Chunk, seeds: Seeds) -> Residents:
