@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 import naive
 import samples
 import valleys
-from valleys.runtime.job import Job
+from valleys.runtime.job import Job, count_threads
 from valleys.runtime.scheduler import Tasks, connect
 from valleys.search.choice import choose_search
 from valleys.search.distributed import lists
@@ -103,6 +103,13 @@ def test_earth_across_the_date_line_and_the_poles(client):
 def test_a_box_and_time_across_the_walls_of_chunks(client):
     points = np.random.default_rng(0).integers(80, size=(900, 3)) / 8
     assert_same_as_local(points, metric_params={"box": [10, None], "speed": 0.3})
+
+
+def test_the_workers_limit_on_threads_does_not_hold_the_client(client, monkeypatch):
+    threads = Job().threads
+    assert set(client.run(count_threads, None).values()) == {1}
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    assert threads == Job().threads
 
 
 def test_fewer_rows_than_chunks(client):

@@ -2,12 +2,14 @@
 
 import math
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import pairwise
+from multiprocessing import parent_process
 from numbers import Integral
 from typing import Self, TypeVar
 
@@ -164,10 +166,17 @@ def count_threads(n_jobs: int | None) -> int:
 def _count_cores() -> int:
     """The least of the process's cores, its container's quota and the limits set on threads."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    names = _THREAD_LIMITS[1:] if _has_started_workers() else _THREAD_LIMITS
     # OpenMP's may be a list, whose first number is for the outermost loops.
-    settings = [os.environ.get(name, "").partition(",")[0].strip() for name in _THREAD_LIMITS]
+    settings = [os.environ.get(name, "").partition(",")[0].strip() for name in names]
     limits = [cores, _quota(), *(int(text) for text in settings if text.isdecimal())]
     return min(filter(None, limits), default=1)
+
+
+def _has_started_workers() -> bool:
+    """Dask leaves its workers' settings, OpenMP's among them, in the process that starts them."""
+    is_left = "MALLOC_TRIM_THRESHOLD_" in os.environ and os.environ.get("OMP_NUM_THREADS") == "1"
+    return is_left and "distributed" in sys.modules and parent_process() is None
 
 
 @cache
