@@ -1,206 +1,147 @@
-"""Fit the constants of the default clustering, and print them as the source has them.
+"""Fit the two classifiers of the default clustering, and write them into the package.
 
-The sets are those of a folder, the families of labelled.py, and the obvious cases of the tests,
-with other seeds than the tests and the scores use. CMA-ES maximises their mean score.
+The sets are those of training.py. It takes about five minutes, and 4 GB.
 """
 
 import argparse
-import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-import cma
 import numpy as np
+from scipy.sparse import coo_array
 
-import labelled
+import logistic
+import targets
+import training
 import valleys
-from valleys.extract.auto import default_min_samples
+from logistic import Cases
+from valleys.extract.auto import classifier, default_min_samples
 from valleys.extract.auto.basins import Basins, find_basins
+from valleys.extract.auto.evidence import Evidence, gather_evidence
 from valleys.extract.auto.graph import Graph, make_graph
-from valleys.extract.auto.hierarchy import Hierarchy, lowest_saddles, rank_splits
-from valleys.extract.auto.noise import Tails, find_noise, measure_sparseness
-from valleys.extract.auto.significance import Evidence, Rule, gather_evidence, judge
+from valleys.extract.auto.hierarchy import rank_splits
+from valleys.extract.auto.noise import Slopes
 from valleys.runtime.job import Job
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-import obvious
-
-SEEDS = range(100, 140)
-# The families' shares of the score, where those are not 1.
-SHARES = {
-    "published": 10,
-    "groups": 20,
-    "single": 16,
-    "few rows": 4,
-    "steps": 4,
-    "blurred curves": 2,
-}
-RANKING = "size", "edges"  # These order the splits, and so are fitted with the true count told.
+FOLDER = Path(classifier.__file__).parent / "fitted"
+JOB = Job(1)
+# The families' shares of the loss, where those are not 1.
+SHARES = {"scene": 5, "noisy scene": 3, "islands": 3, "published": 6, "one shape": 2}
+SHARES |= {"crowd": 3, "mosaic": 3}
+SPLIT_SHARES = SHARES | {"groups": 16, "single": 14, "large": 2, "few rows": 3, "measurements": 2}
+NOISE_SHARES = SHARES | {"groups": 6, "single": 6}
 
 
-@dataclass
-class Sample:
+class Sample(NamedTuple):
     family: str
-    name: str
-    truth: np.ndarray  # By point.
+    truth: np.ndarray  # By point. Of a cell's scattered points only one has a class, the rest -2.
     graph: Graph
     basins: Basins
     evidence: Evidence
-    table: np.ndarray  # The points of each basin in each class, the background first.
-    scores: dict[bytes, float] = field(default_factory=dict)
-
-    def hierarchy(self, rule: Rule) -> Hierarchy:
-        return rank_splits(self.evidence, rule, self.basins.of_point, self.table.sum(axis=1))
-
-    def by_cluster(self, clusters: np.ndarray) -> np.ndarray:
-        table = np.zeros((clusters.max() + 1, self.table.shape[1]))
-        np.add.at(table, clusters, self.table)
-        return table
 
 
-def cases(folder: Path) -> Iterator[tuple[str, obvious.Case]]:
-    for path in sorted(folder.glob("*.npz")):
-        with np.load(path) as data:
-            yield "published", obvious.Case(data["X"], data["y"], None, path.stem)
-    for name, family in labelled.FAMILIES.items():
-        for seed in range(SEEDS.start, SEEDS.stop + len(SEEDS) * (name in SHARES)):
-            yield name, obvious.Case(*family(np.random.default_rng(seed)), None, f"{name} {seed}")
-    yield from (("groups", obvious.groups(seed, 6000)) for seed in range(10_000, 10_300))
-    yield from (("single", obvious.single(seed, 6000)) for seed in range(10_000, 10_700))
-    yield from (("groups", obvious.groups(seed, 200)) for seed in range(20_000, 20_300))
-    large = (obvious.single(seed, 60_000) for seed in range(20_000, 20_200))
-    yield from (("single", case) for case in large if 15_000 < len(case.points) < 60_000)
+def samples(paths: list[Path]) -> Iterator[Sample]:
+    """Some sets also come as an ordering without points, or as points without coordinates."""
+    for number, (family, case) in enumerate(training.examples(paths)):
+        count = default_min_samples(case.points, case.weights)
+        ordering = valleys.optics(case.points, count, sample_weight=case.weights, n_jobs=1)
+        is_plain = case.weights is None and "repeated" not in case.story
+        for space in [ordering.space("auto"), None][: 1 + (is_plain and number % 7 == 0)]:
+            graph = make_graph(ordering, space, JOB, None)
+            basins, truth = find_basins(graph, JOB), np.full(len(graph.heights), -2)
+            truth[graph.point_of_row] = case.truth
+            evidence = gather_evidence(graph, basins, JOB, has_axes=number % 25 > 0)
+            yield Sample(family, truth, graph, basins, evidence)
 
 
-def prepare(family: str, case: obvious.Case) -> Sample:
-    count, job = default_min_samples(case.points, case.weights), Job(1)
-    ordering = valleys.optics(case.points, count, sample_weight=case.weights, n_jobs=1)
-    graph = make_graph(ordering, ordering.space("auto"), job, None)
-    basins = find_basins(graph, job)
-    truth = np.full(len(graph.heights), -2)  # Of a cell's scattered points, only one is scored.
-    truth[graph.point_of_row] = case.truth
-    table = np.zeros((len(basins.starts) - 1, 1 + (1 if family == "groups" else truth.max() + 1)))
-    scored = truth > -2
-    np.add.at(table, (basins.of_point[scored], (truth[scored] + 1).clip(max=len(table.T) - 1)), 1)
-    return Sample(
-        family, case.story, truth, graph, basins, gather_evidence(graph, basins, job), table
+def label_splits(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """Return the right verdicts and their costs: the loss of score, and a little for any error."""
+    splits, is_member, count = sample.evidence.splits, sample.truth >= 0, sample.truth.max() + 1
+    cells = sample.basins.of_point[is_member], sample.truth[is_member]
+    table = coo_array((np.ones(is_member.sum()), cells), shape=(len(splits.heights) + 1, count))
+    is_real = targets.between_classes(splits, table.tocsr().tocoo())
+    if sample.family in training.OBVIOUS or count == 1:
+        return is_real, np.full(len(is_real), max(1, count / 10) ** -0.5)
+    is_real, worth = targets.improved(splits.basins, table.toarray(), is_real)
+    return is_real, worth + np.where(is_real, 0.1, 0.06) / count
+
+
+def stacked(statistics: classifier.Statistics, names: list[str], count: int) -> np.ndarray:
+    values = np.empty((count, len(names)), np.float32)
+    for column, name in enumerate(names):
+        values[:, column] = statistics.get(name, 0)
+    return values
+
+
+def pooled(parts: list[tuple[str, Cases]], shares: dict[str, int]) -> Cases:
+    sizes = Counter(family for family, _ in parts)
+    scaled = (
+        cases._replace(costs=cases.costs * shares.get(family, 1) / sizes[family])
+        for family, cases in parts
     )
+    return Cases._make(map(np.concatenate, zip(*scaled, strict=True)))
 
 
-def adjusted_rand(table: np.ndarray) -> float:
-    both, one, other, whole = (
-        np.sum(counts * (counts - 1)) for counts in (table, table.sum(0), table.sum(1), table.sum())
-    )
-    chance = one * other / whole
-    return 1.0 if (one + other) / 2 == chance else (both - chance) / ((one + other) / 2 - chance)
-
-
-def score_splits(sample: Sample, rule: Rule) -> float:
-    """Noise is not known yet, so the background passes for it, but in clusters of its own."""
-    is_real = judge(sample.evidence, rule).is_real
-    if sample.family in ("groups", "single"):
-        count = sample.truth.max() + 1
-        error = abs(is_real.sum() + 1 - count)
-        return 0.5 * (error == 0) + 0.5 / (1 + error * (4 / count + 0.2))
-    if (key := is_real.tobytes()) not in sample.scores:
-        hierarchy = sample.hierarchy(rule)
-        sample.scores[key] = with_noise(sample.by_cluster(hierarchy.join(hierarchy.is_real)[0]))
-    return sample.scores[key]
-
-
-def score_ranking(sample: Sample, rule: Rule) -> float:
-    hierarchy = sample.hierarchy(rule)
-    is_kept = np.arange(len(hierarchy.ends))[::-1] < sample.truth.max()
-    return with_noise(sample.by_cluster(hierarchy.join(is_kept)[0]))
-
-
-def with_noise(table: np.ndarray) -> float:
-    noise = table[:, 0] * np.where(2 * table[:, 0] < table.sum(axis=1), 1, 0.7)
-    table = np.vstack([table, np.zeros(table.shape[1])])
-    table[:, 0] += np.append(-noise, noise.sum())
-    return adjusted_rand(table)
-
-
-def noise_scorer(rule: Rule) -> Callable[[Sample, Tails], float]:
-    known = {}
-
-    def score(sample: Sample, tails: Tails) -> float:
-        if id(sample) not in known:
-            hierarchy = sample.hierarchy(rule)
-            clusters = hierarchy.join(hierarchy.is_real)[0]
-            saddles = lowest_saddles(sample.evidence, clusters)
-            sparseness = measure_sparseness(sample.graph, sample.basins, clusters, saddles, Job(1))
-            known[id(sample)] = sparseness, clusters[sample.basins.of_point] + 1
-        sparseness, labels = known[id(sample)]
-        is_noise, truth = find_noise(sample.graph, sparseness, tails), sample.truth
-        if sample.family in ("groups", "single"):
-            lost = is_noise[truth >= 0].mean()
-            kept = 1 - is_noise[truth == -1].mean() if (truth == -1).any() else 0
-            return 1 - min(1, 3 * lost + 0.3 * (lost > 0.02) + 0.5 * kept)
-        width, scored = truth.max() + 2, truth > -2
-        cells = (np.where(is_noise, 0, labels) * width + truth + 1)[scored]
-        table = np.bincount(cells, minlength=(labels.max() + 1) * width)
-        return adjusted_rand(table.reshape(-1, width).astype(float))
-
-    return score
-
-
-def by_family(samples: list[Sample], score: Callable, constants: tuple) -> dict[str, float]:
-    scores: dict[str, list[float]] = {}
-    for sample in samples:
-        scores.setdefault(sample.family, []).append(score(sample, constants))
-    return {family: float(np.mean(each)) for family, each in scores.items()}
-
-
-def fit(samples: list[Sample], score: Callable, start, names: list[str], rounds: int):
-    steps = np.array([0.1 + 0.12 * abs(getattr(start, name)) for name in names])
-    steps = np.minimum(steps, [0.04 if name == "edge_points" else np.inf for name in names])
-
-    def constants(shift):
-        values = np.array([getattr(start, name) for name in names]) + shift * steps
-        values = [
-            abs(v) if n.endswith(("_points", "clump")) else v
-            for n, v in zip(names, values, strict=True)
-        ]
-        return start._replace(**{n: round(float(v), 2) for n, v in zip(names, values, strict=True)})
-
-    # Most sets are so clear that no constant near these changes their score. They are left out.
-    probes = [
-        constants(shift) for shift in np.random.default_rng(0).normal(0, 0.8, (14, len(names)))
+def split_cases(all_samples: Iterable[Sample]) -> tuple[list[str], list[tuple[str, Cases]]]:
+    names, parts = [], []
+    for sample in all_samples:
+        statistics = sample.evidence.statistics
+        if count := len(sample.evidence.splits.heights):
+            names = max(names, [*statistics], key=len)
+            interest = np.exp(np.minimum(statistics["gap"] + statistics.get("dip", 0), 5))
+            parts.append((sample.family, statistics, count, *label_splits(sample), interest))
+    return names, [
+        (family, Cases(stacked(statistics, names, count), *rest))
+        for family, statistics, count, *rest in parts
     ]
-    close = [each for each in samples if len({score(each, probe) for probe in probes}) > 1]
-    sizes = Counter(each.family for each in samples)
-    shares = [SHARES.get(each.family, 1) / sizes[each.family] for each in close]
 
-    def loss(shift) -> float:
-        tried = constants(shift)
-        # A score moves in steps, so without the small ridge penalty the search chases single sets.
-        return 0.003 * shift @ shift - np.dot(shares, [score(each, tried) for each in close])
 
-    search = cma.CMAEvolutionStrategy(np.zeros(len(names)), 0.55, {"seed": 1, "verbose": -9})
-    for _ in range(rounds):
-        shifts = search.ask()
-        search.tell(shifts, [loss(shift) for shift in shifts])
-    fitted = constants(search.mean)
-    for each in start, fitted:
-        print(each, {name: round(s, 3) for name, s in by_family(samples, score, each).items()})
-    return fitted
+def fit_splits(names: list[str], cases: Cases) -> classifier.Classifier:
+    """Nearly all splits are plainly false. A first, rough fit finds those that are not."""
+    cases = cases._replace(interest=np.where(cases.is_true, np.exp(5), cases.interest))
+    rough = logistic.fit(names, cases, fits=1, units=32, steps=4000, ridge=5e-5)
+    odds = rough.log_odds(dict(zip(names, cases.values.T, strict=True)), len(cases.values))
+    doubt = np.exp(-np.logaddexp(0, np.where(cases.is_true, odds, -odds)) / 2)
+    cases = cases._replace(interest=doubt + np.where(cases.is_true, 0.03, 0.002))
+    return logistic.fit(names, cases, fits=3, units=32, steps=15_000, ridge=1.5e-4)
+
+
+def noise_cases(all_samples: Iterable[Sample]) -> tuple[list[str], list[tuple[str, Cases]]]:
+    """Draw a few hundred points of each set, most of them sparse ones."""
+    rng, names, parts = np.random.default_rng(0), [], []
+    for family, truth, graph, basins, evidence in all_samples:
+        hierarchy = rank_splits(evidence, basins.of_point, np.diff(basins.starts) * 1.0, JOB)
+        slopes = Slopes(graph, basins, evidence.splits, hierarchy.join(hierarchy.is_real)[0])
+        points = slopes.sparse[truth[slopes.sparse] > -2]
+        if not len(points):
+            continue
+        statistics = slopes.measure(points)
+        names, interest = [*statistics], 1 + np.clip(statistics["height"], 0, 4) ** 2
+        chances = np.minimum(1, interest / interest.sum() * (250 if -1 in truth else 70))
+        drawn = rng.random(len(points)) < chances
+        values, costs = stacked(statistics, names, len(points)), 1 / chances / len(truth)
+        is_stray = truth[points] == -1
+        # Where the groups are obvious, a lost member is the worse error.
+        costs *= np.where(is_stray | (family not in training.OBVIOUS), 1, 3)
+        cases = values, is_stray, costs, interest
+        parts.append((family, Cases._make(each[drawn] for each in cases)))
+    return names, parts
+
+
+def fit_noise(names: list[str], cases: Cases) -> classifier.Classifier:
+    return logistic.fit(names, cases, fits=2, units=16, steps=15_000, ridge=3e-4)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help=".npz files with points X and labels y")
-    parser.add_argument("--rounds", type=int, default=40)
-    arguments = parser.parse_args()
-    samples = [prepare(*each) for each in cases(arguments.folder)]
-    rule = Rule()
-    tests = [name for name in rule._fields if name not in RANKING]
-    rule = fit(samples, score_splits, rule, tests, arguments.rounds)
-    classes = [sample for sample in samples if sample.family not in ("groups", "single")]
-    rule = fit(classes, score_ranking, rule, list(RANKING), arguments.rounds // 2)
-    fit(samples, noise_scorer(rule), Tails(), list(Tails._fields), arguments.rounds)
+    parser.add_argument("sets", type=Path, nargs="*", help=".npz files with points X and labels y")
+    paths = parser.parse_args().sets
+    names, parts = split_cases(samples(paths))
+    logistic.save(fit_splits(names, pooled(parts, SPLIT_SHARES)), FOLDER / "splits.json")
+    names, parts = noise_cases(samples(paths))
+    logistic.save(fit_noise(names, pooled(parts, NOISE_SHARES)), FOLDER / "noise.json")
 
 
 if __name__ == "__main__":

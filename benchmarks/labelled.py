@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.random import Generator
 
-Labelled = tuple[np.ndarray, np.ndarray]
+from scenes import Labelled, islands, log_uniform, noisy_scene, scene, turned
 
 
 def varied_density(rng: Generator) -> Labelled:
@@ -159,7 +159,7 @@ def crowded_tails(rng: Generator) -> Labelled:
 
 def blurred_curves(rng: Generator) -> Labelled:
     """Half circles within each other, so blurred that they touch along much of their length."""
-    blur, parts = rng.uniform(0.08, 0.16), []
+    blur, parts = rng.uniform(0.08, 0.18), []
     for side in 1, -1:
         angles = rng.uniform(0, np.pi, rng.integers(200, 900))
         half = side * np.column_stack([np.cos(angles) - 0.5, np.sin(angles) - 0.25])
@@ -181,6 +181,148 @@ def steps(rng: Generator) -> Labelled:
     sizes = rng.integers(25, 110, len(widths))
     parts = zip(centres, widths, sizes, strict=True)
     return shuffled(rng, [rng.normal(centre, width, (size, 2)) for centre, width, size in parts])
+
+
+def tracks(rng: Generator) -> Labelled:
+    """Journeys side by side, which speed up, slow down and wander."""
+    parts, rows, top = [], int(log_uniform(rng, 100, 3000)), 0.0
+    wander, blur = log_uniform(rng, 0.01, 0.3), log_uniform(rng, 0.0005, 0.02)
+    pace, memory = rng.choice([0, 0.3, 0.8]), int(log_uniform(rng, 1, rows / 5))
+
+    def drifting(length: int) -> np.ndarray:
+        return np.convolve(rng.normal(size=rows + length - 1), np.ones(length), "valid")
+
+    for _ in range(rng.integers(2, 7)):
+        along = np.exp(pace * drifting(rows // 10) / np.sqrt(rows // 10)).cumsum()
+        aside = drifting(memory).cumsum()
+        path = np.column_stack([along / along[-1], wander * aside / np.ptp(aside)])
+        path = rng.normal(path, blur * np.linspace(1, rng.choice([1, 1, 0.1]), rows)[:, None])
+        path[:, 1] += top - path[:, 1].min()
+        parts.append(path)
+        top = path[:, 1].max() + rng.uniform(0.03, 0.3)
+    return shuffled(rng, parts)
+
+
+def groups_of_groups(rng: Generator) -> Labelled:
+    """Gaussians that lie in a few far regions. Each Gaussian is a cluster."""
+    columns, rows, parts = rng.choice([2, 2, 3, 6]), log_uniform(rng, 25, 300), []
+    gap, spread = rng.uniform(4, 9), rng.choice([0, 0.3, 0.8])
+    for region in spaced(rng, rng.integers(2, 6), columns, gap * log_uniform(rng, 5, 40)):
+        width = np.exp(rng.normal(0, spread / 2))
+        for centre in spaced(rng, int(log_uniform(rng, 1, 9)), columns, gap):
+            size = int(rows * np.exp(rng.normal(0, spread))) + 12, columns
+            parts.append(region + width * rng.normal(centre, 1, size))
+    return shuffled(rng, parts)
+
+
+def towns(rng: Generator) -> Labelled:
+    """Many places of very unequal size and density, with some addresses between them."""
+    sizes = (15 + log_uniform(rng, 5, 60) * rng.lognormal(0, 1.3, rng.integers(6, 60))).astype(int)
+    sizes = sizes.clip(max=3000)
+    widths = sizes ** rng.uniform(0, 0.45) * rng.lognormal(0, 0.3, len(sizes))
+    centres = np.zeros((1, 2))
+    while (count := len(centres)) < len(sizes):
+        beside, gaps = rng.integers(count), 2.3 * (widths[:count] + widths[count])
+        way = turned(rng, np.eye(2))[0] * rng.choice([-1, 1])
+        centre = centres[beside] + gaps[beside] * (1 + rng.lognormal(-0.7, 1.2)) * way
+        if (np.linalg.norm(centres - centre, axis=1) > gaps).all():
+            centres = np.vstack([centres, centre])
+    parts = [rng.normal(*each, (size, 2)) for *each, size in zip(centres, widths, sizes, strict=True)]
+    strays = int(sizes.sum() * rng.choice([0, 0.03, 0.15])), 2
+    return shuffled(rng, parts, rng.uniform(centres.min(axis=0), centres.max(axis=0), strays))
+
+
+def lattice(rng: Generator) -> Labelled:
+    """Dozens of alike Gaussians that touch, in a grid or along a curve."""
+    count, rows = int(log_uniform(rng, 10, 70)), int(log_uniform(rng, 30, 400))
+    places = np.arange(count)
+    if rng.random() < 0.6:
+        centres = np.column_stack(np.divmod(places, int(np.sqrt(count)))) * rng.uniform(3.5, 6)
+    else:
+        centres = np.column_stack([places, 2 * np.sin(places / 3)]) * rng.uniform(3.7, 7)
+    return shuffled(rng, [rng.normal(at, 1, (rows, 2)) for at in rng.normal(centres, 0.2)])
+
+
+def stretched(rng: Generator) -> Labelled:
+    """A few long Gaussians that lie side by side, or meet at an angle."""
+    columns, rows = rng.choice([2, 2, 2, 3, 4]), log_uniform(rng, 40, 800)
+    length, is_parallel, parts = log_uniform(rng, 2, 10), rng.random() < 0.5, []
+    gap = rng.uniform(3.5, 6) if is_parallel else rng.uniform(1.5, 3) * length + 1
+    for index, centre in enumerate(spaced(rng, rng.integers(2, 6), columns, gap)):
+        points = rng.normal(size=(int(rows * rng.uniform(0.7, 1.3)), columns))
+        points[:, 0] *= length
+        points[:, 1] += is_parallel * index * gap
+        parts.append(points if is_parallel else centre + turned(rng, points))
+    return shuffled(rng, parts)
+
+
+def measurements(rng: Generator) -> Labelled:
+    """Small tables as laboratories have them: columns in their own units, and wider large values."""
+    columns, rows = int(log_uniform(rng, 3, 25)), log_uniform(rng, 30, 300)
+    factors, spread = min(columns, rng.integers(2, 7)), rng.choice([0.1, 0.8])
+    mixing, parts = turned(rng, np.eye(columns))[:factors], []
+    for centre in spaced(rng, int(log_uniform(rng, 2, 9)), factors, rng.uniform(3, 7)):
+        size = int(rows * np.exp(rng.normal(0, spread))) + 8
+        own = turned(rng, rng.normal(size=(size, factors)) * rng.lognormal(0, 0.35, factors))
+        parts.append((centre + own) @ mixing + rng.normal(0, 0.25, (size, columns)))
+    skew, units = rng.uniform(0.01, 0.25, columns), rng.lognormal(0, rng.choice([0, 0.7]), columns)
+    return shuffled(rng, [np.exp(skew * part) / skew * units for part in parts])
+
+
+def drawn_curves(rng: Generator) -> Labelled:
+    """Spirals, rings or waves of evenly paced rows, which thin out along their length."""
+    count, rows, kind = rng.integers(2, 5), int(log_uniform(rng, 70, 600)), rng.integers(3)
+    along = np.linspace(0, 1, rows) ** rng.uniform(1, 1.6)
+    blur, turns, parts = log_uniform(rng, 0.001, 0.08), rng.uniform(4, 9), []
+    for index in range(count):
+        spiral = (1 + turns * along / 6) * count * np.exp(1j * (turns * along + 6.28 * index / count))
+        ring = (1 + index) * np.exp(6.28j * np.linspace(0, 1, rows))
+        plane = [spiral, ring, turns * along + 1j * (np.sin(turns * along) + 1.5 * index)][kind]
+        parts.append(rng.normal(np.column_stack([plane.real, plane.imag]), blur))
+    return shuffled(rng, parts)
+
+
+def thin_spirals(rng: Generator) -> Labelled:
+    """Arms of several turns with rows at random along them, so that they are full of gaps."""
+    count, turns, parts = rng.integers(2, 4), rng.uniform(1, 3.5), []
+    rows, blur = int(turns**2 * rng.uniform(40, 200)) + 100, log_uniform(rng, 0.001, 0.03)
+    for index in range(count):
+        along = turns * rng.random(rows) ** rng.choice([0.5, 1])
+        plane = (0.4 + along) * np.exp(2j * np.pi * (along + index / count))
+        parts.append(rng.normal(np.column_stack([plane.real, plane.imag]), blur))
+    return shuffled(rng, parts)
+
+
+def halo(rng: Generator) -> Labelled:
+    """Tight classes within a far sparser ring or shell, which is a class too."""
+    columns, rows = rng.choice([2, 2, 3]), int(log_uniform(rng, 80, 800))
+    centres = np.array(spaced(rng, rng.choice([1, 1, 2, 3]), columns, rng.uniform(4, 8)))
+    parts = [rng.normal(at, 1, (rows, columns)) for at in centres - centres.mean(axis=0)]
+    rays = rng.normal(size=(int(rows * rng.uniform(0.7, 2)), columns))
+    radius = np.linalg.norm(np.vstack(parts), axis=1).max() * log_uniform(rng, 1.3, 6)
+    shell = radius * rays / np.linalg.norm(rays, axis=1, keepdims=True)
+    return shuffled(rng, [*parts, rng.normal(shell, radius * log_uniform(rng, 0.01, 0.1))])
+
+
+def topics(rng: Generator) -> Labelled:
+    """Directions in many columns, among some that belong to no topic."""
+    columns, rows = int(log_uniform(rng, 8, 80)), log_uniform(rng, 20, 250)
+    blur, centres = rng.uniform(0.2, 0.8) * min(1, columns / 40) ** 0.5, int(log_uniform(rng, 2, 20))
+    parts = [rng.normal(at, blur, (int(rows), columns)) for at in rng.normal(size=(centres, columns))]
+    strays = int(rows * centres * rng.choice([0, 0.03, 0.1, 0.2])), columns
+    points, labels = shuffled(rng, parts, rng.normal(size=strays))
+    return points / np.linalg.norm(points, axis=1, keepdims=True), labels
+
+
+def one_column(rng: Generator) -> Labelled:
+    """A histogram with a few humps, which may be skewed."""
+    parts, at, width, rows = [], 0.0, 1.0, log_uniform(rng, 30, 2000)
+    for _ in range(int(log_uniform(rng, 2, 8))):
+        size, shape = (int(rows * np.exp(rng.normal(0, 0.5))) + 10, 1), rng.choice([4, 100])
+        parts.append(at + width * (rng.gamma(shape, size=size) - shape) / shape**0.5)
+        following = np.exp(rng.normal(0, 0.4))
+        at, width = at + log_uniform(rng, 1.8, 6) * (width + following), following
+    return shuffled(rng, parts)
 
 
 def few_rows(rng: Generator) -> Labelled:
@@ -208,6 +350,20 @@ FAMILIES: dict[str, Callable[[Generator], Labelled]] = {
     "crowded tails": crowded_tails,
     "blurred curves": blurred_curves,
     "steps": steps,
+    "tracks": tracks,
+    "groups of groups": groups_of_groups,
+    "towns": towns,
+    "lattice": lattice,
+    "stretched": stretched,
+    "measurements": measurements,
+    "drawn curves": drawn_curves,
+    "thin spirals": thin_spirals,
+    "halo": halo,
+    "one column": one_column,
+    "topics": topics,
+    "islands": islands,
+    "scene": scene,
+    "noisy scene": noisy_scene,
     "few rows": few_rows,
 }
 

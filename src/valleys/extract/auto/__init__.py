@@ -2,8 +2,9 @@
 
 The modules, in the order in which they run: ``nearest`` and ``rounding`` find the distinct points
 and their neighbours; ``graph`` gives them heights; ``basins`` and ``splits`` find the valleys and
-saddles; ``windows`` and ``dips`` measure those; ``significance`` and ``noise`` judge them; and
-``hierarchy`` and ``nesting`` turn any number of them into clusters.
+saddles; ``windows``, ``dips`` and ``evidence`` measure those; ``significance`` and ``noise`` judge
+the splits and the points, each with a ``classifier``; and ``hierarchy`` and ``nesting`` turn any
+number of splits into clusters.
 """
 
 from valleys.extract.auto.method import auto, check_dial, layer_counts, layers_of, order_for_auto

@@ -29,7 +29,7 @@ LEAST_ROOTS = 0.8  # Slabs whose counts' roots differ by less than this are not 
 # thickness, how bent it is, and how many points it has to its length.
 SPLIT, ONE, OTHER, BETWEEN, ONE_RISE, OTHER_RISE, LENGTH, BEND, FILLING = range(9)
 # What each basin and each side of a window adds up, before its coordinates.
-PULL, SPACING, EMPHASIS, SUMS = range(4)
+PULL, SPACING, EMPHASIS, SCATTER, SUMS = range(5)
 
 
 class Points(NamedTuple):
@@ -37,9 +37,7 @@ class Points(NamedTuple):
 
     coordinates: Reals
     radii: Reals
-    pulls: (
-        Reals  # The weights for a centre, which fall with the radius so that strays do not count.
-    )
+    pulls: Reals  # Weights for a centre. They fall with the radius, so that strays do not count.
     emphasis: Reals
     basin_sums: Reals
     position: Integers  # Where each point of the graph is among these.
@@ -58,17 +56,11 @@ class Line(NamedTuple):
 
 
 def find_dips(
-    graph: Graph,
-    coordinates: Reals,
-    basins: Basins,
-    around: Adjacency,
-    splits: Splits,
-    flatness: Reals,
-    job: Job,
+    graph: Graph, points: Points, around: Adjacency, splits: Splits, flatness: Reals, job: Job
 ) -> Reals:
     """Return the deepest dip of each split, for each size of window and width of slab."""
-    points, columns = _arrange(graph, coordinates, basins), coordinates.shape[1]
-    smaller = splits.sums[:, :, SIZE].min(axis=1)
+    coordinates, columns = points.coordinates, points.coordinates.shape[1]
+    smaller = splits.sums[:, 0, SIZE]
     # Among a million points chance makes such deep dips that a hundred can stand only by a gap.
     least = len(coordinates) // 6000
     chosen, first = np.flatnonzero(smaller >= max(5, least)), max(FIRST_WINDOW, least)
@@ -96,7 +88,8 @@ def find_dips(
     return dips
 
 
-def _arrange(graph: Graph, coordinates: Reals, basins: Basins) -> Points:
+def arrange(graph: Graph, coordinates: Reals, basins: Basins) -> Points:
+    """Gather what is needed of the points, and sum it up for each basin."""
     order, starts = basins.points, basins.starts[:-1]
     position = np.empty_like(order)
     position[order] = np.arange(len(order), dtype=order.dtype)
@@ -120,6 +113,10 @@ def _sum_basins(points: Points, starts: Integers, outermost: Integers) -> None:
             sums[basin, PULL] += pull
             sums[basin, SPACING] += pull * math.sqrt(square)
             sums[basin, EMPHASIS] += pull * points.emphasis[point]
+        for point in range(starts[basin], starts[basin + 1]):
+            for axis in range(coordinates.shape[1]):
+                gap = coordinates[point, axis] - sums[basin, SUMS + axis] / sums[basin, PULL]
+                sums[basin, SCATTER] += points.pulls[point] * gap * gap
 
 
 @kernel
@@ -137,7 +134,7 @@ def _find(
     """Look through ever larger windows, up to twice the smaller side. Returns the dips found."""
     found = stamp = 0
     for split in chosen:
-        most = int(2 * min(splits.sums[split, 0, SIZE], splits.sums[split, 1, SIZE]))
+        most = int(2 * splits.sums[split, 0, SIZE])
         open_window(window, splits, split)
         size = first
         while size < most * GROWTH or size == first:

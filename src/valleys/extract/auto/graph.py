@@ -20,6 +20,7 @@ from valleys.runtime.kernel import kernel
 from valleys.space.space import Space
 
 BREAK = 1e4  # The length of a link across an infinite bar.
+LEAST_FLATNESS = 0.02  # Beyond 50 dimensions, twelve neighbours cannot tell how many there are.
 PILE = 20  # A pile of copies counts as this many points, however many it holds.
 BLOCK = 1 << 15
 _FETCHED_COLUMNS = 32  # Dask rows this narrow take less room than their ordering does.
@@ -50,6 +51,16 @@ class Graph:
     emphasis: Reals  # The part of the weight that says something of the density.
     is_reached: Flags
     links: Links
+
+    @property
+    def paces(self) -> Reals:
+        """The second length less the first: ``flatness`` at random, and 0 at a steady pace."""
+        return (self.lengths[:, :2][:, -1] - self.lengths[:, 0]).clip(max=3)
+
+    @property
+    def columns(self) -> int:
+        """The data's number of columns up to 16, and 0 if there are no points."""
+        return min(self.nearest.space.points.shape[1], 16) if self.nearest else 0
 
 
 def make_graph(ordering: Ordering, space: Space | None, job: Job, known: Nearest | None) -> Graph:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from valleys.extract.auto.basins import find_basins
+from valleys.extract.auto.evidence import Evidence, gather_evidence
 from valleys.extract.auto.graph import BREAK, make_graph
 from valleys.extract.auto.min_samples import exceeds_default
 from valleys.extract.auto.nearest import Nearest
-from valleys.extract.auto.noise import Tails, find_noise, measure_sparseness
-from valleys.extract.auto.significance import Evidence, Rule, gather_evidence, judge
+from valleys.extract.auto.noise import Slopes, find_noise
+from valleys.extract.auto.significance import judge
 from valleys.extract.memo import once_per_ordering
 from valleys.extract.tree import look_up
 from valleys.ordering.value import Ordering
@@ -101,27 +102,19 @@ def hierarchy_of(
     return _build(ordering, job, space, known), _least_size(ordering, space)
 
 
-def rank_splits(evidence: Evidence, rule: Rule, basin_of_row: Integers, sizes: Floats) -> Hierarchy:
+def rank_splits(evidence: Evidence, basin_of_row: Integers, sizes: Floats, job: Job) -> Hierarchy:
     """Judge the splits, and sort them."""
-    verdict = judge(evidence, rule)
+    verdict = judge(evidence, job)
     order = np.argsort(verdict.prominence, kind="stable")
     return Hierarchy(
         basin_of_row,
         sizes,
-        ends=evidence.basins[order],
+        ends=evidence.splits.basins[order],
         prominence=verdict.prominence[order],
         is_real=verdict.is_real[order],
         is_gap=verdict.is_gap[order],
-        is_break=evidence.heights[order] > BREAK / 2,
+        is_break=evidence.splits.heights[order] > BREAK / 2,
     )
-
-
-def lowest_saddles(evidence: Evidence, label_of_basin: Integers) -> Floats:
-    """Return the height at which each cluster first meets another."""
-    ends, saddles = label_of_basin[evidence.basins], np.full(label_of_basin.max() + 1, np.inf)
-    between = ends[:, 0] != ends[:, 1]
-    np.minimum.at(saddles, ends[between], evidence.heights[between, None])
-    return saddles
 
 
 def _build(ordering: Ordering, job: Job, space: Space | None, known: Nearest | None) -> Hierarchy:
@@ -130,13 +123,10 @@ def _build(ordering: Ordering, job: Job, space: Space | None, known: Nearest | N
     evidence, count = gather_evidence(graph, basins, job), len(basins.starts) - 1
     basin_of_row = basins.of_point[graph.point_of_row]
     sizes = np.bincount(basin_of_row, ordering.weights, count).astype(float)
-    hierarchy = rank_splits(evidence, Rule(), basin_of_row, sizes)
+    hierarchy = rank_splits(evidence, basin_of_row, sizes, job)
     clusters = hierarchy.join(hierarchy.is_real, ANY_WEIGHT)[0]
-    sparseness = measure_sparseness(
-        graph, basins, clusters, lowest_saddles(evidence, clusters), job
-    )
-    is_noise = find_noise(graph, sparseness, Tails())[graph.point_of_row]
-    basin_of_row[is_noise] = -1
+    is_noise = find_noise(Slopes(graph, basins, evidence.splits, clusters), job)
+    basin_of_row[is_noise[graph.point_of_row]] = -1
     sizes = np.bincount(basin_of_row + 1, ordering.weights, count + 1)[1:].astype(float)
     return replace(hierarchy, sizes=sizes)
 

@@ -1,151 +1,153 @@
-"""Which points are too sparse for the cluster on whose slope they lie. See docs/auto.md."""
+"""Which points are too sparse for the cluster on whose slope they lie. See docs/auto.md.
 
-from functools import partial
-from typing import NamedTuple
+A point's sparseness is the log of its cluster's density over its own. Beyond the plane, tails widen
+as the root of the dimension, and it is divided by that.
+"""
 
 import numpy as np
 
 from valleys.extract.auto.basins import Basins
-from valleys.extract.auto.graph import BLOCK, Graph
+from valleys.extract.auto.classifier import Statistics, fitted
+from valleys.extract.auto.graph import BLOCK, LEAST_FLATNESS, Graph
 from valleys.extract.auto.nearest import Reals
-from valleys.extract.auto.significance import LEAST_FLATNESS
+from valleys.extract.auto.splits import Splits
 from valleys.runtime.arrays import Flags, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 
-STEP = 0.1
-CUTS = np.arange(0, 20, STEP)
-PRIOR_POINTS = 30  # A cluster's dimension is shrunk to that of all, as if by so many points.
+BODY = 0.5  # A point that is less sparse is never noise,
+OUTLIER = np.log(1000)  # and one that is sparser than this, even as a border point, always.
+CUTS = 0.5, 1, 1.5, 2, 3, 5
+_SAMPLE = 30_000
 
 
-class Tails(NamedTuple):
-    """The constants, as benchmarks/fit_auto.py fitted them. Sparseness is a log density ratio."""
+class Slopes:
+    """The clusters' levels, and the points that lie well above them."""
 
-    outlier: float = 5.36  # A point this sparse is always noise.
-    widening: float = 0.63  # Beyond the plane, tails widen by this power of the dimension.
-    shoulder: float = 4.1  # A shoulder has this many times the points that the slope predicts,
-    shoulder_error: float = 0.73  # and this many standard errors more.
-    clump: float = 3.6  # How many more neighbours share a point's sparseness on a line.
-    heavy: float = -0.14  # A share of exp(heavy - heavy_rate * t) beyond t is too heavy a tail,
-    heavy_rate: float = 0.92
-    heavy_error: float = 0.73  # give or take this over the root of the number of points.
-    uneven: float = 0.66  # It is a background only if its log density varies less than this.
-    smooth: float = 0.39  # In a background, this share of a point's height is the smoothed one.
-    background: float = 2.14  # A cluster ends where it is this much denser than the background,
-    least: float = 1.42  # but no nearer to its body than this.
+    def __init__(
+        self, graph: Graph, basins: Basins, splits: Splits, label_of_basin: Integers
+    ) -> None:
+        self.graph, self.basins = graph, basins
+        self.labels = label_of_basin[basins.of_point]
+        self.floors = graph.heights[basins.points[basins.starts[:-1]]]
+        flatness = np.clip(graph.flatness.mean(dtype=float), LEAST_FLATNESS, 1)
+        self.unit = np.float32(max(flatness, np.sqrt(flatness / 2)))
+
+        self.sizes = np.bincount(label_of_basin, np.diff(basins.starts))
+        self.saddles = _lowest_saddles(splits, label_of_basin)
+        self.sunk = np.bincount(self.labels, graph.heights <= self.saddles[self.labels])
+        # The lower quartile lies in the body even where most of a cluster's basins are background.
+        self.levels, ranks = np.zeros(len(self.sizes), np.float32), self.sunk.astype(np.intp) // 4
+        _fill_ranked(basins.rising, self.labels, graph.heights, ranks, self.levels)
+        self.usual = np.float32(np.average(self.levels, weights=self.sizes))
+
+        sample = basins.rising[:: -1 - len(basins.rising) // _SAMPLE][::-1]
+        self.background = _background(graph.heights[sample], self.unit)
+        self.of_all = self._of_all(sample, flatness)
+        self.sparse = np.flatnonzero(graph.radii > (self.levels + BODY * self.unit)[self.labels])
+
+    def measure(self, points: Integers) -> Statistics:
+        """Return the statistics of some points, of their clusters and of the data as a whole."""
+        graph, labels = self.graph, self.labels[points]
+        level, (ground, around) = self.levels[labels], self._neighbourhoods(points)
+        heights = {
+            "radius": graph.radii[points],
+            "height": graph.heights[points],
+            "as a border point": ground,
+            "height around": around,
+            "second neighbour": graph.lengths[:, :2][:, -1][points],
+            "last neighbour": graph.lengths[:, -1][points],
+            "floor of the basin": self.floors[self.basins.of_point[points]],
+            "cluster's saddle": self.saddles[labels].clip(max=level + 50 * self.unit),
+            "background": self.background,
+            "usual cluster": self.usual,
+        }
+        return {
+            **{name: (height - level) / self.unit for name, height in heights.items()},
+            "over the background": (heights["height"] - self.background) / self.unit,
+            "over the usual cluster": (ground - np.maximum(level, self.usual)) / self.unit,
+            "cluster's size": self.sizes[labels],
+            "cluster's share sunk": (self.sunk / self.sizes)[labels],
+            **self.of_all,
+        }
+
+    def _of_all(self, sample: Integers, flatness: float) -> dict[str, float]:
+        """A background is even, has basins of its own, and lies at random. Tails and curves do not."""
+        graph, heights = self.graph, self.graph.heights[sample]
+        levels = np.maximum(self.levels[self.labels[sample]], self.usual)
+        sparseness = (heights - levels) / self.unit
+        thin = sample[heights >= self.background - self.unit]
+        radii, is_floor = graph.radii[thin], graph.heights[thin] == self.floors[self.basins.of_point[thin]]
+        measured = {
+            **{f"percent beyond {cut}": 100 * np.mean(sparseness > cut) for cut in CUTS},
+            "background's percent": 100 * len(thin) / len(sample),
+            "background's unevenness": radii.std() / self.unit,
+            "background's slope": np.mean(radii - self._neighbourhoods(thin)[1]) / self.unit,
+            "background's flatness": graph.flatness[thin].mean() / flatness,
+            "background's pace": graph.paces[thin].mean() / flatness,
+            "background's floors": 10 * is_floor.mean(),
+            "flatness": flatness,
+            "dimension": 1 / flatness,
+            "points": len(graph.heights),
+            "clusters": len(self.sizes),
+            "columns": graph.columns,
+        }
+        return {name: float(value) for name, value in measured.items()}
+
+    def _neighbourhoods(self, points: Integers) -> Reals:
+        graph, found = self.graph, np.empty((2, len(points)), np.float32)
+        arrays = graph.neighbours, graph.lengths, graph.radii, graph.heights
+        _look_around(*arrays, points.astype(np.intp), *found)
+        return found
 
 
-class Sparseness(NamedTuple):
-    """The log of its cluster's density over each point's own, and the counts beyond each cut."""
-
-    values: Reals
-    counts: Integers
-    dimension: float
-    grounds: Reals
-    levels: Reals  # These two are those of each point's cluster.
-    dimensions: Reals
-
-
-def measure_sparseness(
-    graph: Graph, basins: Basins, label_of_basin: Integers, saddles: Reals, job: Job
-) -> Sparseness:
-    """Compare each point with the body of its cluster, which has the lowest of these saddles."""
-    labels, count = label_of_basin[basins.of_point], len(saddles)
-    grounds = np.empty_like(graph.radii)
-    arrays = graph.neighbours, graph.lengths, graph.radii
-    job.map(partial(_fill_grounds, *arrays, grounds), len(grounds), BLOCK)
-    heights = graph.heights[basins.points]
-    is_sunk = heights <= np.repeat(saddles[label_of_basin], np.diff(basins.starts))
-    sunk = np.bincount(label_of_basin, np.add.reduceat(is_sunk, basins.starts[:-1], dtype=int))
-    # The lower quartile lies in the body even where most of a cluster's basins are background.
-    levels = np.zeros(count, np.float32)
-    _fill_ranked(basins.rising, labels, graph.heights, (sunk // 4).astype(np.intp), levels)
-    sizes = np.bincount(labels, minlength=count)
-    flatness = np.bincount(labels, graph.flatness, count) + PRIOR_POINTS * graph.flatness.mean()
-    dimensions = 1 / (flatness / (sizes + PRIOR_POINTS)).clip(LEAST_FLATNESS, 1)
-    # Noise is also sparse for the data as a whole, which spares what surrounds a sharp peak.
-    usual, dimension = np.average(levels, weights=sizes), np.average(dimensions, weights=sizes)
-    levels, dimensions = levels[labels], dimensions.astype(np.float32)[labels]
-    values = (grounds - np.maximum(levels, np.float32(usual))) * dimensions
-    values[~graph.is_reached] = 0
-    bins = (values / np.float32(STEP)).clip(0, len(CUTS) - 1).astype(np.intp)
-    counts = np.bincount(bins, minlength=len(CUTS))[::-1].cumsum()[::-1]
-    return Sparseness(values, counts, float(dimension), grounds, levels, dimensions)
-
-
-def find_noise(graph: Graph, sparseness: Sparseness, tails: Tails) -> Flags:
+def find_noise(slopes: Slopes, job: Job) -> Flags:
     """Mark the points that lie in a background, or far out by themselves."""
-    width = max(1, sparseness.dimension / 2) ** tails.widening
-    cut = _shoulder(sparseness, tails)
-    heavy = _heavy_tail(sparseness.counts, width, tails)
-    if heavy < cut and _unevenness(graph, sparseness, heavy) < tails.uneven * width:
-        cut = heavy
-    is_noise = (sparseness.values >= tails.outlier * width) | ~graph.is_reached
-    sparse = np.flatnonzero(sparseness.values >= cut)
-    if not len(sparse) or _is_curve(graph, sparse):
-        return is_noise
-    grounds, dimensions = sparseness.grounds, sparseness.dimensions
-    heights = grounds + np.float32(tails.smooth) * (graph.heights - grounds)
-    level = np.median(heights[sparse])
-    is_background = (level - heights) * dimensions < tails.background * width
-    return is_noise | (
-        is_background & ((heights - sparseness.levels) * dimensions > tails.least * width)
-    )
+    is_noise, classifier = ~slopes.graph.is_reached, fitted("noise")
+
+    def judge_some(start: int, stop: int) -> None:
+        points = slopes.sparse[start:stop]
+        statistics = slopes.measure(points)
+        is_far = np.greater(statistics["over the usual cluster"], OUTLIER)
+        is_noise[points] |= is_far | (classifier.log_odds(statistics, len(points)) > 0)
+
+    job.map(judge_some, len(slopes.sparse), BLOCK // 4)
+    return is_noise
 
 
-def _unevenness(graph: Graph, sparseness: Sparseness, cut: float) -> float:
-    """A background has one density. The clusters' own tails thin out farther and farther."""
-    sparse = sparseness.values >= cut
-    return float(graph.radii[sparse].std() * sparseness.dimension) if sparse.any() else np.inf
+def _lowest_saddles(splits: Splits, label_of_basin: Integers) -> Reals:
+    """Return the height at which each cluster first meets another."""
+    ends = label_of_basin[splits.basins]
+    between, saddles = ends[:, 0] != ends[:, 1], np.full(label_of_basin.max() + 1, np.inf)
+    np.minimum.at(saddles, ends[between], splits.heights[between, None])
+    return saddles.astype(np.float32)
 
 
-def _is_curve(graph: Graph, points: Integers) -> bool:
-    """Tell the end of a curve that thins out from points that lie at random."""
-    if graph.nearest is None or graph.rank < 3:
-        return False
-    flatness = graph.flatness[points].mean()
-    # At random, the second neighbour is this much farther than the first. At a steady pace, not.
-    is_paced = np.mean(graph.lengths[points, 1] - graph.lengths[points, 0]) < flatness / 2
-    return bool(is_paced or (flatness > 0.8 and graph.nearest.space.points.shape[1] > 1))
-
-
-def _shoulder(sparseness: Sparseness, tails: Tails) -> float:
-    """Return where the tail stops falling as fast as it did, or inf.
-
-    A cluster's own tail is log-concave: it falls ever faster. A background puts a shoulder on it.
-    """
-    # Neighbours share their sparseness, the more so the fewer the dimensions.
-    beyond, clump = sparseness.counts, 1 + tails.clump / sparseness.dimension**2
-    steps, starts = np.meshgrid([5, 10, 20], np.arange(1, len(CUTS) - 40))
-    first = beyond[starts] - beyond[starts + steps]
-    rest = beyond[starts + 2 * steps]
-    second = beyond[starts + steps] - rest + 2 * clump
-    ratio = np.minimum((second + np.sqrt(second * clump)) / (first + 1), 0.99)
-    excess = rest - tails.shoulder * second * ratio / (1 - ratio)
-    excess -= tails.shoulder_error * np.sqrt(rest * clump) + 0.005 * beyond[0]
-    cuts = (starts + 1.5 * steps) * STEP
-    return float(cuts.flat[excess.argmax()]) if excess.max() > 0 else np.inf
-
-
-def _heavy_tail(beyond: Integers, width: float, tails: Tails) -> float:
-    """If the tail is far heavier than a Gaussian's, return where it is most so, or inf."""
-    cuts, shares = CUTS[width <= CUTS], beyond[width <= CUTS] / beyond[0]
-    excess = shares - np.exp(tails.heavy - tails.heavy_rate * cuts / width)
-    if excess.max(initial=0) <= tails.heavy_error / np.sqrt(beyond[0]) + 0.005:
-        return np.inf
-    return float(cuts[excess.argmax()])
+def _background(rising: Reals, unit: np.float32) -> np.float32:
+    """Return the height that holds most of the volume, if a few far points are not counted."""
+    top = rising[max(0, len(rising) - 1 - max(3, len(rising) // 200))]
+    volumes = np.exp((np.minimum(rising, top) - top) / unit).cumsum(dtype=float)
+    return rising[volumes.searchsorted(0.7 * volumes[-1])]
 
 
 @kernel
-def _fill_grounds(
-    neighbours: Integers, lengths: Reals, radii: Reals, grounds: Reals, start: int, stop: int
+def _look_around(
+    neighbours: Integers,
+    lengths: Reals,
+    radii: Reals,
+    heights: Reals,
+    points: Integers,
+    grounds: Reals,
+    means: Reals,
 ) -> None:
-    """Find the least height at which each point is a core point, or a border point of another."""
-    for point in range(start, stop):
-        ground = radii[point]
+    """Find the least height at which each is a core or border point, and its neighbours' mean."""
+    for number, point in enumerate(points):
+        ground, total = radii[point], 0.0
         for slot in range(neighbours.shape[1]):
-            ground = min(ground, max(radii[neighbours[point, slot]], lengths[point, slot]))
-        grounds[point] = ground
+            other = neighbours[point, slot]
+            ground = min(ground, max(radii[other], lengths[point, slot]))
+            total += heights[other]
+        grounds[number], means[number] = ground, total / neighbours.shape[1]
 
 
 @kernel

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from valleys.extract.auto.nearest import Nearest, find_nearest
+from valleys.extract.auto.nearest import DENSITY_RANK, Nearest, find_nearest
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.space.space import Space
@@ -38,7 +38,7 @@ def unround(
     if not steps.any():
         return None
     cells = np.argsort(nearest.rows)
-    counts = _independent_rows(nearest, witnesses)[cells]
+    counts = _independent_rows(nearest, witnesses, steps)[cells]
     cell_of_row, firsts = np.repeat(np.arange(len(cells)), counts), counts.cumsum() - counts
     points = space.points[nearest.rows[cells]].astype(float)[cell_of_row]
     points += steps * np.random.default_rng(0).uniform(-0.5, 0.5, points.shape)
@@ -90,15 +90,14 @@ def _step(levels: Floats) -> float:
     return float(high) if high < 1.02 * low else 0.0
 
 
-def _independent_rows(nearest: Nearest, weights: Floats) -> Integers:
+def _independent_rows(nearest: Nearest, weights: Floats, steps: Floats) -> Integers:
     """Divide each cell's weight by the dispersion, so that the counts vary as Poisson's do.
 
     Without that, a row that was repeated a hundred times would pass for a hundred witnesses.
     """
     least = weights[weights > 0].min()
-    if (
-        np.mean(nearest.radii - nearest.lengths[:, 1] > np.log(5)) > 0.35
-    ):  # By chance, 0.26 at most.
+    jumps = nearest.lengths[:, :DENSITY_RANK][:, -1] - nearest.lengths[:, 1]
+    if np.mean(jumps > np.log(5)) > 0.35:  # By chance, 0.26 at most.
         # The cells lie in islands of a few. Those need their rows to stand, and cannot fall apart.
         return np.round(weights / least).clip(1, ISLAND_ROWS).astype(np.intp)
     count = min(2 * nearest.space.points.shape[1], nearest.rank)
@@ -108,4 +107,9 @@ def _independent_rows(nearest: Nearest, weights: Floats) -> Integers:
     most = max(3 * len(nearest), 50_000)
     # The curve of a narrow peak alone adds about a half.
     unit = max(dispersion * (dispersion > 1.7 * least), least, weights.sum() / most)
-    return np.round(np.minimum(weights, 2 * around + unit) / unit).astype(np.intp).clip(min=1)
+    counts = np.round(np.minimum(weights, 2 * around + unit) / unit).astype(np.intp).clip(min=1)
+    # Rows that fill one cell several times over also fill those beside it.
+    heavy, points = np.flatnonzero(counts > 1), nearest.space.points
+    own, second = (points[nearest.rows[each]] for each in (heavy, nearest.neighbours[heavy, 1]))
+    counts[heavy[(np.abs(own - second) > 1.5 * steps).any(axis=1)]] = 1
+    return counts

@@ -7,16 +7,16 @@ import numpy as np
 from valleys.extract.auto.basins import Basins, Borders, rising_order
 from valleys.extract.auto.graph import Graph
 from valleys.extract.auto.nearest import Reals
-from valleys.runtime.arrays import INDEX, Integers
+from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.disjoint import find_root
 from valleys.runtime.kernel import inline, kernel
 
 # The columns of a side's sums.
-SIZE, FLATNESS, SUNK, SUNK_HEIGHT = range(4)
+SIZE, SUNK, SUNK_HEIGHT, COLUMNS = range(4)
 
 
 class Splits(NamedTuple):
-    """From the lowest saddle up. All but the heights and edges are pairs, one for each side.
+    """From the lowest saddle up. All but the heights and edges are pairs, the smaller side first.
 
     They form a spanning tree of the basins. Its nodes are the basins, and then the splits.
     """
@@ -46,18 +46,25 @@ def find_splits(graph: Graph, basins: Basins, borders: Borders) -> Splits:
     """Join the basins across their borders and the ordering's links, lowest first."""
     count, rising = len(basins.starts) - 1, basins.rising
     borders = Borders._make(map(np.concatenate, zip(borders, _across(graph, basins), strict=True)))
-    sums = np.zeros((count, 4))
+    sums = np.zeros((count, COLUMNS))
     sums[:, SIZE] = np.bincount(basins.of_point, graph.counts)
-    sums[:, FLATNESS] = np.bincount(basins.of_point, graph.flatness * graph.counts)
     roots, joined_to, nodes = np.tile(np.arange(count, dtype=INDEX), (3, 1))
     lakes = Lakes(roots, joined_to, np.full(count, count, INDEX), nodes, sums)
     pairs, spans = np.empty((3, count - 1, 2), INDEX), np.zeros((2, 2 * count - 1), INDEX)
     heights, edges = np.empty(count - 1), np.zeros(count - 1, INDEX)
-    splits = Splits._make([heights, edges, *pairs, np.empty((count - 1, 2, 4)), *spans])
+    splits = Splits._make([heights, edges, *pairs, np.empty((count - 1, 2, COLUMNS)), *spans])
     order = rising_order(borders.heights, np.arange(len(borders.heights)))
     points = basins.of_point[rising], graph.heights[rising], graph.counts[rising]
     _flood(borders, order, *points, lakes, splits)
     return splits
+
+
+def sum_by_node(splits: Splits, of_basins: Floats, of_splits: Floats | float = 0) -> Floats:
+    """Add up some columns over the basins and the splits within each node."""
+    sums = np.empty((len(splits.first), of_basins.shape[1]))
+    sums[: len(of_basins)], sums[len(of_basins) :] = of_basins, of_splits
+    _add_sides(splits.nodes, sums)
+    return sums
 
 
 def _across(graph: Graph, basins: Basins) -> Borders:
@@ -68,6 +75,14 @@ def _across(graph: Graph, basins: Basins) -> Borders:
     ends = graph.heights[points]
     heights = np.maximum(np.maximum(ends[:, 0], ends[:, 1]), links.lengths[crossing])
     return Borders(of_point[points], points, heights, np.zeros(len(points), INDEX))
+
+
+@kernel
+def _add_sides(nodes: Integers, sums: Floats) -> None:
+    for split in range(len(nodes)):
+        node, one, other = len(nodes) + 1 + split, nodes[split, 0], nodes[split, 1]
+        for column in range(sums.shape[1]):
+            sums[node, column] += sums[one, column] + sums[other, column]
 
 
 @kernel
@@ -109,21 +124,22 @@ def _flood(
 def _join(borders: Borders, border: int, lakes: Lakes, splits: Splits, split: int) -> None:
     node = len(lakes.roots) + split
     splits.heights[split], splits.edges[split] = borders.heights[border], borders.edges[border]
+    small = find_root(lakes.roots, borders.basins[border, 0])
+    large = find_root(lakes.roots, borders.basins[border, 1])
+    is_swapped = lakes.sums[large, SIZE] <= lakes.sums[small, SIZE]
+    if is_swapped:
+        large, small = small, large
     for side in range(2):
-        lake = find_root(lakes.roots, borders.basins[border, side])
-        splits.basins[split, side] = borders.basins[border, side]
-        splits.points[split, side] = borders.points[border, side]
+        lake, end = large if side else small, side ^ is_swapped
+        splits.basins[split, side] = borders.basins[border, end]
+        splits.points[split, side] = borders.points[border, end]
         splits.nodes[split, side] = lakes.nodes[lake]
         splits.last[node] += splits.last[lakes.nodes[lake]]
-        for column in range(4):
+        for column in range(COLUMNS):
             splits.sums[split, side, column] = lakes.sums[lake, column]
-    large = find_root(lakes.roots, borders.basins[border, 0])
-    small = find_root(lakes.roots, borders.basins[border, 1])
-    if lakes.sums[large, SIZE] < lakes.sums[small, SIZE]:
-        large, small = small, large
     lakes.roots[small], lakes.joined_to[small], lakes.joined_at[small] = large, large, split
     lakes.nodes[large] = node
-    for column in range(4):
+    for column in range(COLUMNS):
         lakes.sums[large, column] += lakes.sums[small, column]
 
 

@@ -5,12 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from valleys.extract.auto.basins import Basins, Borders
-from valleys.extract.auto.nearest import Reals
 from valleys.extract.auto.splits import Splits
 from valleys.runtime.arrays import INDEX, Integers
-from valleys.runtime.kernel import inline, kernel
-
-NEARBY = 40  # The points of a side that give its depth near the saddle.
+from valleys.runtime.kernel import inline
 
 
 class Adjacency(NamedTuple):
@@ -40,13 +37,6 @@ def make_window(around: Adjacency) -> Window:
     return Window(np.empty((2, count), INDEX), found, taken, sizes, np.full(count, -1, INDEX))
 
 
-def nearby_depths(heights: Reals, around: Adjacency, splits: Splits, chosen: Integers) -> Reals:
-    """Return how far the sunk points near some saddles lie below them, on each side."""
-    depths = np.zeros((len(chosen), 2))
-    _fill_depths(heights, around, splits, chosen, make_window(around), depths)
-    return depths
-
-
 @inline
 def open_window(window: Window, splits: Splits, split: int) -> None:
     for side in range(2):
@@ -72,27 +62,3 @@ def widen(window: Window, around: Adjacency, splits: Splits, split: int, size: i
                     window.basins[side, window.found[side]], window.seen[other] = other, split
                     window.found[side] += 1
     return window.taken[0] + window.taken[1] > before
-
-
-@kernel
-def _fill_depths(
-    heights: Reals,
-    around: Adjacency,
-    splits: Splits,
-    chosen: Integers,
-    window: Window,
-    depths: Reals,
-) -> None:
-    for number in range(len(chosen)):
-        split = chosen[number]
-        open_window(window, splits, split)
-        widen(window, around, splits, split, NEARBY)
-        for side in range(2):
-            sunk = 0
-            for slot in range(window.taken[side]):
-                basin = window.basins[side, slot]
-                for point in range(around.points[basin], around.points[basin + 1]):
-                    if heights[point] <= splits.heights[split]:
-                        depths[number, side] += splits.heights[split] - heights[point]
-                        sunk += 1
-            depths[number, side] /= max(sunk, 1)

@@ -1,0 +1,121 @@
+"""The labelled sets that the default clustering is fitted to.
+
+Their seeds are others than those of the tests and of the published scores.
+"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+import labelled
+from scenes import Labelled, log_uniform, one_shape
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import obvious
+
+SETS_PER_FAMILY = 180
+SETS = {"scene": 1200, "noisy scene": 600, "islands": 400, "few rows": 600, "measurements": 500}
+OBVIOUS = "groups", "single", "large"  # In these, one split too many or too few spoils the answer.
+VARIANTS = 20  # Of each published set.
+
+
+class Example(NamedTuple):
+    family: str
+    case: obvious.Case
+
+
+def examples(paths: list[Path]) -> Iterator[Example]:
+    rng = np.random.default_rng(100)
+    for name, family in (labelled.FAMILIES | {"one shape": one_shape}).items():
+        for _ in range(SETS.get(name, 700 if family is one_shape else SETS_PER_FAMILY)):
+            yield Example(name, recorded(rng, *family(rng)))
+    for seed in range(10_000, 12_400):
+        yield Example("groups", obvious.groups(seed, [100, 300, 1500, 4000, 20_000][seed % 5]))
+    for seed in range(10_000, 12_400):
+        yield Example("single", obvious.single(seed, 40_000 if seed % 7 == 0 else 5000))
+    for seed in range(1200):
+        size = int(log_uniform(rng, 8, 600)), rng.choice([1, 2, 2, 3, 5, 10])
+        points = rng.normal(size=size) if seed % 2 else rng.random(size)
+        yield Example("single", recorded(rng, points, np.zeros(len(points), int)))
+    yield from (Example("large", large(rng)) for _ in range(16))
+    for family in crowd, mosaic:
+        yield from (Example(family.__name__, recorded(rng, *family(rng))) for _ in range(45))
+    for path in paths:
+        with np.load(path) as data:
+            points, labels = data["X"].astype(float), data["y"]
+        for _ in range(VARIANTS * (3 if points.shape[1] > 3 else 1)):
+            yield Example("published", recorded(rng, *variant(rng, points, labels)))
+
+
+def recorded(rng: Generator, points: np.ndarray, labels: np.ndarray) -> obvious.Case:
+    """Round some sets, and give others a few rows far out, or a pile of copies."""
+    if rng.random() < 0.1:
+        some = points[:300]
+        step = np.median(np.sort(np.linalg.norm(some[:, None] - some, axis=2))[:, 1])
+        step *= log_uniform(rng, 0.2, 1.5) * (len(some) / len(points)) ** 0.5
+        points = np.round(points / step) * step if step and points.shape[1] < 5 else points
+    if rng.random() < 0.1:
+        rays = rng.normal(size=(rng.integers(1, 3 + len(points) // 200), points.shape[1]))
+        rays *= log_uniform(rng, 1.5, 100, (len(rays), 1)) / np.linalg.norm(rays, axis=1)[:, None]
+        far = points.mean(axis=0) + rays * np.linalg.norm(np.ptp(points, axis=0))
+        points, labels = np.vstack([points, far]), np.append(labels, np.full(len(far), -1))
+    if rng.random() < 0.04:
+        row, is_apart = rng.choice(np.flatnonzero(labels >= 0)), rng.random() < 0.5
+        pile = points.min(axis=0) - np.ptp(points, axis=0) / 3 if is_apart else points[row]
+        points = np.vstack([points, np.tile(pile, (copies := rng.integers(30, 300), 1))])
+        labels = np.append(labels, np.full(copies, labels.max() + 1 if is_apart else labels[row]))
+        return obvious.Case(points, labels, None, "repeated")
+    return obvious.Case(points, labels, None, "")
+
+
+def large(rng: Generator) -> obvious.Case:
+    """Up to 30 Gaussians or boxes with very many rows, among which chance makes deep valleys."""
+    rows, count = int(log_uniform(rng, 50_000, 400_000)), rng.choice([1, 1, 3, 30])
+    size = rows, rng.choice([1, 2, 2, 2, 3, 3])
+    points = rng.normal(size=size) if rng.random() < 0.5 else rng.uniform(-2, 2, size)
+    labels = rng.integers(count, size=rows)
+    return obvious.Case(points + 14 * obvious.spread_out(rng, count, size[1])[labels], labels, None, "")
+
+
+def crowd(rng: Generator) -> Labelled:
+    """Very many rows, in a few or a thousand classes that touch."""
+    rows, columns = int(log_uniform(rng, 15_000, 200_000)), rng.choice([2, 2, 2, 3, 4])
+    count, spread = int(log_uniform(rng, 3, min(1000, rows / 60))), rng.choice([0, 0.4, 1])
+    centres = obvious.spread_out(rng, count, columns) * rng.uniform(3.6, 6)
+    shares, widths = rng.lognormal(0, [[spread], [spread / 5]], (2, count))
+    labels = rng.choice(count, rows, p=shares / shares.sum())
+    points = rng.normal(rng.normal(centres, 0.15)[labels], widths[labels, None])
+    strays = int(rows * rng.choice([0, 0, 0.05, 0.2])), columns
+    strays = rng.uniform(points.min(axis=0) - 5, points.max(axis=0) + 5, strays)
+    return np.vstack([points, strays]), np.append(labels, np.full(len(strays), -1))
+
+
+def mosaic(rng: Generator) -> Labelled:
+    """Dozens of sets of the families side by side, since large maps have small things on them."""
+    families, parts, classes = [*labelled.FAMILIES.values()], [], []
+    count, taken, spread = int(log_uniform(rng, 6, 70)), 0, rng.choice([0, 0.7])
+    while len(parts) < count:
+        points, labels = rng.choice(families)(rng)
+        if points.shape[1] == 2:
+            points = (points - points.min(axis=0)) / np.ptp(points, axis=0).max()
+            points *= np.exp(-abs(rng.normal(0, spread)))
+            parts.append(points + 1.3 * np.array(divmod(len(parts), int(count**0.5))))
+            classes.append(np.where(labels < 0, -1, labels + taken))
+            taken += labels.max() + 1
+    return np.vstack(parts), np.concatenate(classes)
+
+
+def variant(rng: Generator, points: np.ndarray, labels: np.ndarray) -> Labelled:
+    """Some rows of a published set. Of a wide one, some classes along their main axes."""
+    rows = rng.permutation(len(points))[: int(len(points) * rng.uniform(0.5, 1))]
+    if points.shape[1] <= 3:
+        return points[rows], labels[rows]
+    classes = rng.permutation(np.unique(labels))[: int(log_uniform(rng, 2, 11))]
+    rows = rows[np.isin(labels[rows], classes)][: int(log_uniform(rng, 150, 2000))]
+    points = points[rows] - points[rows].mean(axis=0)
+    axes = np.linalg.svd(points, full_matrices=False)[2][: int(log_uniform(rng, 2, 20))]
+    return points @ axes.T, np.unique(labels[rows], return_inverse=True)[1]
