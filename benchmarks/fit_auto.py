@@ -63,7 +63,7 @@ def label_splits(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     table = coo_array((np.ones(is_member.sum()), cells), shape=(len(splits.heights) + 1, count))
     is_real = targets.between_classes(splits, table.tocsr().tocoo())
     if sample.family in training.OBVIOUS or count == 1:
-        return is_real, np.full(len(is_real), max(1, count / 10) ** -0.5)
+        return is_real, np.where(is_real, max(1, count / 10) ** -0.3, 1)
     is_real, worth = targets.improved(splits.basins, table.toarray(), is_real)
     return is_real, worth + np.where(is_real, 0.1, 0.06) / count
 
@@ -104,8 +104,8 @@ def fit_splits(names: list[str], cases: Cases) -> classifier.Classifier:
     rough = logistic.fit(names, cases, fits=1, units=32, steps=4000, ridge=5e-5)
     odds = rough.log_odds(dict(zip(names, cases.values.T, strict=True)), len(cases.values))
     doubt = np.exp(-np.logaddexp(0, np.where(cases.is_true, odds, -odds)) / 2)
-    cases = cases._replace(interest=doubt + np.where(cases.is_true, 0.03, 0.002))
-    return logistic.fit(names, cases, fits=3, units=32, steps=15_000, ridge=1.5e-4)
+    cases = cases._replace(interest=doubt + np.where(cases.is_true, 0.01, 0.002))
+    return logistic.fit(names, cases, fits=2, units=64, steps=40_000, ridge=3e-5)
 
 
 def noise_cases(all_samples: Iterable[Sample]) -> tuple[list[str], list[tuple[str, Cases]]]:

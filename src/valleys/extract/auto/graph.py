@@ -86,7 +86,8 @@ def make_graph(ordering: Ordering, space: Space | None, job: Job, known: Nearest
     job.map(partial(_measure, lengths, rank, radii, flatness), len(radii), BLOCK)
     if rank < 3:
         flatness.fill(1)
-    is_pile, emphasis = _find_piles(nearest, weights), np.ones(len(radii), np.float32)
+    is_pile = _find_piles(nearest, weights) & (heads is None or len(radii) > NEIGHBOURS)
+    emphasis = np.ones(len(radii), np.float32)
     if np.ptp(weights) > 0 and (trend := _trend(weights, is_pile, neighbours, job)) is not None:
         shift, emphasis = trend * flatness.mean(), np.exp(trend)
         radii, lengths = radii - shift, lengths - shift[:, None]

@@ -33,8 +33,7 @@ def judge(evidence: Evidence, job: Job) -> Verdict:
     odds[is_break] = BREAK
     is_real = _carried_up(splits.nodes, odds) > 0
     stature = np.log(splits.sums[:, 0, SIZE]) + statistics["depth as a length"] / 2
-    odds = odds.clip(-50, CERTAIN)
-    prominence = odds + stature / (1 + np.exp(-odds)) + 100 * is_real + BREAK * is_break
+    prominence = odds.clip(-50, CERTAIN) + stature + 200 * is_real + BREAK * is_break
     is_gap = (beyond_chance > 0) | is_break
     return Verdict(is_real, is_gap, _carried_up(splits.nodes, prominence))
 
