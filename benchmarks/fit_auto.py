@@ -19,7 +19,7 @@ import valleys
 from logistic import Cases
 from valleys.extract.auto import classifier, default_min_samples
 from valleys.extract.auto.basins import Basins, find_basins
-from valleys.extract.auto.evidence import Evidence, gather_evidence
+from valleys.extract.auto.evidence import PLAIN, Evidence, gather_evidence
 from valleys.extract.auto.graph import Graph, make_graph
 from valleys.extract.auto.hierarchy import rank_splits
 from valleys.extract.auto.noise import Slopes
@@ -63,7 +63,7 @@ def label_splits(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     table = coo_array((np.ones(is_member.sum()), cells), shape=(len(splits.heights) + 1, count))
     is_real = targets.between_classes(splits, table.tocsr().tocoo())
     if sample.family in training.OBVIOUS or count == 1:
-        return is_real, np.where(is_real, max(1, count / 10) ** -0.3, 1)
+        return is_real, np.where(is_real, max(1, count / 10) ** -0.3, 1.0)
     is_real, worth = targets.improved(splits.basins, table.toarray(), is_real)
     return is_real, worth + np.where(is_real, 0.1, 0.06) / count
 
@@ -91,7 +91,9 @@ def split_cases(all_samples: Iterable[Sample]) -> tuple[list[str], list[tuple[st
         if count := len(sample.evidence.splits.heights):
             names = max(names, [*statistics], key=len)
             interest = np.exp(np.minimum(statistics["gap"] + statistics.get("dip", 0), 5))
-            parts.append((sample.family, statistics, count, *label_splits(sample), interest))
+            is_real, costs = label_splits(sample)
+            costs[sample.evidence.beyond_chance > PLAIN] *= 1e-9
+            parts.append((sample.family, statistics, count, is_real, costs, interest))
     return names, [
         (family, Cases(stacked(statistics, names, count), *rest))
         for family, statistics, count, *rest in parts

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial import cKDTree
 
 import labelled
 from scenes import Labelled, log_uniform, one_shape
@@ -20,6 +21,7 @@ import obvious
 SETS_PER_FAMILY = 180
 SETS = {"scene": 1200, "noisy scene": 600, "islands": 400, "few rows": 600, "measurements": 500}
 OBVIOUS = "groups", "single", "large"  # In these, one split too many or too few spoils the answer.
+SETS |= {"one shape": 700, "wide shape": 400}
 VARIANTS = 20  # Of each published set.
 
 
@@ -30,8 +32,8 @@ class Example(NamedTuple):
 
 def examples(paths: list[Path]) -> Iterator[Example]:
     rng = np.random.default_rng(100)
-    for name, family in (labelled.FAMILIES | {"one shape": one_shape}).items():
-        for _ in range(SETS.get(name, 700 if family is one_shape else SETS_PER_FAMILY)):
+    for name, family in (labelled.FAMILIES | {"one shape": one_shape, "wide shape": wide_shape}).items():
+        for _ in range(SETS.get(name, SETS_PER_FAMILY)):
             yield Example(name, recorded(rng, *family(rng)))
     for seed in range(10_000, 12_400):
         yield Example("groups", obvious.groups(seed, [100, 300, 1500, 4000, 20_000][seed % 5]))
@@ -52,12 +54,14 @@ def examples(paths: list[Path]) -> Iterator[Example]:
 
 
 def recorded(rng: Generator, points: np.ndarray, labels: np.ndarray) -> obvious.Case:
-    """Round some sets, and give others a few rows far out, or a pile of copies."""
-    if rng.random() < 0.1:
-        some = points[:300]
-        step = np.median(np.sort(np.linalg.norm(some[:, None] - some, axis=2))[:, 1])
-        step *= log_uniform(rng, 0.2, 1.5) * (len(some) / len(points)) ** 0.5
-        points = np.round(points / step) * step if step and points.shape[1] < 5 else points
+    """Give some sets more columns, rounding, a few rows far out, or a pile of copies."""
+    if rng.random() < 0.06 and points.shape[1] <= 3 and len(points) < 4000:
+        added = int(log_uniform(rng, 1, 120))
+        blur = spacing(points) * log_uniform(rng, 0.2, 2.5) / added**0.5
+        points = np.hstack([points, rng.normal(0, blur, (len(points), added))])
+    if rng.random() < 0.1 and points.shape[1] < 5 and (step := spacing(points)):
+        step *= log_uniform(rng, 0.2, 2)
+        points = np.round(points / step) * step
     if rng.random() < 0.1:
         rays = rng.normal(size=(rng.integers(1, 3 + len(points) // 200), points.shape[1]))
         rays *= log_uniform(rng, 1.5, 100, (len(rays), 1)) / np.linalg.norm(rays, axis=1)[:, None]
@@ -70,6 +74,18 @@ def recorded(rng: Generator, points: np.ndarray, labels: np.ndarray) -> obvious.
         labels = np.append(labels, np.full(copies, labels.max() + 1 if is_apart else labels[row]))
         return obvious.Case(points, labels, None, "repeated")
     return obvious.Case(points, labels, None, "")
+
+
+def spacing(points: np.ndarray) -> float:
+    return np.median(cKDTree(points).query(points[:200], [2])[0])
+
+
+def wide_shape(rng: Generator) -> Labelled:
+    """A ring, stripe, box or Gaussian whose blur fills many more columns."""
+    while (points := obvious.single(rng.integers(30_000, 40_000), 3000).points).shape[1] > 3:
+        pass
+    points = np.hstack([points, rng.normal(size=(len(points), int(log_uniform(rng, 2, 120))))])
+    return points, np.zeros(len(points), int)
 
 
 def large(rng: Generator) -> obvious.Case:

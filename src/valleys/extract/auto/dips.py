@@ -14,7 +14,7 @@ from valleys.extract.auto.graph import Graph
 from valleys.extract.auto.nearest import Reals
 from valleys.extract.auto.splits import SIZE, Splits
 from valleys.extract.auto.windows import Adjacency, Window, make_window, open_window, widen
-from valleys.runtime.arrays import Integers
+from valleys.runtime.arrays import Flags, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
 
@@ -56,14 +56,14 @@ class Line(NamedTuple):
 
 
 def find_dips(
-    graph: Graph, points: Points, around: Adjacency, splits: Splits, flatness: Reals, job: Job
+    graph: Graph, points: Points, around: Adjacency, splits: Splits, is_open: Flags, flatness: Reals, job: Job
 ) -> Reals:
-    """Return the deepest dip of each split, for each size of window and width of slab."""
+    """Return the deepest dip of each open split, for each size of window and width of slab."""
     coordinates, columns = points.coordinates, points.coordinates.shape[1]
     smaller = splits.sums[:, 0, SIZE]
     # Among a million points chance makes such deep dips that a hundred can stand only by a gap.
     least = len(coordinates) // 6000
-    chosen, first = np.flatnonzero(smaller >= max(5, least)), max(FIRST_WINDOW, least)
+    chosen, first = np.flatnonzero(is_open & (smaller >= max(5, least))), max(FIRST_WINDOW, least)
     chosen = chosen[np.argsort(-smaller[chosen], kind="stable")]
     windows = 3 + np.log(np.maximum(2 * smaller[chosen] / first, 1)) // np.log(GROWTH)
     # Dealing the splits out like cards gives each block its share of the large ones.
@@ -138,6 +138,8 @@ def _find(
         open_window(window, splits, split)
         size = first
         while size < most * GROWTH or size == first:
+            # A window that is nearly the last would tell the same.
+            size = max(size, most) if 1.5 * size > most else size
             if widen(window, around, splits, split, min(size, most)):
                 square = _draw(points, window, line)
                 if square > 0:
@@ -178,8 +180,8 @@ def _locate(points: Points, point: int, line: Line, square: float) -> tuple[floa
     for axis in range(len(line.origin)):
         gap = points.coordinates[point, axis] - line.origin[axis]
         along, apart = along + gap * line.direction[axis], apart + gap * gap
-    along /= square
-    return along, max(apart / square - along * along, 0.0)
+    along *= 1 / square
+    return along, max(apart * (1 / square) - along * along, 0.0)
 
 
 @inline
@@ -246,7 +248,7 @@ def _count(
 
 @inline
 def _add(points: Points, point: int, line: Line, along: float, unit: float) -> None:
-    slot, count = 1 + min(int((along + 0.5) * BINS), 2 * BINS - 1), points.emphasis[point] / unit
+    slot, count = 1 + min(int((along + 0.5) * BINS), 2 * BINS - 1), points.emphasis[point] * (1 / unit)
     line.counts[slot] += count
     line.radii[slot] += count * points.radii[point]
 

@@ -19,6 +19,7 @@ from valleys.runtime.arrays import Floats
 from valleys.runtime.job import Job
 
 DEEPEST = 50  # A greater log ratio of densities adds no certainty, and would overflow.
+PLAIN = 5  # A gap that is this far beyond chance is real, and needs no other evidence.
 SADDLE_POINTS = 3  # About so many points decide the height of a saddle.
 SLIGHT = 0.12  # Among thousands of points, the edges of a box make rises as large as this.
 
@@ -28,6 +29,7 @@ Measured = dict[str, Reals | float]
 class Evidence(NamedTuple):
     splits: Splits
     statistics: Measured
+    beyond_chance: Reals  # Each gap's z-score, less the largest that chance would give.
 
 
 def gather_evidence(graph: Graph, basins: Basins, job: Job, has_axes: bool = True) -> Evidence:
@@ -44,10 +46,12 @@ def gather_evidence(graph: Graph, basins: Basins, job: Job, has_axes: bool = Tru
     measured, flatness = _of_sides(splits, sums)
     measured |= _of_saddles(graph, splits, flatness)
     measured |= {"points": len(basins.points), "rank": graph.rank, "columns": graph.columns}
+    beyond_chance = np.subtract(measured["gap"], np.sqrt(2 * np.log(len(basins.points))))
     if points is not None:
-        found = dips.find_dips(graph, points, adjacency(basins, borders), splits, flatness, job)
+        around, is_open = adjacency(basins, borders), beyond_chance <= PLAIN
+        found = dips.find_dips(graph, points, around, splits, is_open, flatness, job)
         measured |= _of_dips(found, splits) | _of_shapes(points, splits, flatness)
-    return Evidence(splits, measured)
+    return Evidence(splits, measured, beyond_chance)
 
 
 def _sum_basins(graph: Graph, basins: Basins) -> Floats:

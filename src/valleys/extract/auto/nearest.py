@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from valleys.runtime.arrays import INDEX, Integers
+from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
-from valleys.runtime.kernel import kernel
-from valleys.runtime.simd import bits_of, larger, smaller, where
+from valleys.runtime.kernel import inline, kernel
+from valleys.runtime.simd import WIDTH, Lanes, bits_of, from_bits, larger, load, rows_of_lanes, smaller, store, where
 from valleys.search.choice import choose_search
 from valleys.search.interface import Search
 from valleys.search.neighbours import Neighbours
@@ -23,9 +23,10 @@ NEIGHBOURS = 12
 DENSITY_RANK = 6  # The distance to this neighbour gives the density, so a cluster needs 7 points.
 NEAR_COPY = np.log(1000)  # A clump this much tighter than the median neighbourhood is one point.
 _BLOCK = 1 << 12
+_BATCH = 20  # The entries of a list that are keyed at once.
 _ROW_BITS = (1 << 31) - 1
-_INFINITE = 0x7FF << 52
-_LEAST = np.finfo(np.float32).tiny
+_MISSING = (0x7FF << 52) - (1 << 31)  # The greatest key that is still a finite float.
+_LEAST = float(np.finfo(np.float32).tiny)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,13 +112,10 @@ def _sort(search: Search, blocks: Iterable[Neighbours]) -> Nearest:
 
     def sort_some(lists: Neighbours, start: int, stop: int) -> None:
         own = slice(lists.owners[start], lists.owners[stop - 1] + 1)
-        keys = np.empty((stop - start, NEIGHBOURS), np.int64)
-        _sort_lists(lists, search.list_distances(lists, start, stop), sites.rows, start, keys)
-        keys = keys[:, : shape[1]]
-        site_of_row.take(keys & _ROW_BITS, out=neighbours[own], mode="clip")
-        with np.errstate(over="ignore"):
-            lengths[own] = (keys & ~_ROW_BITS).view(float) / scale
-        np.log(lengths[own].clip(min=_LEAST), out=lengths[own])
+        distances, keys = search.list_distances(lists, start, stop), rows_of_lanes(NEIGHBOURS + 1 + _BATCH)
+        found = neighbours[own], lengths[own]
+        _sort_lists(lists, distances, sites.rows, site_of_row, scale, start, keys, *found)
+        np.log(lengths[own], out=lengths[own])
 
     for lists in blocks:
         scale = scale or _usual(lists.radii)
@@ -137,23 +135,66 @@ def _usual(radii: Reals) -> float:
 
 @kernel
 def _sort_lists(
-    lists: Neighbours, distances: Reals, rows: Integers, start: int, keys: Integers
+    lists: Neighbours,
+    distances: Reals,
+    rows: Integers,
+    site_of_row: Integers,
+    scale: float,
+    start: int,
+    keys: Floats,
+    neighbours: Integers,
+    lengths: Reals,
 ) -> None:
-    """Keep the least keys. Each has a distance in its high bits, and in the low ones a row.
+    """Keep the least keys, of one list in each lane. A key is a distance with a row in its low bits.
 
     Ties thus go to the lowest row, whichever search found them.
     """
-    offset = lists.starts[start]
-    for point in range(len(keys)):
-        owner = lists.owners[start + point]
-        missing = _INFINITE | rows[owner]
-        for slot in range(NEIGHBOURS):
-            keys[point, slot] = missing
-        for entry in range(lists.starts[start + point], lists.starts[start + point + 1]):
-            site, distance = lists.sites[entry], distances[entry - offset] + 0.0
-            key = np.int64(bits_of(distance)) & ~_ROW_BITS | rows[site]
-            key = where((site == owner) | (distance == np.inf), missing, key)
-            # Passing every key through all slots has no branch to mispredict.
-            for slot in range(NEIGHBOURS):
-                held = keys[point, slot]
-                keys[point, slot], key = smaller(held, key), larger(held, key)
+    for first in range(0, len(lengths), WIDTH):
+        count, place, longest = min(WIDTH, len(lengths) - first), 0, NEIGHBOURS
+        while place < longest:
+            for own in range(count):
+                length = _fill_lane(lists, distances, rows, start, first + own, place, keys, own)
+                longest = max(longest, length)
+            for entry in range(min(_BATCH, longest - place)):
+                _insert(keys, load(keys, (NEIGHBOURS + 1 + entry, 0)), min(place + entry, NEIGHBOURS))
+            place += _BATCH
+        for own in range(count):
+            for slot in range(lengths.shape[1]):
+                key = np.int64(bits_of(keys[slot, own]))
+                neighbours[first + own, slot] = site_of_row[key & _ROW_BITS]
+                ratio = larger(from_bits(key & ~_ROW_BITS) / scale, _LEAST)
+                lengths[first + own, slot] = where(key < _MISSING, ratio, np.inf)
+
+
+@inline
+def _fill_lane(
+    lists: Neighbours,
+    distances: Reals,
+    rows: Integers,
+    start: int,
+    point: int,
+    place: int,
+    keys: Floats,
+    lane: int,
+) -> int:
+    """Write a batch of a list's keys below those that are kept, and return the list's length."""
+    owner, first = lists.owners[start + point], lists.starts[start + point]
+    length, missing = lists.starts[start + point + 1] - first, _MISSING | rows[owner]
+    sites, own = lists.sites[first + place :], distances[first + place - lists.starts[start] :]
+    for entry in range(_BATCH):
+        key = missing
+        if entry < length - place:
+            key = np.int64(bits_of(own[entry] + 0.0)) & ~_ROW_BITS | rows[sites[entry]]
+            key = where((sites[entry] == owner) | (key >= _MISSING), missing, key)
+        keys[NEIGHBOURS + 1 + entry, lane] = from_bits(key)
+    return length
+
+
+@inline
+def _insert(keys: Floats, key: Lanes, filled: int) -> None:
+    """Pass a key through all slots that are filled. That has no branch to mispredict."""
+    for slot in range(filled):
+        held = load(keys, (slot, 0))
+        store(keys, (slot, 0), smaller(held, key))
+        key = larger(held, key)
+    store(keys, (filled, 0), key)

@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from valleys.extract.auto.classifier import fitted
-from valleys.extract.auto.evidence import Evidence
+from valleys.extract.auto.evidence import PLAIN, Evidence
 from valleys.extract.auto.graph import BREAK
 from valleys.extract.auto.splits import SIZE
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 
-PLAIN = 5  # A gap this far beyond chance is real, however unlike the fit's sets the data is.
 CERTAIN = 6  # Greater log odds make a split no more prominent.
 _BLOCK = 1 << 13
 
@@ -25,12 +24,9 @@ class Verdict(NamedTuple):
 
 def judge(evidence: Evidence, job: Job) -> Verdict:
     """A split is real if its log odds are above 0. Among the likely, large and deep ones lead."""
-    splits, statistics = evidence
+    splits, statistics, beyond_chance = evidence
     is_break = splits.heights > BREAK / 2
-    # About the largest of so many z-scores.
-    beyond_chance = statistics["gap"] - np.sqrt(2 * np.log(statistics["points"]))
-    odds = np.maximum(log_odds(evidence, job), np.where(beyond_chance > PLAIN, 1, -np.inf))
-    odds[is_break] = BREAK
+    odds = np.where((beyond_chance > PLAIN) | is_break, CERTAIN, log_odds(evidence, job))
     is_real = _carried_up(splits.nodes, odds) > 0
     stature = np.log(splits.sums[:, 0, SIZE]) + statistics["depth as a length"] / 2
     prominence = odds.clip(-50, CERTAIN) + stature + 200 * is_real + BREAK * is_break
