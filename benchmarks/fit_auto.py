@@ -30,7 +30,7 @@ JOB = Job(1)
 # The families' shares of the loss, where those are not 1.
 SHARES = {"scene": 5, "noisy scene": 3, "islands": 3, "published": 6, "one shape": 2}
 SHARES |= {"crowd": 3, "mosaic": 3}
-SPLIT_SHARES = SHARES | {"groups": 16, "single": 14, "large": 2, "few rows": 3, "measurements": 2}
+SPLIT_SHARES = SHARES | {"groups": 16, "single": 11, "large": 2, "few rows": 3, "measurements": 2}
 NOISE_SHARES = SHARES | {"groups": 6, "single": 6}
 
 
@@ -107,7 +107,7 @@ def fit_splits(names: list[str], cases: Cases) -> classifier.Classifier:
     odds = rough.log_odds(dict(zip(names, cases.values.T, strict=True)), len(cases.values))
     doubt = np.exp(-np.logaddexp(0, np.where(cases.is_true, odds, -odds)) / 2)
     cases = cases._replace(interest=doubt + np.where(cases.is_true, 0.01, 0.002))
-    return logistic.fit(names, cases, fits=2, units=64, steps=40_000, ridge=3e-5)
+    return logistic.fit(names, cases, fits=4, units=48, steps=30_000, ridge=6e-5)
 
 
 def noise_cases(all_samples: Iterable[Sample]) -> tuple[list[str], list[tuple[str, Cases]]]:
@@ -125,15 +125,16 @@ def noise_cases(all_samples: Iterable[Sample]) -> tuple[list[str], list[tuple[st
         drawn = rng.random(len(points)) < chances
         values, costs = stacked(statistics, names, len(points)), 1 / chances / len(truth)
         is_stray = truth[points] == -1
-        # Where the groups are obvious, a lost member is the worse error.
-        costs *= np.where(is_stray | (family not in training.OBVIOUS), 1, 3)
+        # A lost member is the worse error where groups are obvious, or there is little to go by.
+        is_careful = family in training.OBVIOUS or graph.nearest is None
+        costs *= np.where(is_careful & ~is_stray, 3, 1)
         cases = values, is_stray, costs, interest
         parts.append((family, Cases._make(each[drawn] for each in cases)))
     return names, parts
 
 
 def fit_noise(names: list[str], cases: Cases) -> classifier.Classifier:
-    return logistic.fit(names, cases, fits=2, units=16, steps=15_000, ridge=3e-4)
+    return logistic.fit(names, cases, fits=4, units=16, steps=15_000, ridge=3e-4)
 
 
 def main() -> None:

@@ -314,6 +314,22 @@ def topics(rng: Generator) -> Labelled:
     return points / np.linalg.norm(points, axis=1, keepdims=True), labels
 
 
+def crowns(rng: Generator) -> Labelled:
+    """A scan from above of domes that touch or overlap, such as trees."""
+    count, step = int(log_uniform(rng, 3, 90)), log_uniform(rng, 0.09, 0.25)
+    centres = np.array(spaced(rng, count, 2, rng.uniform(1.6, 2.2)))
+    radii, tops = rng.lognormal(0, 0.2, count), rng.normal(0, rng.uniform(0.2, 1.2), count)
+    (left, low), (right, high) = centres.min(axis=0) - 2, centres.max(axis=0) + 2
+    spots = np.mgrid[left:right:step, low:high:step].reshape(2, -1).T
+    spots = rng.normal(spots, step * rng.uniform(0.15, 0.6))
+    aside = np.linalg.norm(spots[:, None] - centres, axis=2) / radii
+    surfaces = np.where(aside < 1, tops - rng.uniform(0.5, 2.5) * aside ** rng.uniform(1, 2), -np.inf)
+    is_hit = aside.min(axis=1) < 1
+    heights = surfaces.max(axis=1) - rng.exponential(rng.uniform(0.03, 0.4), len(spots))
+    labels = np.unique(surfaces.argmax(axis=1)[is_hit], return_inverse=True)[1]
+    return np.column_stack([spots, heights])[is_hit], labels
+
+
 def one_column(rng: Generator) -> Labelled:
     """A histogram with a few humps, which may be skewed."""
     parts, at, width, rows = [], 0.0, 1.0, log_uniform(rng, 30, 2000)
@@ -359,6 +375,7 @@ FAMILIES: dict[str, Callable[[Generator], Labelled]] = {
     "drawn curves": drawn_curves,
     "thin spirals": thin_spirals,
     "halo": halo,
+    "crowns": crowns,
     "one column": one_column,
     "topics": topics,
     "islands": islands,

@@ -86,7 +86,8 @@ def _coarse_steps(nearest: Nearest, has_copies: bool) -> Floats:
 
 def _step(levels: Floats) -> float:
     """Return the least gap between the levels if it occurs again and again, and else 0."""
-    low, high = np.quantile(np.diff(levels), [0.1, 0.4], method="higher")
+    share = np.clip(8 / len(levels), 0.15, 0.4)
+    low, high = np.quantile(np.diff(levels), [share / 4, share], method="higher")
     return float(high) if high < 1.02 * low else 0.0
 
 
@@ -95,11 +96,12 @@ def _independent_rows(nearest: Nearest, weights: Floats, steps: Floats) -> Integ
 
     Without that, a row that was repeated a hundred times would pass for a hundred witnesses.
     """
-    least = weights[weights > 0].min()
-    jumps = nearest.lengths[:, :DENSITY_RANK][:, -1] - nearest.lengths[:, 1]
-    if np.mean(jumps > np.log(5)) > 0.35:  # By chance, 0.26 at most.
-        # The cells lie in islands of a few. Those need their rows to stand, and cannot fall apart.
-        return np.round(weights / least).clip(1, ISLAND_ROWS).astype(np.intp)
+    least, lengths = weights[weights > 0].min(), nearest.lengths[:, : DENSITY_RANK + 1]
+    rows = np.round(weights / least).clip(1, ISLAND_ROWS).astype(np.intp)
+    # Cells in islands of a few need their rows to stand, and cannot fall apart. By chance, a quarter
+    # of all cells at most look like that.
+    if np.mean(lengths[:, :DENSITY_RANK][:, -1] - lengths[:, 1] > np.log(5)) > 0.35:
+        return rows
     count = min(2 * nearest.space.points.shape[1], nearest.rank)
     around = weights[nearest.neighbours[:, :count]].mean(axis=1)
     # Only excesses count, twice. A cell at a cluster's rim falls short of its neighbours anyway.
@@ -108,8 +110,16 @@ def _independent_rows(nearest: Nearest, weights: Floats, steps: Floats) -> Integ
     # The curve of a narrow peak alone adds about a half.
     unit = max(dispersion * (dispersion > 1.7 * least), least, weights.sum() / most)
     counts = np.round(np.minimum(weights, 2 * around + unit) / unit).astype(np.intp).clip(min=1)
+
+    heavy, points = np.flatnonzero(rows > 1), nearest.space.points
+    own, first, second = (
+        points[nearest.rows[cells]].astype(float)
+        for cells in (heavy, *nearest.neighbours[heavy, :2].T)
+    )
     # Rows that fill one cell several times over also fill those beside it.
-    heavy, points = np.flatnonzero(counts > 1), nearest.space.points
-    own, second = (points[nearest.rows[each]] for each in (heavy, nearest.neighbours[heavy, 1]))
     counts[heavy[(np.abs(own - second) > 1.5 * steps).any(axis=1)]] = 1
+    # A lone island, of three cells or more, needs its rows too.
+    is_cut_off = np.diff(lengths[heavy, 1:], axis=1).max(axis=1, initial=0) > np.log(2.5)
+    on_island = heavy[is_cut_off & (np.abs(own - first) < 4 * steps + 1e-300).all(axis=1)]
+    counts[on_island] = np.maximum(counts[on_island], rows[on_island].clip(max=3))
     return counts
