@@ -28,8 +28,8 @@ from valleys.runtime.job import Job
 FOLDER = Path(classifier.__file__).parent / "fitted"
 JOB = Job(1)
 # The families' shares of the loss, where those are not 1.
-SHARES = {"scene": 5, "noisy scene": 3, "islands": 3, "published": 6, "one shape": 2}
-SHARES |= {"crowd": 3, "mosaic": 3}
+SHARES = {"scene": 5, "noisy scene": 3, "islands": 3, "published": 9, "one shape": 2}
+SHARES |= {"crowd": 3, "crowns": 2, "mosaic": 3}
 SPLIT_SHARES = SHARES | {"groups": 16, "single": 11, "large": 2, "few rows": 3, "measurements": 2}
 NOISE_SHARES = SHARES | {"groups": 6, "single": 6}
 
@@ -116,7 +116,9 @@ def noise_cases(all_samples: Iterable[Sample]) -> tuple[list[str], list[tuple[st
     for family, truth, graph, basins, evidence in all_samples:
         hierarchy = rank_splits(evidence, basins.of_point, np.diff(basins.starts) * 1.0, JOB)
         slopes = Slopes(graph, basins, evidence.splits, hierarchy.join(hierarchy.is_real)[0])
-        points = slopes.sparse[truth[slopes.sparse] > -2]
+        points = slopes.sparse[
+            (truth[slopes.sparse] > -2) & slopes.may_be_background(slopes.sparse)
+        ]
         if not len(points):
             continue
         statistics = slopes.measure(points)
@@ -134,7 +136,7 @@ def noise_cases(all_samples: Iterable[Sample]) -> tuple[list[str], list[tuple[st
 
 
 def fit_noise(names: list[str], cases: Cases) -> classifier.Classifier:
-    return logistic.fit(names, cases, fits=4, units=16, steps=15_000, ridge=3e-4)
+    return logistic.fit(names, cases, fits=4, units=16, steps=15_000, ridge=6e-4)
 
 
 def main() -> None:

@@ -227,7 +227,9 @@ def towns(rng: Generator) -> Labelled:
         centre = centres[beside] + gaps[beside] * (1 + rng.lognormal(-0.7, 1.2)) * way
         if (np.linalg.norm(centres - centre, axis=1) > gaps).all():
             centres = np.vstack([centres, centre])
-    parts = [rng.normal(*each, (size, 2)) for *each, size in zip(centres, widths, sizes, strict=True)]
+    parts = [
+        rng.normal(*each, (size, 2)) for *each, size in zip(centres, widths, sizes, strict=True)
+    ]
     strays = int(sizes.sum() * rng.choice([0, 0.03, 0.15])), 2
     return shuffled(rng, parts, rng.uniform(centres.min(axis=0), centres.max(axis=0), strays))
 
@@ -275,7 +277,9 @@ def drawn_curves(rng: Generator) -> Labelled:
     along = np.linspace(0, 1, rows) ** rng.uniform(1, 1.6)
     blur, turns, parts = log_uniform(rng, 0.001, 0.08), rng.uniform(4, 9), []
     for index in range(count):
-        spiral = (1 + turns * along / 6) * count * np.exp(1j * (turns * along + 6.28 * index / count))
+        spiral = (
+            (1 + turns * along / 6) * count * np.exp(1j * (turns * along + 6.28 * index / count))
+        )
         ring = (1 + index) * np.exp(6.28j * np.linspace(0, 1, rows))
         plane = [spiral, ring, turns * along + 1j * (np.sin(turns * along) + 1.5 * index)][kind]
         parts.append(rng.normal(np.column_stack([plane.real, plane.imag]), blur))
@@ -307,15 +311,20 @@ def halo(rng: Generator) -> Labelled:
 def topics(rng: Generator) -> Labelled:
     """Directions in many columns, among some that belong to no topic."""
     columns, rows = int(log_uniform(rng, 8, 80)), log_uniform(rng, 20, 250)
-    blur, centres = rng.uniform(0.2, 0.8) * min(1, columns / 40) ** 0.5, int(log_uniform(rng, 2, 20))
-    parts = [rng.normal(at, blur, (int(rows), columns)) for at in rng.normal(size=(centres, columns))]
+    blur, centres = (
+        rng.uniform(0.2, 0.8) * min(1, columns / 40) ** 0.5,
+        int(log_uniform(rng, 2, 20)),
+    )
+    parts = [
+        rng.normal(at, blur, (int(rows), columns)) for at in rng.normal(size=(centres, columns))
+    ]
     strays = int(rows * centres * rng.choice([0, 0.03, 0.1, 0.2])), columns
     points, labels = shuffled(rng, parts, rng.normal(size=strays))
     return points / np.linalg.norm(points, axis=1, keepdims=True), labels
 
 
 def crowns(rng: Generator) -> Labelled:
-    """A scan from above of domes that touch or overlap, such as trees."""
+    """A scan from above of domes that touch or overlap, such as trees, perhaps over flat ground."""
     count, step = int(log_uniform(rng, 3, 90)), log_uniform(rng, 0.09, 0.25)
     centres = np.array(spaced(rng, count, 2, rng.uniform(1.6, 2.2)))
     radii, tops = rng.lognormal(0, 0.2, count), rng.normal(0, rng.uniform(0.2, 1.2), count)
@@ -323,11 +332,37 @@ def crowns(rng: Generator) -> Labelled:
     spots = np.mgrid[left:right:step, low:high:step].reshape(2, -1).T
     spots = rng.normal(spots, step * rng.uniform(0.15, 0.6))
     aside = np.linalg.norm(spots[:, None] - centres, axis=2) / radii
-    surfaces = np.where(aside < 1, tops - rng.uniform(0.5, 2.5) * aside ** rng.uniform(1, 2), -np.inf)
+    surfaces = np.where(
+        aside < 1, tops - rng.uniform(0.5, 2.5) * aside ** rng.uniform(1, 2), -np.inf
+    )
     is_hit = aside.min(axis=1) < 1
     heights = surfaces.max(axis=1) - rng.exponential(rng.uniform(0.03, 0.4), len(spots))
     labels = np.unique(surfaces.argmax(axis=1)[is_hit], return_inverse=True)[1]
-    return np.column_stack([spots, heights])[is_hit], labels
+    points = np.column_stack([spots, heights])[is_hit]
+    if rng.random() < 0.6:
+        return points, labels
+    # The scanner's lines crowd and thin out across the ground.
+    side = step * min(150, (len(points) * log_uniform(rng, 1, 8)) ** 0.5)
+    ground = np.mgrid[0:side:step, 0:side:step, -6:-5].reshape(3, -1).T
+    wave = log_uniform(rng, 0.02, 0.2) * side
+    ground[:, 0] += rng.uniform(0, 0.3) * wave * np.sin(ground[:, 0] / wave)
+    ground = rng.normal(ground, step * rng.uniform(0.1, 0.5))
+    return np.vstack([points, ground]), np.append(labels, np.full(len(ground), labels.max() + 1))
+
+
+def swarms(rng: Generator) -> Labelled:
+    """Classes of very different widths, which thin out as a power of the distance."""
+    columns, freedom, rows = (
+        rng.choice([2, 2, 3, 6, 9]),
+        rng.uniform(1.5, 5),
+        log_uniform(rng, 30, 600),
+    )
+    parts = []
+    for centre in spaced(rng, int(log_uniform(rng, 2, 25)), columns, rng.uniform(8, 25)):
+        size = int(rows * rng.lognormal(0, 0.7)) + 15
+        widths = log_uniform(rng, 0.1, 1) * np.sqrt(freedom / rng.chisquare(freedom, (size, 1)))
+        parts.append(centre + widths.clip(max=5) * rng.normal(size=(size, columns)))
+    return shuffled(rng, parts)
 
 
 def one_column(rng: Generator) -> Labelled:
@@ -375,6 +410,7 @@ FAMILIES: dict[str, Callable[[Generator], Labelled]] = {
     "drawn curves": drawn_curves,
     "thin spirals": thin_spirals,
     "halo": halo,
+    "swarms": swarms,
     "crowns": crowns,
     "one column": one_column,
     "topics": topics,

@@ -73,6 +73,7 @@ def save(classifier: Classifier, path: Path) -> None:
         for name, *each in zip(names, low, high, weights.T, strict=True)
     )
     rest = ",\n".join(
-        f' "{key}": {rounded(getattr(classifier, key))}' for key in ("biases", "outputs", "intercept")
+        f' "{key}": {rounded(getattr(classifier, key))}'
+        for key in ("biases", "outputs", "intercept")
     )
     path.write_text(f'{{\n "statistics": {{\n{statistics}\n }},\n{rest}\n}}\n')

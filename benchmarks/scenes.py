@@ -145,7 +145,10 @@ def one_shape(rng: Generator) -> Labelled:
 
 def _background(rng: Generator, shapes: list[Shape], is_thick: bool) -> np.ndarray:
     body = np.vstack([one.body for one in shapes])
-    spacing, margin = max(one.spacing for one in shapes), log_uniform(rng, 0.01, 0.3) * body.std(0).max()
+    spacing, margin = (
+        max(one.spacing for one in shapes),
+        log_uniform(rng, 0.01, 0.3) * body.std(0).max(),
+    )
     low, high = body.min(axis=0) - 3 * margin, body.max(axis=0) + 3 * margin
     if is_thick:
         count = np.prod((high - low) / spacing) / log_uniform(rng, 5, 100)

@@ -32,7 +32,9 @@ class Example(NamedTuple):
 
 def examples(paths: list[Path]) -> Iterator[Example]:
     rng = np.random.default_rng(100)
-    for name, family in (labelled.FAMILIES | {"one shape": one_shape, "wide shape": wide_shape}).items():
+    for name, family in (
+        labelled.FAMILIES | {"one shape": one_shape, "wide shape": wide_shape}
+    ).items():
         for _ in range(SETS.get(name, SETS_PER_FAMILY)):
             yield Example(name, recorded(rng, *family(rng)))
     for seed in range(10_000, 12_400):
@@ -94,7 +96,9 @@ def large(rng: Generator) -> obvious.Case:
     size = rows, rng.choice([1, 2, 2, 2, 3, 3])
     points = rng.normal(size=size) if rng.random() < 0.5 else rng.uniform(-2, 2, size)
     labels = rng.integers(count, size=rows)
-    return obvious.Case(points + 14 * obvious.spread_out(rng, count, size[1])[labels], labels, None, "")
+    return obvious.Case(
+        points + 14 * obvious.spread_out(rng, count, size[1])[labels], labels, None, ""
+    )
 
 
 def crowd(rng: Generator) -> Labelled:

@@ -36,10 +36,14 @@ class Classifier(NamedTuple):
         for value, is_own in zip(values, varies, strict=True):
             np.copyto(next(rows), value, "unsafe") if is_own else shared.append(value)
         np.arcsinh(own, out=own).clip(self.low[varies, None], self.high[varies, None], out=own)
-        common = np.arcsinh(np.array(shared, np.float32)).clip(self.low[~varies], self.high[~varies])
+        common = np.arcsinh(np.array(shared, np.float32)).clip(
+            self.low[~varies], self.high[~varies]
+        )
         biases = self.biases + self.weights[:, ~varies] @ common
         odds, sums = np.full(count, self.intercept, np.float32), np.empty(_LANES, np.float32)
-        _add_units(own, np.ascontiguousarray(self.weights[:, varies]), biases, self.outputs, sums, odds)
+        _add_units(
+            own, np.ascontiguousarray(self.weights[:, varies]), biases, self.outputs, sums, odds
+        )
         return odds
 
 
@@ -52,7 +56,9 @@ def fitted(name: str) -> Classifier:
         for key in ("low", "high", "weights")
     )
     biases, outputs = np.array([saved["biases"], saved["outputs"]], np.float32)
-    return Classifier([*saved["statistics"]], low, high, weights.T, biases, outputs, saved["intercept"])
+    return Classifier(
+        [*saved["statistics"]], low, high, weights.T, biases, outputs, saved["intercept"]
+    )
 
 
 @kernel

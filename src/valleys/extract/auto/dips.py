@@ -56,7 +56,13 @@ class Line(NamedTuple):
 
 
 def find_dips(
-    graph: Graph, points: Points, around: Adjacency, splits: Splits, is_open: Flags, flatness: Reals, job: Job
+    graph: Graph,
+    points: Points,
+    around: Adjacency,
+    splits: Splits,
+    is_open: Flags,
+    flatness: Reals,
+    job: Job,
 ) -> Reals:
     """Return the deepest dip of each open split, for each size of window and width of slab."""
     coordinates, columns = points.coordinates, points.coordinates.shape[1]
@@ -248,7 +254,10 @@ def _count(
 
 @inline
 def _add(points: Points, point: int, line: Line, along: float, unit: float) -> None:
-    slot, count = 1 + min(int((along + 0.5) * BINS), 2 * BINS - 1), points.emphasis[point] * (1 / unit)
+    slot, count = (
+        1 + min(int((along + 0.5) * BINS), 2 * BINS - 1),
+        points.emphasis[point] * (1 / unit),
+    )
     line.counts[slot] += count
     line.radii[slot] += count * points.radii[point]
 

@@ -38,7 +38,9 @@ def gather_evidence(graph: Graph, basins: Basins, job: Job, has_axes: bool = Tru
 
     def place() -> tuple[Floats, dips.Points | None]:
         axes = find_coordinates(nearest, basins.points, Job(1)) if nearest else None
-        return _sum_basins(graph, basins), None if axes is None else dips.arrange(graph, axes, basins)
+        return _sum_basins(graph, basins), None if axes is None else dips.arrange(
+            graph, axes, basins
+        )
 
     splits, (sums, points) = job.both(
         lambda: find_splits(graph, basins, borders), place, len(basins.points)

@@ -11,7 +11,18 @@ from numpy.typing import NDArray
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.simd import WIDTH, Lanes, bits_of, from_bits, larger, load, rows_of_lanes, smaller, store, where
+from valleys.runtime.simd import (
+    WIDTH,
+    Lanes,
+    bits_of,
+    from_bits,
+    larger,
+    load,
+    rows_of_lanes,
+    smaller,
+    store,
+    where,
+)
 from valleys.search.choice import choose_search
 from valleys.search.interface import Search
 from valleys.search.neighbours import Neighbours
@@ -112,7 +123,10 @@ def _sort(search: Search, blocks: Iterable[Neighbours]) -> Nearest:
 
     def sort_some(lists: Neighbours, start: int, stop: int) -> None:
         own = slice(lists.owners[start], lists.owners[stop - 1] + 1)
-        distances, keys = search.list_distances(lists, start, stop), rows_of_lanes(NEIGHBOURS + 1 + _BATCH)
+        distances, keys = (
+            search.list_distances(lists, start, stop),
+            rows_of_lanes(NEIGHBOURS + 1 + _BATCH),
+        )
         found = neighbours[own], lengths[own]
         _sort_lists(lists, distances, sites.rows, site_of_row, scale, start, keys, *found)
         np.log(lengths[own], out=lengths[own])
@@ -156,7 +170,9 @@ def _sort_lists(
                 length = _fill_lane(lists, distances, rows, start, first + own, place, keys, own)
                 longest = max(longest, length)
             for entry in range(min(_BATCH, longest - place)):
-                _insert(keys, load(keys, (NEIGHBOURS + 1 + entry, 0)), min(place + entry, NEIGHBOURS))
+                _insert(
+                    keys, load(keys, (NEIGHBOURS + 1 + entry, 0)), min(place + entry, NEIGHBOURS)
+                )
             place += _BATCH
         for own in range(count):
             for slot in range(lengths.shape[1]):

@@ -17,6 +17,7 @@ from valleys.runtime.kernel import kernel
 
 BODY = 0.5  # A point that is less sparse is never noise,
 OUTLIER = np.log(1000)  # and one that is sparser than this, even as a border point, always.
+DENSER = 3.5  # A point that is so much denser than the background is no part of that.
 CUTS = 0.5, 1, 1.5, 2, 3, 5
 _SAMPLE = 30_000
 
@@ -42,9 +43,15 @@ class Slopes:
         self.usual = np.float32(np.average(self.levels, weights=self.sizes))
 
         sample = basins.rising[:: -1 - len(basins.rising) // _SAMPLE][::-1]
+        above = graph.heights[sample] - np.maximum(self.levels, self.usual)[self.labels[sample]]
+        sparseness = above / self.unit
+        sample = sample[sparseness <= max(OUTLIER + 1, sparseness.min())]
         self.background = _background(graph.heights[sample], self.unit)
-        self.of_all = self._of_all(sample, flatness)
+        self.of_all = self._of_all(sample, sparseness, flatness)
         self.sparse = np.flatnonzero(graph.radii > (self.levels + BODY * self.unit)[self.labels])
+
+    def may_be_background(self, points: Integers) -> Flags:
+        return self.graph.radii[points] > self.background - DENSER * self.unit
 
     def measure(self, points: Integers) -> Statistics:
         """Return the statistics of some points, of their clusters and of the data as a whole."""
@@ -71,13 +78,14 @@ class Slopes:
             **self.of_all,
         }
 
-    def _of_all(self, sample: Integers, flatness: float) -> dict[str, float]:
+    def _of_all(self, sample: Integers, sparseness: Reals, flatness: float) -> dict[str, float]:
         """A background is even, has basins of its own, and lies at random. Tails and curves do not."""
         graph, heights = self.graph, self.graph.heights[sample]
-        levels = np.maximum(self.levels[self.labels[sample]], self.usual)
-        sparseness = (heights - levels) / self.unit
         thin = sample[heights >= self.background - self.unit]
-        radii, is_floor = graph.radii[thin], graph.heights[thin] == self.floors[self.basins.of_point[thin]]
+        radii, is_floor = (
+            graph.radii[thin],
+            graph.heights[thin] == self.floors[self.basins.of_point[thin]],
+        )
         measured = {
             **{f"percent beyond {cut}": 100 * np.mean(sparseness > cut) for cut in CUTS},
             "background's percent": 100 * len(thin) / len(sample),
@@ -109,7 +117,8 @@ def find_noise(slopes: Slopes, job: Job) -> Flags:
         points = slopes.sparse[start:stop]
         statistics = slopes.measure(points)
         is_far = np.greater(statistics["over the usual cluster"], OUTLIER)
-        is_noise[points] |= is_far | (classifier.log_odds(statistics, len(points)) > 0)
+        is_likely = classifier.log_odds(statistics, len(points)) > 0
+        is_noise[points] |= is_far | (is_likely & slopes.may_be_background(points))
 
     job.map(judge_some, len(slopes.sparse), BLOCK // 4)
     return is_noise
