@@ -1,6 +1,6 @@
 """Fit the two classifiers of the default clustering, and write them into the package.
 
-The sets are those of training.py. It takes about five minutes, and 4 GB.
+The sets are those of training.py. It takes about ten minutes.
 """
 
 import argparse
@@ -62,7 +62,7 @@ def label_splits(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     cells = sample.basins.of_point[is_member], sample.truth[is_member]
     table = coo_array((np.ones(is_member.sum()), cells), shape=(len(splits.heights) + 1, count))
     is_real = targets.between_classes(splits, table.tocsr().tocoo())
-    if sample.family in training.OBVIOUS or count == 1:
+    if sample.family in training.OBVIOUS or not np.ptp(cells[1]):
         return is_real, np.where(is_real, max(1, count / 10) ** -0.3, 1.0)
     is_real, worth = targets.improved(splits.basins, table.toarray(), is_real)
     return is_real, worth + np.where(is_real, 0.1, 0.06) / count

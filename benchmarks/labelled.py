@@ -259,7 +259,7 @@ def stretched(rng: Generator) -> Labelled:
 
 
 def measurements(rng: Generator) -> Labelled:
-    """Small tables as laboratories have them: columns in their own units, and wider large values."""
+    """Small tables as laboratories have them: each column has its unit, and is skewed."""
     columns, rows = int(log_uniform(rng, 3, 25)), log_uniform(rng, 30, 300)
     factors, spread = min(columns, rng.integers(2, 7)), rng.choice([0.1, 0.8])
     mixing, parts = turned(rng, np.eye(columns))[:factors], []

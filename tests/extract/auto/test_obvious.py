@@ -16,8 +16,7 @@ def failures(make, seeds):
 
 
 def test_groups_far_apart_are_all_found():
-    # Most that fail are hundreds of groups of ten in one column, of which one or two are joined.
-    assert len(wrong := failures(obvious.groups, range(200))) <= 4, wrong
+    assert len(wrong := failures(obvious.groups, range(200))) <= 2, wrong
 
 
 def test_a_single_shape_stays_whole():
@@ -34,6 +33,45 @@ def test_many_small_groups_twelve_deviations_apart(count, size, columns):
     points = rng.normal(12 * obvious.spread_out(rng, count, columns)[truth])
 
     assert adjusted_rand_score(truth, valleys.cluster(points).labels) > 0.999
+
+
+def test_small_groups_keep_their_rows_in_a_coarsely_rounded_column():
+    rng = np.random.default_rng(0)
+    truth = np.repeat(np.arange(30), [10, 200] * 15)
+
+    labels = valleys.cluster((rng.normal(15 * truth) / 0.7).round()[:, None]).labels
+
+    assert adjusted_rand_score(truth, labels) > 0.999
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_weights_beside_one_rounded_column_are_no_counts_of_cells(seed):
+    rng = np.random.default_rng(seed)
+    truth = np.repeat(np.arange(12), 12)
+    points = rng.normal(13 * obvious.spread_out(rng, 12, 2)[truth])
+    points[:, 0] = (points[:, 0] * 2).round() / 2
+
+    clusters = valleys.cluster(points, sample_weight=rng.lognormal(1, 0.5, len(points)))
+
+    assert clusters.n_clusters == 12
+
+
+def test_touching_groups_are_parted_among_many_rows_too():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(64, size=50_000)
+
+    clusters = valleys.cluster(rng.normal(4.5 * np.c_[np.divmod(truth, 8)]))
+
+    assert clusters.n_clusters == 64
+    assert adjusted_rand_score(truth, clusters.labels) > 0.85
+
+
+def test_a_ring_that_is_blurred_in_many_columns_stays_whole():
+    rng = np.random.default_rng(0)
+    points, angles = rng.normal(size=(1500, 100)), rng.uniform(0, 2 * np.pi, 1500)
+    points[:, :2] += 40 * np.c_[np.cos(angles), np.sin(angles)]
+
+    assert valleys.cluster(points).n_clusters == 1
 
 
 def test_rounded_places_are_one_cluster():

@@ -12,7 +12,7 @@ import valleys
 from valleys.extract.auto.basins import find_basins, find_borders
 from valleys.extract.auto.graph import make_graph
 from valleys.extract.auto.nearest import find_nearest
-from valleys.extract.auto.splits import SIZE, SUNK, find_splits
+from valleys.extract.auto.splits import SIZE, SUNK, find_splits, sum_by_node
 from valleys.runtime.job import Job
 from valleys.space.space import check_space
 
@@ -44,6 +44,7 @@ def test_each_split_joins_two_lakes_at_their_lowest_edge(seed):
     one, other = np.repeat(np.arange(400), 12), graph.neighbours.ravel()
     heights = np.max([graph.heights[one], graph.heights[other], graph.lengths.ravel()], axis=0)
     count = len(splits.heights) + 1
+    totals = sum_by_node(splits, np.bincount(basins.of_point, graph.radii)[:, None])
     for split, saddle in enumerate(splits.heights):
         earlier = coo_array((np.ones(split), splits.basins[:split].T), shape=(count, count))
         lakes = connected_components(earlier, directed=False)[1]
@@ -52,7 +53,8 @@ def test_each_split_joins_two_lakes_at_their_lowest_edge(seed):
         assert not (sides[0] & sides[1]).any()
         assert splits.edges[split] == across.sum()
         assert saddle <= heights[across].min(initial=np.inf)
-        assert_array_equal(splits.sums[split, :, SIZE], sides.sum(axis=1))
+        assert_array_equal(splits.sums[split, :, SIZE], np.sort(sides.sum(axis=1)))
+        assert_allclose(totals[splits.nodes[split], 0], sides @ graph.radii, atol=1e-3)
         assert_array_equal(splits.sums[split, :, SUNK], (sides & (graph.heights <= saddle)).sum(1))
 
 

@@ -4,7 +4,7 @@ None depends on the data's unit. Differences of heights are multiplied by the lo
 makes them logs of ratios of densities, unless their name says ``length``.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from valleys.extract.auto.graph import LEAST_FLATNESS, Graph
 from valleys.extract.auto.nearest import Reals
 from valleys.extract.auto.splits import SIZE, SUNK, SUNK_HEIGHT, Splits, find_splits, sum_by_node
 from valleys.extract.auto.windows import adjacency
-from valleys.runtime.arrays import Floats
+from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
 
 DEEPEST = 50  # A greater log ratio of densities adds no certainty, and would overflow.
@@ -23,7 +23,7 @@ PLAIN = 5  # A gap that is this far beyond chance is real, and needs no other ev
 SADDLE_POINTS = 3  # About so many points decide the height of a saddle.
 SLIGHT = 0.12  # Among thousands of points, the edges of a box make rises as large as this.
 
-Measured = dict[str, Reals | float]
+Measured = dict[str, Any]  # Each is an array by split, or one number for all.
 
 
 class Evidence(NamedTuple):
@@ -42,13 +42,12 @@ def gather_evidence(graph: Graph, basins: Basins, job: Job, has_axes: bool = Tru
             graph, axes, basins
         )
 
-    splits, (sums, points) = job.both(
-        lambda: find_splits(graph, basins, borders), place, len(basins.points)
-    )
+    splits, placed = job.both(lambda: find_splits(graph, basins, borders), place, len(graph.rows))
+    sums, points = placed
     measured, flatness = _of_sides(splits, sums)
     measured |= _of_saddles(graph, splits, flatness)
     measured |= {"points": len(basins.points), "rank": graph.rank, "columns": graph.columns}
-    beyond_chance = np.subtract(measured["gap"], np.sqrt(2 * np.log(len(basins.points))))
+    beyond_chance = measured["gap"] - np.sqrt(2 * np.log(len(basins.points)))
     if points is not None:
         around, is_open = adjacency(basins, borders), beyond_chance <= PLAIN
         found = dips.find_dips(graph, points, around, splits, is_open, flatness, job)
@@ -170,7 +169,7 @@ def _z_score(count: Reals, other: Reals) -> Floats:
     return np.sqrt(2 * count + 0.75) - np.sqrt(2 * other + 0.75)
 
 
-def _others(passes: Reals) -> Reals:
+def _others(passes: Flags) -> Integers:
     """As with a false discovery rate, splits that pass make others more likely."""
     return passes.sum() - passes
 

@@ -159,7 +159,7 @@ def _sort_lists(
     neighbours: Integers,
     lengths: Reals,
 ) -> None:
-    """Keep the least keys, of one list in each lane. A key is a distance with a row in its low bits.
+    """Keep the least keys of a list in each lane. A key is a distance with a row in its low bits.
 
     Ties thus go to the lowest row, whichever search found them.
     """

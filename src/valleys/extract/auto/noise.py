@@ -79,7 +79,7 @@ class Slopes:
         }
 
     def _of_all(self, sample: Integers, sparseness: Reals, flatness: float) -> dict[str, float]:
-        """A background is even, has basins of its own, and lies at random. Tails and curves do not."""
+        """Unlike tails and curves, a background is even, lies at random and has its own basins."""
         graph, heights = self.graph, self.graph.heights[sample]
         thin = sample[heights >= self.background - self.unit]
         radii, is_floor = (

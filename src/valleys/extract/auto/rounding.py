@@ -98,8 +98,8 @@ def _independent_rows(nearest: Nearest, weights: Floats, steps: Floats) -> Integ
     """
     least, lengths = weights[weights > 0].min(), nearest.lengths[:, : DENSITY_RANK + 1]
     rows = np.round(weights / least).clip(1, ISLAND_ROWS).astype(np.intp)
-    # Cells in islands of a few need their rows to stand, and cannot fall apart. By chance, a quarter
-    # of all cells at most look like that.
+    # Cells in islands of a few need their rows to stand, and cannot fall apart. By chance, at
+    # most a quarter of all cells look like that.
     if np.mean(lengths[:, :DENSITY_RANK][:, -1] - lengths[:, 1] > np.log(5)) > 0.35:
         return rows
     count = min(2 * nearest.space.points.shape[1], nearest.rank)

@@ -59,7 +59,7 @@ def find_splits(graph: Graph, basins: Basins, borders: Borders) -> Splits:
     return splits
 
 
-def sum_by_node(splits: Splits, of_basins: Floats, of_splits: Floats | float = 0) -> Floats:
+def sum_by_node(splits: Splits, of_basins: Reals, of_splits: Reals | float = 0) -> Floats:
     """Add up some columns over the basins and the splits within each node."""
     sums = np.empty((len(splits.first), of_basins.shape[1]))
     sums[: len(of_basins)], sums[len(of_basins) :] = of_basins, of_splits
