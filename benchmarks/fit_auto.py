@@ -30,7 +30,7 @@ JOB = Job(1)
 # The families' shares of the loss, where those are not 1.
 SHARES = {"scene": 5, "noisy scene": 3, "islands": 3, "published": 9, "one shape": 2}
 SHARES |= {"crowd": 3, "crowns": 2, "mosaic": 3}
-SPLIT_SHARES = SHARES | {"groups": 16, "single": 11, "large": 2, "few rows": 3, "measurements": 2}
+SPLIT_SHARES = SHARES | {"groups": 20, "single": 14, "large": 2, "few rows": 3, "measurements": 2}
 NOISE_SHARES = SHARES | {"groups": 6, "single": 6}
 
 
@@ -128,8 +128,7 @@ def noise_cases(all_samples: Iterable[Sample]) -> tuple[list[str], list[tuple[st
         values, costs = stacked(statistics, names, len(points)), 1 / chances / len(truth)
         is_stray = truth[points] == -1
         # A lost member is the worse error where groups are obvious, or there is little to go by.
-        is_careful = family in training.OBVIOUS or graph.nearest is None
-        costs *= np.where(is_careful & ~is_stray, 3, 1)
+        costs[~is_stray] *= 7 if graph.nearest is None else 3 if family in training.OBVIOUS else 1
         cases = values, is_stray, costs, interest
         parts.append((family, Cases._make(each[drawn] for each in cases)))
     return names, parts

@@ -39,10 +39,14 @@ def examples(paths: list[Path]) -> Iterator[Example]:
             yield Example(name, recorded(rng, *family(rng)))
     for seed in range(10_000, 12_400):
         yield Example("groups", obvious.groups(seed, [100, 300, 1500, 4000, 20_000][seed % 5]))
+    for seed in range(20_000, 24_500):
+        if (case := obvious.groups(seed, 4000)).points.shape[1] == 1:  # These are the hardest.
+            yield Example("groups", case)
+    yield from (Example("groups", toy(rng)) for _ in range(400))
     for seed in range(10_000, 12_400):
         yield Example("single", obvious.single(seed, 40_000 if seed % 7 == 0 else 5000))
     for seed in range(1200):
-        size = int(log_uniform(rng, 8, 600)), rng.choice([1, 2, 2, 3, 5, 10])
+        size = int(log_uniform(rng, 4, 600)), rng.choice([1, 2, 2, 3, 5, 10])
         points = rng.normal(size=size) if seed % 2 else rng.random(size)
         yield Example("single", recorded(rng, points, np.zeros(len(points), int)))
     yield from (Example("large", large(rng)) for _ in range(16))
@@ -88,6 +92,17 @@ def wide_shape(rng: Generator) -> Labelled:
         pass
     points = np.hstack([points, rng.normal(size=(len(points), int(log_uniform(rng, 2, 120))))])
     return points, np.zeros(len(points), int)
+
+
+def toy(rng: Generator) -> obvious.Case:
+    """A few groups of a few rows, as people type them to try a program."""
+    count, rows, columns = rng.integers(2, 5), rng.integers(3, 12), rng.choice([1, 2, 2, 3])
+    labels = np.repeat(np.arange(count), rows + rng.integers(rng.choice([1, 3]), size=count))
+    points = rng.normal(size=(len(labels), columns))
+    if rng.random() < 0.4:
+        points[:, 0] = 3 * (np.arange(len(labels)) - labels.searchsorted(labels)) / rows
+    points += log_uniform(rng, 9, 60) * obvious.spread_out(rng, count, columns)[labels]
+    return obvious.Case(points, labels, None, "")
 
 
 def large(rng: Generator) -> obvious.Case:

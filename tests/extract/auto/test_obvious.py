@@ -56,6 +56,13 @@ def test_weights_beside_one_rounded_column_are_no_counts_of_cells(seed):
     assert clusters.n_clusters == 12
 
 
+def test_skewed_weights_in_coarse_cells_make_no_clusters():
+    rng = np.random.default_rng(0)
+    points = (rng.random((12_000, 2)) * [80, 7]).round() * [0.26, 0.65]
+
+    assert valleys.cluster(points, sample_weight=rng.lognormal(1, 2, 12_000)).n_clusters == 1
+
+
 def test_touching_groups_are_parted_among_many_rows_too():
     rng = np.random.default_rng(0)
     truth = rng.integers(64, size=50_000)

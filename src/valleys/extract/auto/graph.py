@@ -70,12 +70,8 @@ def make_graph(ordering: Ordering, space: Space | None, job: Job, known: Nearest
     if space.is_chunked and space.points.shape[1] <= _FETCHED_COLUMNS:
         space = space.part(space.points.compute())
         known = known and replace(known, space=space)
-    approximate = ordering.recall is not None
-    nearest = find_nearest(space, job, approximate, known)
-    weights = np.bincount(nearest.point_of_row, ordering.weights).astype(float)
-    heads = None
-    if scattered := unround(nearest, weights, job, approximate):
-        nearest, weights, heads = scattered
+    nearest = find_nearest(space, job, ordering.recall is not None, known)
+    nearest, heads, is_pile, trend = _sample(nearest, ordering, job)
     neighbours, lengths, rank = nearest.neighbours, nearest.lengths, nearest.rank
     links, is_reached = _links(ordering, nearest.point_of_row, nearest.unit, neighbours, heads)
     if heads is not None:
@@ -86,9 +82,8 @@ def make_graph(ordering: Ordering, space: Space | None, job: Job, known: Nearest
     job.map(partial(_measure, lengths, rank, radii, flatness), len(radii), BLOCK)
     if rank < 3:
         flatness.fill(1)
-    is_pile = _find_piles(nearest, weights) & (heads is None or len(radii) > NEIGHBOURS)
     emphasis = np.ones(len(radii), np.float32)
-    if np.ptp(weights) > 0 and (trend := _trend(weights, is_pile, neighbours, job)) is not None:
+    if trend is not None:
         shift, emphasis = trend * flatness.mean(), np.exp(trend)
         radii, lengths = radii - shift, lengths - shift[:, None]
         links = links._replace(lengths=links.lengths - shift[links.points])
@@ -116,6 +111,22 @@ def make_graph(ordering: Ordering, space: Space | None, job: Job, known: Nearest
         is_reached=is_reached,
         links=links,
     )
+
+
+def _sample(
+    cells: Nearest, ordering: Ordering, job: Job
+) -> tuple[Nearest, Integers | None, Flags, Reals | None]:
+    """Return the points, the one that has each one's rows, the piles, and the weights' trend."""
+    weights = np.bincount(cells.point_of_row, ordering.weights).astype(float)
+    scattered = unround(cells, weights, job, ordering.recall is not None)
+    if scattered is None:
+        is_pile = _find_piles(cells, weights)
+        return cells, None, is_pile, _trend(weights, is_pile, cells.neighbours, job)
+    nearest, cell, stand_ins, shares = scattered
+    is_pile = _find_piles(nearest, shares[cell]) & (len(nearest) > NEIGHBOURS)
+    # A cell's points have one weight, so only other cells can vouch for it.
+    trend = _trend(shares, is_pile[stand_ins], cells.neighbours, job)
+    return nearest, stand_ins[cell], is_pile, None if trend is None else trend[cell]
 
 
 def _links(
@@ -163,9 +174,9 @@ def _trend(weights: Reals, is_pile: Flags, neighbours: Integers, job: Job) -> Re
 
     Weights and repeats that vary from one row to the next would only add noise to the density.
     """
-    usual = weights[~is_pile].mean() if not is_pile.all() else 0
-    if not usual or len(weights) <= 2 * NEIGHBOURS:
+    if len(weights) <= 2 * NEIGHBOURS or not np.ptp(weights) or not weights[~is_pile].any():
         return None
+    usual = weights[~is_pile].mean()
     logs = np.log(np.where(is_pile, 1, weights / usual).clip(min=1e-6)).astype(np.float32)
     logs -= logs.mean()
     around = _average(logs, neighbours, neighbours.shape[1], job)

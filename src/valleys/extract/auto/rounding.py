@@ -1,6 +1,7 @@
 """Undoing rounding. The gaps between a grid's lines are no gaps in what was measured."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,13 +16,17 @@ ISLAND_ROWS = 6
 _SAMPLE = 2000
 
 
-def unround(
-    nearest: Nearest, weights: Floats, job: Job, approximate: bool
-) -> tuple[Nearest, Floats, Integers] | None:
+class Scattered(NamedTuple):
+    nearest: Nearest
+    cell_of_point: Integers
+    stand_ins: Integers  # These two are by cell: the point that has its rows, and a point's weight.
+    shares: Floats
+
+
+def unround(nearest: Nearest, weights: Floats, job: Job, approximate: bool) -> Scattered | None:
     """Scatter the points over the cells to which they were rounded, or None if that is needless.
 
-    A cell gets a point for each independent row in it. Returns the new points, their weights, and
-    for each the point that stands for its cell.
+    A cell gets a point for each independent row in it.
     """
     space = nearest.space
     if (
@@ -45,14 +50,11 @@ def unround(
     scattered = find_nearest(Space(points, space.metric), job, approximate)
     stand_in = np.empty_like(cells)
     stand_in[cells] = scattered.point_of_row[firsts]
-    shares = np.bincount(scattered.point_of_row, (weights[cells] / counts)[cell_of_row])
-    heads = np.empty(len(scattered), np.intp)
-    heads[scattered.point_of_row] = stand_in[cells][cell_of_row]
-    return (
-        replace(scattered, point_of_row=stand_in[nearest.point_of_row]),
-        shares.astype(float),
-        heads,
-    )
+    cell_of_point, shares = np.empty(len(scattered), np.intp), np.empty(len(cells))
+    cell_of_point[scattered.point_of_row] = cells[cell_of_row]
+    shares[cells] = weights[cells] / counts
+    scattered = replace(scattered, point_of_row=stand_in[nearest.point_of_row])
+    return Scattered(scattered, cell_of_point, stand_in, shares)
 
 
 def _vary(counts: Floats) -> bool:
