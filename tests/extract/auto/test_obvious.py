@@ -63,6 +63,24 @@ def test_skewed_weights_in_coarse_cells_make_no_clusters():
     assert valleys.cluster(points, sample_weight=rng.lognormal(1, 2, 12_000)).n_clusters == 1
 
 
+@pytest.mark.parametrize("seed", [65_400, 65_587])
+def test_a_background_has_no_clusters_of_its_own(seed):
+    case = obvious.groups(seed, 15_000)
+
+    assert "background" in case.story
+    assert obvious.is_right(case, valleys.cluster(case.points).labels)
+
+
+def test_sparse_groups_beside_a_dense_sheet_are_no_background():
+    rng = np.random.default_rng(0)
+    ground = np.c_[rng.uniform(0, 60, (20_000, 2)), rng.normal(0, 0.02, 20_000)]
+    trees = rng.normal(np.c_[np.arange(8) * 8, np.full(8, 30), np.full(8, 12)].repeat(150, 0))
+
+    labels = valleys.cluster(np.r_[trees, ground]).labels[:1200]
+
+    assert adjusted_rand_score(np.arange(8).repeat(150), labels) > 0.8
+
+
 def test_touching_groups_are_parted_among_many_rows_too():
     rng = np.random.default_rng(0)
     truth = rng.integers(64, size=50_000)

@@ -82,10 +82,8 @@ class Slopes:
         """Unlike tails and curves, a background is even, lies at random and has its own basins."""
         graph, heights = self.graph, self.graph.heights[sample]
         thin = sample[heights >= self.background - self.unit]
-        radii, is_floor = (
-            graph.radii[thin],
-            graph.heights[thin] == self.floors[self.basins.of_point[thin]],
-        )
+        is_floor = graph.heights[thin] == self.floors[self.basins.of_point[thin]]
+        radii = graph.radii[thin]
         measured = {
             **{f"percent beyond {cut}": 100 * np.mean(sparseness > cut) for cut in CUTS},
             "background's percent": 100 * len(thin) / len(sample),
@@ -121,7 +119,22 @@ def find_noise(slopes: Slopes, job: Job) -> Flags:
         is_noise[points] |= is_far | (is_likely & slopes.may_be_background(points))
 
     job.map(judge_some, len(slopes.sparse), BLOCK // 4)
-    return is_noise
+    return is_noise | _chance_clusters(slopes, is_noise)[slopes.labels]
+
+
+def _chance_clusters(slopes: Slopes, is_noise: Flags) -> Flags:
+    """Mark the clusters that are not twice as dense as the noise, if they are small beside it.
+
+    Where they hold much of what is that sparse, as trees do over a scan's ground, they are real.
+    """
+    heights, count = slopes.graph.heights, len(slopes.sizes)
+    noise = heights[is_noise & slopes.graph.is_reached]
+    if not len(noise):
+        return np.zeros(count, bool)
+    left = slopes.sizes - np.bincount(slopes.labels[is_noise], minlength=count)
+    means = np.bincount(slopes.labels, heights * ~is_noise) / left.clip(min=1)
+    is_faint = means > np.median(noise) - np.log(2) * slopes.unit
+    return is_faint & (4 * left[is_faint].sum() < len(noise))
 
 
 def _lowest_saddles(splits: Splits, label_of_basin: Integers) -> Reals:

@@ -38,7 +38,7 @@ def unround(nearest: Nearest, weights: Floats, job: Job, approximate: bool) -> S
         return None
     # Where rows share cells, they are the witnesses. Otherwise the weights are, as in a histogram.
     copies = np.bincount(nearest.point_of_row).astype(float)
-    witnesses = copies if _vary(copies) else weights
+    witnesses = copies if np.ptp(copies) else weights
     steps = _coarse_steps(nearest, has_copies=_vary(witnesses))
     if not steps.any():
         return None
@@ -121,7 +121,8 @@ def _independent_rows(nearest: Nearest, weights: Floats, steps: Floats) -> Integ
     # Rows that fill one cell several times over also fill those beside it.
     counts[heavy[(np.abs(own - second) > 1.5 * steps).any(axis=1)]] = 1
     # A lone island, of three cells or more, needs its rows too.
-    is_cut_off = np.diff(lengths[heavy, 1:], axis=1).max(axis=1, initial=0) > np.log(2.5)
+    is_far = lengths[heavy, 2:] > np.median(nearest.radii) + np.log(2)
+    is_cut_off = (is_far & (np.diff(lengths[heavy, 1:], axis=1) > np.log(2.5))).any(axis=1)
     on_island = heavy[is_cut_off & (np.abs(own - first) < 4 * steps + 1e-300).all(axis=1)]
     counts[on_island] = np.maximum(counts[on_island], rows[on_island].clip(max=3))
     return counts
