@@ -129,10 +129,12 @@ def searches() -> Iterator[Case]:
     for path, switch in {
         "Floors between cells": off(f"{tiles}.cells.Hubs.fill_floors", returns(None)),
         "Scouts": off(f"{tiles}.edges._FEW", np.inf),
-        "Outliers last": off(f"{tiles}.cells._by_group", lambda keys, _: keys.argsort()),
         "Pivots for the worst served rows": off(f"{tiles}.pivots._DRAWS", 1),
     }.items():
         yield path, "30,000 x 64 in 40 groups", high, optics, switch
+    mixed = off(f"{tiles}.cells._by_group", lambda keys, _: keys.argsort())
+    noisy = partial(shapes.blobs, 30_000, 64)
+    yield "Outliers last", "30,000 x 64, blobs with noise", noisy, optics, mixed
     open_gaps = off(f"{tiles}.dense.find_gaps", returns(None))
     yield "Closed gaps", "4,000 x 30, -999999 in one column", coded, optics, open_gaps
     no_step = off(f"{tiles}.gaps._MOST_LOSS", 0)
