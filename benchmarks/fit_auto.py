@@ -29,7 +29,7 @@ FOLDER = Path(classifier.__file__).parent / "fitted"
 JOB = Job(1)
 # The families' shares of the loss, where those are not 1.
 SHARES = {"scene": 5, "noisy scene": 3, "islands": 3, "published": 9, "one shape": 2}
-SHARES |= {"crowd": 3, "crowns": 2, "mosaic": 3}
+SHARES |= {"crowd": 3, "crowns": 2, "sheet": 2, "faint spots": 2, "mosaic": 3}
 SPLIT_SHARES = SHARES | {"groups": 20, "single": 14, "large": 2, "few rows": 3, "measurements": 2}
 NOISE_SHARES = SHARES | {"groups": 6, "single": 6}
 

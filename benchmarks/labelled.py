@@ -365,6 +365,33 @@ def swarms(rng: Generator) -> Labelled:
     return shuffled(rng, parts)
 
 
+def faint_spots(rng: Generator) -> Labelled:
+    """A few Gaussians in a background with up to fifteen times their rows."""
+    columns, rows, count = rng.choice([2, 2, 2, 3]), log_uniform(rng, 50, 400), rng.integers(2, 8)
+    strays = int(min(rows * count * log_uniform(rng, 1.5, 15), 12_000))
+    side = (strays / rows * (2 * np.pi) ** (columns / 2) * log_uniform(rng, 12, 150)) ** (
+        1 / columns
+    )
+    centres = np.array(spaced(rng, count, columns, max(8, side / rng.uniform(3, 6))))
+    parts = [rng.normal(at, 1, (int(rows * rng.uniform(0.7, 1.3)), columns)) for at in centres]
+    half = np.maximum(side / 2, np.ptp(centres, axis=0) / 2 + 5)
+    middle = (centres.min(axis=0) + centres.max(axis=0)) / 2
+    return shuffled(rng, parts, middle + rng.uniform(-half, half, (strays, columns)))
+
+
+def small_curves(rng: Generator) -> Labelled:
+    """Two rings or two half circles of a few dozen evenly paced rows each."""
+    rows, inner = int(log_uniform(rng, 40, 250)), rng.uniform(0.3, 0.8)
+    if rng.random() < 0.6:
+        ring = np.exp(2j * np.pi * np.arange(rows) / rows)
+        lines, gap = [ring, inner * ring], 1 - inner
+    else:
+        half = np.exp(1j * np.linspace(0, np.pi, rows)) - 0.5 - 0.25j
+        lines, gap = [half, -half], 0.5
+    blur = gap * log_uniform(rng, 0.005, 0.15)
+    return shuffled(rng, [rng.normal(np.column_stack([z.real, z.imag]), blur) for z in lines])
+
+
 def one_column(rng: Generator) -> Labelled:
     """A histogram with a few humps, which may be skewed."""
     parts, at, width, rows = [], 0.0, 1.0, log_uniform(rng, 30, 2000)
@@ -410,6 +437,8 @@ FAMILIES: dict[str, Callable[[Generator], Labelled]] = {
     "drawn curves": drawn_curves,
     "thin spirals": thin_spirals,
     "halo": halo,
+    "faint spots": faint_spots,
+    "small curves": small_curves,
     "swarms": swarms,
     "crowns": crowns,
     "one column": one_column,

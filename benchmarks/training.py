@@ -21,7 +21,7 @@ import obvious
 SETS_PER_FAMILY = 180
 SETS = {"scene": 1200, "noisy scene": 600, "islands": 400, "few rows": 600, "measurements": 500}
 OBVIOUS = "groups", "single", "large"  # In these, one split too many or too few spoils the answer.
-SETS |= {"one shape": 700, "wide shape": 400}
+SETS |= {"one shape": 700, "wide shape": 400, "sheet": 400}
 VARIANTS = 20  # Of each published set.
 
 
@@ -32,9 +32,8 @@ class Example(NamedTuple):
 
 def examples(paths: list[Path]) -> Iterator[Example]:
     rng = np.random.default_rng(100)
-    for name, family in (
-        labelled.FAMILIES | {"one shape": one_shape, "wide shape": wide_shape}
-    ).items():
+    others = {"one shape": one_shape, "wide shape": wide_shape, "sheet": sheet}
+    for name, family in (labelled.FAMILIES | others | {"wide groups": wide_groups}).items():
         for _ in range(SETS.get(name, SETS_PER_FAMILY)):
             yield Example(name, recorded(rng, *family(rng)))
     for seed in range(10_000, 12_400):
@@ -92,6 +91,24 @@ def wide_shape(rng: Generator) -> Labelled:
         pass
     points = np.hstack([points, rng.normal(size=(len(points), int(log_uniform(rng, 2, 120))))])
     return points, np.zeros(len(points), int)
+
+
+def sheet(rng: Generator) -> Labelled:
+    """One surface in space, rolled up or waved."""
+    rows = int(log_uniform(rng, 400, 4000))
+    along = rng.uniform(2, 6) + rng.uniform(4, 11) * rng.random(rows)
+    rolled, waved = along * np.exp(1j * along), 2 * along + rng.uniform(2, 8) * 1j * np.sin(along)
+    line = rolled if rng.random() < 0.6 else waved
+    points = np.column_stack([line.real, line.imag, rng.uniform(0, rng.uniform(6, 30), rows)])
+    return rng.normal(points, log_uniform(rng, 0.001, 0.4)), np.zeros(rows, int)
+
+
+def wide_groups(rng: Generator) -> Labelled:
+    """Gaussians in so many columns that each is about as wide as their distance."""
+    columns, count = int(log_uniform(rng, 25, 110)), int(log_uniform(rng, 2, 200))
+    labels = np.repeat(np.arange(count), int(log_uniform(rng, 12, min(300, 3000 / count))))
+    centres = rng.uniform(10, 16) * obvious.spread_out(rng, count, columns)
+    return rng.normal(centres[labels]), labels
 
 
 def toy(rng: Generator) -> obvious.Case:

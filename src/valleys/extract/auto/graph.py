@@ -70,7 +70,7 @@ def make_graph(ordering: Ordering, space: Space | None, job: Job, known: Nearest
     if space.is_chunked and space.points.shape[1] <= _FETCHED_COLUMNS:
         space = space.part(space.points.compute())
         known = known and replace(known, space=space)
-    nearest = find_nearest(space, job, ordering.recall is not None, known)
+    nearest = find_nearest(space, job, ordering.recall is not None, known, ordering.weights is None)
     nearest, heads, is_pile, trend = _sample(nearest, ordering, job)
     neighbours, lengths, rank = nearest.neighbours, nearest.lengths, nearest.rank
     links, is_reached = _links(ordering, nearest.point_of_row, nearest.unit, neighbours, heads)
@@ -93,8 +93,8 @@ def make_graph(ordering: Ordering, space: Space | None, job: Job, known: Nearest
     np.maximum(heights, lengths[:, min(1, rank - 1)], out=heights)
     if is_pile.any():
         # A pile is as dense as the usual point: a valley where it lies apart, but not in a cluster.
-        is_few = 2 * is_pile.sum() >= len(radii)
-        level = lengths[:, 0].min() - np.log(100) if is_few else np.median(heights)
+        is_most = 2 * is_pile.sum() >= len(radii) or is_pile[nearest.point_of_row].mean() > 2 / 3
+        level = lengths[:, 0].min() - np.log(100) if is_most else np.median(heights)
         radii[is_pile] = heights[is_pile] = np.minimum(heights[is_pile], level)
     return Graph(
         nearest=nearest,
@@ -123,7 +123,7 @@ def _sample(
         is_pile = _find_piles(cells, weights)
         return cells, None, is_pile, _trend(weights, is_pile, cells.neighbours, job)
     nearest, cell, stand_ins, shares = scattered
-    is_pile = _find_piles(nearest, shares[cell]) & (len(nearest) > NEIGHBOURS)
+    is_pile = _outweigh(shares[cell])
     # A cell's points have one weight, so only other cells can vouch for it.
     trend = _trend(shares, is_pile[stand_ins], cells.neighbours, job)
     return nearest, stand_ins[cell], is_pile, None if trend is None else trend[cell]
@@ -158,10 +158,16 @@ def _links(
 
 
 def _find_piles(nearest: Nearest, weights: Reals) -> Flags:
-    """Mark the few points that outweigh all others tenfold, or all if there is little else."""
-    if len(weights) <= NEIGHBOURS:
-        return np.bincount(nearest.point_of_row, minlength=len(weights)) > 2
-    if weights.max() < 10 * weights.min():
+    """Mark the few points that outweigh the rest tenfold, or all if they are fewer than their copies."""
+    if len(weights) <= NEIGHBOURS or len(weights) ** 2 <= len(nearest.point_of_row):
+        copies = np.bincount(nearest.point_of_row, minlength=len(weights))
+        if len(weights) <= max(NEIGHBOURS, np.median(copies)):
+            return copies > 2
+    return _outweigh(weights)
+
+
+def _outweigh(weights: Reals) -> Flags:
+    if len(weights) <= NEIGHBOURS or weights.max() < 10 * weights.min():
         return np.zeros(len(weights), bool)
     count = 2 + len(weights) // 20
     heaviest = np.sort(np.partition(weights, -count)[-count:])

@@ -33,6 +33,7 @@ Reals = NDArray[np.floating[Any]]  # What there is one of for each point has 32 
 NEIGHBOURS = 12
 DENSITY_RANK = 6  # The distance to this neighbour gives the density, so a cluster needs 7 points.
 NEAR_COPY = np.log(1000)  # A clump this much tighter than the median neighbourhood is one point.
+VISIT = np.log(50)  # So are smaller clumps this much tighter, where they are common.
 _BLOCK = 1 << 12
 _BATCH = 20  # The entries of a list that are keyed at once.
 _ROW_BITS = (1 << 31) - 1
@@ -66,16 +67,19 @@ class Nearest:
 
 
 def find_nearest(
-    space: Space, job: Job, approximate: bool, known: Nearest | None = None
+    space: Space, job: Job, approximate: bool, known: Nearest | None = None, is_raw: bool = False
 ) -> Nearest:
-    """List each distinct point's neighbours, unless those ``known`` from the ordering serve."""
+    """List each distinct point's neighbours, unless those ``known`` from the ordering serve.
+
+    ``is_raw`` says that the rows are the user's own, none of which stands for others.
+    """
     if known is None:
         search = choose_search(replace(space, weights=None), job, approximate)
         if search.sites.size < len(space):
             return _among(space, search.sites.rows[search.sites.of_rows()], job, approximate)
         count = min(NEIGHBOURS + 1, len(space))
         known = _sort(search, search.neighbour_blocks(count))
-    originals = _originals(known)
+    originals = _originals(known, is_raw and len(known) == len(space))
     if originals is None:
         return known
     return _among(space, known.rows[originals][known.point_of_row], job, approximate)
@@ -95,24 +99,41 @@ def _among(space: Space, original: Integers, job: Job, approximate: bool) -> Nea
     return replace(nearest, point_of_row=nearest.point_of_row[(is_kept.cumsum() - 1)[original]])
 
 
-def _originals(nearest: Nearest) -> Integers | None:
+def _originals(nearest: Nearest, is_raw: bool) -> Integers | None:
     """Return for each point the first of those at or very near its place, or None if all differ."""
     radii = nearest.radii
     limit = np.median(radii[:: 1 + len(radii) // 100_000]) - NEAR_COPY
-    zero = np.log(_LEAST) + 1
+    zero = max(np.log(_LEAST) + 1, _jitter(nearest) if is_raw else -np.inf)
     clumped = np.flatnonzero((radii < limit) | (nearest.lengths[:, 0] < zero))
     if not len(clumped) or len(nearest) == 1:
         return None
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    is_near = nearest.lengths[clumped] < np.where(radii[clumped] < limit, limit, zero)[:, None]
+    is_near = (
+        nearest.lengths[clumped] < np.where(radii[clumped] < limit, max(limit, zero), zero)[:, None]
+    )
     pairs = clumped.repeat(is_near.sum(axis=1)), nearest.neighbours[clumped][is_near]
     graph = coo_array((np.ones(len(pairs[0]), bool), pairs), shape=(len(nearest),) * 2)
     count, clump = connected_components(graph, directed=False)
     by_row = np.argsort(nearest.rows)
     first = by_row[np.unique(clump[by_row], return_index=True)[1]]
     return first[clump] if count < len(nearest) else None
+
+
+def _jitter(nearest: Nearest) -> float:
+    """Return the length within which rows are visits to one place, if many rows are, or -inf.
+
+    They then lie in clumps too small for a cluster, and far tighter than their surroundings.
+    """
+    lengths = nearest.lengths[:, :DENSITY_RANK]
+    if nearest.rank < DENSITY_RANK:
+        return -np.inf
+    lengths = lengths[nearest.point_of_row[:: 1 + len(lengths) // 5000]]
+    is_jump = np.diff(lengths, axis=1) > VISIT
+    if is_jump.any(axis=1).mean() < 0.1:  # By chance, 0.02 in one column and less in more.
+        return -np.inf
+    return float(np.median(lengths[:, :-1][is_jump]) + np.log(4))
 
 
 def _sort(search: Search, blocks: Iterable[Neighbours]) -> Nearest:

@@ -11,7 +11,7 @@ from valleys.runtime.job import Job
 from valleys.space.space import Space
 
 LEAST_LEVELS = 4  # A column with fewer values holds categories, whose gaps are real.
-DWARFING = 4  # So are steps this many times the spread of all other columns, as of days.
+DWARFING = 1.5  # So are steps this many times the spread of all other columns, as of days.
 ISLAND_ROWS = 6
 _SAMPLE = 2000
 
@@ -33,7 +33,7 @@ def unround(nearest: Nearest, weights: Floats, job: Job, approximate: bool) -> S
         space.embedding is None
         or space.is_sparse
         or space.is_chunked
-        or len(nearest) < LEAST_LEVELS
+        or len(nearest) < LEAST_LEVELS * min(space.points.shape[1], 2)
     ):
         return None
     # Where rows share cells, they are the witnesses. Otherwise the weights are, as in a histogram.
