@@ -61,7 +61,7 @@ def test_a_swiss_roll_stays_whole():
 
 
 def test_two_small_circles_are_parted():
-    points, truth = make_circles(200, noise=0.01, random_state=0)
+    points, truth = make_circles(200, noise=0.03, factor=0.5, random_state=0)
 
     assert adjusted_rand_score(truth, valleys.cluster(points).labels) == 1
 

@@ -158,7 +158,7 @@ def _links(
 
 
 def _find_piles(nearest: Nearest, weights: Reals) -> Flags:
-    """Mark the few points that outweigh the rest tenfold, or all if they are fewer than their copies."""
+    """Mark the few points that outweigh the rest tenfold, or all if they have many copies each."""
     if len(weights) <= NEIGHBOURS or len(weights) ** 2 <= len(nearest.point_of_row):
         copies = np.bincount(nearest.point_of_row, minlength=len(weights))
         if len(weights) <= max(NEIGHBOURS, np.median(copies)):

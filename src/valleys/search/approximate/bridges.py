@@ -4,7 +4,7 @@ Where two clusters come closest, neither end need be among the other's neighbour
 among a sample shows roughly where that is, and stepping from neighbour to neighbour closes in.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -49,7 +49,8 @@ class Bridges:
             return [known]
         seeds, lengths = self._cross_sample(is_apart)
         # On Dask each step would fetch rows from all chunks, so the sample's edges must do.
-        if isinstance(exact := self.exact, TileSearch):
+        if not self.exact.space.is_chunked:
+            exact = cast(TileSearch, self.exact)
             seeds = join_edges(
                 [_cheapest(known[is_apart[component[known["source"]]]], forest), seeds]
             )
