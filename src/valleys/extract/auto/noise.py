@@ -37,9 +37,12 @@ class Slopes:
         self.sizes = np.bincount(label_of_basin, np.diff(basins.starts))
         self.saddles = _lowest_saddles(splits, label_of_basin)
         self.sunk = np.bincount(self.labels, graph.heights <= self.saddles[self.labels])
-        # The lower quartile lies in the body even where most of a cluster's basins are background.
-        self.levels, ranks = np.zeros(len(self.sizes), np.float32), self.sunk.astype(np.intp) // 4
-        _fill_ranked(basins.rising, self.labels, graph.heights, ranks, self.levels)
+        # The lower quartile lies in the body, unless that is a small peak in a wide background.
+        quartiles, peaks = np.zeros((2, len(self.sizes)), np.float32)
+        for levels, share in (quartiles, 4), (peaks, 20):
+            ranks = self.sunk.astype(np.intp) // share
+            _fill_ranked(basins.rising, self.labels, graph.heights, ranks, levels)
+        self.levels = np.minimum(quartiles, peaks + self.unit)
         self.usual = np.float32(np.average(self.levels, weights=self.sizes))
 
         sample = basins.rising[:: -1 - len(basins.rising) // _SAMPLE][::-1]
