@@ -25,10 +25,10 @@ MEGABYTE = 10**6
 
 
 class Remote(NamedTuple):
-    seconds: float
+    seconds: list[float]  # Of each run.
     digest: str
     client_bytes: int  # What the run added to the client's memory, at its peak.
-    traffic: int  # Bytes from worker to worker.
+    traffic: int  # Bytes from worker to worker, in one run.
 
 
 def run(bench: Bench) -> None:
@@ -73,23 +73,27 @@ def lazily(path: str, rows: int) -> Any:
     return dask.array.concatenate(blocks)
 
 
-def be_client(address: str, path: str, rows: int) -> None:
+def be_client(address: str, path: str, rows: int, runs: int) -> None:
     """Run in a process of its own, whose memory is then the client's alone."""
     from distributed import Client
+
+    def order_once() -> tuple[float, str]:
+        seconds, ordering = once(lambda: valleys.optics(lazily(path, rows), MIN_SAMPLES))
+        return seconds, digest(ordering)
 
     with Client(address):
         valleys.optics(lazily(path, min(rows, 3000)), MIN_SAMPLES)
         before = psutil.Process().memory_info().rss
-        seconds, ordering = once(lambda: valleys.optics(lazily(path, rows), MIN_SAMPLES))
-    print(json.dumps([seconds, digest(ordering), before]))
+        seconds, digests = zip(*(order_once() for _ in range(runs)), strict=True)
+    print(json.dumps([seconds, "".join({*digests}), before]))
 
 
-def on_cluster(path: Path, rows: int, workers: int, memory_limit: Any = "auto") -> Remote:
+def on_cluster(path: Path, rows: int, runs: int, memory_limit: Any = "auto") -> Remote:
     from distributed import Client, LocalCluster
 
     with (
         LocalCluster(
-            n_workers=workers,
+            n_workers=2,
             threads_per_worker=1,
             memory_limit=memory_limit,
             host="127.0.0.1",
@@ -98,11 +102,11 @@ def on_cluster(path: Path, rows: int, workers: int, memory_limit: Any = "auto") 
         ) as cluster,
         Client(cluster) as client,
     ):
-        call = f"be_client({cluster.scheduler_address!r}, {str(path)!r}, {rows})"
+        call = f"be_client({cluster.scheduler_address!r}, {str(path)!r}, {rows}, {runs})"
         usage = in_process("-c", f"from suites.scale import be_client; {call}")
         sent = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
     seconds, found, before = json.loads(usage.output)
-    return Remote(seconds, found, usage.peak_bytes - before, sum(sent.values()))
+    return Remote(seconds, found, usage.peak_bytes - before, sum(sent.values()) // runs)
 
 
 def locally(points: np.ndarray) -> Timed:
@@ -121,14 +125,15 @@ def two_workers(bench: Bench) -> None:
             continue
         local = locally(points := make())
         with on_disk(points) as path:
-            remote = on_cluster(path, len(points), 2)
+            remote = on_cluster(path, len(points), 3)
         if remote.digest != local.result:
             bench.faults.append(f"{case} differs on Dask")
         bench.row(
             {
                 "Case": case,
-                "Dask": show_seconds(remote.seconds),
-                "Times as long": f"{remote.seconds / local.seconds:.2f}",
+                "Dask": show_seconds(min(remote.seconds)),
+                "Times as long": f"{min(remote.seconds) / local.seconds:.2f}",
+                "A new cluster's first run": show_seconds(remote.seconds[0]),
                 "Traffic": f"{remote.traffic / points.nbytes:.1f} x the data",
                 "Client memory": f"{remote.client_bytes / len(points):,.0f} bytes a row",
             }
@@ -138,12 +143,12 @@ def two_workers(bench: Bench) -> None:
 def outgrow_memory() -> str:
     points, limit = shapes.embeddings(26_000, 4096).astype(float), 800 * MEGABYTE
     with on_disk(points) as path:
-        remote = on_cluster(path, len(points), 2, limit)
+        remote = on_cluster(path, len(points), 1, limit)
     if remote.digest != locally(points).result:
         raise AssertionError("The cluster's result differs from one machine's.")
     return (
         f"{points.nbytes / MEGABYTE:,.0f} MB on two workers of {limit // MEGABYTE} MB: "
-        f"{show_seconds(remote.seconds)}, client {remote.client_bytes / MEGABYTE:,.0f} MB"
+        f"{show_seconds(remote.seconds[0])}, client {remote.client_bytes / MEGABYTE:,.0f} MB"
     )
 
 

@@ -51,7 +51,9 @@ class Slopes:
         sample = sample[sparseness <= max(OUTLIER + 1, sparseness.min())]
         self.background = _background(graph.heights[sample], self.unit)
         self.of_all = self._of_all(sample, sparseness, flatness)
-        self.sparse = np.flatnonzero(graph.radii > (self.levels + BODY * self.unit)[self.labels])
+        least = min(self.background - DENSER * self.unit, self.usual + OUTLIER * self.unit)
+        limits = np.maximum(self.levels + BODY * self.unit, np.float32(least))
+        self.sparse = np.flatnonzero(graph.radii > limits[self.labels])
 
     def may_be_background(self, points: Integers) -> Flags:
         return self.graph.radii[points] > self.background - DENSER * self.unit
