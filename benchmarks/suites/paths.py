@@ -98,9 +98,9 @@ def walks() -> Iterator[Case]:
     )
     yield (
         "All pairs by formula",
-        "3,000 x 32, `min_samples=1000`",
-        partial(groups, 3000, 32),
-        partial(optics, min_samples=1000),
+        "8,000 x 32, `min_samples=3000`",
+        partial(groups, 8000, 32),
+        partial(optics, min_samples=3000),
         off("search.tiles.search.TileSearch.by_rows", lambda search: search),
     )
     yield (
