@@ -10,10 +10,8 @@ from typing import Any
 
 WAVEFORMS = "LASF_Spec", 65535
 _RECORD = struct.Struct("<2x16sHQ32x")  # Its maker, its number and the length of what follows.
-_START, _EXTENDED = (
-    227,
-    235,
-)  # Where the header points to them, and to all extended records.
+# Where the header points to the waveforms, and to all extended records.
+_START, _EXTENDED = 227, 235
 
 
 def find_waveforms(path: Path, header: Any) -> bytes | None:

@@ -7,6 +7,7 @@ import json
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -31,14 +32,10 @@ class Classifier(NamedTuple):
         """Judge so many cases. A statistic that could not be measured counts as 0."""
         values = [statistics.get(name, 0) for name in self.names]
         varies = np.array([isinstance(value, np.ndarray) for value in values])
-        own, shared = np.empty((varies.sum(), count), np.float32), []
-        rows = iter(own)
-        for value, is_own in zip(values, varies, strict=True):
-            np.copyto(next(rows), value, "unsafe") if is_own else shared.append(value)
+        own = np.array([*compress(values, varies)], np.float32).reshape(varies.sum(), count)
         np.arcsinh(own, out=own).clip(self.low[varies, None], self.high[varies, None], out=own)
-        common = np.arcsinh(np.array(shared, np.float32)).clip(
-            self.low[~varies], self.high[~varies]
-        )
+        common = np.arcsinh(np.array([*compress(values, ~varies)], np.float32))
+        common = common.clip(self.low[~varies], self.high[~varies])
         biases = self.biases + self.weights[:, ~varies] @ common
         odds, sums = np.full(count, self.intercept, np.float32), np.empty(_LANES, np.float32)
         _add_units(

@@ -57,7 +57,7 @@ def gather_evidence(graph: Graph, basins: Basins, job: Job, has_axes: bool = Tru
 
 def _sum_basins(graph: Graph, basins: Basins) -> Floats:
     heights = graph.heights
-    terms = graph.flatness, heights, heights**2, np.abs(graph.radii - heights), graph.paces
+    terms = graph.flatness, heights, heights**2, np.abs(graph.radii - heights), graph.paces()
     sums = [np.bincount(basins.of_point, term * graph.counts) for term in terms]
     return np.column_stack([*sums, np.ones(len(basins.starts) - 1)])
 
@@ -99,7 +99,7 @@ def _of_saddles(graph: Graph, splits: Splits, flatness: Floats) -> Measured:
         "gap, other side": _most(scores),
         "depth as a length": 3 * _least(lengths),
         "step as a length": _least(steps),
-        "stride as a length": _least(saddles - graph.lengths[:, :2][:, -1][splits.points]),
+        "stride as a length": _least(saddles - graph.second_lengths[splits.points]),
         "share sunk": sunk[:, 0] / sizes,
         "edges": splits.edges,
         "level": (saddles[:, 0] - graph.heights.mean(dtype=float)) / flatness,

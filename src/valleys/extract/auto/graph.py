@@ -53,9 +53,13 @@ class Graph:
     links: Links
 
     @property
-    def paces(self) -> Reals:
+    def second_lengths(self) -> Reals:
+        """To each point's second neighbour, or to its first if it has only one."""
+        return self.lengths[:, :2][:, -1]
+
+    def paces(self, points: Integers | slice = slice(None)) -> Reals:
         """The second length less the first: ``flatness`` at random, and 0 at a steady pace."""
-        return (self.lengths[:, :2][:, -1] - self.lengths[:, 0]).clip(max=3)
+        return (self.second_lengths[points] - self.lengths[points, 0]).clip(max=3)
 
     @property
     def columns(self) -> int:

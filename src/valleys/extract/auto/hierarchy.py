@@ -6,7 +6,7 @@ import numpy as np
 
 from valleys.extract.auto.basins import find_basins
 from valleys.extract.auto.evidence import Evidence, gather_evidence
-from valleys.extract.auto.graph import BREAK, make_graph
+from valleys.extract.auto.graph import make_graph
 from valleys.extract.auto.min_samples import exceeds_default
 from valleys.extract.auto.nearest import Nearest
 from valleys.extract.auto.noise import Slopes, find_noise
@@ -113,7 +113,7 @@ def rank_splits(evidence: Evidence, basin_of_row: Integers, sizes: Floats, job: 
         prominence=verdict.prominence[order],
         is_real=verdict.is_real[order],
         is_gap=verdict.is_gap[order],
-        is_break=evidence.splits.heights[order] > BREAK / 2,
+        is_break=verdict.is_break[order],
     )
 
 

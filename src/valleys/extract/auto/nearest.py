@@ -103,16 +103,15 @@ def _originals(nearest: Nearest, is_raw: bool) -> Integers | None:
     """Return for each point the first of those at or very near its place, or None if all differ."""
     radii = nearest.radii
     limit = np.median(radii[:: 1 + len(radii) // 100_000]) - NEAR_COPY
-    zero = max(np.log(_LEAST) + 1, _jitter(nearest) if is_raw else -np.inf)
-    clumped = np.flatnonzero((radii < limit) | (nearest.lengths[:, 0] < zero))
+    same_place = max(np.log(_LEAST) + 1, _jitter(nearest) if is_raw else -np.inf)
+    clumped = np.flatnonzero((radii < limit) | (nearest.lengths[:, 0] < same_place))
     if not len(clumped) or len(nearest) == 1:
         return None
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    is_near = (
-        nearest.lengths[clumped] < np.where(radii[clumped] < limit, max(limit, zero), zero)[:, None]
-    )
+    reach = np.where(radii[clumped] < limit, max(limit, same_place), same_place)
+    is_near = nearest.lengths[clumped] < reach[:, None]
     pairs = clumped.repeat(is_near.sum(axis=1)), nearest.neighbours[clumped][is_near]
     graph = coo_array((np.ones(len(pairs[0]), bool), pairs), shape=(len(nearest),) * 2)
     count, clump = connected_components(graph, directed=False)
@@ -126,10 +125,9 @@ def _jitter(nearest: Nearest) -> float:
 
     They then lie in clumps too small for a cluster, and far tighter than their surroundings.
     """
-    lengths = nearest.lengths[:, :DENSITY_RANK]
     if nearest.rank < DENSITY_RANK:
         return -np.inf
-    lengths = lengths[nearest.point_of_row[:: 1 + len(lengths) // 5000]]
+    lengths = nearest.lengths[nearest.point_of_row[:: 1 + len(nearest) // 5000], :DENSITY_RANK]
     is_jump = np.diff(lengths, axis=1) > VISIT
     if is_jump.any(axis=1).mean() < 0.1:  # By chance, 0.02 in one column and less in more.
         return -np.inf
@@ -144,10 +142,8 @@ def _sort(search: Search, blocks: Iterable[Neighbours]) -> Nearest:
 
     def sort_some(lists: Neighbours, start: int, stop: int) -> None:
         own = slice(lists.owners[start], lists.owners[stop - 1] + 1)
-        distances, keys = (
-            search.list_distances(lists, start, stop),
-            rows_of_lanes(NEIGHBOURS + 1 + _BATCH),
-        )
+        distances = search.list_distances(lists, start, stop)
+        keys = rows_of_lanes(NEIGHBOURS + 1 + _BATCH)
         found = neighbours[own], lengths[own]
         _sort_lists(lists, distances, sites.rows, site_of_row, scale, start, keys, *found)
         np.log(lengths[own], out=lengths[own])

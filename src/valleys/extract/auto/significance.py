@@ -19,6 +19,7 @@ _BLOCK = 1 << 13
 class Verdict(NamedTuple):
     is_real: Flags
     is_gap: Flags
+    is_break: Flags
     prominence: Floats  # Every real split's is above all others.
 
 
@@ -31,7 +32,7 @@ def judge(evidence: Evidence, job: Job) -> Verdict:
     stature = np.log(splits.sums[:, 0, SIZE]) + statistics["depth as a length"] / 2
     prominence = odds.clip(-50, CERTAIN) + stature + 200 * is_real + BREAK * is_break
     is_gap = (beyond_chance > 0) | is_break
-    return Verdict(is_real, is_gap, _carried_up(splits.nodes, prominence))
+    return Verdict(is_real, is_gap, is_break, _carried_up(splits.nodes, prominence))
 
 
 def log_odds(evidence: Evidence, job: Job) -> Floats:

@@ -151,9 +151,8 @@ class TreeSearch(Search):
                 lambda start, stop: search_from(queries[start:stop]),
                 len(queries),
                 self._block,
-                least=min(
-                    self._block // 8, 48 * WIDTH
-                ),  # In late rounds most searches are over at once.
+                # In late rounds most searches are over at once.
+                least=min(self._block // 8, 48 * WIDTH),
             )
             return [part for parts in blocks for part in parts]
 

@@ -107,11 +107,8 @@ def _search(
             found.is_listed[site] = found.sources[site] >= 0 and tied[number, 0] <= _MOST_TIED
             for place in range(tied[number, 0] * found.is_listed[site]):
                 edge, count = out[count], count + 1
-                edge.source, edge.target, edge.cost = (
-                    tied[number, 1 + place],
-                    site,
-                    found.costs[site],
-                )
+                edge.source, edge.target = tied[number, 1 + place], site
+                edge.cost = found.costs[site]
     return count
 
 
