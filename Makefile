@@ -24,12 +24,12 @@ lint: $(VENV)/has-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-KERNEL_TESTS := space ordering extract outliers subspace search/tiles search/test_neighbours.py
+KERNEL_TESTS := space ordering extraction auto scores subspace search/tiles search/test_neighbours.py
 
 # In one process, since most of the time goes to compiling, which a second would repeat.
 check-bounds: $(VENV)/has-test
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest $(addprefix tests/,$(KERNEL_TESTS)) \
-		--ignore tests/extract/auto/test_obvious.py
+		--ignore tests/auto/density/test_obvious.py
 
 # On plain x86-64, AVX2, Arm and Arm with SVE, or on fewer, as in PROCESSORS="arm sve".
 check-instructions: $(VENV)/has-test

@@ -101,7 +101,7 @@ def main() -> None:
     fitted_to, held_out = samples[::2], samples[1::2]
     fitted = fit(*(np.concatenate(field) for field in list(zip(*fitted_to, strict=True))[::-1]))
     params = {"p": 3} if arguments.metric == "minkowski" else None
-    rule = type(check_space(np.eye(2), arguments.metric, params).embedded.rule)
+    rule = type(check_space(np.eye(2), arguments.metric, params).known_transform.rule)
     present = [costs.VISIT[rule] if name == "VISIT" else getattr(costs, name) for name in NAMES]
     rows = [*zip(NAMES, present, fitted, strict=True)]
     rows += zip(("PAIR", "PAIR_CELL"), (costs.PAIR, costs.PAIR_CELL), fit_pairs(), strict=True)

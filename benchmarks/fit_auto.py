@@ -17,12 +17,13 @@ import targets
 import training
 import valleys
 from logistic import Cases
-from valleys.extract.auto import classifier, default_min_samples
-from valleys.extract.auto.basins import Basins, find_basins
-from valleys.extract.auto.evidence import PLAIN, Evidence, gather_evidence
-from valleys.extract.auto.graph import Graph, make_graph
-from valleys.extract.auto.hierarchy import rank_splits
-from valleys.extract.auto.noise import Slopes
+from valleys.auto import default_min_samples
+from valleys.auto.density import classifier
+from valleys.auto.density.basins import Basins, find_basins
+from valleys.auto.density.evidence import PLAIN, Evidence, gather_evidence
+from valleys.auto.density.graph import Graph, make_graph
+from valleys.auto.density.hierarchy import rank_splits
+from valleys.auto.density.noise import Slopes
 from valleys.runtime.job import Job
 
 FOLDER = Path(classifier.__file__).parent / "fitted"

@@ -1,4 +1,4 @@
-"""Fitting and saving the classifier of extract/auto/classifier.py."""
+"""Fitting and saving the classifier of auto/density/classifier.py."""
 
 import json
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from valleys.extract.auto.classifier import Classifier
+from valleys.auto.density.classifier import Classifier
 
 BATCH, RATE = 1024, 6e-3
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from valleys.extract.auto.splits import Splits
+from valleys.auto.density.splits import Splits
 
 
 def between_classes(splits: Splits, table: coo_array) -> np.ndarray:

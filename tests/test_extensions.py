@@ -12,9 +12,9 @@ from valleys.search import choice
 from valleys.search.interface import Search
 from valleys.search.settle import settle
 from valleys.space import metric
-from valleys.space.embedding import Embedding
 from valleys.space.rules import FLAT, Magnitudes
 from valleys.space.sites import find_sites
+from valleys.space.transform import Transform
 
 
 class Stairs(Magnitudes):
@@ -25,29 +25,29 @@ class Stairs(Magnitudes):
 
 
 class Stairway(metric.Definition):
-    def has_embedding(self, params):
+    def has_transform(self, params):
         return True
 
-    def embed(self, params, low, high):
-        return Embedding(Stairs(FLAT))
+    def make_transform(self, params, low, high):
+        return Transform(Stairs(FLAT))
 
 
 class Cubes(metric.Definition):
     """Manhattan on the cubes of the columns: a known rule, in coordinates of its own."""
 
-    class Cubed(Embedding):
+    class Cubed(Transform):
         def coordinates(self, points):
             return points * points * points
 
-    def has_embedding(self, params):
+    def has_transform(self, params):
         return True
 
-    def embed(self, params, low, high):
+    def make_transform(self, params, low, high):
         return self.Cubed(Magnitudes(FLAT))
 
 
 class Ranks(metric.Definition):
-    """How many columns are higher in the other row. It is not symmetric, and has no embedding."""
+    """How many columns are higher in the other row. It is not symmetric, and has no transform."""
 
     def measure(self, points, metric):
         return lambda rows: (points > rows[:, None]).sum(axis=2).astype(float)

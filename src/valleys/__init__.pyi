@@ -1,5 +1,6 @@
 # The public names. Type checkers read this file, and so does the lazy loader.
 from . import extract, outliers, plot
+from .auto.laying_out import layout
 from .clustering import cluster
 from .estimators.dbscan import DBSCAN, dbscan
 from .estimators.hdbscan import HDBSCAN
@@ -19,7 +20,6 @@ from .extract import Clusters
 from .files.export import write
 from .files.read import read
 from .files.saved import load, save
-from .laying_out import layout
 from .ordering.deliclu import deliclu
 from .ordering.fast_optics import fast_optics
 from .ordering.optics import optics

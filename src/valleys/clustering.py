@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from valleys.extract.auto import auto, check_dial, default_min_samples, order_for_auto
-from valleys.extract.clusters import Clusters
-from valleys.extract.padded import pad
-from valleys.laying_out import order_layout
+from valleys.auto import auto, check_dial, default_min_samples, order_for_auto
+from valleys.auto.laying_out import order_layout
+from valleys.extraction.clusters import Clusters
+from valleys.extraction.padded import pad
 from valleys.ordering.optics import order_space
 from valleys.ordering.value import Ordering
 from valleys.runtime.job import Job

@@ -11,7 +11,7 @@ from scipy import ndimage
 import samples
 import valleys
 from valleys.explain.outlines.grid import _grow
-from valleys.extract.clusters import from_labels
+from valleys.extraction.clusters import from_labels
 from valleys.space.metrics.sphere import EARTH_RADIUS
 
 GLOBE = pyproj.Geod(a=EARTH_RADIUS, f=0)

@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import haversine_distances
 import naive
 import samples
 import valleys
-from valleys.extract.centres import centroids
+from valleys.extraction.centres import centroids
 from valleys.ordering.optics import order_space
 from valleys.ordering.plan import Plan
 from valleys.runtime.job import Job

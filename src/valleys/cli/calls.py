@@ -5,10 +5,10 @@ from dataclasses import replace
 from inspect import signature
 from typing import Any
 
+from valleys.auto.layout.choice import may_help
 from valleys.cli import streams
 from valleys.cli.options import Degrees, Metres
 from valleys.cli.tables import flag, given
-from valleys.layouts.choice import may_help
 from valleys.ordering.plan import exact_seconds
 from valleys.runtime.job import Job
 from valleys.space.metrics.spacetime import speed_for
@@ -98,8 +98,8 @@ def _announce_a_long_wait(points: Points, arguments: Mapping[str, Any]) -> None:
         return
     wait = f"{minutes:.0f} minutes" if minutes < 120 else f"{minutes / 60:,.0f} hours"
     lines = [f"The exact search will take about {wait}."]
-    if not (space.is_precomputed or space.is_chunked) and (embedding := space.embedding):
-        if embedding.is_euclidean:
+    if not (space.is_precomputed or space.is_chunked) and (transform := space.transform):
+        if transform.is_euclidean:
             lines.append("--approximate gives nearly the same result far sooner.")
         lines.append("--scheduler ADDRESS gives the same result on a Dask cluster.")
     streams.echo("\n".join(lines), err=True)

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import valleys
+from valleys.auto import default_min_samples
 from valleys.cli import calls, tables
 from valleys.clustering import order_rows, with_selection
 from valleys.extract import METHODS, Clusters
-from valleys.extract.auto import default_min_samples
-from valleys.extract.borders import label_as_dbscan
+from valleys.extraction.borders import label_as_dbscan
 from valleys.files.run import Run, Source
 from valleys.ordering.value import Ordering
 from valleys.space.space import check_space

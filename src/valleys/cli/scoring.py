@@ -5,9 +5,9 @@ from inspect import signature
 from typing import Any
 
 from valleys import outliers
+from valleys.auto import default_min_samples
 from valleys.cli import calls
 from valleys.extract import Clusters
-from valleys.extract.auto import default_min_samples
 from valleys.files.run import Source
 from valleys.ordering.optics import optics
 from valleys.runtime.arrays import Floats

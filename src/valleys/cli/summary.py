@@ -11,10 +11,10 @@ import click
 import numpy as np
 
 from valleys import extract
+from valleys.auto import layer_counts
 from valleys.cli import streams
 from valleys.cli.frame import printable
 from valleys.cli.listing import SHOWN, Listing, identify, records
-from valleys.extract.auto import layer_counts
 from valleys.files.write import new_names
 from valleys.plot.ranking import highest_rows
 from valleys.runtime.arrays import Floats, Integers

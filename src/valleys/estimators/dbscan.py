@@ -9,9 +9,9 @@ from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from valleys.estimators.base import MetricEstimator
-from valleys.extract.checks import check_number
-from valleys.extract.clusters import Clusters, from_labels
-from valleys.extract.predict import Predictor
+from valleys.extraction.checks import check_number
+from valleys.extraction.clusters import Clusters, from_labels
+from valleys.extraction.predict import Predictor
 from valleys.flat.dbscan import dbscan_labels, search_for_dbscan
 from valleys.ordering.optics import order_space
 from valleys.runtime.arrays import Integers

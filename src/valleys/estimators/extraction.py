@@ -7,12 +7,12 @@ import numpy as np
 
 from valleys.estimators.base import OrderingClusterer
 from valleys.extract import METHODS
-from valleys.extract.checks import check_number
-from valleys.extract.clusters import Clusters, from_labels
-from valleys.extract.sizes import total_size
-from valleys.extract.spans import from_spans
-from valleys.extract.threshold import cut
-from valleys.extract.xi import classic_xi
+from valleys.extraction.checks import check_number
+from valleys.extraction.clusters import Clusters, from_labels
+from valleys.extraction.sizes import total_size
+from valleys.extraction.spans import from_spans
+from valleys.extraction.threshold import cut
+from valleys.extraction.xi import classic_xi
 from valleys.ordering.value import Ordering
 from valleys.space.checks import check_choice, check_mapping, check_radius, check_share
 

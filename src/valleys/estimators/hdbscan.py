@@ -11,15 +11,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from valleys.estimators import bertopic
 from valleys.estimators.base import MetricEstimator
-from valleys.extract.centres import centroids, medoids
-from valleys.extract.checks import check_number
-from valleys.extract.condensed import condense
-from valleys.extract.mutual import cut_mutual
-from valleys.extract.stable import SELECTIONS, select
+from valleys.extraction.centres import centroids, medoids
+from valleys.extraction.checks import check_number
+from valleys.extraction.condensed import condense
+from valleys.extraction.mutual import cut_mutual
+from valleys.extraction.stable import SELECTIONS, select
 from valleys.ordering.mutual import check_symmetric, order_mutually
-from valleys.outliers.glosh import score_exits
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
+from valleys.scores.glosh import score_exits
 from valleys.space.checks import (
     check_choice,
     check_count,

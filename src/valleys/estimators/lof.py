@@ -12,10 +12,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from valleys.estimators.base import MetricEstimator
-from valleys.extract.checks import check_number
-from valleys.outliers.factors import fit_lof, score_new
+from valleys.extraction.checks import check_number
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
+from valleys.scores.factors import fit_lof, score_new
 from valleys.search.choice import choose_search
 from valleys.search.kept import KeptSearch
 from valleys.search.nearest_rows import nearest_rows

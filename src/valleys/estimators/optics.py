@@ -9,14 +9,14 @@ from sklearn.utils.validation import check_is_fitted, check_memory
 
 from valleys.estimators.base import MetricEstimator
 from valleys.estimators.extraction import ExtractingClusterer
-from valleys.extract.checks import check_number
-from valleys.extract.threshold import cut
-from valleys.extract.xi import classic_xi
+from valleys.extraction.checks import check_number
+from valleys.extraction.threshold import cut
+from valleys.extraction.xi import classic_xi
 from valleys.ordering.optics import order_space
 from valleys.ordering.value import Ordering
-from valleys.outliers.factors import fit_optics_of
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
+from valleys.scores.factors import fit_optics_of
 from valleys.search.choice import choose_search
 from valleys.search.interface import Neighbours, Search
 from valleys.space.checks import check_radius, check_share

@@ -14,8 +14,8 @@ from valleys.explain.traits.categories import find_categories, find_gaps
 from valleys.explain.traits.numbers import find_numbers
 from valleys.explain.traits.places import are_places, find_places
 from valleys.explain.traits.times import find_times
-from valleys.extract import table as printed
-from valleys.extract.clusters import Clusters
+from valleys.extraction import table as printed
+from valleys.extraction.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
 from valleys.space.checks import check_weights, is_chunked, is_sparse

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from valleys.extract.clusters import Clusters
-from valleys.extract.tree import Tree
+from valleys.extraction.clusters import Clusters
+from valleys.extraction.tree import Tree
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers, Records
 from valleys.runtime.job import Job

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.extract.clusters import Clusters
+from valleys.extraction.clusters import Clusters
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from valleys.auto import auto, order_for_auto
+from valleys.auto.laying_out import order_layout
+from valleys.auto.min_samples import default_min_samples, exceeds_default
 from valleys.extract import METHODS
-from valleys.extract.auto import auto, order_for_auto
-from valleys.extract.auto.min_samples import default_min_samples, exceeds_default
-from valleys.extract.clusters import Clusters
-from valleys.extract.threshold import threshold
-from valleys.extract.tree import nearest_marked
-from valleys.laying_out import order_layout
+from valleys.extraction.clusters import Clusters
+from valleys.extraction.threshold import threshold
+from valleys.extraction.tree import nearest_marked
 from valleys.ordering.fast_optics import fast_optics
 from valleys.ordering.optics import order_space
 from valleys.ordering.value import Ordering

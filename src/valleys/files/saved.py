@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from valleys.extract import Clusters
-from valleys.extract.padded import pad
+from valleys.extraction.padded import pad
 from valleys.files.output import whole_file
 from valleys.ordering.value import Ordering
 
@@ -23,7 +23,7 @@ FORMAT_VERSION = 2
 # The only classes that a file can ask for, and their modules.
 _CLASSES = {
     "Clusters": "valleys.extract",
-    "Layout": "valleys.layouts.value",
+    "Layout": "valleys.auto.layout.value",
     "Metric": "valleys.space.metric",
     "Ordering": "valleys.ordering.value",
     "Scaling": "valleys.tables.scaling",

@@ -53,7 +53,7 @@ def deliclu(
     """
     space = check_space(X, metric, metric_params, sample_weight)
     count = space.check_min_samples(min_samples)
-    space.require_embedding("deliclu")
+    space.require_transform("deliclu")
     with Job(n_jobs, progress) as job:
         search = TreeSearch(space, job)
         core, borders = _cores_and_borders(search, count)

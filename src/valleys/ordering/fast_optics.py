@@ -19,10 +19,10 @@ from valleys.search.forest import EDGE
 from valleys.search.interface import Neighbours, SiteSet
 from valleys.space.algebra import multiply
 from valleys.space.checks import check_count
-from valleys.space.embedding import Embedding
 from valleys.space.pairs import make_vectors
 from valleys.space.sites import find_sites
 from valleys.space.space import UNIT, Space, check_space
+from valleys.space.transform import Transform
 
 _PROJECTIONS_PER_BIT = 3  # Of the number of rows.
 _GAPS_PER_DIRECTION = 4
@@ -76,20 +76,20 @@ def fast_optics(
     array([100, 200])
     """
     space = check_space(X, metric, metric_params, sample_weight)
-    count, embedding = space.check_min_samples(min_samples), space.require_embedding("fast_optics")
-    if not embedding.is_euclidean:
+    count, transform = space.check_min_samples(min_samples), space.require_transform("fast_optics")
+    if not transform.is_euclidean:
         raise ValueError(f"fast_optics needs a Euclidean distance, not {space.metric.name}.")
     if n_projections is None:
         n_projections = int(_PROJECTIONS_PER_BIT * math.log2(len(space) + 1))
     rounds, rng = check_count("n_projections", n_projections), _generator(random_state)
     require_memory(len(space) * rounds * _BYTES_PER_PROJECTION, f"{rounds:,} projections")
     with Job(n_jobs, progress) as job:
-        site_set = _arrange_sites(space, embedding, job, rng)
+        site_set = _arrange_sites(space, transform, job, rng)
         # A site stands for its copies, but even a heavy one must find company in its sets.
         sizes = np.minimum(site_set.sites.units / UNIT, max(2, count) / 2)
-        projections = _project(site_set, embedding, _directions(site_set, embedding, rounds, rng))
+        projections = _project(site_set, transform, _directions(site_set, transform, rounds, rng))
         links, times = _find_links(site_set, projections, sizes, count, rng)
-        _measure(site_set, embedding, links)
+        _measure(site_set, transform, links)
         core = _core_distances(site_set, links, times, sizes, count)
         loops = np.zeros(len(core), EDGE)  # A site's first row leads to its copies.
         loops["source"] = loops["target"] = site_set.all_sites
@@ -115,7 +115,7 @@ def _generator(random_state: Any) -> np.random.Generator:
 
 
 def _arrange_sites(
-    space: Space, embedding: Embedding, job: Job, rng: np.random.Generator
+    space: Space, transform: Transform, job: Job, rng: np.random.Generator
 ) -> SiteSet:
     """Number the sites by a first partition, so that those that are near in space are so in memory.
 
@@ -123,15 +123,15 @@ def _arrange_sites(
     """
     site_set = SiteSet(space, job)
     site_set.sites = find_sites(space.points, space.units, job)
-    columns = embedding.flattened(space.points[:1]).shape[1]
-    projections = _project(site_set, embedding, rng.standard_normal((columns, _FIRST_PROJECTIONS)))
+    columns = transform.flattened(space.points[:1]).shape[1]
+    projections = _project(site_set, transform, rng.standard_normal((columns, _FIRST_PROJECTIONS)))
     _, members = link_once(projections, np.ones(site_set.sites.size), _FIRST_SIZE, rng)
     site_set.sites = site_set.sites.take(members)
     return site_set
 
 
 def _directions(
-    site_set: SiteSet, embedding: Embedding, rounds: int, rng: np.random.Generator
+    site_set: SiteSet, transform: Transform, rounds: int, rng: np.random.Generator
 ) -> Floats:
     """Random blends of the gaps between successive sites, which are the ways that near rows differ.
 
@@ -140,20 +140,20 @@ def _directions(
     points, rows, blends = site_set.space.points, site_set.sites.rows, []
     for _ in range(_GAPS_PER_DIRECTION):
         sites = rng.integers(len(rows), size=rounds)
-        one, other = (embedding.flattened(points[rows[at]]) for at in (sites, sites - 1))
+        one, other = (transform.flattened(points[rows[at]]) for at in (sites, sites - 1))
         gaps = (one - other).T
         widest = np.abs(gaps).max(axis=0)
         blends.append(gaps / np.where(widest > 0, widest, 1) * rng.standard_normal(rounds))
     return np.ascontiguousarray(sum(blends))
 
 
-def _project(site_set: SiteSet, embedding: Embedding, directions: Floats) -> Floats:
+def _project(site_set: SiteSet, transform: Transform, directions: Floats) -> Floats:
     points, rows = site_set.space.points, site_set.sites.rows
-    origin = embedding.flattened(points[:1])  # An offset would cost digits.
+    origin = transform.flattened(points[:1])  # An offset would cost digits.
     projections = np.empty((directions.shape[1], len(rows)))
 
     def work(start: int, stop: int) -> None:
-        coordinates = embedding.flattened(points[rows[start:stop]]) - origin
+        coordinates = transform.flattened(points[rows[start:stop]]) - origin
         projections[:, start:stop] = multiply(coordinates, directions).T
 
     site_set.job.map(work, len(rows), 1 + _BLOCK_CELLS // 8 // max(directions.shape), "Projecting")
@@ -177,9 +177,9 @@ def _find_links(
     return count_links(links)
 
 
-def _measure(site_set: SiteSet, embedding: Embedding, links: Records) -> None:
+def _measure(site_set: SiteSet, transform: Transform, links: Records) -> None:
     """Give the links their lengths as costs."""
-    vectors, rows = make_vectors(site_set.space.points, embedding), site_set.sites.rows
+    vectors, rows = make_vectors(site_set.space.points, transform), site_set.sites.rows
 
     def work(start: int, stop: int) -> None:
         some = links[start:stop]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from valleys.layouts.value import Layout
+from valleys.auto.layout.value import Layout
 from valleys.runtime.arrays import Floats, Integers
 from valleys.space.metric import Metric
 from valleys.space.space import Space, no_distances

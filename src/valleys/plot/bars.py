@@ -7,7 +7,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from valleys.extract.clusters import Clusters
+from valleys.extraction.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot import profile, style
 from valleys.plot.colours import NOISE, PALETTE

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from valleys.extract.clusters import Clusters
-from valleys.extract.tree import look_up
+from valleys.extraction.clusters import Clusters
+from valleys.extraction.tree import look_up
 from valleys.runtime.arrays import Integers
 
 NOISE = 0

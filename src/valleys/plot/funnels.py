@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from valleys.extract.checks import check_ordering
-from valleys.extract.clusters import Clusters
-from valleys.extract.condensed import Condensed, condense_plot
-from valleys.extract.mutual import mutual_plot
+from valleys.extraction.checks import check_ordering
+from valleys.extraction.clusters import Clusters
+from valleys.extraction.condensed import Condensed, condense_plot
+from valleys.extraction.mutual import mutual_plot
 from valleys.ordering.value import Ordering
 from valleys.plot import style
 from valleys.plot.colours import NOISE, PALETTE, cluster_colours

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from valleys.extract.clusters import Clusters
-from valleys.extract.tree import nearest_marked
+from valleys.extraction.clusters import Clusters
+from valleys.extraction.tree import nearest_marked
 from valleys.ordering.value import Ordering
 from valleys.plot.colours import NOISE
 from valleys.runtime.arrays import Flags, Floats, Integers

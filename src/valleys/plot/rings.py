@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 
-from valleys.extract.clusters import Clusters
+from valleys.extraction.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot import style
 from valleys.plot.colours import NOISE

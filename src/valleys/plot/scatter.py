@@ -7,7 +7,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.ticker import Formatter
 
-from valleys.extract.clusters import Clusters
+from valleys.extraction.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot import style
 from valleys.plot.colours import NOISE, PALETTE

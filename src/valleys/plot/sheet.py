@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
-from valleys.extract.clusters import Clusters
+from valleys.extraction.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot import style
 from valleys.plot.bars import draw_bars

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from valleys.extract.clusters import Clusters
+from valleys.extraction.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot.colours import NOISE, row_colours
 from valleys.runtime.arrays import Flags, Integers

@@ -4,7 +4,7 @@ from itertools import groupby
 
 import numpy as np
 
-from valleys.extract.clusters import Clusters
+from valleys.extraction.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.plot.colours import PALETTE
 from valleys.plot.profile import bar_heights, bar_labels, choose_scale, number_text, thin

@@ -74,7 +74,7 @@ def assume_worst(space: Space, job: Job) -> Survey:
 def take_survey(space: Space, job: Job) -> Survey:
     """Probe the points, unless the choice is clear without."""
     worst = assume_worst(space, job)
-    if space.embedding is None or space.is_sparse or worst.columns > TREE_COLUMNS:
+    if space.transform is None or space.is_sparse or worst.columns > TREE_COLUMNS:
         return worst
     if space.is_chunked:
         if worst.columns <= _FEW_COLUMNS:
@@ -94,14 +94,14 @@ def probed(survey: Survey, job: Job) -> Survey:
 def tree_seconds(survey: Survey) -> float:
     if survey.columns > TREE_COLUMNS:
         return 2 * tile_seconds(survey)
-    visit = VISIT.get(type(survey.space.embedded.rule), 2 * VISIT[Squares])
+    visit = VISIT.get(type(survey.space.known_transform.rule), 2 * VISIT[Squares])
     return survey.rows * (ROW + survey.visits * survey.columns * visit) / survey.threads
 
 
 def tile_seconds(survey: Survey) -> float:
     space = survey.space
     columns = space.points.nnz / len(space) if space.is_sparse else survey.columns
-    products = survey.bounds * bound_products(space.embedded.rule, columns)
+    products = survey.bounds * bound_products(space.known_transform.rule, columns)
     row = ROW + TILES_ROW + TILES_COORDINATE * columns + TILES_PRODUCT * products
     return (TILES_START + survey.rows * row) / survey.threads
 
@@ -118,7 +118,7 @@ def pair_seconds(space: Space) -> float:
         return space.points.size * 2 * PAIR
     if metric.function:
         return rows**2 * CALL
-    if "w" in metric.params and space.embedding is None:
+    if "w" in metric.params and space.transform is None:
         return rows**2 * columns * SCIPY_CELL
     return rows**2 * (PAIR + columns / metric.definition.packing * PAIR_CELL)
 

@@ -72,13 +72,13 @@ class RowSearch(Search):
 
 
 class DirectSearch(RowSearch):
-    """For the metrics that have no embedding, in quadratic time."""
+    """For the metrics that have no transform, in quadratic time."""
 
     name = "all pairs"
 
     @classmethod
     def serves(cls, space: Space) -> bool:
-        return space.embedding is None and not space.is_precomputed
+        return space.transform is None and not space.is_precomputed
 
     def __init__(self, space: Space, job: Job) -> None:
         # A user's function may not be safe in threads, and holds the GIL anyway.
@@ -98,21 +98,21 @@ class DirectSearch(RowSearch):
 
 
 class FoldedSearch(DirectSearch):
-    """All pairs under an embedding, for a walk over few rows or one that cannot store its lists.
+    """All pairs under a transform, for a walk over few rows or one that cannot store its lists.
 
     Only a plan asks for it. Unless it is given sites, each row is one.
     """
 
     @classmethod
     def serves(cls, space: Space) -> bool:
-        if space.embedding is None or space.is_sparse or space.is_chunked:
+        if space.transform is None or space.is_sparse or space.is_chunked:
             return False
-        return space.embedding.rule.curve in (FLAT, ROOT)
+        return space.transform.rule.curve in (FLAT, ROOT)
 
     def __init__(self, space: Space, job: Job, sites: Sites | None = None) -> None:
         self.space, self.job, self.sites = space, job, sites or separate_sites(space.units)
-        embedding, rows = space.embedded, self.sites.rows
-        self._use(Compiled(space.points, embedding.coordinates, Folded, embedding.rule, rows=rows))
+        transform, rows = space.known_transform, self.sites.rows
+        self._use(Compiled(space.points, transform.coordinates, Folded, transform.rule, rows=rows))
 
 
 class MatrixSearch(RowSearch):

@@ -62,12 +62,12 @@ def _crowds(squares: Floats, columns: int) -> tuple[Floats, Floats]:
 
 def _squares_from_probes(space: Space, rows: Integers, job: Job) -> Floats:
     """The squared distances from a few of the rows to all of them."""
-    embedding = space.embedded
+    transform = space.known_transform
     probes = space.points[np.random.default_rng(0).choice(rows, WIDTH)]
-    packet, squares = embedding.coordinates(probes).T.copy(), np.empty((WIDTH, len(rows)))
+    packet, squares = transform.coordinates(probes).T.copy(), np.empty((WIDTH, len(rows)))
 
     def fill(start: int, stop: int) -> None:
-        others = embedding.coordinates(space.points.take(rows[start:stop], axis=0))
+        others = transform.coordinates(space.points.take(rows[start:stop], axis=0))
         _fill_squares(packet, read_only(others), start, squares)
 
     job.map(fill, len(rows), _BLOCK_CELLS // len(packet))

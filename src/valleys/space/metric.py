@@ -9,8 +9,8 @@ import numpy as np
 from valleys.runtime.arrays import Floats
 from valleys.space.checks import check_mapping, column_names
 from valleys.space.columns import pick_columns
-from valleys.space.embedding import Embedding
 from valleys.space.measures import Measure
+from valleys.space.transform import Transform
 
 Params = Mapping[str, Any]
 
@@ -52,7 +52,8 @@ class Metric:
 class Definition:
     """All that valleys knows of one metric. Its methods are called in this order.
 
-    A subclass gives ``has_embedding`` and ``embed``, for the fast searches, or else ``measure``.
+    A subclass gives ``has_transform`` and ``make_transform``, for the fast searches, or else
+    ``measure``.
     """
 
     name: str
@@ -84,11 +85,11 @@ class Definition:
             params = {**params, "w": check_array("w", params["w"], (points.shape[1],))}
         return Metric(self.name, params)
 
-    def has_embedding(self, params: Params) -> bool:
+    def has_transform(self, params: Params) -> bool:
         return False
 
-    def embed(self, params: Params, low: Floats, high: Floats) -> Embedding:
-        """Choose the embedding for points whose columns lie within these bounds."""
+    def make_transform(self, params: Params, low: Floats, high: Floats) -> Transform:
+        """Choose the transform for points whose columns lie within these bounds."""
         raise NotImplementedError
 
     def measure(self, points: Any, metric: Metric) -> Measure:

@@ -23,22 +23,22 @@ from valleys.runtime.simd import (
     where,
 )
 from valleys.space.checks import is_sparse
-from valleys.space.embedding import Angular, Embedding, Frames, Linear
 from valleys.space.rules import Rule, finish, fold
+from valleys.space.transform import Angular, Frames, Linear, Transform
 
 _BLOCK_CELLS = 1 << 20  # Cells that are converted at once.
 
 
 class Vectors(ABC):
-    """Rows with their embedding. Distances equal those of ``Embedding.coordinates`` bit for bit."""
+    """Rows with their transform. Distances equal those of ``Transform.coordinates`` bit for bit."""
 
-    embedding: Embedding
+    transform: Transform
     blank: Floats  # Of the rows' frames; empty unless the metric is angular.
 
     def distances(self, rows: Integers, other: "Vectors", other_rows: Integers) -> Floats:
         """The distance from each of some rows to its partner among others of the same kind."""
         totals = self.reduced(rows, other, other_rows)
-        finish_all(self.embedding.rule.plain, totals)
+        finish_all(self.transform.rule.plain, totals)
         return totals
 
     def reduced(self, rows: Integers, other: "Vectors", other_rows: Integers) -> Floats:
@@ -57,8 +57,8 @@ class Vectors(ABC):
         """Vectors of the same kind for other rows."""
 
 
-def make_vectors(points: Any, embedding: Embedding) -> Vectors:
-    return (SparseVectors if is_sparse(points) else DenseVectors)(points, embedding)
+def make_vectors(points: Any, transform: Transform) -> Vectors:
+    return (SparseVectors if is_sparse(points) else DenseVectors)(points, transform)
 
 
 def all_pairs(rows: Integers, measure: Callable[[Integers, Integers], Any]) -> Floats:
@@ -80,9 +80,9 @@ def tour(apart: Floats) -> Integers:
     return order
 
 
-def _linear_map(embedding: Embedding, columns: int) -> tuple[Floats, Floats]:
-    assert isinstance(embedding, Linear)
-    origin, stretch = embedding.origin, embedding.stretch
+def _linear_map(transform: Transform, columns: int) -> tuple[Floats, Floats]:
+    assert isinstance(transform, Linear)
+    origin, stretch = transform.origin, transform.stretch
     return (
         np.zeros(columns) if origin is None else origin,
         np.ones(columns) if stretch is None else stretch,
@@ -106,46 +106,46 @@ class DenseRows(NamedTuple):
 
 
 class DenseVectors(Vectors):
-    def __init__(self, points: Any, embedding: Embedding) -> None:
-        self.embedding = embedding
-        if is_columnwise(embedding):
-            origin, stretch = _linear_map(embedding, points.shape[1])
+    def __init__(self, points: Any, transform: Transform) -> None:
+        self.transform = transform
+        if is_columnwise(transform):
+            origin, stretch = _linear_map(transform, points.shape[1])
         else:
-            points = embedding.coordinates(points)
+            points = transform.coordinates(points)
             origin, stretch = np.zeros(points.shape[1]), np.ones(points.shape[1])
         points = read_only(np.ascontiguousarray(points))
         self.columns = points.shape[1]
-        shift, norm, self.blank = _frames(points, embedding)
+        shift, norm, self.blank = _frames(points, transform)
         padded = np.zeros((2, self.columns + WIDTH))  # np.pad would take a tenth of a small query.
         padded[:, :-WIDTH] = origin, stretch
         length = padded.shape[1] if origin.any() or (stretch != 1).any() else 0
         self.rows = DenseRows(points, padded[0, :length], padded[1, :length], shift, norm)
 
     def like(self, points: Any) -> "DenseVectors":
-        return DenseVectors(points, self.embedding)
+        return DenseVectors(points, self.transform)
 
     def fold_pairs(self, pairs: Integers, other: "DenseVectors") -> Floats:
         totals = np.empty(pairs.shape[1] + WIDTH)
         square = rows_of_lanes(WIDTH)
-        _fold_dense(self.embedding.rule, self.rows, other.rows, pairs, square, totals)
+        _fold_dense(self.transform.rule, self.rows, other.rows, pairs, square, totals)
         return totals[:-WIDTH]
 
 
-def is_columnwise(embedding: Embedding) -> bool:
+def is_columnwise(transform: Transform) -> bool:
     """Whether each coordinate comes from one column, given the row's frame."""
     # A subclass may have coordinates of its own.
-    if not isinstance(embedding, Linear) or type(embedding) not in (Linear, Angular):
+    if not isinstance(transform, Linear) or type(transform) not in (Linear, Angular):
         return False
-    return embedding.stretch is None or embedding.stretch.ndim == 1
+    return transform.stretch is None or transform.stretch.ndim == 1
 
 
-def _frames(points: Any, embedding: Embedding) -> Frames:
-    if not (isinstance(embedding, Angular) and is_columnwise(embedding)):
+def _frames(points: Any, transform: Transform) -> Frames:
+    if not (isinstance(transform, Angular) and is_columnwise(transform)):
         return Frames(*np.empty((3, 0)))
-    if embedding.stretch is None:
-        return embedding.frames(points)
-    stretched = (block * embedding.stretch for block in _blocks(points))
-    return Frames(*np.hstack([embedding.frames(block) for block in stretched]))
+    if transform.stretch is None:
+        return transform.frames(points)
+    stretched = (block * transform.stretch for block in _blocks(points))
+    return Frames(*np.hstack([transform.frames(block) for block in stretched]))
 
 
 def _blocks(points: Any) -> list[Any]:
@@ -205,13 +205,13 @@ class SparseRows(NamedTuple):
 class SparseVectors(Vectors):
     """A column in which two rows both have zero adds nothing, so leaving it out changes no bit."""
 
-    def __init__(self, points: Any, embedding: Embedding) -> None:
-        self.embedding, matrix = embedding, _compressed(points)
-        origin, stretch = _linear_map(embedding, matrix.shape[1])
+    def __init__(self, points: Any, transform: Transform) -> None:
+        self.transform, matrix = transform, _compressed(points)
+        origin, stretch = _linear_map(transform, matrix.shape[1])
         matrix.data = (matrix.data - origin[matrix.indices]) * stretch[matrix.indices]
         self.blank = np.empty(0)
-        if isinstance(embedding, Angular):
-            _, norm, self.blank = _sparse_frames(matrix, embedding)
+        if isinstance(transform, Angular):
+            _, norm, self.blank = _sparse_frames(matrix, transform)
             matrix.data /= np.repeat(norm, np.diff(matrix.indptr))
         self.matrix, ends = matrix, matrix.indptr[1:]
         self.rows = SparseRows(
@@ -222,11 +222,11 @@ class SparseVectors(Vectors):
         )
 
     def like(self, points: Any) -> "SparseVectors":
-        return SparseVectors(points, self.embedding)
+        return SparseVectors(points, self.transform)
 
     def fold_pairs(self, pairs: Integers, other: "SparseVectors") -> Floats:
         totals = np.empty(pairs.shape[1])
-        _fold_sparse(self.embedding.rule, self.rows, other.rows, pairs, totals)
+        _fold_sparse(self.transform.rule, self.rows, other.rows, pairs, totals)
         return totals
 
 
@@ -242,7 +242,7 @@ def _compressed(points: Any) -> Any:
     return matrix
 
 
-def _sparse_frames(matrix: Any, embedding: Angular) -> Frames:
+def _sparse_frames(matrix: Any, transform: Angular) -> Frames:
     """Without centring, a frame depends only on a row's entries, so those are closed up."""
     frames, lengths = np.empty((3, matrix.shape[0])), np.diff(matrix.indptr)
     # Rows of like length go together, so that padding at most doubles them.
@@ -252,7 +252,7 @@ def _sparse_frames(matrix: Any, embedding: Angular) -> Frames:
         is_entry = np.arange(lengths[rows].max()) < lengths[rows, None]
         closed_up = np.zeros(is_entry.shape)
         closed_up[is_entry] = matrix[rows].data
-        frames[:, rows] = embedding.frames(closed_up)
+        frames[:, rows] = transform.frames(closed_up)
     return Frames(*frames)
 
 

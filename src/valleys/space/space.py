@@ -11,8 +11,8 @@ import numpy as np
 from valleys.runtime.arrays import Floats, Integers
 from valleys.space import checks
 from valleys.space.chunked import check_chunks, map_chunks
-from valleys.space.embedding import Embedding
 from valleys.space.metric import DEFINITIONS, Metric, given_metric
+from valleys.space.transform import Transform
 
 # Weights are summed as whole multiples of 2^-30, so that no sum depends on the order of its terms.
 UNIT_BITS = 30
@@ -28,7 +28,7 @@ class Space:
     metric: Metric
     weights: Floats | None = None
     columns: tuple[str, ...] | None = None
-    inherited: Embedding | None = None  # For a part of a space, which must measure as the whole.
+    inherited: Transform | None = None  # For a part of a space, which must measure as the whole.
 
     def __len__(self) -> int:
         return self.points.shape[0]
@@ -65,35 +65,35 @@ class Space:
         return column_bounds(self.points)
 
     @cached_property
-    def embedding(self) -> Embedding | None:
+    def transform(self) -> Transform | None:
         """The metric as a rule on coordinates, if it can be put that way."""
         definition, params = self.metric.definition, self.metric.params
-        if self.inherited or not definition.has_embedding(params):
+        if self.inherited or not definition.has_transform(params):
             return self.inherited
-        return definition.embed(params, *self.bounds)
+        return definition.make_transform(params, *self.bounds)
 
     @property
-    def embedded(self) -> Embedding:
-        """The embedding, for a caller that knows that there is one."""
-        assert self.embedding is not None
-        return self.embedding
+    def known_transform(self) -> Transform:
+        """The transform, for a caller that knows that there is one."""
+        assert self.transform is not None
+        return self.transform
 
     def part(self, points: Any, weights: Floats | None = None) -> "Space":
         """Some of the points, which are measured exactly as they are here."""
-        return Space(points, self.metric, weights, self.columns, self.embedding)
+        return Space(points, self.metric, weights, self.columns, self.transform)
 
-    def require_embedding(self, purpose: str) -> Embedding:
-        """Return the embedding of dense rows, or say that ``purpose`` cannot do without one."""
-        if self.embedding is None or self.is_sparse or self.is_chunked:
-            what = "sparse or Dask input" if self.embedding else f"metric={self.metric.name!r}"
+    def require_transform(self, purpose: str) -> Transform:
+        """Return the transform of dense rows, or say that ``purpose`` cannot do without one."""
+        if self.transform is None or self.is_sparse or self.is_chunked:
+            what = "sparse or Dask input" if self.transform else f"metric={self.metric.name!r}"
             raise ValueError(
                 f"{purpose} needs the coordinates of dense rows in memory, which {what} does not "
                 "give. Use optics, which takes any input."
             )
-        return self.embedding
+        return self.transform
 
     def take(self, rows: Any) -> "Space":
-        """Some of the rows, as queries. Their coordinates come from the whole's embedding."""
+        """Some of the rows, as queries. Their coordinates come from the whole's transform."""
         points = self.points[rows].compute() if self.is_chunked else self.points[rows]
         return Space(points, self.metric, columns=self.columns)
 
@@ -116,12 +116,12 @@ class Space:
         if points.shape[1] != columns:
             raise ValueError(f"X has {points.shape[1]} columns, but the fit had {columns}.")
         queries = Space(points, self.metric, columns=self.columns)
-        if self.embedding and not self.embedding.is_bounded:
-            # Choosing an embedding for both sets at once refuses distances that overflow.
+        if self.transform and not self.transform.is_bounded:
+            # Choosing a transform for both sets at once refuses distances that overflow.
             (low, high), (own_low, own_high) = queries.bounds, self.bounds
             if (low < own_low).any() or (high > own_high).any():
                 both = np.minimum(low, own_low), np.maximum(high, own_high)
-                self.metric.definition.embed(self.metric.params, *both)
+                self.metric.definition.make_transform(self.metric.params, *both)
         if self.is_precomputed or queries.is_sparse == self.is_sparse:
             return queries
         return replace(
@@ -157,7 +157,7 @@ def check_space(
 
 def _check_rows(data: Any, metric: Metric) -> Any:
     if checks.is_chunked(data):
-        if not metric.definition.has_embedding(metric.params):
+        if not metric.definition.has_transform(metric.params):
             raise ValueError(
                 f"The {metric.name} metric cannot run on Dask. Pass X.compute(), or use a metric "
                 "with a fast search, such as euclidean, cosine or earth."

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from valleys.extract.checks import check_number, check_size
+from valleys.extraction.checks import check_number, check_size
 from valleys.runtime.arrays import Floats, read_only
 from valleys.runtime.memory import require_memory
 from valleys.search.interface import Search

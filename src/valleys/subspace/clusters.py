@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from valleys.extract.clusters import Clusters, from_labels
-from valleys.extract.predict import Predictor
-from valleys.extract.table import Table
-from valleys.extract.tree import Tree, look_up
+from valleys.extraction.clusters import Clusters, from_labels
+from valleys.extraction.predict import Predictor
+from valleys.extraction.table import Table
+from valleys.extraction.tree import Tree, look_up
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job

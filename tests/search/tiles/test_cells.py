@@ -3,8 +3,8 @@ import pytest
 
 import samples
 from valleys.runtime.job import Job
+from valleys.runtime.sampling import sorted_by
 from valleys.search.tiles.dense import DenseFilter
-from valleys.search.tiles.pivots import sorted_by
 from valleys.space.space import check_space
 
 METRICS = [("euclidean",), ("cosine",), ("manhattan",), ("chebyshev",), ("minkowski", {"p": 3})]

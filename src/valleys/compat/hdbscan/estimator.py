@@ -16,14 +16,14 @@ from valleys.compat.hdbscan.prediction import PredictionData, finite_rows
 from valleys.compat.hdbscan.validity import relative_validity
 from valleys.estimators import bertopic
 from valleys.estimators import hdbscan as own
-from valleys.extract.centres import centroids, medoids
-from valleys.extract.checks import check_number
-from valleys.extract.condensed import condense
-from valleys.extract.mutual import cut_mutual
-from valleys.extract.stable import select
-from valleys.outliers.glosh import score_exits
+from valleys.extraction.centres import centroids, medoids
+from valleys.extraction.checks import check_number
+from valleys.extraction.condensed import condense
+from valleys.extraction.mutual import cut_mutual
+from valleys.extraction.stable import select
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import count_threads
+from valleys.scores.glosh import score_exits
 from valleys.space.checks import check_choice, check_count, check_radius
 
 _ALGORITHMS = {

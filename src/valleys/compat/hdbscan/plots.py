@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from valleys.compat.hdbscan.hierarchy import Hierarchy, as_lambdas, spread
-from valleys.extract.linkage import from_linkage
-from valleys.extract.mutual import cut_mutual
+from valleys.extraction.linkage import from_linkage
+from valleys.extraction.mutual import cut_mutual
 from valleys.runtime.arrays import Floats, Integers, Records
 
 

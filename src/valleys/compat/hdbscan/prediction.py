@@ -7,7 +7,7 @@ import numpy as np
 
 from valleys.compat.hdbscan.hierarchy import Hierarchy, spread
 from valleys.explain.membership import Subset
-from valleys.extract.tree import nearest_marked
+from valleys.extraction.tree import nearest_marked
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.space.checks import as_floats

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from valleys.explain.outlines.value import Outlines
-from valleys.extract.clusters import Clusters
+from valleys.extraction.clusters import Clusters
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats
 from valleys.runtime.extras import import_extra

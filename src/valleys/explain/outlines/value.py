@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from valleys.extract.table import Table
+from valleys.extraction.table import Table
 from valleys.runtime.arrays import Floats
 from valleys.runtime.extras import import_extra
 

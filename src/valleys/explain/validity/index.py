@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from valleys.explain.validity.pairs import AllPairs
 from valleys.explain.validity.trees import Trees
-from valleys.extract.checks import check_number
-from valleys.extract.table import Table
+from valleys.extraction.checks import check_number
+from valleys.extraction.table import Table
 from valleys.ordering.mutual import check_symmetric
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job

@@ -17,13 +17,13 @@ class Trees:
 
     @staticmethod
     def suit(space: Space, power: float) -> bool:
-        has_coordinates = space.embedding is not None and not space.is_sparse
+        has_coordinates = space.transform is not None and not space.is_sparse
         return has_coordinates and max(space.points.shape[1], power) <= _MOST_COLUMNS
 
     def __init__(self, space: Space, rows: Integers, labels: Integers, job: Job) -> None:
-        assert space.embedding is not None
-        self.rule, self.labels, self.job = space.embedding.rule, labels, job
-        self.coordinates = space.embedding.coordinates(space.take(rows).points)
+        assert space.transform is not None
+        self.rule, self.labels, self.job = space.transform.rule, labels, job
+        self.coordinates = space.transform.coordinates(space.take(rows).points)
         self.tree = self._build(self.coordinates, labels)
 
     def _build(self, coordinates: Floats, groups: Integers) -> Tree:

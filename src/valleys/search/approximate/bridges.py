@@ -9,10 +9,10 @@ from typing import Any, cast
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.runtime.sampling import sample_indices
 from valleys.search.approximate.islands import search_among
 from valleys.search.forest import Forest, join_edges, offer_edges
 from valleys.search.interface import Search
-from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.search import TileSearch
 
 _SAMPLE = 8192
@@ -30,7 +30,7 @@ class Bridges:
         entries = graph.tocoo(copy=False)
         self.edges = [*(ends.astype(INDEX, copy=False) for ends in entries.coords), entries.data]
         self.reach = reach  # By site, how far its candidates go.
-        self.among, self.sample = search_among(exact, drawn(exact.sites.size, _SAMPLE))
+        self.among, self.sample = search_among(exact, sample_indices(exact.sites.size, _SAMPLE))
         core = forest.core[self.sample]
         self.coarse = Forest(np.empty(len(core), INDEX), core, core.copy(), np.empty(len(core)))
         self.search_sample = self.among.edge_finder(self.coarse)

@@ -8,9 +8,9 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
+from valleys.runtime.sampling import sample_indices
 from valleys.search.approximate.index import Found, Index, fit_index, merge
 from valleys.search.approximate.workers import on_blocks, search_on_workers
-from valleys.search.tiles.pivots import drawn
 from valleys.space.space import Space
 
 _FEW_ROWS = 4000  # Up to here, comparing all pairs takes no longer than finding cells.
@@ -43,8 +43,8 @@ def find_candidates(
 ) -> Candidates:
     """Find ``count`` neighbours for each of some distinct dense rows, given in rising order."""
     cells = count_cells(len(rows))
-    sample = space.take(rows[drawn(len(rows), _SAMPLE_PER_CELL * max(cells, 3))]).points
-    index = fit_index(sample, space.embedded, cells, job)
+    sample = space.take(rows[sample_indices(len(rows), _SAMPLE_PER_CELL * max(cells, 3))]).points
+    index = fit_index(sample, space.known_transform, cells, job)
     width, recall = (1, 1.0) if cells == 1 else _calibrate(index, space, rows, count, effort, job)
     probes = np.concatenate(on_blocks(partial(index.probes, count=width), space, rows, job)[0])
     # Each row finds itself too.
@@ -72,7 +72,7 @@ def _calibrate(
     index: Index, space: Space, rows: Integers, count: int, effort: Effort, job: Job
 ) -> tuple[int, float]:
     """How many cells each row is to search, and the share of its neighbours that lie in them."""
-    queries = drawn(len(rows), effort.trials, seed=1)
+    queries = sample_indices(len(rows), effort.trials, seed=1)
     true = _true_neighbours(index, space, rows, queries, count, job)
     points = space.take(rows[np.r_[queries, true.ravel()]]).points
     most = int(min(effort.most_cells, len(index.centres)))

@@ -14,8 +14,8 @@ from valleys.runtime.job import Job
 from valleys.search.approximate.scan import pack_members, scan
 from valleys.search.tiles.bounds import Bounds
 from valleys.search.tiles.quantiser import SAMPLE, Quantiser, fit_quantiser
-from valleys.space.embedding import Embedding
 from valleys.space.pairs import DenseVectors
+from valleys.space.transform import Transform
 
 _ROUNDS = 4  # Of Lloyd's algorithm.
 _SPARED = 0.04  # One pair of the sample. Bounds rank the rows here, so blunt ones cost recall.
@@ -32,13 +32,13 @@ class Found(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Index:
-    embedding: Embedding
+    transform: Transform
     quantiser: Quantiser
     centres: Any  # Of the cells, as rows.
 
     def probes(self, points: Any, rows: Integers, count: int, job: Job) -> Integers:
         """For each of some rows, so many cells from the nearest on. The first is its *home*."""
-        centres = DenseVectors(self.centres, self.embedding)
+        centres = DenseVectors(self.centres, self.transform)
         members = pack_members(self.quantiser, centres, np.arange(len(self.centres)))
         vectors = centres.like(points)
         return scan(self.quantiser, members, vectors, rows, count, job, title="Cells").numbers
@@ -47,7 +47,7 @@ class Index:
         self, points: Any, rows: Integers, probes: Integers, is_here: Flags, count: int, job: Job
     ) -> Found:
         """Search the rows in the cells that are here. The answer numbers them as ``rows`` does."""
-        vectors = DenseVectors(points, self.embedding)
+        vectors = DenseVectors(points, self.transform)
         homes = np.where(is_here[probes[:, 0]], probes[:, 0], -1)
         members = pack_members(self.quantiser, vectors, rows, homes, job)
         lists = scan(self.quantiser, members, vectors, rows, count, job, probes, "Neighbours")
@@ -56,7 +56,7 @@ class Index:
 
     def search_all(self, points: Any, rows: Integers, queries: Any, count: int, job: Job) -> Found:
         """Compare a few outside points with all of some rows."""
-        vectors, numbers = DenseVectors(points, self.embedding), np.arange(len(queries))
+        vectors, numbers = DenseVectors(points, self.transform), np.arange(len(queries))
         outside = vectors.like(queries)
 
         def work(start: int, stop: int) -> Found:
@@ -69,13 +69,13 @@ class Index:
         return found._replace(distances=distances)
 
 
-def fit_index(sample: Any, embedding: Embedding, cells: int, job: Job) -> Index:
+def fit_index(sample: Any, transform: Transform, cells: int, job: Job) -> Index:
     """Find so many cells for rows like those of a sample, which is in random order."""
-    vectors, rows = DenseVectors(sample, embedding), np.arange(len(sample))
+    vectors, rows = DenseVectors(sample, transform), np.arange(len(sample))
     quantiser = fit_quantiser(vectors, rows[:SAMPLE], _SPARED)
     # Without the allowance for rounding, which differs by row, the bounds rank more truly.
     quantiser = quantiser._replace(error_bound=quantiser.error_bound._replace(blur=0.0))
-    index = Index(embedding, quantiser, sample[:cells])
+    index = Index(transform, quantiser, sample[:cells])
     for _ in range(_ROUNDS if cells > 1 else 0):
         homes = index.probes(sample, rows, 1, job)[:, 0]
         sizes = np.bincount(homes, minlength=cells)

@@ -9,10 +9,10 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.sampling import sample_indices
 from valleys.search.forest import Forest, join_edges
 from valleys.search.interface import Search
 from valleys.search.tiles.dense import DenseFilter
-from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.search import TileSearch
 
 _SAMPLE = 4096  # Sites ashore at which an edge can end, beside one from each island.
@@ -26,7 +26,9 @@ def join_islands(whole: Search, candidates: Integers) -> tuple[Integers, Integer
     pairs: list[Integers] = [np.empty((2, 0), INDEX)]
     if len(firsts) == 1:
         return pairs[0][0], pairs[0][1], np.empty(0)
-    search, sites = search_among(whole, np.union1d(firsts, ashore[drawn(len(ashore), _SAMPLE)]))
+    search, sites = search_among(
+        whole, np.union1d(firsts, ashore[sample_indices(len(ashore), _SAMPLE)])
+    )
     labels = np.unique(labels[sites], return_inverse=True)[1]
     while len(scouts := np.unique(labels, return_index=True)[1].astype(INDEX)) > 1:
         # One site from each island searches. Borůvka's rounds will improve on its edge.

@@ -11,10 +11,10 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
+from valleys.runtime.sampling import sorted_by
 from valleys.runtime.simd import WIDTH, load, lowest_bit, rows_of_lanes, smaller
 from valleys.search.tiles.bounds import Bounds
 from valleys.search.tiles.panels import Panels, TileRule, fill_tile
-from valleys.search.tiles.pivots import sorted_by
 from valleys.search.tiles.quantiser import Quantiser
 from valleys.search.tiles.shortlists import PANEL
 from valleys.space.pairs import DenseVectors

@@ -10,6 +10,7 @@ from scipy.sparse import coo_array
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
+from valleys.runtime.sampling import sample_indices
 from valleys.search.approximate.bridges import Bridges
 from valleys.search.approximate.candidates import Effort, count_cells, find_candidates
 from valleys.search.approximate.islands import join_islands
@@ -20,7 +21,6 @@ from valleys.search.gathering import join_neighbours
 from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search
 from valleys.search.settle import settle
 from valleys.search.tiles.dense import DenseFilter
-from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.search import TileSearch
 from valleys.space.space import UNIT, Space
 
@@ -48,7 +48,7 @@ class ApproximateSearch(Search):
 
     @classmethod
     def serves(cls, space: Space) -> bool:
-        return space.embedding is not None and space.embedding.is_euclidean and not space.is_sparse
+        return space.transform is not None and space.transform.is_euclidean and not space.is_sparse
 
     @classmethod
     def seconds(cls, survey: Survey) -> float:
@@ -145,7 +145,7 @@ class ApproximateSearch(Search):
     def _estimate_recall(self, count: int, radius: float) -> float:
         """The share of their true neighbours that some sites have in their lists."""
         size = self.sites.size
-        owners = self.all_sites[drawn(size, _RECALL_SAMPLE)]
+        owners = self.all_sites[sample_indices(size, _RECALL_SAMPLE)]
         found, true = self._lists(owners, count, radius), self._exact_lists(owners, count, radius)
         found_keys, true_keys = (
             lists.owners.repeat(lists.lengths) * np.int64(size) + lists.sites

@@ -13,9 +13,9 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers
 from valleys.runtime.job import Job
+from valleys.runtime.sampling import sample_indices
 from valleys.runtime.scheduler import Tasks
 from valleys.search.approximate.index import Found, Index, fit_index, merge
-from valleys.search.tiles.pivots import drawn
 from valleys.space.chunked import map_chunks
 from valleys.space.sites import Sites, find_sites
 from valleys.space.space import Space
@@ -94,7 +94,9 @@ def search_on_workers(
 def _find_regions(index: Index, count: int, job: Job) -> Integers:
     """Each cell's region: the cells of the cells."""
     cells = len(index.centres)
-    coarse = fit_index(index.centres[drawn(cells, cells)], index.embedding, min(count, cells), job)
+    coarse = fit_index(
+        index.centres[sample_indices(cells, cells)], index.transform, min(count, cells), job
+    )
     return coarse.probes(index.centres, np.arange(cells), 1, job)[:, 0]
 
 

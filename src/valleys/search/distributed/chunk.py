@@ -87,7 +87,7 @@ class Division(ABC):
     size: int
 
     def __init__(self, space: Space, local: type[Search], sample: Any) -> None:
-        # This travels to the workers, so it keeps the metric and its embedding but no points.
+        # This travels to the workers, so it keeps the metric and its transform but no points.
         self.blank, self.local = space.part(None), local.for_parts(space.part(sample))
 
     @abstractmethod

@@ -20,18 +20,21 @@ class Region(Chunk):
     walls: Box
 
     def box(self) -> Box:
-        return Box(*column_bounds(self.space.embedded.coordinates(self.space.points)))
+        return Box(*column_bounds(self.space.known_transform.coordinates(self.space.points)))
 
     def clearances(self, atlas: Box) -> Floats:
-        coordinates = self.space.embedded.coordinates(self.space.points)
+        coordinates = self.space.known_transform.coordinates(self.space.points)
         whole = Box(atlas.low.min(axis=0), atlas.high.max(axis=0))
-        by_row = boxes.clearances(self.space.embedded.rule, coordinates, self.walls, whole)
+        by_row = boxes.clearances(self.space.known_transform.rule, coordinates, self.walls, whole)
         return by_row[self.search.sites.rows]
 
     def hosts(self, atlas: Box, points: Any, sites: Integers | None, bounds: Floats) -> Hosts:
         if not len(points):
             return {}
-        rule, coordinates = self.space.embedded.rule, self.space.embedded.coordinates(points)
+        rule, coordinates = (
+            self.space.known_transform.rule,
+            self.space.known_transform.coordinates(points),
+        )
         is_near = boxes.gaps_to(rule, atlas, Box(*column_bounds(coordinates))) <= bounds.max()
         is_near[self.number] = False
         hosts: Hosts = {}
@@ -46,7 +49,7 @@ class Region(Chunk):
 class Regions(Division):
     def __init__(self, space: Space, local: type[Search], sample: Any, wanted: int) -> None:
         super().__init__(space, local, sample)
-        coordinates = np.unique(space.embedded.coordinates(sample), axis=0)
+        coordinates = np.unique(space.known_transform.coordinates(sample), axis=0)
         self._cut = boxes.choose_cuts(coordinates, wanted)
         far = np.full(coordinates.shape[1], np.inf)
         self._walls = boxes.walls_of_cells(self._cut, Box(-far, far))
@@ -54,7 +57,9 @@ class Regions(Division):
 
     def sort(self, points: Any) -> tuple[list[Integers], None]:
         rows = np.arange(len(points), dtype=INDEX)
-        return boxes.sort_into_cells(self._cut, self.blank.embedded.coordinates(points), rows), None
+        return boxes.sort_into_cells(
+            self._cut, self.blank.known_transform.coordinates(points), rows
+        ), None
 
     def make_chunk(self, number: int, space: Space, rows: Integers) -> Region:
         return Region(number, space, self.local, rows, self._walls[number])

@@ -60,7 +60,7 @@ class Runs(Division):
     def __init__(self, space: Space, local: type[Search], sample: Any, wanted: int) -> None:
         super().__init__(space, local, sample)
         pivots = sample[: min(MOST_PIVOTS, 1 + len(sample) // 8)]
-        vectors = make_vectors(pivots, space.embedded)
+        vectors = make_vectors(pivots, space.known_transform)
         apart = all_pairs(
             np.arange(len(pivots)), lambda one, other: vectors.distances(one, vectors, other)
         )

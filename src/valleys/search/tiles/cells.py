@@ -12,10 +12,11 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
+from valleys.runtime.sampling import sorted_by
 from valleys.runtime.simd import smaller
 from valleys.search.tiles.bounds import Bounds, power_of
 from valleys.search.tiles.panels import Panels
-from valleys.search.tiles.pivots import group_rows, middles, nearest_in_runs, sorted_by
+from valleys.search.tiles.pivots import group_rows, middles, nearest_in_runs
 from valleys.search.tiles.quantiser import Quantiser
 from valleys.search.tiles.shortlists import PANEL, ComponentMask
 from valleys.space.pairs import DenseVectors, all_pairs, tour
@@ -134,7 +135,7 @@ class Hubs:
 
     def __init__(self, vectors: DenseVectors, quantiser: Quantiser, job: Job) -> None:
         self.vectors, self.quantiser, self.job = vectors, quantiser, job
-        self.power = max(power_of(vectors.embedding.rule), 1)
+        self.power = max(power_of(vectors.transform.rule), 1)
         self.numbers = np.arange(len(vectors.rows.points))
         self.apart = all_pairs(self.numbers, lambda one, other: self.lengths(one, vectors, other))
 
@@ -172,7 +173,7 @@ class Hubs:
             own_homes, own_radii = homes[start:stop], radii[start:stop, None]
             there, back = clearances[start:stop].take(homes, 1), clearances.T[own_homes]
             gaps = np.maximum(there - radii, back - own_radii)
-            if isinstance(self.vectors.embedding.rule, Squares):
+            if isinstance(self.vectors.transform.rule, Squares):
                 # The gap along the line between the hubs. In many columns a ball reaches along
                 # any one line far less than its radius, so this is much the sharper floor.
                 leads = there**2 - own_radii**2 + (back**2 - radii**2)

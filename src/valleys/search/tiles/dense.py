@@ -6,13 +6,13 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
+from valleys.runtime.sampling import sample_indices
 from valleys.search.costs import bound_products
 from valleys.search.tiles.bounds import Bounds
 from valleys.search.tiles.cells import arrange
 from valleys.search.tiles.filter import CandidateFilter
 from valleys.search.tiles.gaps import find_gaps
 from valleys.search.tiles.panels import Panels
-from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.quantiser import SAMPLE, Quantiser, fit_quantiser
 from valleys.search.tiles.shortlists import (
     NO_MASK,
@@ -36,10 +36,10 @@ class DenseFilter(CandidateFilter):
         self, space: Space, job: Job, of_run: Quantiser | None = None, may_close: bool = False
     ) -> None:
         """A run brings its quantiser, and its rows are in order already."""
-        embedding = space.embedded
-        self.vectors = DenseVectors(space.points, embedding)
+        transform = space.known_transform
+        self.vectors = DenseVectors(space.points, transform)
         sites, columns = find_sites(space.points, space.units, job), self.vectors.columns
-        sample = sites.rows[drawn(sites.size, SAMPLE)]
+        sample = sites.rows[sample_indices(sites.size, SAMPLE)]
         self.gaps = find_gaps(self.vectors, sites.rows, sample) if may_close else None
         points, closed = space.points, self.vectors
         if self.gaps:
@@ -49,18 +49,18 @@ class DenseFilter(CandidateFilter):
             points, sites = closed.rows.points, self.tree.sites
         self.quantiser = of_run or fit_quantiser(closed, sample)
         self.error_bound = self.quantiser.error_bound
-        self.cost = int(bound_products(embedding.rule, columns))
+        self.cost = int(bound_products(transform.rule, columns))
         order, self.panels, self.cells = arrange(
             points, closed, sites.rows, self.quantiser, job, is_grouped=bool(of_run or self.gaps)
         )
         self.sites = sites.take(order)
-        self._shuffled = drawn(len(self.cells.starts), len(self.cells.starts))
+        self._shuffled = sample_indices(len(self.cells.starts), len(self.cells.starts))
         self._site_of_row = np.zeros(len(space), INDEX)
         self._site_of_row[self.sites.rows] = np.arange(sites.size)
 
     def knowing(self, floors: Floats) -> "DenseFilter":
         informed = copy(self)
-        informed._outside_floors = self.error_bound.floors(self.vectors.embedding.rule, floors)
+        informed._outside_floors = self.error_bound.floors(self.vectors.transform.rule, floors)
         return informed
 
     def shortlist(

@@ -69,7 +69,7 @@ class TileEdges:
         least = self.lists.cutoffs[queries]
         starts, _, bounds = entries_below(self.lists, queries, least, self.component_mask)
         np.minimum.at(least, np.arange(len(queries)).repeat(np.diff(starts)), bounds)
-        return self.filter.error_bound.distances(self.filter.vectors.embedding.rule, least)
+        return self.filter.error_bound.distances(self.filter.vectors.transform.rule, least)
 
     def _look(self, queries: Integers) -> list[Records]:
         queries = queries[self._falls_short(queries, self.lists.cutoffs[queries])]

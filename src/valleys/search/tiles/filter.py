@@ -64,7 +64,7 @@ class CandidateFilter(ABC):
         return shifted
 
     def cutoffs(self, distances: Floats) -> Bounds:
-        return self.error_bound.cutoffs(self.vectors.embedding.rule, distances, self._surplus)
+        return self.error_bound.cutoffs(self.vectors.transform.rule, distances, self._surplus)
 
     def block(self, room: int, is_sifted: bool = False) -> int:
         """The most queries that make a block of work."""

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.runtime.sampling import sample_indices
 from valleys.search.tiles.bounds import power_of
-from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.quantiser import coordinates
-from valleys.space.embedding import Linear
 from valleys.space.pairs import DenseVectors, finish_all
 from valleys.space.rules import Rule, Squares
+from valleys.space.transform import Linear
 
 _PROBES, _SAMPLE = 16, 512
 # Groups are far apart from this many times their width on, for each column that parts them. The
@@ -62,14 +62,17 @@ class Gaps(NamedTuple):
         closed = np.array(coordinates(vectors, rows))
         for column, pieces in self.pieces.items():
             closed[:, column] = pieces.close(closed[:, column])
-        return DenseVectors(closed, Linear(vectors.embedding.rule))
+        return DenseVectors(closed, Linear(vectors.transform.rule))
 
 
 def find_gaps(vectors: DenseVectors, rows: Integers, central: Integers) -> Gaps | None:
     """Look for a jump in the distances that gaps explain. ``central`` rows give the centre."""
     if len(vectors.rows.norm) or len(rows) < 2 * _PROBES:
         return None
-    rule, sample = vectors.embedding.rule, rows[drawn(len(rows), min(_SAMPLE, len(rows) // 2))]
+    rule, sample = (
+        vectors.transform.rule,
+        rows[sample_indices(len(rows), min(_SAMPLE, len(rows) // 2))],
+    )
     probes, power = sample[:_PROBES], power_of(rule)
     reduced = vectors.reduced(probes.repeat(len(sample)), vectors, np.tile(sample, _PROBES))
     with np.errstate(over="ignore"):

@@ -38,7 +38,7 @@ class RunTiles(TileSearch):
 
     @classmethod
     def for_parts(cls, sample: Space) -> Callable[[Space, Job], Search]:
-        vectors = DenseVectors(sample.points, sample.embedded)
+        vectors = DenseVectors(sample.points, sample.known_transform)
         return partial(cls, quantiser=fit_quantiser(vectors, np.arange(len(sample))[:SAMPLE]))
 
     def __init__(self, space: Space, job: Job, quantiser: Quantiser) -> None:
@@ -95,7 +95,7 @@ class RunTiles(TileSearch):
         by_part = least_over(floors, *part_spans(other.sites.size, parts), size)
         firsts = np.arange(0, self.sites.size, stride)
         by_both = least_over(by_part.T, firsts, np.minimum(firsts + stride, self.sites.size), size)
-        return self.filter.error_bound.distances(self.space.embedded.rule, by_both.T)
+        return self.filter.error_bound.distances(self.space.known_transform.rule, by_both.T)
 
     def _shortcuts(self, other: "RunTiles", floors: Bounds, size: int) -> Records:
         """Some short edges across, with their lengths, from the tiles with the least floors."""

@@ -8,6 +8,7 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
+from valleys.runtime.sampling import sample_indices, sorted_by
 from valleys.runtime.simd import WIDTH, load, rows_of_lanes, smaller, store, where
 from valleys.search.tiles.bounds import Bounds
 from valleys.search.tiles.panels import Panels, TileRule, fill_tile
@@ -19,19 +20,6 @@ _DRAWS = 4  # Of pivots. All but the first keep the one in four that is worst se
 _MEMBERS = 15  # The rows of a group from which its middle is found.
 
 
-def drawn(total: int, count: int, seed: int = 0) -> Integers:
-    """Some numbers below the total. Even steps might fall in with a period of the rows."""
-    return np.random.default_rng(seed).choice(total, min(total, count), replace=False)
-
-
-def sorted_by(keys: Integers) -> Integers:
-    """A quick stable ``argsort`` of 32-bit keys.
-
-    NumPy's own quick one breaks ties by the processor, and a seeded result would follow it.
-    """
-    return np.sort(keys.astype(np.int64) << 31 | np.arange(len(keys))) & (1 << 31) - 1
-
-
 def group_rows(panels: Panels, size: int, quantiser: Quantiser, job: Job) -> Integers:
     """The group of each of so many rows, numbered without gaps."""
 
@@ -40,9 +28,9 @@ def group_rows(panels: Panels, size: int, quantiser: Quantiser, job: Job) -> Int
 
     # A cluster that gets no pivot is scattered over the others' groups, and spoils their floors.
     count = 1 + math.isqrt(size) // 3
-    chosen = drawn(size, count)
+    chosen = sample_indices(size, count)
     for seed in range(1, _DRAWS):
-        candidates = drawn(size, 4 * count, seed)
+        candidates = sample_indices(size, 4 * count, seed)
         bounds = nearest(panels.take(chosen), panels.take(candidates))[0][: len(candidates)]
         chosen = np.r_[chosen, candidates[bounds.argsort(kind="stable")[-count:]]]
     pivots = panels.take(chosen)

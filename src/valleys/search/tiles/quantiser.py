@@ -58,7 +58,7 @@ def fit_quantiser(vectors: DenseVectors, rows: Integers, spared: float = 0.2) ->
     The ``spared`` share of them may lie too close to others for the bounds, as near copies do. An
     exact search measures all such pairs, which costs less than more bits for every pair.
     """
-    rule, columns = vectors.embedding.rule, vectors.columns
+    rule, columns = vectors.transform.rule, vectors.columns
     if type(rule) not in FLOAT_RULES:
         raise ValueError(f"The tiles have no error bound for the rule {type(rule).__name__}.")
     sample = coordinates(vectors, rows)

@@ -39,11 +39,11 @@ class TileSearch(Search):
     @classmethod
     def serves(cls, space: Space) -> bool:
         """Only the rules whose error bounds are derived here, and no subclass of theirs."""
-        has_bounds = space.embedding is not None and type(space.embedding.rule) in FLOAT_RULES
+        has_bounds = space.transform is not None and type(space.transform.rule) in FLOAT_RULES
         return (
             has_bounds
             and not space.is_chunked
-            and (not space.is_sparse or is_columnwise(space.embedded))
+            and (not space.is_sparse or is_columnwise(space.known_transform))
         )
 
     @classmethod

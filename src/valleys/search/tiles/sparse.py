@@ -7,11 +7,11 @@ import numpy as np
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
+from valleys.runtime.sampling import sample_indices
 from valleys.runtime.simd import WIDTH, first_lanes, load, lowest_bit, store
 from valleys.search.costs import SPARSE_ENTRY
 from valleys.search.tiles.bounds import Bounds, make_error_bound
 from valleys.search.tiles.filter import CandidateFilter
-from valleys.search.tiles.pivots import drawn
 from valleys.search.tiles.shortlists import (
     NO_MASK,
     ComponentMask,
@@ -20,11 +20,11 @@ from valleys.search.tiles.shortlists import (
     note,
     padded,
 )
-from valleys.space.embedding import Angular
 from valleys.space.pairs import SparseVectors, is_columnwise
 from valleys.space.rules import Largest, Powers, Rule, fold
 from valleys.space.sites import Sites, find_sites
 from valleys.space.space import Space
+from valleys.space.transform import Angular
 
 # Of two rows' norms: more than taking up to 2^31 shared terms back out of them can lose.
 _CANCELLATION = 2.0**-18
@@ -46,20 +46,20 @@ class SparseFilter(CandidateFilter):
     vectors: SparseVectors
 
     def __init__(self, space: Space, job: Job) -> None:
-        embedding = space.embedded
-        self.vectors = SparseVectors(space.points, embedding)
+        transform = space.known_transform
+        self.vectors = SparseVectors(space.points, transform)
         self.sites = sparse_sites(self.vectors, space.units, job)
         matrix = self.vectors.matrix
         sample = slice(None, None, 1 + matrix.nnz // 1000)
         sizes = np.abs(matrix.data[sample] - self.vectors.rows.absent[matrix.indices[sample]])
-        self.error_bound = make_error_bound(embedding.rule, sizes, matrix.shape[1])
-        if isinstance(embedding.rule, Largest):
+        self.error_bound = make_error_bound(transform.rule, sizes, matrix.shape[1])
+        if isinstance(transform.rule, Largest):
             # A maximum cannot be corrected, so all bounds are 0 and every pair gets measured.
             self.error_bound = self.error_bound._replace(shrink=0.0)
         quantised, norms = self._quantise(self.vectors, self.sites.rows)
         self._columns = _lines(quantised.tocsc(), norms)
         shared = np.square(np.diff(self._columns.starts), dtype=float).sum() / self.sites.size**2
-        term = 1024 if isinstance(embedding.rule, Powers) else 64
+        term = 1024 if isinstance(transform.rule, Powers) else 64
         # The second part stands for the exact distances.
         self.cost = int(16 + term * (shared + quantised.nnz / self.sites.size / 8))
 
@@ -69,7 +69,7 @@ class SparseFilter(CandidateFilter):
             values = (quantised.data - vectors.rows.absent[quantised.indices]) * error_bound.zoom
         quantised.data = values.clip(-error_bound.clip, error_bound.clip)
         norms = np.empty(len(rows))
-        _fill_norms(vectors.embedding.rule, _lines(quantised, norms))
+        _fill_norms(vectors.transform.rule, _lines(quantised, norms))
         return quantised, padded(
             norms * (1 - error_bound.sliver - _CANCELLATION) - error_bound.dust
         )
@@ -105,7 +105,7 @@ class SparseFilter(CandidateFilter):
         component_mask: ComponentMask,
     ) -> None:
         queries, totals = _lines(*self._quantise(vectors, rows)), np.zeros(len(self._columns.norms))
-        rule, shrink = vectors.embedding.rule, self.error_bound.shrink
+        rule, shrink = vectors.transform.rule, self.error_bound.shrink
         _scan(rule, shrink, queries, self._columns, self.sites.size, lists, component_mask, totals)
 
 
@@ -113,12 +113,12 @@ def suits_sparse(space: Space) -> bool:
     """Whether the rows are sparse, or so nearly all zeros that they are best made so."""
     if space.is_sparse:
         return True
-    embedding = space.embedded
-    if not is_columnwise(embedding) or (isinstance(embedding, Angular) and embedding.is_centred):
+    transform = space.known_transform
+    if not is_columnwise(transform) or (isinstance(transform, Angular) and transform.is_centred):
         return False
-    filled = (space.points[drawn(len(space), _SAMPLE)] != 0).mean(axis=0)
+    filled = (space.points[sample_indices(len(space), _SAMPLE)] != 0).mean(axis=0)
     # The entries that one bound goes through.
-    entries = 4 * filled.sum() if isinstance(embedding.rule, Largest) else np.square(filled).sum()
+    entries = 4 * filled.sum() if isinstance(transform.rule, Largest) else np.square(filled).sum()
     return bool(filled.mean() < 1 / 40 and SPARSE_ENTRY * (entries + 0.15) < len(filled))
 
 

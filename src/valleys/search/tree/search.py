@@ -26,7 +26,7 @@ class TreeSearch(Search):
 
     @classmethod
     def serves(cls, space: Space) -> bool:
-        return space.embedding is not None and not (space.is_sparse or space.is_chunked)
+        return space.transform is not None and not (space.is_sparse or space.is_chunked)
 
     @classmethod
     def seconds(cls, survey: Survey) -> float:
@@ -38,9 +38,9 @@ class TreeSearch(Search):
         return min(LISTED_IN_TREE * max(2, columns), _budget(rows) / rows)
 
     def __init__(self, space: Space, job: Job) -> None:
-        embedding = space.embedded
-        self.space, self.embedding, self.rule, self.job = space, embedding, embedding.rule, job
-        coordinates = embedding.coordinates(space.points)
+        transform = space.known_transform
+        self.space, self.transform, self.rule, self.job = space, transform, transform.rule, job
+        coordinates = transform.coordinates(space.points)
         sites = find_sites(coordinates, space.units, job)
         if sites.size < len(space):
             coordinates = coordinates.take(sites.rows, axis=0)
@@ -68,7 +68,7 @@ class TreeSearch(Search):
             bounds = np.concatenate([[queries.start], inner, [queries.stop]])
             owners = self.all_sites[queries.start : queries.stop]
         else:
-            source, lean = build_tree(self.embedding.coordinates(queries.points), self.job), False
+            source, lean = build_tree(self.transform.coordinates(queries.points), self.job), False
             bounds, owners = source.leaf_bounds(), source.rows
         # Ties add a few entries, and untouched room costs nothing.
         writer = ListWriter(owners, len(owners) * (length + 8), lean)
@@ -127,7 +127,7 @@ class TreeSearch(Search):
         tally, source = Tally(self.edge_budget(0) // 4), (self.tree.columns, 0)
         if outside:
             source = (
-                as_columns(self.embedding.coordinates(outside.points), self.job),
+                as_columns(self.transform.coordinates(outside.points), self.job),
                 self.sites.size,
             )
 

@@ -5,25 +5,25 @@ from typing import Any
 import numpy as np
 
 from valleys.runtime.arrays import Floats
-from valleys.space.embedding import Angular, Embedding
 from valleys.space.measures import Measure
 from valleys.space.metric import Definition, Metric, Params, register
 from valleys.space.rules import FLAT, Squares
+from valleys.space.transform import Angular, Transform
 
 
 class Cosine(Definition):
-    def has_embedding(self, params: Params) -> bool:
+    def has_transform(self, params: Params) -> bool:
         return True
 
-    def embed(self, params: Params, low: Floats, high: Floats) -> Embedding:
+    def make_transform(self, params: Params, low: Floats, high: Floats) -> Transform:
         return Angular(Squares(FLAT, 0.5), stretch=np.sqrt(params["w"]) if "w" in params else None)
 
 
 class Correlation(Definition):
-    def has_embedding(self, params: Params) -> bool:
+    def has_transform(self, params: Params) -> bool:
         return "w" not in params
 
-    def embed(self, params: Params, low: Floats, high: Floats) -> Embedding:
+    def make_transform(self, params: Params, low: Floats, high: Floats) -> Transform:
         return Angular(Squares(FLAT, 0.5), is_centred=True)
 
     def measure(self, points: Any, metric: Metric) -> Measure:

@@ -10,11 +10,11 @@ import numpy as np
 from valleys.runtime.arrays import Floats
 from valleys.space import algebra
 from valleys.space.checks import check_squares, is_chunked
-from valleys.space.embedding import Embedding, Linear, stretched
 from valleys.space.metric import Definition, Metric, Params, check_array, register
 from valleys.space.metrics.periodic import TakesBox
 from valleys.space.metrics.spacetime import TakesSpeed
 from valleys.space.rules import FLAT, POWER, ROOT, WIDEST, Largest, Magnitudes, Powers, Squares
+from valleys.space.transform import Linear, Transform, stretched
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +37,13 @@ class Norm(Definition):
         name = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}.get(float(power))
         return Metric(name, params) if name else Metric(self.name, {**params, "p": float(power)})
 
-    def has_embedding(self, params: Params) -> bool:
+    def has_transform(self, params: Params) -> bool:
         return True
 
     def linear_map(self, params: Params, power: float) -> Floats | None:
         return np.where(params["w"] > 0, params["w"] ** (1 / power), 0) if "w" in params else None
 
-    def embed(self, params: Params, low: Floats, high: Floats) -> Embedding:
+    def make_transform(self, params: Params, low: Floats, high: Floats) -> Transform:
         power = params.get("p", self.power)
         stretch = self.linear_map(params, power)
         # Stretching rounds, so an offset would cost digits. The lowest corner is made of the

@@ -8,9 +8,9 @@ import numpy as np
 from valleys.runtime.arrays import Flags, Floats
 from valleys.runtime.simd import Lanes, magnitude, smaller
 from valleys.space.checks import is_sparse
-from valleys.space.embedding import Average, Embedding, Linear
 from valleys.space.metric import Definition, Metric, Params
 from valleys.space.rules import Rule, fold
+from valleys.space.transform import Average, Linear, Transform
 
 
 class Periodic(Rule):
@@ -34,7 +34,7 @@ class Periodic(Rule):
 
 
 @dataclass(frozen=True, eq=False)
-class Torus(Embedding):
+class Torus(Transform):
     """Brings the periodic columns into one period each, which runs from a start to a stop."""
 
     inner: Linear
@@ -89,7 +89,7 @@ class Torus(Embedding):
 
 
 class TakesBox(Definition):
-    """Gives the parameter ``box`` to a metric whose embedding stretches each column by itself."""
+    """Gives the parameter ``box`` to a metric whose transform stretches each column by itself."""
 
     def check(self, points: Any, params: Params) -> None:
         if "box" in params and is_sparse(points):
@@ -101,13 +101,13 @@ class TakesBox(Definition):
             params = {**params, "box": _check_box(params["box"], points.shape[1])}
         return super().settle(params, points, alias)
 
-    def embed(self, params: Params, low: Floats, high: Floats) -> Embedding:
+    def make_transform(self, params: Params, low: Floats, high: Floats) -> Transform:
         if "box" not in params or not (axes := params["box"] < np.inf).any():
-            return super().embed(params, low, high)
+            return super().make_transform(params, low, high)
         periods, low, high = params["box"][axes], low.copy(), high.copy()
         starts, stops = _choose_periods(periods, low[axes], high[axes])
         low[axes], high[axes] = starts, stops
-        inner = super().embed(params, low, high)
+        inner = super().make_transform(params, low, high)
         assert isinstance(inner, Linear)
         lengths = params["box"].copy()
         lengths[axes] *= 1 if inner.stretch is None else inner.stretch[axes]

@@ -16,9 +16,9 @@ from valleys.runtime.kernel import inline
 from valleys.runtime.simd import Lanes, larger, magnitude, smaller, square_root, where
 from valleys.space.checks import is_sparse
 from valleys.space.columns import date_columns, pick_columns
-from valleys.space.embedding import Average, Embedding
 from valleys.space.metric import Definition, Metric, Params
 from valleys.space.rules import ARC, FLAT, ROOT, WIDEST, Rule, fold, fold_greatest, fold_least
+from valleys.space.transform import Average, Transform
 
 # With s for a chord squared, its angle squared is the sum over n of 2 s^n / (n^2 C(2n, n)). Up to
 # _SHORT, which is 2,500 km on Earth, ten terms give all digits. Three halvings bring all there.
@@ -81,14 +81,14 @@ def _sum_series(chord: Lanes) -> Lanes:
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline(Embedding):
+class Timeline(Transform):
     """The coordinates of space, and then the time.
 
     That is stretched to about the unit of space, so that the tree cuts the right sides, and by a
     power of two, which changes no digit.
     """
 
-    space: Embedding
+    space: Transform
     stretch: float
 
     def coordinates(self, points: Any) -> Floats:
@@ -139,10 +139,10 @@ class TakesSpeed(Definition):
             raise ValueError("With a speed, the minkowski metric's p must be 1, 2 or inf.")
         return metric
 
-    def embed(self, params: Params, low: Floats, high: Floats) -> Embedding:
+    def make_transform(self, params: Params, low: Floats, high: Floats) -> Transform:
         if "speed" not in params:
-            return super().embed(params, low, high)
-        space = super().embed(params, low[:-1], high[:-1])
+            return super().make_transform(params, low, high)
+        space = super().make_transform(params, low[:-1], high[:-1])
         rule, speed = space.rule, params["speed"] / space.rule.scale
         with np.errstate(over="ignore"):
             latest = np.maximum(-low[-1], high[-1]) * speed * max(rule.scale, 1)

@@ -9,11 +9,11 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats
 from valleys.space.checks import is_sparse
-from valleys.space.embedding import Average, Embedding
 from valleys.space.metric import Definition, Params, register
 from valleys.space.metrics.spacetime import TakesSpeed
 from valleys.space.names import earth_axes, sky_axes
 from valleys.space.rules import ARC, Squares
+from valleys.space.transform import Average, Transform
 
 EARTH_RADIUS = 6_371_008.8  # The mean radius of the WGS 84 ellipsoid, in metres.
 
@@ -21,7 +21,7 @@ _ROUNDING = 1e-6  # Lets through a half turn in radians that was rounded to floa
 
 
 @dataclass(frozen=True, eq=False)
-class Globe(Embedding):
+class Globe(Transform):
     """Unit vectors, between which the chord rises with the arc."""
 
     half_turn: float
@@ -99,10 +99,10 @@ class GreatCircle(Definition):
                 stacklevel=2,
             )
 
-    def has_embedding(self, params: Params) -> bool:
+    def has_transform(self, params: Params) -> bool:
         return True
 
-    def embed(self, params: Params, low: Floats, high: Floats) -> Embedding:
+    def make_transform(self, params: Params, low: Floats, high: Floats) -> Transform:
         return Globe(Squares(ARC, self.radius), self.half_turn, self.is_sky)
 
 

@@ -1,0 +1,55 @@
+"""Coordinates in which the points can be counted along a straight line, for any metric."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from valleys.auto.density.nearest import Nearest
+from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.job import Job
+from valleys.search.choice import choose_search
+
+_MOST_CELLS = 1 << 27  # A gigabyte. Data that large and wide has gaps, but no dips to speak of.
+_MOST_PIVOTS = 16
+
+
+def find_coordinates(nearest: Nearest, points: Integers, job: Job) -> Floats | None:
+    """Return the coordinates of the points in this order, or None if there are none to be had."""
+    space, rows = nearest.space, nearest.rows[points]
+    if space.is_chunked:
+        return None
+    if space.transform is None or space.is_sparse:
+        axes = _from_pivots(nearest, job)
+        return None if axes is None else axes[rows]
+    if len(rows) * space.points.shape[1] > _MOST_CELLS:
+        return None
+    return np.ascontiguousarray(space.transform.flattened(space.points.take(rows, axis=0)))
+
+
+def _from_pivots(nearest: Nearest, job: Job) -> Floats | None:
+    """Place the rows by their distances to a few far ones, as FastMap does.
+
+    This is a pivoted Cholesky factor of the Gram matrix, so it is exact for Euclidean distances in
+    few columns.
+    """
+    search = choose_search(replace(nearest.space, weights=None), job)
+    site_of_row = search.sites.of_rows()
+
+    def squares_from(row: int) -> Floats:
+        sites, distances = search.edges_from(site_of_row[row])
+        squares = np.full(search.sites.size, np.inf)
+        with np.errstate(over="ignore"):
+            squares[sites] = (distances / np.exp(nearest.unit)) ** 2
+        return squares[site_of_row]
+
+    from_origin = squares_from(0)
+    left, axes = from_origin.copy(), np.empty((len(from_origin), 0))
+    while axes.shape[1] < _MOST_PIVOTS and left.max() > 1e-12 * from_origin.max():
+        pivot = int(left.argmax())
+        from_pivot = squares_from(pivot)
+        if np.isinf(from_pivot).any():
+            return None
+        products = (from_origin + from_origin[pivot] - from_pivot) / 2
+        axis = (products - np.einsum("ij,j->i", axes, axes[pivot])) / np.sqrt(left[pivot])
+        left, axes = left - axis**2, np.column_stack([axes, axis])
+    return axes if axes.shape[1] else None

@@ -1,0 +1,186 @@
+"""What can be measured of each split. docs/auto.md explains these statistics.
+
+None depends on the data's unit. Differences of heights are multiplied by the local dimension, which
+makes them logs of ratios of densities, unless their name says ``length``.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from valleys.auto.density import dips
+from valleys.auto.density.basins import Basins, find_borders
+from valleys.auto.density.coordinates import find_coordinates
+from valleys.auto.density.graph import LEAST_FLATNESS, Graph
+from valleys.auto.density.nearest import Reals
+from valleys.auto.density.splits import SIZE, SUNK, SUNK_HEIGHT, Splits, find_splits, sum_by_node
+from valleys.auto.density.windows import adjacency
+from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.runtime.job import Job
+
+DEEPEST = 50  # A greater log ratio of densities adds no certainty, and would overflow.
+PLAIN = 5  # A gap that is this far beyond chance is real, and needs no other evidence.
+SADDLE_POINTS = 3  # About so many points decide the height of a saddle.
+SLIGHT = 0.12  # Among thousands of points, the edges of a box make rises as large as this.
+
+Measured = dict[str, Any]  # Each is an array by split, or one number for all.
+
+
+class Evidence(NamedTuple):
+    splits: Splits
+    statistics: Measured
+    beyond_chance: Reals  # Each gap's z-score, less the largest that chance would give.
+
+
+def gather_evidence(graph: Graph, basins: Basins, job: Job, has_axes: bool = True) -> Evidence:
+    """Find and measure all splits. The fit also needs them as if no coordinates were to be had."""
+    borders, nearest = find_borders(graph, basins, job), has_axes and graph.nearest
+
+    def place() -> tuple[Floats, dips.Points | None]:
+        axes = find_coordinates(nearest, basins.points, Job(1)) if nearest else None
+        return _sum_basins(graph, basins), None if axes is None else dips.arrange(
+            graph, axes, basins
+        )
+
+    splits, placed = job.both(lambda: find_splits(graph, basins, borders), place, len(graph.rows))
+    sums, points = placed
+    measured, flatness = _of_sides(splits, sums)
+    measured |= _of_saddles(graph, splits, flatness)
+    measured |= {"points": len(basins.points), "rank": graph.rank, "columns": graph.columns}
+    beyond_chance = measured["gap"] - np.sqrt(2 * np.log(len(basins.points)))
+    if points is not None:
+        around, is_open = adjacency(basins, borders), beyond_chance <= PLAIN
+        found = dips.find_dips(graph, points, around, splits, is_open, flatness, job)
+        measured |= _of_dips(found, splits) | _of_shapes(points, splits, flatness)
+    return Evidence(splits, measured, beyond_chance)
+
+
+def _sum_basins(graph: Graph, basins: Basins) -> Floats:
+    heights = graph.heights
+    terms = graph.flatness, heights, heights**2, np.abs(graph.radii - heights), graph.paces()
+    sums = [np.bincount(basins.of_point, term * graph.counts) for term in terms]
+    return np.column_stack([*sums, np.ones(len(basins.starts) - 1)])
+
+
+def _of_sides(splits: Splits, of_basins: Floats) -> tuple[Measured, Floats]:
+    """Describe the points on each side, and return their flatness too."""
+    sizes, sums = splits.sums[:, :, SIZE], sum_by_node(splits, of_basins)
+    sides, joined = sums[splits.nodes], sums[len(of_basins) :].T / (sizes[:, 0] + sizes[:, 1])
+    flatness, _, _, roughness, pace, basins = joined
+    flatness = flatness.clip(LEAST_FLATNESS, 1.2)
+    variances = sides[:, :, 2] / sizes - (sides[:, :, 1] / sizes) ** 2
+    measured: Measured = {
+        **_pair("size", sizes),
+        **_pair("unevenness", np.sqrt(variances.clip(min=0)) / flatness[:, None]),
+        "flatness": flatness,
+        "dimension": 1 / flatness,
+        "roughness": 5 * roughness / flatness,
+        "pace": pace / flatness,
+        "basin size": 1 / basins,
+    }
+    return measured, flatness
+
+
+def _of_saddles(graph: Graph, splits: Splits, flatness: Floats) -> Measured:
+    """Tell how far each saddle stands above its sides, and above the two points that it joins."""
+    saddles, sunk = splits.heights[:, None].clip(max=DEEPEST), splits.sums[:, :, SUNK]
+    lengths = saddles - splits.sums[:, :, SUNK_HEIGHT] / sunk.clip(min=1)
+    depths = (lengths / flatness[:, None]).clip(0, DEEPEST)
+    # The likelihood ratio of two Poisson rates, a side's and the saddle's, as a z-score.
+    both = sunk + SADDLE_POINTS
+    ratio = both * np.log((sunk + SADDLE_POINTS * np.exp(depths)) / both) - SADDLE_POINTS * depths
+    scores = np.sqrt(2 * ratio.clip(min=0))
+    gaps, steps = _least(scores), saddles - graph.heights[splits.points]
+    sizes = splits.sums[:, 0, SIZE]
+    return {
+        **_pair("depth", depths),
+        **_pair("step", steps / flatness[:, None]),
+        "gap": gaps,
+        "gap, other side": _most(scores),
+        "depth as a length": 3 * _least(lengths),
+        "step as a length": _least(steps),
+        "stride as a length": _least(saddles - graph.second_lengths[splits.points]),
+        "share sunk": sunk[:, 0] / sizes,
+        "edges": splits.edges,
+        "level": (saddles[:, 0] - graph.heights.mean(dtype=float)) / flatness,
+        "flatness of all": float(graph.flatness.mean(dtype=float)),
+        "mean gap": float(np.arcsinh(gaps) @ sizes / max(sizes.sum(), 1)),
+        "other gaps over 3": _others(gaps > 3),
+        "other gaps over 5": _others(gaps > 5),
+    }
+
+
+def _of_dips(found: Reals, splits: Splits) -> Measured:
+    """Describe each split's most telling dip, or give zeros if it has none."""
+    counts, rises = found[:, [dips.ONE, dips.OTHER]], found[:, [dips.ONE_RISE, dips.OTHER_RISE]]
+    between, length, bend = found[:, [dips.BETWEEN]], found[:, dips.LENGTH], found[:, dips.BEND]
+    # Counts also vary along a long or bent curve, but there the heights do not rise with them.
+    allowed = 0.25 * (length - 1.6).clip(min=0) + 1.6 * bend
+    risen = counts * np.exp(-2 * (rises - SLIGHT * counts / (counts + 500)).clip(min=0))
+    cautious = _z_score(counts * np.exp(-allowed)[:, None], np.maximum(between, risen))
+    # Both sides must stand, but a strong one vouches for the other up to a point.
+    weaker, plain = _least(cautious), _z_score(counts, between)
+    scores = weaker + 0.6 * np.minimum(_most(cautious) - weaker, weaker.clip(min=0))
+
+    split, sizes = found[:, dips.SPLIT].astype(np.intp), splits.sums[:, 0, SIZE].clip(max=100)
+    rising, best, longest = np.argsort(scores), np.full(len(sizes), -1), np.zeros(len(sizes))
+    np.maximum.at(best, split[rising], np.arange(len(rising)))
+    np.maximum.at(longest, split, length)
+    of_best = {
+        "dip": scores,
+        "plain dip": _least(plain),
+        "plain dip, other side": _most(plain),
+        "dip's ratio": np.log((_least(counts) + 1) / (between[:, 0] + 1)),
+        "dip's rise": _least(rises),
+        "window's length": length,
+        "window's bend": bend,
+    }
+    taken = {name: np.append(values[rising], 0)[best] for name, values in of_best.items()}
+    return {
+        **taken,
+        "longest window": longest,
+        "mean dip": float(np.arcsinh(taken["dip"]) @ sizes / max(sizes.sum(), 1)),
+        "other dips over 2": _others(taken["dip"] > 2),
+        "other dips over 3": _others(taken["dip"] > 3),
+        "has coordinates": 1,
+    }
+
+
+def _of_shapes(points: dips.Points, splits: Splits, flatness: Floats) -> Measured:
+    """Tell how far apart the sides' centres are, and how far each side is from a round ball."""
+    sums = sum_by_node(splits, points.basin_sums)
+    pulls, centres = sums[splits.nodes, dips.PULL], sums[:, dips.SUMS :] / sums[:, [dips.PULL]]
+    line = centres[splits.nodes[:, 0]] - centres[splits.nodes[:, 1]]
+    square = np.einsum("ij,ij->i", line, line)[:, None] + 1e-300
+    # As in Ward's method, each join adds the sum of squares between its sides.
+    added = square / (1 / pulls[:, :1] + 1 / pulls[:, 1:])
+    within = sum_by_node(splits, points.basin_sums[:, [dips.SCATTER]], added)[splits.nodes, 0]
+    spacings = (sums[splits.nodes, dips.SPACING] / pulls) ** 2 + 1e-300
+    widths = np.log(within / pulls + spacings / 100) / 2
+    if_round = flatness.clip(max=0.5)[:, None] * np.log(splits.sums[:, :, SIZE] / 6)
+    return {
+        **_pair("apartness", (np.log(square) / 2 - widths).clip(-9, 9)),
+        **_pair("sprawl", widths - np.log(spacings) / 2 - if_round),
+    }
+
+
+def _z_score(count: Reals, other: Reals) -> Floats:
+    """The difference of two Poisson counts, by Anscombe's roots."""
+    return np.sqrt(2 * count + 0.75) - np.sqrt(2 * other + 0.75)
+
+
+def _others(passes: Flags) -> Integers:
+    """As with a false discovery rate, splits that pass make others more likely."""
+    return passes.sum() - passes
+
+
+def _pair(name: str, pairs: Reals) -> Measured:
+    return {f"{name}, smaller side": pairs[:, 0], f"{name}, larger side": pairs[:, 1]}
+
+
+def _least(pairs: Reals) -> Reals:
+    return np.minimum(pairs[:, 0], pairs[:, 1])
+
+
+def _most(pairs: Reals) -> Reals:
+    return np.maximum(pairs[:, 0], pairs[:, 1])

@@ -1,0 +1,149 @@
+"""All splits by prominence. Any number of clusters is read off them with no further search."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from valleys.auto.density.basins import find_basins
+from valleys.auto.density.evidence import Evidence, gather_evidence
+from valleys.auto.density.graph import make_graph
+from valleys.auto.density.nearest import Nearest
+from valleys.auto.density.noise import Slopes, find_noise
+from valleys.auto.density.significance import judge
+from valleys.auto.min_samples import exceeds_default
+from valleys.extraction.memo import once_per_ordering
+from valleys.extraction.tree import look_up
+from valleys.ordering.value import Ordering
+from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.runtime.disjoint import find_root
+from valleys.runtime.job import Job
+from valleys.runtime.kernel import kernel
+from valleys.space.space import Space
+
+ANY_WEIGHT = 1e-300  # As a least size: a cluster must weigh something.
+# A layer is looked for between each two of these multiples of the default's count.
+LAYER_BANDS = 1 / 64, 1 / 12, 1 / 3, 0.75, 1.3, 2.5, 6
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchy:
+    """A spanning tree of the basins, with its edges from the least prominent split up."""
+
+    basin_of_row: Integers  # -1 for noise.
+    sizes: Floats  # By basin: the weight of those rows.
+    ends: Integers
+    prominence: Floats
+    is_real: Flags
+    is_gap: Flags
+    is_break: Flags  # An infinite bar, across which nothing may be joined.
+
+    def join(self, is_kept: Flags, least: float = 0) -> tuple[Integers, Flags]:
+        """Join the basins across all other splits, and across those with a side that is too small.
+
+        Returns each basin's cluster, and the splits that are left.
+        """
+        roots, is_kept = np.arange(len(self.sizes)), is_kept.copy()
+        _join(self.ends, self.sizes.copy(), float(least), roots, is_kept)
+        return (roots == np.arange(len(roots))).cumsum()[roots] - 1, is_kept
+
+    def without(self, is_noise: Flags) -> "Hierarchy":
+        """Make noise of some basins."""
+        if not is_noise.any():
+            return self
+        rows = np.where(is_noise[self.basin_of_row], -1, self.basin_of_row)
+        return replace(self, basin_of_row=rows, sizes=np.where(is_noise, 0, self.sizes))
+
+    def at_least(self, least: float) -> "Hierarchy":
+        """Make noise of the groups that are too small and have no neighbour to join."""
+        parts = self.join(self.is_break)[0]
+        pruned = self.without((np.bincount(parts, self.sizes) < least)[parts])
+        # A small group that a gap parts from a large one is no slope of that one.
+        pieces = pruned.join(self.is_gap & self.is_real)[0]
+        clusters, sizes = pruned.join(self.is_real, least)[0], np.bincount(pieces, pruned.sizes)
+        largest = np.zeros(clusters.max() + 1)
+        np.maximum.at(largest, clusters, sizes[pieces])
+        return pruned.without((sizes[pieces] < least) & (largest[clusters] >= least))
+
+    def ranked(self, least: float) -> Integers:
+        """Return the splits that leave no cluster too small, the most prominent first."""
+        return np.flatnonzero(self.join(np.ones_like(self.is_real), least)[1])[::-1]
+
+    def labels(self, splits: Integers) -> Integers:
+        """Label the rows by the clusters that these splits part."""
+        is_kept = np.zeros_like(self.is_real)
+        is_kept[splits] = True
+        return look_up(self.join(is_kept)[0], self.basin_of_row)
+
+    def layer_counts(self, ranked: Integers) -> list[int]:
+        """Return the default's count, and around it those after which prominence drops most."""
+        default, fewest = 1 + self.is_real[ranked].sum(), 1 + self.is_break[ranked].sum()
+        counts = np.arange(2, len(ranked) + 1)
+        # Prominence falls ever more slowly down the list, so drops are weighed by their place.
+        drops = -np.diff(self.prominence[ranked]) * np.sqrt(counts)
+        bands = np.searchsorted(np.multiply(LAYER_BANDS, default), counts)
+        bands[(bands == np.searchsorted(LAYER_BANDS, 1)) | (counts < fewest)] = -1
+        in_bands = (np.flatnonzero(bands == band) for band in range(len(LAYER_BANDS)))
+        found = {counts[inside[drops[inside].argmax()]] for inside in in_bands if len(inside)}
+        return sorted(map(int, {default, *found}))
+
+
+@once_per_ordering
+def hierarchy_of(
+    ordering: Ordering, job: Job, space: Space | None = None, known: Nearest | None = None
+) -> tuple[Hierarchy, float]:
+    """Return the ordering's hierarchy, and the least size that its ``min_samples`` asks for.
+
+    It is built once. A caller may have the ``space``, which an ordering of distances does not
+    keep, or the neighbours that the ordering's own search made ``known``.
+    """
+    is_saved_function = ordering.metric.name == "callable" and not ordering.metric.function
+    if space is None and ordering.points is not None and not is_saved_function:
+        space = ordering.space("auto")
+    return _build(ordering, job, space, known), _least_size(ordering, space)
+
+
+def rank_splits(evidence: Evidence, basin_of_row: Integers, sizes: Floats, job: Job) -> Hierarchy:
+    """Judge the splits, and sort them."""
+    verdict = judge(evidence, job)
+    order = np.argsort(verdict.prominence, kind="stable")
+    return Hierarchy(
+        basin_of_row,
+        sizes,
+        ends=evidence.splits.basins[order],
+        prominence=verdict.prominence[order],
+        is_real=verdict.is_real[order],
+        is_gap=verdict.is_gap[order],
+        is_break=verdict.is_break[order],
+    )
+
+
+def _build(ordering: Ordering, job: Job, space: Space | None, known: Nearest | None) -> Hierarchy:
+    graph = make_graph(ordering, space, job, known)
+    basins = find_basins(graph, job)
+    evidence, count = gather_evidence(graph, basins, job), len(basins.starts) - 1
+    basin_of_row = basins.of_point[graph.point_of_row]
+    sizes = np.bincount(basin_of_row, ordering.weights, count).astype(float)
+    hierarchy = rank_splits(evidence, basin_of_row, sizes, job)
+    clusters = hierarchy.join(hierarchy.is_real, ANY_WEIGHT)[0]
+    is_noise = find_noise(Slopes(graph, basins, evidence.splits, clusters), job)
+    basin_of_row[is_noise[graph.point_of_row]] = -1
+    sizes = np.bincount(basin_of_row + 1, ordering.weights, count + 1)[1:].astype(float)
+    return replace(hierarchy, sizes=sizes)
+
+
+def _least_size(ordering: Ordering, space: Space | None) -> float:
+    """A ``min_samples`` above the default says that smaller groups are of no interest."""
+    is_larger = space and exceeds_default(ordering.min_samples, space.points, ordering.weights)
+    return ordering.min_samples if is_larger else ANY_WEIGHT
+
+
+@kernel
+def _join(ends: Integers, sizes: Floats, least: float, roots: Integers, is_kept: Flags) -> None:
+    """A side that is too small thus joins the neighbour from which it is least set apart."""
+    for split in range(len(ends)):
+        one, other = find_root(roots, ends[split, 0]), find_root(roots, ends[split, 1])
+        if not is_kept[split] or sizes[one] < least or sizes[other] < least:
+            root, child = min(one, other), max(one, other)
+            roots[child], sizes[root], is_kept[split] = root, sizes[root] + sizes[child], False
+    for basin in range(len(roots)):
+        roots[basin] = find_root(roots, basin)

@@ -1,0 +1,1 @@
+"""Outlier scores of points and of orderings. ``valleys.outliers`` hands them to users."""
