@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from valleys.auto import auto, check_dial, default_min_samples, order_for_auto
-from valleys.auto.laying_out import order_layout
+from valleys.auto import auto, check_dial, order_for_auto
 from valleys.extraction.clusters import Clusters
 from valleys.extraction.padded import pad
-from valleys.ordering.optics import order_space
 from valleys.ordering.value import Ordering
 from valleys.runtime.job import Job
 from valleys.space.checks import check_mapping, check_weights
@@ -138,12 +136,7 @@ def order_rows(
 ) -> Ordering:
     """Order an array as ``cluster`` does. Unless ``for_auto``, another method is to read it."""
     space, job = check_space(X, metric, metric_params, sample_weight), Job(n_jobs, progress)
-    if ordering := order_layout(space, layout, min_samples, max_eps, job, approximate):
-        return ordering
-    if min_samples is None:
-        min_samples = default_min_samples(space.points, space.weights)
-    order = order_for_auto if for_auto else order_space
-    return order(space, min_samples, max_eps, job, approximate=approximate)
+    return order_for_auto(space, min_samples, max_eps, job, approximate, layout, for_auto)
 
 
 def with_selection(clusters: Clusters, selection: Selection) -> Clusters:

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from valleys.auto import default_min_samples
 from valleys.auto.layout.choice import PLAIN_COLUMNS, may_help
 from valleys.auto.layout.draw import COLUMNS
 from valleys.auto.layout.value import Layout, lay_out
+from valleys.auto.min_samples import default_min_samples
 from valleys.auto.ward import review
-from valleys.auto.ward.rule import hierarchy_of
+from valleys.auto.ward.rule import WardHierarchy, ward_hierarchy
 from valleys.ordering.optics import order_space
 from valleys.ordering.value import Ordering
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import Floats
 from valleys.runtime.job import Job
 from valleys.space.checks import check_count, check_radius
 from valleys.space.metric import Metric
@@ -67,7 +67,7 @@ def layout(
 
 def order_layout(
     space: Space, choice: Any, min_samples: Any, max_eps: Any, job: Job, approximate: bool = False
-) -> Ordering | None:
+) -> tuple[Ordering, WardHierarchy] | None:
     """Run OPTICS on a layout of the points, if the user or else the data calls for that.
 
     ``choice`` is ``cluster``'s ``layout``. The job only lends its settings, and is not ended.
@@ -85,46 +85,38 @@ def order_layout(
     with Job(job.threads, job.progress) as own:
         found = lay_out(space, own)
 
-    def order(found: Layout) -> Ordering:
+    def order(found: Layout) -> tuple[Ordering, WardHierarchy]:
         laid_out, count = Space(found.positions[found.nodes], Metric(), space.weights), min_samples
         if count is None:
             most = max(2, round(_MIN_SAMPLES * space.total_weight / len(space)))
             count = min(default_min_samples(laid_out.points, space.weights), most)
         ordering = order_space(laid_out, count, max_eps, Job(job.threads, job.progress))
-        return replace(ordering, layout=found, recall=found.recall if approximate else None)
+        ordering = replace(ordering, recall=found.recall if approximate else None)
+        return ordering, ward_hierarchy(ordering, found)
 
-    ordering = _reviewed(space, found, order, job)
+    ordering, hierarchy = _reviewed(space, found, order, job)
     is_optional = is_automatic and space.points.shape[1] <= PLAIN_COLUMNS
-    return None if is_optional and hierarchy_of(ordering).is_plain else ordering
+    return None if is_optional and hierarchy.is_plain else (ordering, hierarchy)
 
 
 def _reviewed(
-    space: Space, found: Layout, order: Callable[[Layout], Ordering], job: Job
-) -> Ordering:
+    space: Space, found: Layout, order: Callable[[Layout], tuple[Ordering, WardHierarchy]], job: Job
+) -> tuple[Ordering, WardHierarchy]:
     """Order a layout, and correct its clusters where the rows themselves speak against them."""
-    labels = _by_node(ordering := order(found), found)
-    if not review.can_review(space, labels):
-        return ordering
+    ordering, hierarchy = order(found)
+    if not review.can_review(space, labels := hierarchy.default):
+        return ordering, hierarchy
     groups = review.with_strays(labels)
     sample = review.draw_sample(space, found, groups)
     if (is_unrelated := review.find_unrelated(sample)).any():
         with Job(job.threads, job.progress) as own:
             is_stray = review.find_strays(space, found, groups, is_unrelated, own)
             found = found.with_strays(is_stray, own)
-        labels = _by_node(ordering := order(found), found)
-        if not review.can_review(space, labels):
-            return ordering
+        ordering, hierarchy = order(found)
+        if not review.can_review(space, labels := hierarchy.default):
+            return ordering, hierarchy
         sample = review.draw_sample(space, found, labels)
     bodies = review.find_bodies(sample, found, labels)
-    if len(np.unique(bodies)) == len(bodies):
-        return ordering
-    # The hierarchy is remembered by the identity of the order, and must be found again.
-    return replace(
-        ordering, order=ordering.order.copy(), layout=replace(found, bodies=bodies[labels])
-    )
-
-
-def _by_node(ordering: Ordering, found: Layout) -> Integers:
-    labels = np.empty(len(found.positions), np.intp)
-    labels[found.nodes] = hierarchy_of(ordering).labels()
-    return labels
+    if len(np.unique(bodies)) < len(bodies):
+        hierarchy = hierarchy.with_default(bodies[labels])
+    return ordering, hierarchy

@@ -1,21 +1,16 @@
 """The method ``auto``, its layers, and the ordering that serves it best."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from valleys.auto.density.hierarchy import Hierarchy, hierarchy_of
-from valleys.auto.density.nearest import Nearest, read_nearest
-from valleys.auto.density.nesting import nested
-from valleys.auto.ward import rule as joined
+from valleys.auto.nesting import nested
+from valleys.auto.order import find_hierarchy, order_rows
 from valleys.extraction.checks import check_ordering, check_size
 from valleys.extraction.clusters import Clusters
-from valleys.ordering.optics import order_space
 from valleys.ordering.value import Ordering
-from valleys.runtime.arrays import Integers
 from valleys.runtime.job import Job
-from valleys.search.interface import Search
-from valleys.search.neighbours import Neighbours
 from valleys.space.checks import check_count
 from valleys.space.space import Space
 
@@ -62,14 +57,10 @@ def auto(
     """
     check_ordering(ordering)
     parameters = check_dial(n_clusters, min_cluster_size)
-    if ordering.layout:
-        labels = joined.hierarchy_of(ordering).labels(n_clusters, min_cluster_size or 0)
-        return nested(ordering, labels, parameters)
-    hierarchy, ranked = _ranked(ordering, min_cluster_size, n_jobs)
-    if n_clusters is None:
-        return nested(ordering, hierarchy.labels(ranked[hierarchy.is_real[ranked]]), parameters)
-    _check_range(n_clusters, hierarchy, ranked)
-    return nested(ordering, hierarchy.labels(ranked[: n_clusters - 1]), parameters)
+    ordering = _with_hierarchy(ordering, n_jobs)
+    return nested(
+        ordering, ordering.hierarchy.labels(n_clusters, min_cluster_size or 0), parameters
+    )
 
 
 def check_dial(n_clusters: Any, min_cluster_size: Any) -> dict[str, Any]:
@@ -87,11 +78,7 @@ def layer_counts(clusters: Clusters) -> list[int]:
     if clusters.method != "auto" or not clusters.n_clusters:
         return [clusters.n_clusters]
     ordering, least = clusters.complete.ordering, clusters.parameters.get("min_cluster_size")
-    if ordering.layout:
-        counts = joined.hierarchy_of(ordering).layers(least or 0)
-    else:
-        hierarchy, ranked = _ranked(ordering, least, None)
-        counts = hierarchy.layer_counts(ranked)
+    counts = _with_hierarchy(ordering, None).hierarchy.layer_counts(least or 0)
     return sorted({clusters.n_clusters, *counts})
 
 
@@ -117,37 +104,21 @@ def _nest(one: Clusters, other: Clusters) -> bool:
 
 
 def order_for_auto(
-    space: Space, min_samples: Any, max_eps: Any, job: Job, approximate: bool = False
+    space: Space,
+    min_samples: Any,
+    max_eps: Any,
+    job: Job,
+    approximate: bool = False,
+    layout: Any = False,
+    for_auto: bool = True,
 ) -> Ordering:
-    """Run OPTICS, and prepare ``auto`` with what the ordering does not keep. This ends the job."""
-    known: list[Nearest | None] = [None]
-
-    def read(search: Search, _: int, lists: Neighbours) -> None:
-        known[0] = read_nearest(search, lists)
-
-    ordering = order_space(space, min_samples, max_eps, job, read, approximate)
-    with Job(job.threads, job.progress) as threads:
-        hierarchy_of(ordering, threads, space, known.pop())
-    return ordering
+    """Run OPTICS, and prepare ``auto`` with what the ordering does not keep."""
+    found = order_rows(space, min_samples, max_eps, layout, approximate, job, for_auto)
+    return replace(found.ordering, layout=found.layout, hierarchy=found.hierarchy)
 
 
-def _ranked(
-    ordering: Ordering, min_cluster_size: float | None, n_jobs: int | None
-) -> tuple[Hierarchy, Integers]:
+def _with_hierarchy(ordering: Ordering, n_jobs: int | None) -> Ordering:
+    if ordering.hierarchy is not None:
+        return ordering
     with Job(n_jobs) as job:
-        hierarchy, least = hierarchy_of(ordering, job)
-    least = min_cluster_size or least
-    hierarchy = hierarchy.at_least(least)
-    return hierarchy, hierarchy.ranked(least)
-
-
-def _check_range(n_clusters: int, hierarchy: Hierarchy, ranked: Integers) -> None:
-    if not hierarchy.sizes.any():
-        raise ValueError(f"n_clusters={n_clusters} cannot be had: all rows are noise.")
-    fewest, most = 1 + hierarchy.is_break[ranked].sum(), 1 + len(ranked)
-    if not fewest <= n_clusters <= most:
-        counts = f"from {fewest:,} to {most:,} clusters" if fewest < most else f"only {most:,}"
-        reason = " No cluster spans rows that max_eps keeps apart." * int(n_clusters < fewest)
-        raise ValueError(
-            f"n_clusters={n_clusters:,} cannot be had: this data has {counts}.{reason}"
-        )
+        return replace(ordering, hierarchy=find_hierarchy(ordering, ordering.layout, job))

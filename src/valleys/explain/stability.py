@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 
 from valleys.auto import auto, order_for_auto
-from valleys.auto.laying_out import order_layout
 from valleys.auto.min_samples import default_min_samples, exceeds_default
 from valleys.extract import METHODS
 from valleys.extraction.clusters import Clusters
 from valleys.extraction.threshold import threshold
 from valleys.extraction.tree import nearest_marked
 from valleys.ordering.fast_optics import fast_optics
-from valleys.ordering.optics import order_space
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
@@ -187,10 +185,10 @@ def _reorder(ordering: Ordering, half: Space, threads: int) -> Ordering:
     if ordering.algorithm == "fast_optics":  # Its heights are not those of OPTICS.
         metric: Any = {"metric": half.metric.name, "metric_params": half.metric.params}
         return fast_optics(half.points, count, sample_weight=half.weights, n_jobs=threads, **metric)
-    if laid_out := order_layout(half, bool(ordering.layout), count, ordering.max_eps, Job(threads)):
-        return laid_out
-    is_approximate = ordering.recall is not None
-    return order_space(half, count, ordering.max_eps, Job(threads), approximate=is_approximate)
+    is_approximate, is_laid_out = ordering.recall is not None, bool(ordering.layout)
+    return order_for_auto(
+        half, count, ordering.max_eps, Job(threads), is_approximate, is_laid_out, False
+    )
 
 
 def _against_cuts(clusters: Clusters, rows: Integers, weights: Floats, half: Ordering) -> Floats:

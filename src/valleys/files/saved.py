@@ -23,6 +23,8 @@ FORMAT_VERSION = 2
 # The only classes that a file can ask for, and their modules.
 _CLASSES = {
     "Clusters": "valleys.extract",
+    "DensityHierarchy": "valleys.auto.density.hierarchy",
+    "WardHierarchy": "valleys.auto.ward.rule",
     "Layout": "valleys.auto.layout.value",
     "Metric": "valleys.space.metric",
     "Ordering": "valleys.ordering.value",

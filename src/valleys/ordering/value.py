@@ -83,6 +83,7 @@ class Ordering:
     recall: float | None = None
     selection: Selection | None = None
     layout: Layout | None = None
+    hierarchy: Any = None
 
     def __len__(self) -> int:
         return len(self.order)
@@ -111,6 +112,12 @@ class Ordering:
         positions = np.empty_like(self.order)
         positions[self.order] = np.arange(len(self))
         return positions
+
+    @property
+    def has_space(self) -> bool:
+        """Whether the points are there, with their metric. A saved file holds no function."""
+        is_saved_function = self.metric.name == "callable" and self.metric.function is None
+        return self.points is not None and not is_saved_function
 
     def space(self, purpose: str) -> Space:
         """The space that was ordered, against which to measure new rows."""

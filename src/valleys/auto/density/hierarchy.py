@@ -10,8 +10,8 @@ from valleys.auto.density.graph import make_graph
 from valleys.auto.density.nearest import Nearest
 from valleys.auto.density.noise import Slopes, find_noise
 from valleys.auto.density.significance import judge
+from valleys.auto.hierarchy import check_range
 from valleys.auto.min_samples import exceeds_default
-from valleys.extraction.memo import once_per_ordering
 from valleys.extraction.tree import look_up
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Floats, Integers
@@ -26,7 +26,7 @@ LAYER_BANDS = 1 / 64, 1 / 12, 1 / 3, 0.75, 1.3, 2.5, 6
 
 
 @dataclass(frozen=True, eq=False)
-class Hierarchy:
+class DensityHierarchy:
     """A spanning tree of the basins, with its edges from the least prominent split up."""
 
     basin_of_row: Integers  # -1 for noise.
@@ -36,6 +36,25 @@ class Hierarchy:
     is_real: Flags
     is_gap: Flags
     is_break: Flags  # An infinite bar, across which nothing may be joined.
+    least_size: float = ANY_WEIGHT  # What the ordering's ``min_samples`` asks of a cluster.
+
+    def labels(self, n_clusters: int | None = None, least: float = 0) -> Integers:
+        pruned = self.at_least(least := least or self.least_size)
+        ranked = pruned.ranked(least)
+        if n_clusters is None:
+            return pruned.parted_by(ranked[self.is_real[ranked]])
+        most = 1 + len(ranked) if pruned.sizes.any() else 0
+        check_range(n_clusters, 1 + self.is_break[ranked].sum(), most)
+        return pruned.parted_by(ranked[: n_clusters - 1])
+
+    def fits(self, rows: int) -> bool:
+        by_split = self.prominence, self.is_real, self.is_gap, self.is_break
+        return (
+            self.basin_of_row.shape == (rows,)
+            and all(self.ends.shape == (*each.shape, 2) for each in by_split)
+            and -1 <= self.basin_of_row.min() <= self.basin_of_row.max() < len(self.sizes)
+            and 0 <= self.ends.min(initial=0) <= self.ends.max(initial=0) < len(self.sizes)
+        )
 
     def join(self, is_kept: Flags, least: float = 0) -> tuple[Integers, Flags]:
         """Join the basins across all other splits, and across those with a side that is too small.
@@ -46,14 +65,14 @@ class Hierarchy:
         _join(self.ends, self.sizes.copy(), float(least), roots, is_kept)
         return (roots == np.arange(len(roots))).cumsum()[roots] - 1, is_kept
 
-    def without(self, is_noise: Flags) -> "Hierarchy":
+    def without(self, is_noise: Flags) -> "DensityHierarchy":
         """Make noise of some basins."""
         if not is_noise.any():
             return self
         rows = np.where(is_noise[self.basin_of_row], -1, self.basin_of_row)
         return replace(self, basin_of_row=rows, sizes=np.where(is_noise, 0, self.sizes))
 
-    def at_least(self, least: float) -> "Hierarchy":
+    def at_least(self, least: float) -> "DensityHierarchy":
         """Make noise of the groups that are too small and have no neighbour to join."""
         parts = self.join(self.is_break)[0]
         pruned = self.without((np.bincount(parts, self.sizes) < least)[parts])
@@ -68,14 +87,16 @@ class Hierarchy:
         """Return the splits that leave no cluster too small, the most prominent first."""
         return np.flatnonzero(self.join(np.ones_like(self.is_real), least)[1])[::-1]
 
-    def labels(self, splits: Integers) -> Integers:
+    def parted_by(self, splits: Integers) -> Integers:
         """Label the rows by the clusters that these splits part."""
         is_kept = np.zeros_like(self.is_real)
         is_kept[splits] = True
         return look_up(self.join(is_kept)[0], self.basin_of_row)
 
-    def layer_counts(self, ranked: Integers) -> list[int]:
+    def layer_counts(self, least: float = 0) -> list[int]:
         """Return the default's count, and around it those after which prominence drops most."""
+        least = least or self.least_size
+        ranked = self.at_least(least).ranked(least)
         default, fewest = 1 + self.is_real[ranked].sum(), 1 + self.is_break[ranked].sum()
         counts = np.arange(2, len(ranked) + 1)
         # Prominence falls ever more slowly down the list, so drops are weighed by their place.
@@ -87,26 +108,13 @@ class Hierarchy:
         return sorted(map(int, {default, *found}))
 
 
-@once_per_ordering
-def hierarchy_of(
-    ordering: Ordering, job: Job, space: Space | None = None, known: Nearest | None = None
-) -> tuple[Hierarchy, float]:
-    """Return the ordering's hierarchy, and the least size that its ``min_samples`` asks for.
-
-    It is built once. A caller may have the ``space``, which an ordering of distances does not
-    keep, or the neighbours that the ordering's own search made ``known``.
-    """
-    is_saved_function = ordering.metric.name == "callable" and not ordering.metric.function
-    if space is None and ordering.points is not None and not is_saved_function:
-        space = ordering.space("auto")
-    return _build(ordering, job, space, known), _least_size(ordering, space)
-
-
-def rank_splits(evidence: Evidence, basin_of_row: Integers, sizes: Floats, job: Job) -> Hierarchy:
+def rank_splits(
+    evidence: Evidence, basin_of_row: Integers, sizes: Floats, job: Job
+) -> DensityHierarchy:
     """Judge the splits, and sort them."""
     verdict = judge(evidence, job)
     order = np.argsort(verdict.prominence, kind="stable")
-    return Hierarchy(
+    return DensityHierarchy(
         basin_of_row,
         sizes,
         ends=evidence.splits.basins[order],
@@ -117,7 +125,13 @@ def rank_splits(evidence: Evidence, basin_of_row: Integers, sizes: Floats, job: 
     )
 
 
-def _build(ordering: Ordering, job: Job, space: Space | None, known: Nearest | None) -> Hierarchy:
+def density_hierarchy(
+    ordering: Ordering, space: Space | None, job: Job, known: Nearest | None = None
+) -> DensityHierarchy:
+    """Without the ``space``, only the ordering's own spanning tree is there to go by.
+
+    ``known`` are the neighbours that the ordering's search has found already.
+    """
     graph = make_graph(ordering, space, job, known)
     basins = find_basins(graph, job)
     evidence, count = gather_evidence(graph, basins, job), len(basins.starts) - 1
@@ -128,7 +142,7 @@ def _build(ordering: Ordering, job: Job, space: Space | None, known: Nearest | N
     is_noise = find_noise(Slopes(graph, basins, evidence.splits, clusters), job)
     basin_of_row[is_noise[graph.point_of_row]] = -1
     sizes = np.bincount(basin_of_row + 1, ordering.weights, count + 1)[1:].astype(float)
-    return replace(hierarchy, sizes=sizes)
+    return replace(hierarchy, sizes=sizes, least_size=_least_size(ordering, space))
 
 
 def _least_size(ordering: Ordering, space: Space | None) -> float:

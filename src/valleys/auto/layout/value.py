@@ -39,8 +39,6 @@ class Layout:
         How far each node is from those, by which strays are told.
     is_stray : ndarray of bool
         Which nodes are unrelated even to those.
-    bodies : ndarray of int or None
-        Each node's default cluster, if the rows showed no dip between some of the layout's own.
     dimension : float
         How many dimensions the rows fill around a typical one.
     words : float
@@ -60,7 +58,6 @@ class Layout:
     neighbours: Integers
     looseness: Floats
     is_stray: Flags
-    bodies: Integers | None = None
     dimension: float
     words: float
     recall: float
@@ -79,7 +76,6 @@ class Layout:
             and self.positions.shape == (size, COLUMNS)
             and self.neighbours.shape == (size, graph.count_neighbours(rows, self.words))
             and (self.is_stray.shape, self.is_stray.dtype) == ((size,), bool)
-            and (self.bodies is None or self.bodies.shape == (size,))
             and (self.points is None or self.points.shape[0] == rows)
             and np.array_equal(np.unique(self.nodes), np.arange(size))
             and -1 <= self.neighbours.min() <= self.neighbours.max() < size

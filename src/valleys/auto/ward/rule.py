@@ -5,10 +5,12 @@ Its clusters are round and compact instead. So the smallest valleys are joined b
 up to the level with the best silhouette.
 """
 
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from valleys.auto.hierarchy import check_range
 from valleys.auto.layout.value import Layout
 from valleys.auto.ward.borders import (
     Nodes,
@@ -20,7 +22,6 @@ from valleys.auto.ward.borders import (
 )
 from valleys.auto.ward.pieces import find_parts, find_valleys, intersect
 from valleys.auto.ward.ward import Dendrogram, join_pieces
-from valleys.extraction.memo import once_per_ordering
 from valleys.extraction.tree import look_up, number
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
@@ -34,29 +35,67 @@ _SCALES = (1 / 18, 1 / 6), (1 / 6, 1 / 2), (2, 4)  # Of the layers, against the 
 _MANY_STRAYS, _LARGE = 0.02, 50
 
 
-@once_per_ordering
-def hierarchy_of(ordering: Ordering) -> "Hierarchy":
-    """The hierarchy of an ordering of a layout, which is worked out once."""
-    assert ordering.layout is not None
-    return Hierarchy(ordering, ordering.layout)
+def ward_hierarchy(
+    ordering: Ordering, layout: Layout, default: Integers | None = None
+) -> "WardHierarchy":
+    """Take an ordering of the layout. ``default`` is each node's cluster, if that is settled."""
+    masses = np.bincount(layout.nodes, ordering.weights).astype(float)
+    parts = find_parts(ordering, layout, masses)
+    found = WardHierarchy(layout, masses, parts, find_valleys(ordering, layout), parts)
+    return found.with_default(default)
 
 
-class Hierarchy:
-    """The default clusters, and coarser and finer ones. Each distinct row counts once."""
+@dataclass(frozen=True, eq=False)
+class WardHierarchy:
+    """The default clusters, and coarser and finer ones. The arrays are by node of the layout."""
 
-    def __init__(self, ordering: Ordering, layout: Layout) -> None:
-        masses = np.bincount(layout.nodes, ordering.weights).astype(float)
-        parts = find_parts(ordering, layout, masses)
-        kept, numbers = parts >= 0, number(parts >= 0)
-        neighbours = look_up(numbers.astype(np.int32), layout.neighbours[kept]).astype(np.int32)
-        self._nodes = Nodes(layout.positions[kept].astype(float), neighbours, masses[kept])
-        self._of_rows, self._parts = numbers[layout.nodes], parts[kept]
-        self._valleys = find_valleys(ordering, layout)[kept]
-        self._layers: dict[float, list[int]] = {}
-        if layout.bodies is not None:
-            self._default: Integers = np.unique(layout.bodies[kept], return_inverse=True)[1]
-        else:
-            self._default = self._choose(layout) if kept.any() else self._parts
+    layout: Layout
+    masses: Floats
+    parts: Integers  # -1 for noise, as in ``default``.
+    valleys: Integers
+    default: Integers
+
+    def with_default(self, default: Integers | None) -> "WardHierarchy":
+        """Take these as the default clusters of the nodes, or for None choose them."""
+        kept, labels = self.parts >= 0, np.full(len(self.parts), -1)
+        if default is not None:
+            labels[kept] = np.unique(default[kept], return_inverse=True)[1]
+        elif kept.any():
+            labels[kept] = self._choose(self.layout)
+        return replace(self, default=labels)
+
+    def fits(self, rows: int) -> bool:
+        nodes, labels = len(self.layout.positions), (self.parts, self.valleys, self.default)
+        return (
+            self.layout.fits(rows)
+            and all(each.shape == (nodes,) for each in (self.masses, *labels))
+            and all(-1 <= each.min() <= each.max() < rows for each in labels)
+            and np.array_equal(self.parts < 0, self.default < 0)
+        )
+
+    @cached_property
+    def _nodes(self) -> Nodes:
+        """The nodes that are no noise. All private arrays are by these."""
+        layout, kept = self.layout, self.parts >= 0
+        neighbours = look_up(number(kept).astype(np.int32), layout.neighbours[kept])
+        positions = layout.positions[kept].astype(float)
+        return Nodes(positions, neighbours.astype(np.int32), self.masses[kept])
+
+    @cached_property
+    def _of_rows(self) -> Integers:
+        return number(self.parts >= 0)[self.layout.nodes]
+
+    @cached_property
+    def _parts(self) -> Integers:
+        return self.parts[self.parts >= 0]
+
+    @cached_property
+    def _valleys(self) -> Integers:
+        return self.valleys[self.parts >= 0]
+
+    @cached_property
+    def _default(self) -> Integers:
+        return self.default[self.parts >= 0]
 
     @property
     def count(self) -> int:
@@ -75,15 +114,15 @@ class Hierarchy:
         has_strays = np.mean(self._of_rows < 0) > _MANY_STRAYS
         return not (has_strays and self.count > 1 and np.bincount(self._default).min() >= _LARGE)
 
-    def labels(self, count: int | None = None, least: float = 0) -> Integers:
-        """By row, one of so many clusters that each have a mass of ``least``, or -1 for noise."""
+    def labels(self, n_clusters: int | None = None, least: float = 0) -> Integers:
+        count = n_clusters
         if not self.count and count is not None:
-            raise ValueError(f"n_clusters={count:,} cannot be had: all rows are noise.")
+            check_range(count, 1, 0)
         if not self.count or (count in (None, self.count) and not least):
             return look_up(self._default, self._of_rows)
         if self._nodes.masses.sum() < least and count is None:
             return np.full(len(self._of_rows), -1)
-        if count is None or count in self.layers(least):
+        if count is None or count in self.layer_counts(least):
             splits = self._allowed(*self._tree, self._nested, least)
             labels = _cut(*self._tree, splits[: (count or self._default_count(least)) - 1])
         else:
@@ -106,9 +145,7 @@ class Hierarchy:
                 found.append(
                     keep_clusters(self._nodes, first, settle_borders(self._nodes, first), least)
                 )
-        if not found:
-            counts = f"from 1 to {most:,} clusters" if most > 1 else "only 1"
-            raise ValueError(f"n_clusters={count:,} cannot be had: this data has {counts}.")
+        check_range(count, 1, most)
         return min(found, key=self._squares)
 
     def _squares(self, labels: Integers) -> float:
@@ -117,20 +154,15 @@ class Hierarchy:
         between = sum((np.bincount(labels, axis) ** 2 / sizes).sum() for axis in points.T)
         return float(np.square(points).sum() - between)
 
-    def layers(self, least: float = 0) -> list[int]:
+    def layer_counts(self, least: float = 0) -> list[int]:
         """The counts of some nested clusterings: the default, and the best at other scales."""
-        if least not in self._layers:
-            own, splits = (
-                self._default_count(least),
-                self._allowed(*self._tree, self._nested, least),
-            )
-            counts = [own]
-            for low, high in _SCALES:
-                first, last = max(2, int(own * low) + 1), min(int(own * high), len(splits) + 1)
-                if first <= last:
-                    counts.append(self._best_count(*self._tree, splits, first, last))
-            self._layers[least] = sorted(counts)
-        return self._layers[least]
+        own, splits = self._default_count(least), self._allowed(*self._tree, self._nested, least)
+        counts = [own]
+        for low, high in _SCALES:
+            first, last = max(2, int(own * low) + 1), min(int(own * high), len(splits) + 1)
+            if first <= last:
+                counts.append(self._best_count(*self._tree, splits, first, last))
+        return sorted(counts)
 
     def _default_count(self, least: float) -> int:
         return 1 + len(self._allowed(*self._tree, self._nested[: self.count - 1], least))
