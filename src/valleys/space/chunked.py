@@ -1,5 +1,6 @@
 """Working on a Dask array or data frame where it lies, one chunk at a time."""
 
+import hashlib
 import re
 from collections.abc import Callable, Sequence
 from operator import getitem
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from valleys.runtime.arrays import Floats
 from valleys.runtime.scheduler import active_client, compute
 from valleys.space import checks
 
@@ -51,6 +53,12 @@ def map_chunks(function: Callable[..., Any], points: Any, *by_row: Any) -> Seque
     parts = [np.split(array, np.cumsum(points.chunks[0][:-1])) for array in by_row]
     calls = map(dask.delayed(function), points.to_delayed().ravel(), *parts)
     return compute(list(calls))
+
+
+def digest_rows(points: Any) -> Floats:
+    """128 bits that stand for each row, as four numbers. Adding zero makes -0.0 and 0.0 alike."""
+    digests = b"".join(hashlib.blake2b(row, digest_size=16).digest() for row in points + 0.0)
+    return np.frombuffer(digests, np.uint32).reshape(-1, 4).astype(float)
 
 
 def sample_rows(points: Any, size: int) -> Any:

@@ -4,19 +4,18 @@ A task searches a *region*: cells that lie together. It gets their rows, and the
 probe any of them. So a row travels to a few regions, however many there are.
 """
 
-import hashlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from valleys.runtime.arrays import INDEX, Flags, Floats, Integers
+from valleys.runtime.arrays import INDEX, Flags, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.sampling import sample_indices
 from valleys.runtime.scheduler import Tasks
 from valleys.search.approximate.index import Found, Index, fit_index, merge
-from valleys.space.chunked import map_chunks
+from valleys.space.chunked import digest_rows, map_chunks
 from valleys.space.sites import Sites, find_sites
 from valleys.space.space import Space
 
@@ -29,13 +28,7 @@ def distinct_rows(space: Space, job: Job) -> Sites:
     """``find_sites`` for dense rows, wherever they lie."""
     if not space.is_chunked:
         return find_sites(space.points, space.units, job)
-    return find_sites(np.concatenate(map_chunks(_digests, space.points)), space.units, job)
-
-
-def _digests(points: Any) -> Floats:
-    """128 bits that stand for each row, as four numbers. Adding zero makes -0.0 and 0.0 alike."""
-    digests = b"".join(hashlib.blake2b(row, digest_size=16).digest() for row in points + 0.0)
-    return np.frombuffer(digests, np.uint32).reshape(-1, 4).astype(float)
+    return find_sites(np.concatenate(map_chunks(digest_rows, space.points)), space.units, job)
 
 
 def on_blocks(
