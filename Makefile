@@ -7,7 +7,7 @@ BERTOPIC := bertopic==0.17.4
 # Packages are installed without bytecode. Were it not kept, each process of the tests would make it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint check-bounds check-instructions check-processors bench
+.PHONY: demo test lint check-bounds check-stock-numba check-instructions check-processors bench
 
 demo: $(VENV)/has-base
 	mkdir -p demo
@@ -30,6 +30,10 @@ KERNEL_TESTS := space ordering extraction auto scores subspace search/tiles sear
 check-bounds: $(VENV)/has-test
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest $(addprefix tests/,$(KERNEL_TESTS)) \
 		--ignore tests/auto/density/test_obvious.py
+
+# Without our compiler. Nothing is cached, so the tests are few.
+check-stock-numba: $(VENV)/has-test
+	VALLEYS_STOCK_NUMBA=1 $(BIN)/python -m pytest tests/runtime/test_textbook.py -k equals_the_textbook
 
 # On plain x86-64, AVX2, Arm and Arm with SVE, or on fewer, as in PROCESSORS="arm sve".
 check-instructions: $(VENV)/has-test

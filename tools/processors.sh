@@ -49,7 +49,7 @@ emulate() {
     }
     packages=$("$python" -c 'import importlib.metadata as m, sys
 print(*(f"{name}=={m.version(name)}" for name in sys.argv[1:]))' \
-        lazy-loader llvmlite numba numpy proclimits psutil pytest scipy)
+        joblib lazy-loader llvmlite numba numpy psutil pytest scipy)
     root=$folder/$machine
     if [ "$(cat "$root/packages" 2>/dev/null)" != "$packages" ]; then
         rm -rf "$root"

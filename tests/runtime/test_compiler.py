@@ -1,9 +1,13 @@
+import runpy
+from inspect import getmembers, getmodule, getsource, isclass, isfunction
 from itertools import product
 
 import numba
 import numpy as np
 import pytest
+from numba.core.lowering import Lower
 
+from valleys.runtime import compiler, lowering
 from valleys.runtime.kernel import OPTIONS, inline
 
 LAST = -1
@@ -82,3 +86,25 @@ def test_arrays_of_any_layout_are_read_alike():
 
     for view in table, table.T, table[::-2, 1::2]:
         assert compiled(view) == total_of(view)
+
+
+def test_a_method_that_numba_has_lost_stops_the_import(monkeypatch):
+    monkeypatch.delattr(Lower, "_find_singly_assigned_variable")
+
+    with pytest.raises(ImportError, match=r"no Lower\._find_singly.*VALLEYS_STOCK_NUMBA=1"):
+        runpy.run_path(lowering.__file__)
+
+
+@pytest.mark.parametrize("module", [compiler, lowering])
+def test_each_override_of_numba_is_checked(module):
+    classes = [each for _, each in getmembers(module, isclass) if getmodule(each) is module]
+    unchecked = [
+        name
+        for each in classes
+        for name, method in vars(each).items()
+        if isfunction(method) and hasattr(each.__base__, name)
+        if "@overrides" not in getsource(method)
+    ]
+
+    assert classes
+    assert not unchecked

@@ -1,13 +1,13 @@
 import os
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
-import proclimits
+import psutil
 import pytest
-from proclimits import _cgroup
 
 import valleys
-from valleys.runtime import job
+from valleys.runtime import job, memory
 from valleys.runtime.job import count_threads
 from valleys.runtime.memory import memory_limit, require_memory
 
@@ -18,33 +18,23 @@ pytestmark = pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="ne
 def container(tmp_path, monkeypatch):
     """A machine of 64 cores and 256 GB, and the cgroup that holds this process's own cgroup."""
     outer = tmp_path / "cgroup" / "pod"
-    files = {
-        "_PROC_SELF_CGROUP": "0::/pod/ours\n",
-        "_PROC_SELF_MOUNTINFO": f"30 20 0:26 / {outer.parent} rw - cgroup2 cgroup2 rw\n",
-        "_PROC_MEMINFO": "MemTotal: 250000000 kB\n",
-        "_SYS_CPU_ONLINE": "0-63\n",
-    }
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-        monkeypatch.setattr(_cgroup, name, tmp_path / name)
     (outer / "ours").mkdir(parents=True)
-    for group in outer, outer / "ours":
-        (group / "cpu.max").write_text("max 100000\n")
-        (group / "memory.max").write_text("max\n")
-        (group / "memory.current").write_text("1000\n")
-        (group / "memory.stat").write_text("inactive_file 0\n")
+    (outer / "ours" / "memory.max").write_text("max\n")
+    (tmp_path / "membership").write_text("0::/pod/ours\n")
+    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(memory, "_CGROUPS", outer.parent)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=256 * 10**9))
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
-    monkeypatch.setattr(job, "_quota", job._quota.__wrapped__)
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 64)
+    monkeypatch.setattr(job, "_within_quota", job._within_quota.__wrapped__)
     for name in "OMP_NUM_THREADS", "NUMBA_NUM_THREADS":
         monkeypatch.delenv(name, raising=False)
-    proclimits.clear_cache()
-    yield outer
-    proclimits.clear_cache()
+    return outer
 
 
-@pytest.mark.parametrize(("quota", "threads"), [("max", 64), ("250000", 3), ("20000", 1)])
-def test_threads_follow_the_containers_quota(container, quota, threads):
-    (container / "cpu.max").write_text(f"{quota} 100000\n")
+@pytest.mark.parametrize("threads", [64, 3, 1])
+def test_threads_follow_the_containers_quota(container, monkeypatch, threads):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: threads)
 
     assert [count_threads(n) for n in (None, -1, -2, 9)] == [*[threads] * 2, threads - 1 or 1, 9]
 
@@ -71,6 +61,15 @@ def test_what_the_process_holds_counts_against_the_containers_memory(container):
     require_memory(30 * 10**9, "This")
     with pytest.raises(MemoryError, match=r"container has 50\.0 GB"):
         require_memory(50 * 10**9 - 1000, "This")
+
+
+def test_the_memory_limit_of_an_old_cgroup_is_found_at_the_containers_root(container):
+    assert memory_limit() == 256 * 10**9
+    memory._MEMBERSHIP.write_text("5:cpu,cpuacct:/docker/1\n4:memory:/docker/1\n")
+    (folder := container.parent / "memory").mkdir()
+    (folder / "memory.limit_in_bytes").write_text("8000\n")
+
+    assert memory_limit() == 8000
 
 
 def test_a_job_too_large_for_the_container_is_refused(container):

@@ -1,3 +1,6 @@
+import sys
+from types import ModuleType
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -6,6 +9,7 @@ from scipy import sparse
 
 import naive
 import valleys
+from valleys.space.checks import check_distances, is_sparse
 
 POINTS = np.random.default_rng(0).integers(9, size=(40, 3))
 
@@ -106,3 +110,24 @@ def test_what_only_looks_like_a_sequence_is_refused_unread(wrap):
 
     with pytest.raises(ValueError, match="not Annotated"):
         valleys.cluster(wrap(Annotated()))
+
+
+def test_a_half_imported_scipy_is_not_asked_about_an_array(monkeypatch):
+    """Another thread may be in the middle of importing it."""
+    monkeypatch.setitem(sys.modules, "scipy.sparse", ModuleType("scipy.sparse"))
+
+    assert not is_sparse(np.ones((2, 2)))
+
+
+@pytest.mark.parametrize("form", [np.array, np.float32, sparse.csr_array])
+def test_distances_that_rounding_took_below_zero_are_zero(form):
+    given = form([[-1e-15, -2e-7, 0.9], [-2e-7, 0, 0.9], [0.9, 0.9, -1e-15]])
+
+    assert check_distances(given).min() == 0
+    assert given.min() < 0
+
+
+@pytest.mark.parametrize("row", [[-1, 1e9], [-1e-9, 2e-9], [-1e-3, np.inf]])
+def test_other_negative_distances_are_refused(row):
+    with pytest.raises(ValueError, match="Negative values"):
+        check_distances(np.array([row, row[::-1]]))

@@ -54,6 +54,7 @@ class KernelCache(caching.NullCache):
         sources: list[Any] = [self._function, *_classes(signature)]
         key = (
             [(one.__module__, one.__qualname__, _digest(one.__module__)) for one in sources],
+            _digest("valleys.runtime.compiler"),
             [str(kind) for kind in signature],
             codegen.magic_tuple(),
             (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__),

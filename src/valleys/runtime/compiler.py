@@ -19,10 +19,11 @@ from numba.core.targetconfig import ConfigStack
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
-from valleys.runtime.lowering import Lowering, is_extreme
+from valleys.runtime.lowering import Lowering, is_extreme, overrides
 
 
 class _KernelLibrary(codegen.JITCodeLibrary):
+    @overrides(codegen.JITCodeLibrary)
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
         for function in module.functions:
@@ -30,15 +31,18 @@ class _KernelLibrary(codegen.JITCodeLibrary):
                 function.add_function_attribute("noinline")
                 function.add_function_attribute("optnone")
 
+    @overrides(codegen.JITCodeLibrary)
     def _optimize_final_module(self) -> None:
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 
 
 class _HelperLibrary(_KernelLibrary):
+    @overrides(codegen.JITCodeLibrary)
     def _optimize_final_module(self) -> None:
         pass
 
+    @overrides(codegen.JITCodeLibrary)
     def _finalize_final_module(self) -> None:
         self._finalized = True
 
@@ -46,18 +50,22 @@ class _HelperLibrary(_KernelLibrary):
 class _HelperLowering(Lowering):
     """A helper takes its tuples whole. It returns an error code, and stores its result."""
 
+    @overrides(Lowering)
     def emit_environment_object(self) -> None:
         pass
 
+    @overrides(Lowering)
     def setup_function(self, description: Any) -> None:
         self.function = _declare(self.context, self.module, description)
         self.function.attributes.add("alwaysinline")
         self.builder = llvm.IRBuilder(self.function.append_basic_block("entry"))
         self.call_helper = self.call_conv.init_call_helper(self.builder)
 
+    @overrides(Lowering)
     def extract_function_arguments(self) -> None:
         self.fnargs = self.function.args[2:]
 
+    @overrides(Lowering)
     def lower_inst(self, step: Any) -> None:
         if not isinstance(step, ir.Return):
             super().lower_inst(step)
@@ -78,6 +86,7 @@ class _Lower(typed_passes.BaseNativeLowering):
     _name = "valleys_lowering"
     lowering_class: Any = Lowering
 
+    @overrides(typed_passes.BaseNativeLowering)
     def run_pass(self, state: Any) -> bool:
         is_helper = state.flags.no_compile
         kind = _HelperLibrary if is_helper else _KernelLibrary
@@ -90,6 +99,7 @@ class _Lower(typed_passes.BaseNativeLowering):
 class Compiler(compiler.CompilerBase):
     """Kernels have no closures, comprehensions, generators or ``with`` blocks."""
 
+    @overrides(compiler.CompilerBase)
     def define_pipelines(self) -> list[Any]:
         self.state.typingctx = _remembering(self.state.typingctx)
         pipeline = PassManager("kernel")
@@ -110,6 +120,7 @@ class Compiler(compiler.CompilerBase):
         pipeline.finalize()
         return [pipeline]
 
+    @overrides(compiler.CompilerBase)
     def compile_extra(self, function: Any) -> Any:
         """Compiling makes millions of objects, which the collector would go through many times."""
         was_collecting = gc.isenabled()

@@ -1,6 +1,5 @@
 """Running blocks of work on threads, with progress and Ctrl-C."""
 
-import math
 import os
 import sys
 from collections import deque
@@ -14,7 +13,6 @@ from numbers import Integral
 from typing import Self, TypeVar
 
 import numpy as np
-import proclimits
 
 from valleys.runtime.arrays import Floats, Integers, Records
 
@@ -169,7 +167,7 @@ def _count_cores() -> int:
     names = _THREAD_LIMITS[1:] if _has_started_workers() else _THREAD_LIMITS
     # OpenMP's may be a list, whose first number is for the outermost loops.
     settings = [os.environ.get(name, "").partition(",")[0].strip() for name in names]
-    limits = [cores, _quota(), *(int(text) for text in settings if text.isdecimal())]
+    limits = [_within_quota(cores), *(int(text) for text in settings if text.isdecimal())]
     return min(filter(None, limits), default=1)
 
 
@@ -180,7 +178,8 @@ def _has_started_workers() -> bool:
 
 
 @cache
-def _quota() -> int | None:
-    """Read once, since that takes longer than a small prediction."""
-    cores = proclimits.get_cpu_limit()
-    return math.ceil(cores) if cores else None
+def _within_quota(_cores: int | None) -> int:
+    """Asked once for each number of cores, since that takes longer than a small prediction."""
+    import joblib
+
+    return int(joblib.cpu_count())

@@ -4,24 +4,31 @@ Compiled code never allocates: Python hands it every array that it reads or fill
 turn off reference counting, which otherwise dominates short functions and their compile time.
 """
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import overload
 
-from valleys.runtime.cache import KernelCache
-from valleys.runtime.compiler import Compiler, define_helper
 from valleys.runtime.interpreted import interpret
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NumPy's error model makes a division by zero give inf or NaN, and so needs no branch.
-OPTIONS: Any = {
-    "_nrt": False,
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-    "pipeline_class": Compiler,
-}
+OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+IS_STOCK = os.environ.get("VALLEYS_STOCK_NUMBA") == "1"  # Numba's own compiler, and no cache.
+
+if IS_STOCK:
+
+    def define_helper(function: Callable[..., Any], choose: Callable[..., Any]) -> None:
+        overload(function, jit_options=OPTIONS, strict=False)(choose)
+
+else:
+    from valleys.runtime.cache import KernelCache
+    from valleys.runtime.compiler import Compiler, define_helper
+
+    OPTIONS["pipeline_class"] = Compiler
 
 
 def kernel(function: Function) -> Function:
@@ -32,7 +39,8 @@ def kernel(function: Function) -> Function:
     if numba.config.DISABLE_JIT:
         return cast(Function, interpret(function))
     compiled = numba.njit(function, nogil=True, **OPTIONS)
-    compiled._cache = KernelCache(function)
+    if not IS_STOCK:
+        compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 

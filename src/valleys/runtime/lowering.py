@@ -10,6 +10,7 @@ Python, and any other index must not be negative: ``make check-bounds`` raises a
 
 import operator
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -27,9 +28,24 @@ _RANGES = types.range_state32_type, types.range_state64_type
 _COUNTERS = types.range_iter32_type, types.range_iter64_type
 
 
+def overrides(base: Any) -> Callable[[Any], Any]:
+    """Mark a method that replaces one of Numba's. Were that one gone, ours would never be run."""
+
+    def check(method: Any) -> Any:
+        if not hasattr(base, method.__name__):
+            raise ImportError(
+                f"This Numba has no {base.__name__}.{method.__name__}, which valleys overrides. "
+                "Install a release that valleys requires, or set VALLEYS_STOCK_NUMBA=1."
+            )
+        return method
+
+    return check
+
+
 class Lowering(Lower):
     context: Any
 
+    @overrides(Lower)
     def _find_singly_assigned_variable(self) -> None:
         """A variable needs no memory if it is set once, before all its uses on every path."""
         blocks = self.func_ir.blocks
@@ -43,6 +59,7 @@ class Lowering(Lower):
         self._singly_assigned_vars = {name for name in homes if not faults[name]}
         self._blk_local_varmap: dict[str, Any] = {}
 
+    @overrides(Lower)
     def post_block(self, block: Any) -> None:
         """Forbid unrolling a loop of unknown length. Ours are short, and it doubles their code."""
         here = next(label for label, other in self.blocks.items() if other is block)
@@ -52,10 +69,12 @@ class Lowering(Lower):
             loop.operands = loop, forbidding
             self.builder.block.terminator.set_metadata("llvm.loop", loop)
 
+    @overrides(Lower)
     def create_cpython_wrapper(self, release_gil: bool = False) -> None:
         self.context = self.context.subtarget(get_python_api=partial(_Unpacker, self.context))
         super().create_cpython_wrapper(release_gil)
 
+    @overrides(Lower)
     def lower_expr(self, result: Any, step: Any) -> Any:
         if step.op == "call":
             return self._lower_builtin(result, step) or super().lower_expr(result, step)
@@ -98,6 +117,7 @@ class Lowering(Lower):
             return field_of(self.context, self.builder, kind, array, "shape", 0)
         return None
 
+    @overrides(Lower)
     def lower_binop(self, result: Any, step: Any, function: Any) -> Any:
         """Numba would infer the types again, in case a constant has its own code, as powers do."""
         signature = self.fndesc.calltypes[step]
@@ -114,6 +134,7 @@ class Lowering(Lower):
             value = self.builder.insert_value(value, field, number)
         return value
 
+    @overrides(Lower)
     def lower_getitem(self, result: Any, step: Any, array: Any, index: Any, signature: Any) -> Any:
         signature = self._without_wrapping(signature, index)
         if not _is_item(signature):
@@ -122,6 +143,7 @@ class Lowering(Lower):
         item = self.context.unpack_value(self.builder, kind, *self._item(signature, array, index))
         return self.context.cast(self.builder, item, kind, result)
 
+    @overrides(Lower)
     def lower_setitem(self, array: Any, index: Any, item: Any, signature: Any) -> Any:
         signature = self._without_wrapping(signature, index)
         if not _is_item(signature):
@@ -156,6 +178,7 @@ class Lowering(Lower):
 class _Unpacker(PythonAPI):
     """Numba has checked the arguments' types before a call, so unpacking them cannot fail."""
 
+    @overrides(PythonAPI)
     def to_native_value(self, kind: Any, item: Any) -> Any:
         builder, layout = self.builder, self.context.get_value_type(kind)
         if isinstance(kind, types.BaseTuple):

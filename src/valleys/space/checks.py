@@ -1,7 +1,7 @@
 """Turning what a user passes into arrays that the searches can trust. Nothing is written to it."""
 
-import sys
 from collections.abc import Collection, Mapping, Sequence
+from importlib import import_module
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,6 +14,7 @@ from valleys.space.graph import as_graph
 _CHECK_BLOCK = 1 << 22  # Cells that are examined at once, so that a memory map stays on disk.
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 _SQUARABLE = 1e120  # Leaves room to sum and to multiply the squares.
+_ROUNDING = 1e-5  # How far below 0 rounding may take 1 - cosine_similarity(X), in float32.
 
 
 class NoNumber(ValueError, TypeError):
@@ -21,8 +22,8 @@ class NoNumber(ValueError, TypeError):
 
 
 def is_sparse(data: Any) -> bool:
-    # SciPy takes a while to import, and whoever has a sparse matrix has imported it.
-    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
+    # SciPy takes a while to import, so it is asked only about what may be its own.
+    return hasattr(data, "tocsr") and import_module("scipy.sparse").issparse(data)
 
 
 def is_chunked(data: Any) -> bool:
@@ -72,6 +73,13 @@ def check_distances(data: Any, columns: int | None = None) -> Any:
     if is_sparse(matrix):
         matrix = as_graph(matrix)
     found = _find(matrix, lambda values: ~(values >= 0))
+    if found and found[2] < 0:
+        lowest = -_ROUNDING * np.fmin(1.0, matrix.max()).clip(0)
+        if not (found := _find(matrix, lambda values: ~(values >= lowest))):
+            require_memory(matrix.size * matrix.dtype.itemsize, "A copy of the distances")
+            matrix = matrix.copy()
+            cells = matrix.data if is_sparse(matrix) else matrix
+            cells.clip(0, out=cells)
     # The order and the wording of these three are what scikit-learn's tests expect.
     if found and np.isnan(found[2]):
         raise ValueError(
