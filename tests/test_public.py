@@ -52,6 +52,8 @@ OF_ORDERINGS = [*extract.METHODS, "condense", "glosh", "linkage"]
 
 # By parameter: values at and within its limits. Those that one callable refuses suit another.
 LEGAL = {
+    "fill_noise": [True],
+    "method": list(extract.METHODS),
     "allow_single_cluster": [True],
     "alpha": [1e-9, 0.5, 0.999, 1],
     "angle": [1e-9, 90, 179.999],
@@ -133,9 +135,13 @@ class Dice:
 
     def options(self, function):
         """Return legal values for some of the function's parameters, and for those it needs."""
+        names = list(inspect.signature(function).parameters)
+        if "fill_noise" in names:  # The whole pipeline takes one way of reading the plot at a time.
+            way = self.pick(*[None] * 6, *WAYS)
+            names = [name for name in names if name not in WAYS or name == way]
         return {
             name: self.pick(*LEGAL[name])
-            for name in inspect.signature(function).parameters
+            for name in names
             if name in LEGAL and self.rng.random() < ODDS.get(name, 0.3)
         }
 
@@ -168,7 +174,8 @@ class Dice:
 
 
 COPIED = ("components_", "centroids_", "medoids_")  # These hold NaN where the rows do.
-ODDS = {"spans": 1, "min_samples": 0.7, "eps": 0.6}
+WAYS = ["eps", "method", "n_neighbors", "share", "spans", "xi"]
+ODDS = {"method": 1, "spans": 1, "min_samples": 0.7, "eps": 0.6}
 
 
 def largest_gap(one, other):
@@ -233,7 +240,7 @@ def assert_same(one, other):
     if is_dataclass(one):
         assert type(one) is type(other)
         for field in fields(one):
-            if field.name != "function":
+            if not callable(getattr(other, field.name)):  # A file holds no function.
                 assert_same(getattr(one, field.name), getattr(other, field.name))
     elif sparse.issparse(one):
         assert_array_equal(one.toarray(), other.toarray())
@@ -428,7 +435,7 @@ def test_squares_that_would_vanish_or_overflow_are_refused(metric, unit):
 @pytest.mark.parametrize("name", OF_POINTS)
 def test_what_is_no_table_is_refused(name):
     for X in WRONG_TABLES:
-        if not (name == "cluster" and isinstance(X, dict | pd.DataFrame)):  # It chooses from those.
+        if not (name in ("cluster", "AutoCluster") and isinstance(X, dict | pd.DataFrame)):
             assert attempt(PUBLIC[name], X) is None
 
 

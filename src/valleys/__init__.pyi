@@ -1,7 +1,7 @@
 # The public names. Type checkers read this file, and so does the lazy loader.
 from . import extract, outliers, plot
 from .auto.laying_out import layout
-from .clustering import cluster
+from .estimators.auto import AutoCluster
 from .estimators.dbscan import DBSCAN, dbscan
 from .estimators.hdbscan import HDBSCAN
 from .estimators.lof import LocalOutlierFactor
@@ -16,7 +16,6 @@ from .estimators.variants import DeLiClu, FastOPTICS
 from .explain.outlines.value import Outlines
 from .explain.validity.index import validity
 from .explorer import explore
-from .extract import Clusters
 from .files.export import write
 from .files.read import read
 from .files.saved import load, save
@@ -25,17 +24,18 @@ from .ordering.fast_optics import fast_optics
 from .ordering.optics import optics
 from .ordering.plan import plan
 from .ordering.value import Ordering
-from .subspace.clusters import SubspaceClusters
+from .pipeline.clusters import Clusters
+from .pipeline.fit import cluster
+from .pipeline.settings import Settings
+from .pipeline.subspace import SubspaceClusters, dish, hico, hisc
 from .subspace.description import Subspace
-from .subspace.dish import dish
-from .subspace.hico import hico
-from .subspace.hisc import hisc
 from .tables.selection import Selection
 
 __all__ = [
     "DBSCAN",
     "HDBSCAN",
     "OPTICS",
+    "AutoCluster",
     "Clusters",
     "DeLiClu",
     "DiSH",
@@ -46,6 +46,7 @@ __all__ = [
     "Ordering",
     "Outlines",
     "Selection",
+    "Settings",
     "Subspace",
     "SubspaceClusters",
     "cluster",

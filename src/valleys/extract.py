@@ -10,33 +10,13 @@ array([0, 0, 0, 1, 1, 1])
 
 from collections.abc import Callable
 
-from valleys.auto import auto
-from valleys.extraction.clusters import Clusters
 from valleys.extraction.condensed import Condensed, condense
-from valleys.extraction.gradient import gradient
 from valleys.extraction.linkage import from_linkage, linkage
-from valleys.extraction.maxima import maxima
-from valleys.extraction.padded import on_points
-from valleys.extraction.ranges import ranges
-from valleys.extraction.stable import stable
 from valleys.extraction.table import Table
-from valleys.extraction.threshold import threshold
 from valleys.extraction.tree import Tree
-from valleys.extraction.xi import xi
-
-auto, gradient, maxima = on_points(auto), on_points(gradient), on_points(maxima)
-ranges, stable = on_points(ranges), on_points(stable)
-threshold, xi = on_points(threshold), on_points(xi)
-
-METHODS: dict[str, Callable[..., Clusters]] = {
-    "auto": auto,
-    "gradient": gradient,
-    "maxima": maxima,
-    "ranges": ranges,
-    "stable": stable,
-    "threshold": threshold,
-    "xi": xi,
-}
+from valleys.pipeline import methods
+from valleys.pipeline.clusters import Clusters
+from valleys.pipeline.public import extracting
 
 __all__ = [
     "METHODS",
@@ -44,14 +24,23 @@ __all__ = [
     "Condensed",
     "Table",
     "Tree",
-    "auto",
     "condense",
     "from_linkage",
-    "gradient",
     "linkage",
-    "maxima",
-    "ranges",
-    "stable",
-    "threshold",
-    "xi",
 ]
+
+METHODS: dict[str, Callable[..., Clusters]] = {
+    name: extracting(method.function, __name__) for name, method in methods.METHODS.items()
+}
+__all__ += METHODS
+
+
+def __getattr__(name: str) -> Callable[..., Clusters]:
+    """Each method of the registry is a function of this module."""
+    if name not in METHODS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return METHODS[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

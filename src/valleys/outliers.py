@@ -7,7 +7,10 @@ Examples
 np.int64(4)
 """
 
+from valleys.pipeline.public import scoring
 from valleys.scores.factors import lof, optics_of
-from valleys.scores.glosh import glosh
+from valleys.scores.glosh import glosh as _glosh
+
+glosh = scoring(_glosh, __name__)
 
 __all__ = ["glosh", "lof", "optics_of"]

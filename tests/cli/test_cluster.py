@@ -71,7 +71,8 @@ def test_a_dash_is_standard_input_and_output(run, stops):
         ("--xi 0.2 --min-cluster-size 9", "xi", {"xi": 0.2, "min_cluster_size": 9}),
         ("--ranges 0:40,50:70", "ranges", {"spans": [(0, 40), (50, 70)]}),
         ("--method maxima --set ratio=0.5", "maxima", {"ratio": 0.5}),
-        ("--min-cluster-size 50", "stable", {"min_cluster_size": 50}),
+        ("--min-cluster-size 50", "auto", {"min_cluster_size": 50}),
+        ("--method stable --min-cluster-size 50", "stable", {"min_cluster_size": 50}),
         ("--method gradient", "gradient", {}),
         ("--algorithm deliclu --method stable", "stable", {}),
         ("--algorithm hdbscan --set cluster_selection_method=leaf", "stable",
@@ -205,11 +206,11 @@ def test_cells_cannot_command_the_terminal(run, stops):
 def test_a_terminal_gets_progress_and_word_of_compiling(run, stops, monkeypatch):
     import numba
 
-    from valleys import clustering
+    from valleys.auto import order
 
     assert run("cluster stops.csv").stderr == ""
     monkeypatch.setattr(streams, "shows_progress", lambda: True)
-    monkeypatch.setattr(clustering, "default_min_samples", lambda *_: numba.njit(lambda: 5)())
+    monkeypatch.setattr(order, "default_min_samples", lambda *_: numba.njit(lambda: 5)())
     shown = run("cluster stops.csv").stderr
     assert shown.count("Compiling") == 1
     assert "%|" in shown

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from distributed import LocalCluster
 
-from valleys.cli import calls
+from valleys.cli import clustering
 from valleys.files import chunked
 from valleys.runtime import scheduler
 
@@ -67,7 +67,7 @@ def test_vectors_and_npy(run, birds, address):
 
 def test_a_long_exact_run_is_announced_and_an_approximate_one_says_what_it_is(run, monkeypatch):
     np.save("vectors.npy", np.random.default_rng(0).normal(size=(600, 40)).astype(np.float32))
-    monkeypatch.setattr(calls, "exact_seconds", lambda *_: 1500)
+    monkeypatch.setattr(clustering, "exact_seconds", lambda *_: 1500)
 
     warning = run("cluster vectors.npy").stderr
     approximate = run("cluster vectors.npy --approximate")

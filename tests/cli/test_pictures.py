@@ -119,7 +119,7 @@ def test_the_pages_command_repeats_the_options_that_matter(options):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--ranges 0:9,20:30 --name 2=third", "names no cluster: the last is 1"),
+        ("--ranges 0:9,20:30 --name 2=third", "no cluster 2. The clusters are: 0, 1"),
         ("--name Boston", "is not like 3=Boston"),
         ("--ranges @missing.txt", "Cannot read missing.txt"),
         ("--ranges 0:9+", "is not like 0:120"),

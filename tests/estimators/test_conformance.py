@@ -17,6 +17,7 @@ SUITES = [
     "sklearn.neighbors.tests.test_lof",
 ]
 ESTIMATORS = [
+    valleys.AutoCluster(),
     valleys.OPTICS(),
     valleys.DBSCAN(),
     valleys.HDBSCAN(),
@@ -51,7 +52,12 @@ def left_out(estimator):
     if isinstance(estimator, valleys.HiSC | valleys.HiCO | valleys.DiSH):
         return {"check_clustering": "its round blobs lie in no subspace, so they are noise"}
     if isinstance(
-        estimator, valleys.OPTICS | valleys.DeLiClu | valleys.FastOPTICS | valleys.HDBSCAN
+        estimator,
+        valleys.AutoCluster
+        | valleys.OPTICS
+        | valleys.DeLiClu
+        | valleys.FastOPTICS
+        | valleys.HDBSCAN,
     ):
         reason = "compares label numbers across row orders, and takes a weight of 0 for no row"
         return {

@@ -11,7 +11,7 @@ from scipy import ndimage
 import samples
 import valleys
 from valleys.explain.outlines.grid import _grow
-from valleys.extraction.clusters import from_labels
+from valleys.extraction.clustering import from_labels
 from valleys.space.metrics.sphere import EARTH_RADIUS
 
 GLOBE = pyproj.Geod(a=EARTH_RADIUS, f=0)
@@ -21,7 +21,7 @@ def outlined(points, labels=0, **options):
     """Outline clusters that are given, and check what must hold of any outlines."""
     ordering = valleys.optics(points, min_samples=2, **options)
     labels = np.broadcast_to(labels, len(points)).copy()
-    outlines = from_labels(ordering, labels, "ranges", {}).outlines()
+    outlines = valleys.Clusters.of(from_labels(ordering, labels, "ranges", {})).outlines()
 
     x, y = points.T[1::-1] if options.get("metric") == "earth" else points.T[:2]
     assert len(outlines) == labels.max() + 1

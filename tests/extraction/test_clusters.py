@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 import naive
 import plots
 from valleys import extract
-from valleys.extraction.clusters import from_labels
+from valleys.extraction.clustering import from_labels
 from valleys.extraction.spans import from_spans
 from wellformed import assert_well_formed
 
@@ -107,7 +107,7 @@ def test_span_inside_two_that_cross_gives_the_label():
 
 def test_labels_alone_give_a_flat_tree():
     ordering = plots.line(0, 10, 1, 12, 3, 50, min_samples=2)
-    clusters = from_labels(ordering, np.array([1, 0, 1, 0, 1, -1]), "mine", {})
+    clusters = extract.Clusters.of(from_labels(ordering, np.array([1, 0, 1, 0, 1, -1]), "mine", {}))
     assert plots.spans(clusters) == [(3, 5), (0, 3)]
     assert_array_equal(clusters.tree.height, [2, 2])
     assert_well_formed(clusters)

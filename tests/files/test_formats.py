@@ -60,7 +60,7 @@ def write_back(source, target):
 def test_names_stay_with_their_cells(table_of, text):
     points = find_points(table := table_of(text))
 
-    assert [table.names[at].lstrip("/").lower()[0] for at in points.columns] == ["x", "y", "z"]
+    assert [table.names[at].lstrip("/").lower()[0] for at in points.indices] == ["x", "y", "z"]
     assert_array_equal(points.values, POINTS)
 
 

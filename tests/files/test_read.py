@@ -273,7 +273,7 @@ def test_a_workbook_keeps_its_types_and_digits(load):
 
 def test_categories_in_arff_are_no_coordinates(load):
     table = load("@relation r\n@attribute x real\n@attribute k {1,2}\n@data\n.5,1\n.7,2\n?,1\n")
-    assert find_points(table).columns == [0]
+    assert find_points(table).indices == (0,)
 
 
 def test_a_column_of_vectors_is_a_matrix(tmp_path):

@@ -9,8 +9,7 @@ from scipy import sparse
 
 import samples
 import valleys
-from valleys.files.reading import Reading
-from valleys.files.run import load_source
+from valleys.files.run import load_run
 
 POINTS = samples.points("blobs", np.random.default_rng(0), 60, 2)
 
@@ -60,17 +59,17 @@ def test_a_function_as_metric_is_left_out(path):
 
 def test_the_first_version_of_the_format_still_opens():
     path = Path(__file__).with_name("version1.npz")
-    clusters, source = valleys.load(path), load_source(path, Reading())
+    clusters, (reopened, table) = valleys.load(path), load_run(path)
 
     assert clusters.labels.tolist() == [0, 0, 0, 1, 1, 1, -1]
     assert clusters.predict([[48.1371, 11.5755]]).tolist() == [1]
-    assert [source.table.text(at)[0] for at in range(4)] == [
+    assert [table.text(at)[0] for at in range(4)] == [
         "007",
         "Müller Park",
         "52.5201",
         "13.4051",
     ]
-    assert source.points.kept.tolist() == [True] * 7 + [False]
+    assert reopened.selection.kept.tolist() == [True] * 7 + [False]
 
 
 def test_damage_anywhere_gives_an_error_or_changes_nothing(path):
@@ -112,5 +111,5 @@ def test_a_file_that_we_did_not_write_is_refused(path, change, message):
 def test_what_cannot_be_saved_leaves_the_old_file(path):
     before = path.read_bytes()
     with pytest.raises(TypeError, match="pickle"):
-        valleys.save(replace(valleys.load(path), parameters={"odd": object()}), path)
+        valleys.save(replace(valleys.load(path), names={0: object()}), path)
     assert path.read_bytes() == before

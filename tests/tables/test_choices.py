@@ -28,7 +28,7 @@ def choose(table_of):
     def choose(frame, **options):
         table = table_of(frame if isinstance(frame, str) else frame.to_csv(index=False))
         points = find_points(table, **options)
-        selection = points.selection(table)
+        selection = points.selection
         assert sorted([*selection.columns, *selection.left_out]) == sorted(table.names)
         return points.scaling.undo(points.values), selection
 

@@ -53,8 +53,8 @@ def test_ids_labels_and_earlier_results_are_left_out_and_named(table_of):
         )
     )
 
-    assert points.columns == [3, 4]
-    assert points.notes == [
+    assert points.indices == (3, 4)
+    assert list(points.notes) == [
         "Left out n (row numbers); Sample Number, zone (ids); class (labels); "
         "rare (mostly empty); cluster, strength (earlier results)."
     ]
@@ -82,15 +82,15 @@ def test_dates_and_codes_are_told_from_measurements(table_of, name, cells, reaso
     rows = (f"{at}.5,{at * at}.5,{cell}\n" for at, cell in enumerate(cells))
     points = find_points(table_of(f"x1,x2,{name}\n{''.join(rows)}"))
 
-    assert points.columns == ([0, 1] if reason else [0, 1, 2])
-    assert points.notes == ([f"Left out {name} ({reason})."] if reason else [])
+    assert points.indices == ((0, 1) if reason else (0, 1, 2))
+    assert list(points.notes) == ([f"Left out {name} ({reason})."] if reason else [])
 
 
 def test_other_columns_do_not_stand_in_for_places_in_one_cell(table_of):
     cell = '"52.520, -13.405"'
     with pytest.raises(ValueError, match="'where' has two coordinates"):
         find_points(table_of(f"where,visits\n{cell},3\n{cell},8\n"))
-    assert find_points(table_of(f"where,x,y\n{cell},3,1\n{cell},8,2\n")).columns == [1, 2]
+    assert find_points(table_of(f"where,x,y\n{cell},3,1\n{cell},8,2\n")).indices == (1, 2)
 
 
 def test_vectors_written_as_text_are_a_matrix(table_of):
@@ -101,7 +101,7 @@ def test_vectors_written_as_text_are_a_matrix(table_of):
 
 
 def test_an_axis_that_counts_is_no_row_number(table_of):
-    assert find_points(table_of("x,y\n1,5\n2,9\n3,4\n")).columns == [0, 1]
+    assert find_points(table_of("x,y\n1,5\n2,9\n3,4\n")).indices == (0, 1)
 
 
 def test_a_stray_word_costs_its_row_and_is_reported(table_of):

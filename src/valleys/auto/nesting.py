@@ -1,11 +1,11 @@
-"""From labels to Clusters: where each lies in the plot, and how they nest there."""
+"""From labels to Clustering: where each lies in the plot, and how they nest there."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from valleys.extraction.clusters import Clusters, from_labels
+from valleys.extraction.clustering import Clustering, from_labels
 from valleys.extraction.spans import highest_bars
 from valleys.extraction.tree import Tree, look_up, number
 from valleys.ordering.value import Ordering
@@ -13,7 +13,7 @@ from valleys.runtime.arrays import Integers
 from valleys.runtime.kernel import kernel
 
 
-def nested(ordering: Ordering, labels: Integers, parameters: Mapping[str, Any]) -> Clusters:
+def nested(ordering: Ordering, labels: Integers, parameters: Mapping[str, Any]) -> Clustering:
     """Number the clusters from left to right, and join neighbours by the bars between them."""
     count, bars = int(labels.max()) + 1, ordering.plot
     if not count:
@@ -50,7 +50,7 @@ def nested(ordering: Ordering, labels: Integers, parameters: Mapping[str, Any]) 
         height=height[nodes],
         label=number(nodes < count),
     )
-    return Clusters(
+    return Clustering(
         ordering=ordering,
         labels=labels,
         tree=tree,

@@ -9,7 +9,7 @@ from valleys.cli import options as shared
 from valleys.cli import pictures
 from valleys.cli.frame import Group
 from valleys.cli.options import INPUT, option
-from valleys.cli.streams import shows_progress
+from valleys.cli.streams import shows_progress, status
 
 
 @click.group("valleys", cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
@@ -38,9 +38,7 @@ def main() -> None:
     "Write a polygon for each cluster: .gpkg, .geojson or .parquet.",
     type=shared.OUTPUT,
 )
-@option("Options", "--name names", "N=TEXT", "Name cluster N.", type=shared.naming, multiple=True)
 @option("Options", "--stability", None, "Refit on halves, and score each cluster.", is_flag=True)
-@option("Options", "--fill-noise", None, "Give each noise row its nearest cluster.", is_flag=True)
 @shared.clustering_options
 def cluster(file: Path, **options: Any) -> None:
     """Label each row with its cluster, or -1 for noise.
@@ -56,39 +54,45 @@ def cluster(file: Path, **options: Any) -> None:
       valleys cluster thefts.gpkg --share 50% --outlines hot_spots.gpkg
       valleys cluster birds.xlsx --columns mass,wing --algorithm hdbscan
     """
-    from valleys.cli import outlines, tables
-    from valleys.cli.clustering import cluster_source
+    from valleys.cli import tables
+    from valleys.cli.clustering import cluster_file, selection_of
+    from valleys.cli.listing import periods
     from valleys.cli.summary import Summary
+    from valleys.files import export
     from valleys.files.run import save_run
-    from valleys.files.write import held_results
+
+    def check(table: Any, selection: Any) -> None:
+        tables.check_selection(table, selection, options)
+        if options["outlines"]:
+            from valleys.explain.outlines.draw import check_drawable
+
+            export.check_outlines(options["outlines"])
+            check_drawable(selection.width, selection.time is not None, selection.metric)
 
     tables.check_paths([file], *(options[name] for name in ("output", "save", "plot", "outlines")))
-    source = tables.open_source(file, options)
-    tables.check_output(options["output"], source.table, source.points)
-    outlines.check(options["outlines"], source.points)
-    run = cluster_source(source, options)
-
-    stability = None
+    table, clusters, _ = cluster_file(file, options, check)
+    selection, stability = selection_of(clusters), None
     if options["stability"]:
-        stability = run.clusters.stability(n_jobs=options["n_jobs"], progress=shows_progress())
+        stability = clusters.stability(n_jobs=options["n_jobs"], progress=shows_progress())
 
-    results = held_results(options["output"], run.results())
-    if names := dict(options["names"]):
-        results["cluster_name"] = tables.name_column(run.clusters.labels, names, options["output"])
-    summary = Summary(run.table, run.points)
-    summary.add_run(run.clusters)
-    summary.add_labels(run.clusters.labels)
+    results = export.result_columns(clusters, options["output"])
+    summary = Summary(table, selection)
+    summary.add_run(clusters)
+    summary.add_labels(clusters.complete.labels)
     # Describing keeps one thread busy, and writing leaves Python's lock free for it.
     with tables.meanwhile(
-        options["n_jobs"], summary.add_clusters, run.clusters, options["as_json"], stability
+        options["n_jobs"], summary.add_clusters, clusters.complete, options["as_json"], stability
     ):
-        tables.write_output(options["output"], run.table, run.points, results)
-    if options["outlines"]:
-        summary.add_outlines(outlines.write(options["outlines"], run, names), options["outlines"])
+        tables.write_output(options["output"], table, selection, results)
+    if path := options["outlines"]:
+        with status("Drawing outlines"):
+            outlines = clusters.outlines()
+            export.write_outlines(path, outlines, **periods(clusters.complete))
+        summary.add_outlines(outlines, path)
     if options["save"]:
-        save_run(run, options["save"])
+        save_run(options["save"], clusters, table)
     if options["plot"]:
-        pictures.write_plot(run.clusters, options["plot"])
+        pictures.write_plot(clusters, options["plot"])
     summary.print(options, results)
 
 
@@ -96,7 +100,8 @@ def cluster(file: Path, **options: Any) -> None:
 @click.argument("file", type=INPUT)
 @shared.output_options
 @shared.n_jobs_option
-@shared.point_options
+@shared.settings_options("columns", "metric", "scale", "sample_weight")
+@shared.box_option
 @option(
     "Method",
     "--method",
@@ -105,12 +110,11 @@ def cluster(file: Path, **options: Any) -> None:
     type=click.Choice(["lof", "optics-of", "glosh"], case_sensitive=False),
     default="lof",
 )
-@shared.n_neighbors_option
-@shared.min_samples_option
+@shared.settings_options("n_neighbors", "min_samples", "approximate")
 @shared.set_option
 @shared.reading_options
-@shared.large_options
-def outliers(file: Path, **options: Any) -> None:
+@shared.scheduler_option
+def outliers(file: Path, method: str, **options: Any) -> None:
     """Score each row by how much it stands apart.
 
     Higher is stranger. Ordinary rows score about 1 by lof and optics-of, and near 0 by glosh.
@@ -121,18 +125,16 @@ def outliers(file: Path, **options: Any) -> None:
       valleys outliers stops.csv --method glosh --json
     """
     from valleys.cli import tables
-    from valleys.cli.scoring import score
+    from valleys.cli.scoring import score_file
     from valleys.cli.summary import Summary
 
     tables.check_paths([file], options["output"])
-    source = tables.open_source(file, options)
-    tables.check_output(options["output"], source.table, source.points)
-    scores, used = score(source, options)
+    table, selection, scores, used = score_file(file, method, options)
 
-    results = {options["method"].replace("-", "_"): scores}
-    tables.write_output(options["output"], source.table, source.points, results)
-    summary = Summary(source.table, source.points)
-    summary.add_scores(options["method"], used, scores)
+    results = {method.replace("-", "_"): scores}
+    tables.write_output(options["output"], table, selection, results)
+    summary = Summary(table, selection)
+    summary.add_scores(method, used, scores)
     summary.print(options, results)
 
 
@@ -141,7 +143,7 @@ def outliers(file: Path, **options: Any) -> None:
 @click.argument("file", type=INPUT)
 @shared.output_options
 @shared.n_jobs_option
-@shared.columns_option
+@shared.settings_options("columns")
 @shared.reading_options
 def predict(run: Path, file: Path, **options: Any) -> None:
     """Label new rows by a saved result, without refitting.
@@ -154,17 +156,20 @@ def predict(run: Path, file: Path, **options: Any) -> None:
       valleys predict run.npz new.csv -o labelled.csv
     """
     from valleys.cli import tables
-    from valleys.cli.predicting import matching_points, open_model
+    from valleys.cli.clustering import selection_of
     from valleys.cli.summary import Summary
+    from valleys.files.export import label_columns
+    from valleys.tables.points import matching_points
 
     tables.check_paths([run, file], options["output"])
-    model, clusters = open_model(run, options)
+    clusters = tables.open_clusters(run, options["n_jobs"])
     table = tables.open_table(file, options)
-    points = matching_points(table, model, options)
-    tables.check_output(options["output"], table, points)
-    labels = clusters.predict(points.values, n_jobs=options["n_jobs"])
+    columns = tables.column_names(table, options["columns"])
+    points = matching_points(table, selection_of(clusters), columns)
+    tables.check_selection(table, points, options)
+    labels = clusters.predict(points, n_jobs=options["n_jobs"])[points.kept]
 
-    results = {"cluster": labels}
+    results = label_columns(labels, clusters.names, options["output"])
     tables.write_output(options["output"], table, points, results)
     summary = Summary(table, points)
     summary.add_run(clusters)

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from valleys import extract
+from valleys.extraction import table as printed
+from valleys.files.write import distinct
+from valleys.pipeline.clusters import Clusters
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.space.checks import is_chunked
 from valleys.tables.dates import spell_date
 from valleys.tables.kinds import kinds
-from valleys.tables.points import Points
-from valleys.tables.selection import spread
+from valleys.tables.selection import Selection, spread
 from valleys.tables.table import Table
 
 SHOWN = 10  # Clusters or outliers that the text lists.
@@ -25,25 +26,25 @@ class Listing:
     """A table's clusters, with whatever was found out about each."""
 
     def __init__(
-        self, table: Table, points: Points, clusters: extract.Clusters, stability: Floats | None
+        self, table: Table, selection: Selection, clusters: Clusters, stability: Floats | None
     ) -> None:
-        self.table, self.points, self.clusters = table, points, clusters
+        self.table, self.selection, self.clusters = table, selection, clusters
         self.columns: dict[str, Any] = dict(clusters.summary())
         # Subspace clusters have equations instead.
         self.centres = self.columns.pop("representative", None)
         if stability is not None:
-            self.columns["stability"] = stability
-        if points.time_column is not None:
-            self.columns |= periods(points, clusters)
+            self.columns["stability"] = stability[clusters.numbers]
+        self.columns |= periods(clusters)
 
     def records(self) -> list[dict[str, Any]]:
-        columns, points = dict(self.columns), self.points
+        columns, ordering = dict(self.columns), self.clusters.ordering
         if self.centres is not None:
-            columns["representative"] = np.flatnonzero(points.kept)[self.centres] + 1
-            if _has_few_columns(points):
-                columns["centre"] = points.scaling.undo(points.values[self.centres])
+            columns["representative"] = ordering.rows_of(self.centres) + 1
+            if _has_few_columns(points := ordering.given.points):
+                columns["centre"] = ordering.in_own_units(points[self.centres])
         found = records(columns)
-        for record, told in zip(found, _describe(self.table, points, self.clusters), strict=False):
+        described = _describe(self.table, self.selection, self.clusters)
+        for record, told in zip(found, described, strict=False):
             record |= {"name": told["name"], "description": told["line"]}
             record |= {"typical": [row + 1 for row in told["typical"]], "traits": told["traits"]}
         return found
@@ -54,14 +55,15 @@ class Listing:
             return []
         unit = self.clusters.ordering.metric.unit
         titles = {"label": "cluster", "extent": f"extent ({unit})" if unit else "extent"}
-        listed = extract.Table(
+        listed = printed.Table(
             {titles.get(name, name): column[largest] for name, column in self.columns.items()}
         )
         if self.centres is not None:
-            listed |= identify(self.table, self.points, self.centres[largest], "densest row")
+            known = identify(self.table, self.selection, self.centres[largest], "densest row")
+            listed = side_by_side(listed, known)
         if len(self.columns["size"]) > SHOWN:
             listed.note = f"These are the {SHOWN} largest. --json lists all."
-        told = _describe(self.table, self.points, self.clusters, largest)
+        told = _describe(self.table, self.selection, self.clusters, largest)
         lines = (
             textwrap.fill(
                 each["line"], width, initial_indent=f"{each['label']:>7}  ",
@@ -73,18 +75,22 @@ class Listing:
         return [repr(listed), *["\n".join(["cluster  description", *lines])] * has_traits]
 
 
-def identify(table: Table, points: Points, chosen: Integers, title: str) -> dict[str, Any]:
+def side_by_side(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> printed.Table:
+    """Join our columns and some of the user's, which may have the same names."""
+    names = distinct([*ours, *theirs])
+    return printed.Table(zip(names, [*ours.values(), *theirs.values()], strict=True))
+
+
+def identify(table: Table, selection: Selection, chosen: Integers, title: str) -> dict[str, Any]:
     """Return columns by which to recognise some points: row, few coordinates, and a name."""
-    used, rows = points.columns, np.flatnonzero(points.kept)[chosen]
+    used, rows = selection.indices, np.flatnonzero(selection.kept)[chosen]
     worded = (at for at, kind in enumerate(table.types) if kind in ("text", "category"))
     texts = [at for at in worded if not table.holds_numbers(at) and at not in used]
     varied = sorted(texts, key=lambda at: -len(set(table.sample(at))))[:1]
-    has_room = len(used) <= 3 and points.time_column is None
+    has_room = len(used) <= 3 and selection.time is None
     shown = [*(at for at in used if has_room and table.holds_numbers(at)), *varied]
-    return {title: rows + 1} | {
-        _clip(table.names[column]): np.array(list(map(_clip, table.text(column, rows))))
-        for column in shown
-    }
+    cells = {_clip(table.names[at]): np.array([*map(_clip, table.text(at, rows))]) for at in shown}
+    return side_by_side({title: rows + 1}, cells)
 
 
 def records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -92,35 +98,33 @@ def records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def _has_few_columns(points: Points) -> bool:
-    return isinstance(points.values, np.ndarray) and points.values.shape[1] <= _FEW_COLUMNS
+def _has_few_columns(points: Any) -> bool:
+    return isinstance(points, np.ndarray) and points.shape[1] <= _FEW_COLUMNS
 
 
 def _describe(
-    table: Table, points: Points, clusters: extract.Clusters, shown: Integers | None = None
+    table: Table, selection: Selection, clusters: Clusters, shown: Integers | None = None
 ) -> list[dict[str, Any]]:
     """Describe by all of the table's columns, unless it is far away or a bare matrix of many."""
     from valleys.explain.describe import describe
 
-    is_bare = table.origin.is_matrix and not (points.columns and _has_few_columns(points))
-    if is_chunked(points.values) or is_bare or points.metric == "precomputed":
+    own, points, kept = clusters.joined, clusters.ordering.given.points, selection.kept
+    is_bare = table.origin.is_matrix and not (selection.indices and _has_few_columns(points))
+    if is_chunked(points) or is_bare or selection.metric == "precomputed":
         return []
-    ordering, kept = clusters.ordering, points.kept
-    rarity = ordering.core_distances if ordering.levels is None else -clusters.strength
-    weights = None if points.weights is None else spread(points.weights, kept, 0)
-    labels = spread(clusters.labels, kept, -1)
-    rarity = spread(rarity, kept, np.inf)
+    weights = None if own.ordering.weights is None else spread(own.ordering.weights, kept, 0)
+    labels, rarity = spread(own.labels, kept, -1), spread(own.rarity, kept, np.inf)
     if shown is None or len(table) <= _MANY_ROWS:
-        only = None if shown is None else shown.tolist()
-        return describe(table, labels, weights, rarity, only).to_json()
+        found = describe(table, labels, weights, rarity, None if shown is None else shown.tolist())
+        return found.renumbered(clusters.numbers, clusters.names).to_json()
     is_drawn, groups, shares = _sample(labels, shown)
     weights = (1 if weights is None else weights[is_drawn]) / shares
     some = Table(table.arrow.filter(is_drawn), table.origin, table.n_jobs)
     # In a sample, a column that counts the rows would look like a measurement.
     first = kinds(Table(table.arrow.slice(0, _SAMPLE_ROWS), table.origin, table.n_jobs))
     ids = [column for column, kind in enumerate(first) if kind == "id"]
-    found = describe(some, groups, weights, rarity[is_drawn], ids=ids).to_json()
-    return [told | {"label": label} for told, label in zip(found, shown, strict=True)]
+    found = describe(some, groups, weights, rarity[is_drawn], ids=ids)
+    return found.renumbered(clusters.numbers[shown], clusters.names).to_json()
 
 
 def _sample(labels: Integers, shown: Integers) -> tuple[Flags, Integers, Floats]:
@@ -133,13 +137,16 @@ def _sample(labels: Integers, shown: Integers) -> tuple[Flags, Integers, Floats]
     return is_drawn, groups[is_drawn] - 1, shares[groups[is_drawn]]
 
 
-def periods(points: Points, clusters: extract.Clusters) -> dict[str, Any]:
-    """Return each cluster's first and last time. Noise collects in a spare last entry."""
-    times, found = np.asarray(points.values[:, -1]), {}
+def periods(clusters: Clusters) -> dict[str, Any]:
+    """Return each cluster's first and last time, if the rows have times."""
+    if clusters.selection is None or clusters.selection.time is None:
+        return {}
+    times, found = np.asarray(clusters.ordering.given.points[:, -1]), {}
     for name, extreme, start in ("first", np.minimum, np.inf), ("last", np.maximum, -np.inf):
-        ends = np.full(clusters.n_clusters + 1, start)
-        extreme.at(ends, clusters.labels, times)
-        found[name] = np.array(list(map(spell_date, ends[:-1]))) if points.is_dated else ends[:-1]
+        ends = np.full(clusters.n_clusters + 1, start)  # Noise collects in the spare last entry.
+        extreme.at(ends, clusters.joined.labels, times)
+        is_dated = clusters.selection.is_dated
+        found[name] = np.array([*map(spell_date, ends[:-1])]) if is_dated else ends[:-1]
     return found
 
 

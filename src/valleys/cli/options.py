@@ -2,20 +2,17 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
+from valleys.pipeline.methods import ALGORITHMS, METHODS
+from valleys.pipeline.settings import Settings
+from valleys.pipeline.units import NUMBER, read_distance, read_duration
+
 Decorator = Callable[[Any], Any]
-
-ALGORITHMS = ["optics", "dbscan", "hdbscan", "deliclu", "fast-optics", "hisc", "hico", "dish"]
-METHODS = ["auto", "threshold", "xi", "stable", "maxima", "gradient", "ranges"]
-
-_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
-_DEGREES = {"deg": 1, "°": 1, "arcmin": 60, "arcsec": 3600, "mas": 3_600_000}  # In one degree.
-_SECONDS = {"ms": 1e-3, "s|secs?|seconds?": 1, "mins?|minutes?": 60, "h|hrs?|hours?": 3600}
-_SECONDS |= {"d|days?": 86_400, "w|weeks?": 604_800, "y|years?": 31_557_600}
 
 INPUT = click.Path(allow_dash=True, path_type=Path)
 OUTPUT = click.Path(allow_dash=True, readable=False, path_type=Path)
@@ -37,48 +34,21 @@ class Ending(click.Path):
 SAVED, FIGURE, PAGE = Ending(".npz"), Ending(".png", ".svg", ".pdf"), Ending(".html", ".htm")
 
 
-class Metres(NamedTuple):
-    """A distance that was typed with a unit, and so suits only places and maps."""
-
-    value: float
-
-
-class Degrees(NamedTuple):
-    """An angle that was typed with a unit, and so suits only the sky metric."""
-
-    value: float
+def distance(text: str) -> float | str:
+    """Check ``0.5``, ``150m`` or ``30arcsec``. A unit waits until the metric is known."""
+    value, unit = read_distance(text)
+    return text if unit else value
 
 
-class Seconds(NamedTuple):
-    """A duration that was typed with a unit, and so suits only dates."""
-
-    value: float
-
-
-def distance(text: str) -> float | Metres | Degrees:
-    """Read ``0.5``, ``150m``, ``2km`` or ``30arcsec``."""
-    from valleys.space.units import METRES  # Its package loads Numba.
-
-    if angle := re.fullmatch(rf"\s*({_NUMBER})\s*({'|'.join(_DEGREES)})\s*", text.lower()):
-        return Degrees(float(angle[1]) / _DEGREES[angle[2]])
-    typed = re.fullmatch(rf"(.*?)\s*({'|'.join(METRES)})?", text.strip().lower(), re.DOTALL)
-    number, unit = typed.groups() if typed else (text, None)
-    try:
-        return Metres(float(number) * METRES[unit]) if unit else float(number)
-    except ValueError:
-        raise ValueError(f"{text!r} is no distance, such as 0.5, 150m or 2km.") from None
+def duration(text: str) -> float | str:
+    value, unit = read_duration(text)
+    return text if unit else value
 
 
-def duration(text: str) -> float | Seconds:
-    """Read ``2d``, ``90min`` or a bare number."""
-    typed = re.fullmatch(rf"\s*({_NUMBER})\s*([a-z]*)\s*", text.lower())
-    if typed and (number := float(typed[1])) > 0:
-        if not typed[2]:
-            return number
-        for units, seconds in _SECONDS.items():
-            if re.fullmatch(units, typed[2]):
-                return Seconds(number * seconds)
-    raise ValueError(f"{text!r} is no duration, such as 30s, 90min, 6h, 2d, 1w or 5.")
+def layout(text: str) -> bool | str:
+    if (choice := text.lower()) not in ("auto", "yes", "no"):
+        raise ValueError(f"{text!r} is not one of auto, yes and no.")
+    return choice if choice == "auto" else choice == "yes"
 
 
 def box(text: str) -> float | list[float | None]:
@@ -95,7 +65,7 @@ def box(text: str) -> float | list[float | None]:
 
 def share(text: str) -> float:
     """Read ``50%`` or ``0.5``."""
-    typed = re.fullmatch(rf"\s*({_NUMBER})\s*(%?)\s*", text)
+    typed = re.fullmatch(rf"\s*({NUMBER})\s*(%?)\s*", text)
     if not typed or not 0 < (value := float(typed[1]) / (100 if typed[2] else 1)) <= 1:
         raise ValueError(f"{text!r} is no share, such as 50% or 0.5.")
     return value
@@ -121,6 +91,12 @@ def naming(text: str) -> tuple[int, str]:
     if not (equals and label.isdecimal()):
         raise ValueError(f"{text!r} is not like 3=Boston.")
     return int(label), name
+
+
+def merging(text: str) -> list[int]:
+    if not re.fullmatch(r"\d+(\s*,\s*\d+)+", text.strip()):
+        raise ValueError(f"{text!r} is not like 25,26.")
+    return [*map(int, text.split(","))]
 
 
 def size(text: str) -> float:
@@ -171,6 +147,46 @@ def stack(*decorators: Decorator) -> Decorator:
     return apply
 
 
+# How each kind of value in ``Settings`` is read. Any other is text.
+_KINDS: dict[str, Any] = {
+    "N": int,
+    "NUMBER": float,
+    "SIZE": size,
+    "SHARE": share,
+    "DISTANCE": distance,
+    "DURATION": duration,
+    "A:B,C:D": spans,
+    "[auto|yes|no]": layout,
+}
+_FLAGS = {"columns": "-c --columns", "sample_weight": "--weight", "spans": "--ranges"}
+
+
+def flag(name: str) -> str:
+    """Return the option for a parameter."""
+    return _FLAGS.get(name, "--" + name.replace("_", "-")).split()[-1]
+
+
+def settings_options(*names: str) -> Decorator:
+    """Make an option of each field of ``Settings``, or of those that have these names or steps."""
+    choices = {"ALGORITHM": [name.replace("_", "-") for name in ALGORITHMS], "METHOD": [*METHODS]}
+    found = []
+    for field in fields(Settings):
+        step, kind, text = (field.metadata[key] for key in ("step", "kind", "help"))
+        if not kind or (names and not {field.name, step} & {*names}):
+            continue
+        reading: dict[str, Any] = {"type": _KINDS.get(kind, str)}
+        if kind == "FLAG":
+            kind, reading = None, {"flag_value": True, "default": None}
+        elif kind in choices:
+            reading = {"type": click.Choice(choices[kind], case_sensitive=False)}
+            kind, text = "NAME", ", ".join(choices[kind]) + "."
+        flags = f"{_FLAGS.get(field.name, flag(field.name))} {field.name}"
+        found.append(
+            option("Points" if step == "points" else "Method", flags, kind, text, **reading)
+        )
+    return stack(*found)
+
+
 # fmt: off
 reading_options = stack(
     option("Reading", "--separator", "CHAR", "One character, tab or space.", type=separator),
@@ -185,54 +201,16 @@ reading_options = stack(
     option("Reading", "--layer", "NAME", "The layer of a map."),
     option("Reading", "--crs", "CODE", "The reference system, if the file lacks it: EPSG:2263."),
 )
-columns_option = option("Points", "-c --columns", "A,B", "Coordinates, by name or number.")
-point_options = stack(
-    columns_option,
-    option("Points", "--metric", "NAME", "earth, sky, euclidean, cosine, manhattan, ..."),
-    option("Points", "--scale", "RULE", "auto, none, robust, standard or range.",
-           type=click.Choice(["auto", "none", "robust", "standard", "range"])),
-    option("Points", "--weight", "COLUMN", "How many rows each row counts as."),
-    option("Points", "--box", "A,B", "The sides of a periodic box; none for an open axis.",
-           type=box),
-)
-time_options = stack(
-    option("Points", "--time", "COLUMN", "Cluster in space and time, with --eps and --within."),
-    option("Points", "--within", "DURATION", "The gap in time that counts as --eps: 2d, 90min.",
-           type=duration),
-)
-min_samples_option = option(
-    "Method", "--min-samples", "N", "Rows that make a spot dense; more is smoother.", type=int
-)
-n_neighbors_option = option(
-    "Method", "--n-neighbors", "N", "For lof, hisc and hico.", type=int
+box_option = option(
+    "Points", "--box", "A,B", "The sides of a periodic box; none for an open axis.", type=box
 )
 set_option = option(
-    "Method", "--set settings", "NAME=VALUE", "Any other parameter, by its name in Python.",
+    "Method", "--set parameters", "NAME=VALUE", "Any other parameter, by its name in Python.",
     type=setting, multiple=True,
 )
 n_jobs_option = option("Options", "-j --n-jobs", "N", "Threads; all cores by default.", type=int)
-method_options = stack(
-    option("Method", "--algorithm", "NAME", ", ".join(ALGORITHMS) + ".",
-           type=click.Choice(ALGORITHMS, case_sensitive=False)),
-    option("Method", "--layout", None, "Lay many columns out in a few, by their neighbours.",
-           type=click.Choice(["auto", "yes", "no"], case_sensitive=False)),
-    min_samples_option,
-    option("Method", "--max-eps", "DISTANCE", "Look no farther than this.", type=distance),
-    option("Method", "--method", "NAME", ", ".join(METHODS) + ".",
-           type=click.Choice(METHODS, case_sensitive=False)),
-    option("Method", "--eps", "DISTANCE", "Cut at this height: 0.5, 150m, 2km.", type=distance),
-    option("Method", "--n-clusters", "N", "Keep this many, the most prominent.", type=int),
-    option("Method", "--share", "SHARE", "Cut where this much is in clusters: 50%.", type=share),
-    option("Method", "--xi", "SHARE", "Cut at walls this steep, such as 0.05.", type=float),
-    option("Method", "--ranges spans", "A:B,C:D", "Take these spans of the plot.", type=spans),
-    option("Method", "--min-cluster-size", "N", "The smallest cluster.", type=size),
-    n_neighbors_option,
-    set_option,
-)
-large_options = stack(
-    option("Large data", "--approximate", None, "Give up exactness for speed in many columns.",
-           flag_value=True, default=None),
-    option("Large data", "--scheduler", "ADDRESS", "Run on a Dask cluster, from Parquet or .npy."),
+scheduler_option = option(
+    "Reading", "--scheduler", "ADDRESS", "Run on a Dask cluster, from Parquet or .npy."
 )
 output_options = stack(
     option("Options", "-o --output", "FILE",
@@ -242,13 +220,17 @@ output_options = stack(
 )
 # fmt: on
 
-# All that ``open_source`` and ``cluster_source`` take, for the commands that show its result.
+# All that ``cluster_file`` takes, for the commands that show its result.
 clustering_options = stack(
     click.argument("file", type=INPUT),
     n_jobs_option,
-    point_options,
-    time_options,
-    method_options,
+    settings_options(),
+    box_option,
+    set_option,
+    option(
+        "Edits", "--merge merges", "N,M", "Make these clusters one.", type=merging, multiple=True
+    ),
+    option("Edits", "--name names", "N=TEXT", "Name cluster N.", type=naming, multiple=True),
     reading_options,
-    large_options,
+    scheduler_option,
 )

@@ -1,6 +1,6 @@
 """The commands that draw: plot and explore."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,9 +12,8 @@ from valleys.cli.frame import Command, printable
 from valleys.cli.options import option
 
 if TYPE_CHECKING:
-    from valleys.explorer.rows import Rows
-    from valleys.extract import Clusters
-    from valleys.files.run import Source
+    from valleys.cli.clustering import Run
+    from valleys.pipeline.clusters import Clusters
 
 KINDS = ["overview", "reachability", "points", "spanning-tree", "dendrogram"]
 KINDS += ["outliers", "levels", "hierarchy"]
@@ -36,12 +35,13 @@ def plot(file: Path, output: Path, kind: str | None, **options: Any) -> None:
       valleys plot stops.csv -o plot.png
       valleys plot run.npz --eps 200m --kind reachability -o plot.pdf
     """
-    source = _open(file, output, options)
-    clusters = _cluster(source, options)
+    clusters = _cluster(file, output, options).clusters.complete
     if kind == "outliers":
         from valleys.outliers import glosh
 
-        names = source.points.kept.nonzero()[0] + 1  # The file's rows, as the summary counts them.
+        names = (
+            clusters.ordering.kept.nonzero()[0] + 1
+        )  # The file's rows, as the summary counts them.
         write_plot(clusters, output, kind, scores=glosh(clusters.ordering), names=names)
     else:
         write_plot(clusters, output, kind)
@@ -64,14 +64,17 @@ def explore(file: Path, output: Path, hover: str | None, **options: Any) -> None
       valleys explore run.npz --hover name,city -o page.html
     """
     from valleys.cli.recipe import file_recipe
+    from valleys.cli.tables import column_names
     from valleys.explorer.content import page_content
     from valleys.explorer.page import assemble
+    from valleys.explorer.rows import check_row_count, file_rows
     from valleys.plot.subject import check_subject
 
-    source = _open(file, output, options)
-    rows = _rows(source, hover)
-    clusters = _cluster(source, options)
-    recipe = file_recipe(file, source, clusters, options)
+    run = _cluster(file, output, options, lambda table: check_row_count(len(table)))
+    names = [] if hover == "none" else column_names(run.table, hover)
+    columns = None if hover is None else [*map(run.table.find, names)]
+    rows = file_rows(run.table, run.clusters.complete.ordering.kept, columns)
+    clusters, recipe = run.clusters, file_recipe(file, run, options)
     title = "Clusters" if file == streams.DASH else file.name
     assemble(page_content(check_subject(clusters), title, rows, recipe)).save(output)
     held = ", ".join(column.name for column in rows.cells)
@@ -95,34 +98,24 @@ def write_plot(clusters: "Clusters", path: Path, kind: str | None = None, **more
         figure.savefig(draft)
 
 
-def _open(file: Path, output: Path, options: Mapping[str, Any]) -> "Source":
+def _cluster(
+    file: Path, output: Path, options: Mapping[str, Any], check: Callable[[Any], object] = len
+) -> "Run":
+    """Cluster, and say what was chosen. ``check`` sees the table first."""
     from valleys.cli import tables
-
-    tables.check_paths([file], None, output)
-    return tables.open_source(file, options)
-
-
-def _cluster(source: "Source", options: Mapping[str, Any]) -> "Clusters":
-    """Cluster, and say what was chosen."""
-    from valleys.cli.clustering import cluster_source
+    from valleys.cli.clustering import cluster_file, selection_of
     from valleys.cli.summary import Summary
 
-    run = cluster_source(source, options)
-    summary = Summary(run.table, run.points)
+    def check_points(table: Any, selection: Any) -> None:
+        tables.check_selection(table, selection, options)
+        check(table)
+
+    tables.check_paths([file], None, output)
+    run = cluster_file(file, options, check_points)
+    summary = Summary(run.table, selection_of(run.clusters))
     summary.add_run(run.clusters)
-    summary.add_labels(run.clusters.labels)
+    summary.add_labels(run.clusters.complete.labels)
     for note in summary.facts["notes"]:
         summary.say("Note", note)
     streams.echo("\n".join(summary.lines), err=False)
-    return run.clusters
-
-
-def _rows(source: "Source", hover: str | None) -> "Rows":
-    from valleys.cli.tables import column_names
-    from valleys.explorer.rows import file_rows
-
-    table, chosen = source.table, None
-    if hover is not None:
-        names = [] if hover == "none" else column_names(table, {"columns": hover})
-        chosen = [table.find(name) for name in names]
-    return file_rows(table, source.points.kept, chosen)
+    return run

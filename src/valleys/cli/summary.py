@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 import click
 import numpy as np
 
-from valleys import extract
-from valleys.auto import layer_counts
 from valleys.cli import streams
 from valleys.cli.frame import printable
-from valleys.cli.listing import SHOWN, Listing, identify, records
+from valleys.cli.listing import SHOWN, Listing, identify, records, side_by_side
 from valleys.files.write import new_names
+from valleys.pipeline.auto import layer_counts
+from valleys.pipeline.clusters import Clusters
 from valleys.plot.ranking import highest_rows
 from valleys.runtime.arrays import Floats, Integers
-from valleys.tables.points import Points
+from valleys.tables.selection import Selection
 from valleys.tables.table import Table
 from valleys.tables.wording import counted, listing
 
@@ -29,10 +29,9 @@ if TYPE_CHECKING:
 class Summary:
     """Facts by name and lines of text, starting with the table's rows and columns."""
 
-    def __init__(self, table: Table, points: Points) -> None:
-        self.table, self.points = table, points
-        self.rows = np.flatnonzero(points.kept)
-        chosen = points.selection(table)
+    def __init__(self, table: Table, chosen: Selection) -> None:
+        self.table, self.selection = table, chosen
+        self.rows = np.flatnonzero(chosen.kept)
         columns = list(chosen.columns)
         missing = len(table) - len(self.rows)
         self.facts: dict[str, Any] = {
@@ -40,8 +39,8 @@ class Summary:
             "n_points": len(self.rows),
             "n_missing": missing,
             "columns": columns,
-            "scaling": points.scaling.name,
-            "metric": points.metric,
+            "scaling": chosen.scaling.name,
+            "metric": chosen.metric,
             "weight": chosen.weight,
             "time": chosen.time,
             "left_out": chosen.left_out,
@@ -56,14 +55,18 @@ class Summary:
             self.say("Weight", chosen.weight)
         if chosen.time:
             self.say("Time", chosen.time + ", in seconds" * chosen.is_dated)
-        self.say("Scaling", _SCALINGS[points.scaling.name])
-        self.say("Metric", _METRICS.get(points.metric, points.metric))
+        self.say("Scaling", _SCALINGS[chosen.scaling.name])
+        self.say("Metric", _METRICS.get(chosen.metric, chosen.metric))
 
     def say(self, topic: str, text: str) -> None:
         self.lines.append(printable(f"{topic:<11}{text}"))
 
-    def add_run(self, clusters: extract.Clusters) -> None:
-        ordering = clusters.ordering
+    def add_run(self, clusters: Clusters) -> None:
+        ordering = clusters.complete.ordering
+        parameters = {
+            **clusters.parameters,
+            **({"filled": True} if clusters.settings.fill_noise else {}),
+        }
         self.facts |= {
             "algorithm": ordering.algorithm,
             "min_samples": ordering.min_samples,
@@ -72,7 +75,7 @@ class Summary:
             "recall": ordering.recall,
             "layout": ordering.layout is not None,
             "method": clusters.method,
-            "parameters": dict(clusters.parameters),
+            "parameters": parameters,
         }
         used: dict[str, Any] = {"min_samples": ordering.min_samples, "max_eps": ordering.max_eps}
         used |= {
@@ -87,10 +90,10 @@ class Summary:
                 "layout's (--layout no turns it off)",
             )
         if clusters.method == ordering.algorithm:  # A subspace algorithm is its own method.
-            self.say("Algorithm", _call(clusters.method, clusters.parameters))
+            self.say("Algorithm", _call(clusters.method, parameters))
         else:
             self.say("Algorithm", _call(ordering.algorithm, used))
-            self.say("Method", _call(clusters.method, clusters.parameters))
+            self.say("Method", _call(clusters.method, parameters))
         if ordering.recall is not None:
             self.say("Search", f"approximate, with a recall of about {ordering.recall:.3f}")
 
@@ -102,15 +105,15 @@ class Summary:
         self.say("Result", f"{counted(count, 'cluster')}, {share}")
 
     def add_clusters(
-        self, clusters: extract.Clusters, as_json: bool, stability: Floats | None = None
+        self, clusters: Clusters, as_json: bool, stability: Floats | None = None
     ) -> None:
-        layers = self.facts["layers"] = layer_counts(clusters)
+        layers = self.facts["layers"] = layer_counts(clusters.clustering)
         if len(layers) > 1:
             least = clusters.parameters.get("min_cluster_size")
             also = f" --min-cluster-size {least:g}" if least else ""
             counts = ", ".join(map(str, layers))
             self.say("Layers", f"{counts} clusters; pick one with --n-clusters N{also}")
-        found = Listing(self.table, self.points, clusters, stability)
+        found = Listing(self.table, self.selection, clusters, stability)
         if as_json:
             self.facts |= {"clusters": found.records(), "tree": records(clusters.tree.table())}
             return
@@ -137,8 +140,8 @@ class Summary:
         self.facts |= {"method": method, "parameters": dict(used), "highest": records(top)}
         self.say("Method", _call(method, used))
         self.say("Result", f"scores from {scores.min():.3g} to {scores.max():.3g}")
-        named = identify(self.table, self.points, highest, "row")
-        listed = extract.Table({"score": scores[highest], **named})
+        named = identify(self.table, self.selection, highest, "row")
+        listed = side_by_side({"score": scores[highest]}, named)
         self.details.append(printable(repr(listed)))
 
     def print(self, options: Mapping[str, Any], results: Mapping[str, Any]) -> None:

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from valleys.extraction.clusters import Clusters
+from valleys.pipeline.clusters import Clusters
 from valleys.runtime.arrays import Integers
 from valleys.space.checks import check_choice, check_count, check_mapping, column_names, is_chunked
 from valleys.space.columns import Named

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from valleys.extraction.clusters import Clusters
+from valleys.pipeline.clusters import Clusters
 
 
 class SoftClusterer(BaseEstimator):

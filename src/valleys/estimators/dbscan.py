@@ -10,10 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from valleys.estimators.base import MetricEstimator
 from valleys.extraction.checks import check_number
-from valleys.extraction.clusters import Clusters, from_labels
+from valleys.extraction.clustering import from_labels
 from valleys.extraction.predict import Predictor
 from valleys.flat.dbscan import dbscan_labels, search_for_dbscan
 from valleys.ordering.optics import order_space
+from valleys.pipeline.clusters import Clusters
 from valleys.runtime.arrays import Integers
 from valleys.runtime.job import Job
 from valleys.space.checks import check_count
@@ -135,7 +136,7 @@ class DBSCAN(ClusterMixin, MetricEstimator):
         clusters = from_labels(ordering, cores, "threshold", {"eps": eps})
         size = np.bincount(self.labels_ + 1, space.weights)[1:]
         tree = replace(clusters.tree, size=size, height=np.full(len(size), eps))
-        return replace(clusters, labels=self.labels_, nodes=self.labels_, tree=tree)
+        return Clusters.of(replace(clusters, labels=self.labels_, nodes=self.labels_, tree=tree))
 
     def predict(self, X: Any) -> Integers:
         """Give new points the label of the nearest core point within ``eps``, or -1.

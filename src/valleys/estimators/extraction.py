@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from valleys.estimators.base import OrderingClusterer
-from valleys.extract import METHODS
 from valleys.extraction.checks import check_number
-from valleys.extraction.clusters import Clusters, from_labels
+from valleys.extraction.clustering import Clustering, from_labels
 from valleys.extraction.sizes import total_size
 from valleys.extraction.spans import from_spans
 from valleys.extraction.threshold import cut
 from valleys.extraction.xi import classic_xi
 from valleys.ordering.value import Ordering
+from valleys.pipeline.clusters import Clusters
+from valleys.pipeline.methods import METHODS
 from valleys.space.checks import check_choice, check_mapping, check_radius, check_share
 
 
@@ -46,7 +47,7 @@ class ExtractingClusterer(OrderingClusterer):
     def _method_parameters(self) -> list[str]:
         if self.cluster_method in ("xi", "dbscan"):
             return []
-        return list(signature(METHODS[self.cluster_method]).parameters)[1:]
+        return list(signature(METHODS[self.cluster_method].function).parameters)[1:]
 
     def _extract(self, X: Any, ordering: Ordering) -> None:
         self.__dict__.pop("cluster_hierarchy_", None)
@@ -58,15 +59,15 @@ class ExtractingClusterer(OrderingClusterer):
             shared = {"eps": self.eps, "min_cluster_size": self._min_cluster_size(ordering)}
             parameters = {name: shared[name] for name in shared.keys() & self._method_parameters()}
             parameters.update(self.cluster_params or {})
-            clusters = METHODS[self.cluster_method](ordering, **parameters)
-        self._keep(X, clusters)
+            clusters = METHODS[self.cluster_method].function(ordering, **parameters)
+        self._keep(X, Clusters.of(clusters))
 
     def _min_cluster_size(self, ordering: Ordering) -> int | None:
         if self.min_cluster_size is None:
             return None
         return check_share("min_cluster_size", self.min_cluster_size, total_size(ordering))
 
-    def _by_xi(self, ordering: Ordering) -> Clusters:
+    def _by_xi(self, ordering: Ordering) -> Clustering:
         parameters: dict[str, Any] = {
             "xi": self.xi,
             "min_cluster_size": max(2, self._min_cluster_size(ordering) or ordering.min_samples),
@@ -82,7 +83,7 @@ class ExtractingClusterer(OrderingClusterer):
         )
         return from_spans(ordering, self.cluster_hierarchy_ + np.array([0, 1]), "xi", parameters)
 
-    def _by_cut(self, ordering: Ordering) -> Clusters:
+    def _by_cut(self, ordering: Ordering) -> Clustering:
         """scikit-learn's cut, which unlike ``threshold`` loses some border points."""
         eps = ordering.max_eps if self.eps is None else self.eps
         labels = cut(ordering.reachability, ordering.core_distances, ordering.order, eps)[0]

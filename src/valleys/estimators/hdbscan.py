@@ -17,6 +17,7 @@ from valleys.extraction.condensed import condense
 from valleys.extraction.mutual import cut_mutual
 from valleys.extraction.stable import SELECTIONS, select
 from valleys.ordering.mutual import check_symmetric, order_mutually
+from valleys.pipeline.clusters import Clusters
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.scores.glosh import score_exits
@@ -168,10 +169,10 @@ class HDBSCAN(ClusterMixin, MetricEstimator, bertopic.SoftClusterer):
             allow_single_cluster=self.allow_single_cluster,
         )
         self._note_columns(X)
-        self.clusters_, self._gaps = clusters, gaps
+        self.clusters_, self._gaps = Clusters.of(clusters), gaps
         self.recall_ = ordering.recall
         self.labels_ = _restore(gaps, clusters.labels, INFINITE, MISSING)
-        self.probabilities_ = _restore(gaps, clusters.strength, 0, np.nan)
+        self.probabilities_ = _restore(gaps, self.clusters_.strength, 0, np.nan)
         self.outlier_scores_ = _restore(gaps, score_exits(tree), 1, np.nan)
         if self.store_centers in ("centroid", "both"):
             self.centroids_ = self._as_given(centroids(clusters), space)

@@ -5,10 +5,7 @@ from typing import Any, Self
 from sklearn.utils import Tags
 
 from valleys.estimators.base import OrderingClusterer
-from valleys.subspace.clusters import SubspaceClusters
-from valleys.subspace.dish import dish
-from valleys.subspace.hico import hico
-from valleys.subspace.hisc import hisc
+from valleys.pipeline.subspace import SubspaceClusters, dish, hico, hisc
 
 
 class SubspaceClusterer(OrderingClusterer):

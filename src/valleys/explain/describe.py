@@ -1,7 +1,7 @@
 """What sets each cluster apart, in the words and units of the user's table."""
 
-from collections.abc import Container, Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,6 @@ from valleys.explain.traits.numbers import find_numbers
 from valleys.explain.traits.places import are_places, find_places
 from valleys.explain.traits.times import find_times
 from valleys.extraction import table as printed
-from valleys.extraction.clusters import Clusters
-from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers
 from valleys.space.checks import check_weights, is_chunked, is_sparse
 from valleys.tables import names
@@ -60,15 +58,42 @@ class Description:
 class Descriptions(tuple[Description, ...]):
     """A ``Description`` for each label. It prints as a table."""
 
+    def __getitem__(self, label: Any) -> Any:
+        """Look a cluster up by its number, also where the numbers have gaps."""
+        if isinstance(label, slice) or label < 0 or self._is_gapless:
+            return super().__getitem__(label)
+        return {each.label: each for each in self}[label]
+
+    @property
+    def _is_gapless(self) -> bool:
+        return not self or super().__getitem__(-1).label == len(self) - 1
+
     @property
     def names(self) -> list[str]:
-        """Each cluster's short name."""
-        return [each.name for each in self]
+        """Each cluster's short name, by label."""
+        return self._by_label("name")
 
     @property
     def lines(self) -> list[str]:
-        """Each cluster's line."""
-        return [each.line for each in self]
+        """Each cluster's line, by label."""
+        return self._by_label("line")
+
+    def _by_label(self, attribute: str) -> list[str]:
+        found = {each.label: getattr(each, attribute) for each in self}
+        return [found.get(label, "") for label in range(max(found, default=-1) + 1)]
+
+    def renumbered(
+        self, numbers: Integers, names: Mapping[int, str], rows: Integers | None = None
+    ) -> "Descriptions":
+        """Give the clusters the user's numbers and names, and their typical points these rows."""
+
+        def change(one: Description) -> Description:
+            number = int(numbers[one.label])
+            own = f"cluster {number}" if one.name == f"cluster {one.label}" else one.name
+            typical = one.typical if rows is None else tuple(rows[list(one.typical)].tolist())
+            return replace(one, label=number, name=names.get(number, own), typical=typical)
+
+        return Descriptions(map(change, self))
 
     def to_json(self) -> list[dict[str, Any]]:
         """Return the descriptions as lists, dicts, text and finite numbers."""
@@ -86,25 +111,19 @@ class Descriptions(tuple[Description, ...]):
     def __repr__(self) -> str:
         head, *rows = repr(self._table()).split("\n")
         lines = [
-            f"{row}  {line}" for row, line in zip(rows, self.lines[: printed.SHOWN], strict=False)
+            f"{row}  {each.line}" for row, each in zip(rows, self[: printed.SHOWN], strict=False)
         ]
         return "\n".join([f"{head}  description", *lines, *rows[len(lines) :]])
 
     def _repr_html_(self) -> str:
-        return printed.Table(self._table(), description=np.array(self.lines, object))._repr_html_()
+        lines = np.array([each.line for each in self], object)
+        return printed.Table(self._table(), description=lines)._repr_html_()
 
     def _table(self) -> printed.Table:
         return printed.Table(
-            label=np.arange(len(self)), size=np.array([each.size for each in self])
+            label=np.array([each.label for each in self]),
+            size=np.array([each.size for each in self]),
         )
-
-
-def describe_clusters(clusters: Clusters, frame: Any) -> Descriptions:
-    """Do the work of ``Clusters.describe``."""
-    ordering = clusters.ordering
-    frame = _own_rows(ordering) if frame is None else frame
-    rarity = ordering.core_distances if ordering.levels is None else -clusters.strength
-    return describe(frame, clusters.labels, ordering.weights, rarity)
 
 
 def describe(
@@ -151,18 +170,13 @@ def describe(
     return Descriptions(descriptions)
 
 
-def _own_rows(ordering: Ordering) -> Table:
-    """The columns that were clustered, as they were before any scaling or layout."""
-    source, selection = ordering.layout or ordering, ordering.selection
-    points, columns = source.points, source.columns
+def as_named_table(points: Any, columns: tuple[str, ...] | None, metric: str) -> Table:
+    """Make a table of clustered points, in which places and stars are known as such."""
     if points is None:
         raise ValueError("This result does not keep its rows, so describe needs a frame.")
-    if selection and selection.scaling.name != "none":
-        points = selection.scaling.undo(points)
-        columns = columns and tuple(name.removesuffix(" (scaled)") for name in columns)
-    if source.metric.name == "earth" and not (columns and names.places(columns)):
+    if metric == "earth" and not (columns and names.places(columns)):
         columns = ("latitude", "longitude", "time")[: points.shape[1]]
-    if source.metric.name == "sky" and not (columns and names.skies(columns)):
+    if metric == "sky" and not (columns and names.skies(columns)):
         columns = ("ra", "dec", "time")[: points.shape[1]]
     return _as_matrix(points, columns)
 

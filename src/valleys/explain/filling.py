@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from valleys.extraction.clusters import Clusters
+from valleys.explain.membership import Members
+from valleys.extraction.clustering import Clustering
 from valleys.extraction.tree import Tree
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers, Records
@@ -12,7 +13,7 @@ from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 
 
-def fill(clusters: Clusters, n_jobs: int | None) -> Clusters:
+def fill(clusters: Clustering, n_jobs: int | None) -> Clustering:
     """Do the work of ``Clusters.filled``."""
     if not clusters.n_clusters:
         raise ValueError("All rows are noise, so there is no cluster to fill them into.")
@@ -31,25 +32,22 @@ def fill(clusters: Clusters, n_jobs: int | None) -> Clusters:
             labels[noise]
         ]
         tree = _resized(tree, nodes, clusters.ordering.weights)
-    parameters = {**clusters.parameters, "filled": True}
     return replace(
         clusters,
         labels=labels,
         nodes=nodes,
         tree=tree,
-        parameters=parameters,
+        is_filled=True,
         probabilities=strength,
     )
 
 
-def _nearest(clusters: Clusters, noise: Integers, n_jobs: int | None) -> tuple[Integers, Floats]:
+def _nearest(clusters: Clustering, noise: Integers, n_jobs: int | None) -> tuple[Integers, Floats]:
     """Return each noise row's nearest clustered row, and its strength in that one's cluster."""
     ordering = clusters.ordering
-    if ordering.points is None or (
-        ordering.metric.name == "callable" and not ordering.metric.function
-    ):
+    if not ordering.has_space:
         return _along_walk(ordering, clusters.labels, noise), np.zeros(len(noise))
-    members = clusters._members
+    members = Members(clusters)
     with Job(n_jobs) as job:
         near, _, strength = members.locate(members.space.take(noise), job)
     return near.rows[:, 0], strength * clusters.strength[near.rows[:, 0]]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.extraction.clusters import Clusters
+from valleys.extraction.clustering import Clustering
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
@@ -43,17 +43,10 @@ class Subset:
         return Nearby(distances, self.rows[found])
 
 
-def membership(clusters: Clusters, data: Any, n_jobs: int | None) -> Any:
-    """Do the work of ``Clusters.membership``."""
-    members = clusters._members
-    queries = None if data is None else members.space.outside(data)
-    return members.matrix(queries, n_jobs, dense=clusters.n_clusters <= MOST_DENSE)
-
-
 class Members:
     """The clustered rows of a result, prepared for measuring other rows against them."""
 
-    def __init__(self, clusters: Clusters) -> None:
+    def __init__(self, clusters: Clustering) -> None:
         self.space, self.labels = clusters.ordering.space("membership"), clusters.labels
         self.n_clusters = clusters.n_clusters
         order = clusters.ordering.order
@@ -73,6 +66,15 @@ class Members:
         usual = self.usual_cores[self.labels[near.rows[:, 0]]]
         radii = np.maximum(np.hypot(near.distances, self.cores[near.rows]).min(axis=1), usual)
         return near, radii, usual / radii
+
+    def shares(self, points: Any, numbers: Integers, n_jobs: int | None) -> Any:
+        """Do the work of ``Clusters.membership``. Each label's shares go to its number's column."""
+        from scipy.sparse import csr_array
+
+        shares = self.matrix(None if points is None else self.space.outside(points), n_jobs, False)
+        if not np.array_equal(numbers, labels := np.arange(len(numbers))):
+            shares = shares @ csr_array((np.ones(len(labels)), (labels, numbers)))
+        return shares.toarray() if 0 < len(np.unique(numbers)) <= MOST_DENSE else shares
 
     def matrix(self, queries: Space | None, n_jobs: int | None, dense: bool) -> Any:
         """Return the memberships of the queries, or of the fitted rows."""
@@ -150,7 +152,7 @@ def _evenly_spaced(by_label: Integers, sizes: Integers) -> Integers:
     return np.unique(by_label[places])
 
 
-def _core_distances(clusters: Clusters) -> tuple[Floats, Floats]:
+def _core_distances(clusters: Clustering) -> tuple[Floats, Floats]:
     """Return finite core distances by row, and by cluster the median of those above 0."""
     ordering, labels = clusters.ordering, clusters.labels
     cores, steps = ordering.core_distances, ordering.reachability

@@ -11,7 +11,7 @@ from valleys.explorer.packing import pack_array
 from valleys.explorer.recipe import Recipe
 from valleys.explorer.results import offered_results
 from valleys.explorer.rows import TELLING, Column, Rows
-from valleys.ordering.value import Ordering
+from valleys.pipeline.ordering import FittedOrdering
 from valleys.plot import profile
 from valleys.plot.colours import NOISE, PALETTE
 from valleys.plot.plane import Box, plane_of
@@ -70,7 +70,7 @@ def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Co
     return content
 
 
-def _describe(ordering: Ordering) -> str:
+def _describe(ordering: FittedOrdering) -> str:
     layout = ordering.layout
     facts = [f"{len(ordering):,} rows", ordering.algorithm, f"min_samples {ordering.min_samples}"]
     facts += [f"max_eps {ordering.max_eps:g}"] * bool(np.isfinite(ordering.max_eps))
@@ -109,7 +109,7 @@ def _first_threshold(subject: Subject) -> float:
     return float(min(float(f"{height:.2g}"), subject.ordering.max_eps))
 
 
-def _add_points(content: Content, ordering: Ordering) -> None:
+def _add_points(content: Content, ordering: FittedOrdering) -> None:
     plane = plane_of(ordering)
     frame = plane.frame()
     # Measured from the middle, and in frames, single precision is enough whatever the unit.
@@ -139,7 +139,7 @@ def _add_points(content: Content, ordering: Ordering) -> None:
     content["arrays"]["predecessorBack"] = _pack_links(ordering, ordering.predecessor)
 
 
-def _pack_links(ordering: Ordering, targets: Integers) -> dict[str, str]:
+def _pack_links(ordering: FittedOrdering, targets: Integers) -> dict[str, str]:
     """Store how many positions earlier each row's target is, or 0 if it has none."""
     targets = targets[ordering.order]
     back = np.arange(len(ordering)) - ordering.positions[targets]

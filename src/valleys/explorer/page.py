@@ -16,9 +16,9 @@ from urllib.parse import quote
 from valleys.explorer.content import page_content
 from valleys.explorer.recipe import python_recipe
 from valleys.explorer.rows import python_rows
-from valleys.extraction.clusters import Clusters
 from valleys.files.output import whole_file
 from valleys.ordering.value import Ordering
+from valleys.pipeline.clusters import Clusters
 from valleys.plot.subject import check_subject
 
 # Each imports only from those before it.

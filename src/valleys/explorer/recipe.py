@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valleys.extract import METHODS, Clusters
-from valleys.ordering.value import Ordering
+from valleys.pipeline.ordering import FittedOrdering
 from valleys.plot.subject import Subject
 
 
@@ -27,26 +27,20 @@ def python_recipe(subject: Subject) -> Recipe:
     ordering, clusters, _ = subject
     metric, name = ordering.metric, "ordering" if clusters is None else "clusters"
     python = "" if clusters is None else "ordering = clusters.ordering"
-    is_plain = ordering.algorithm == "optics" and ordering.recall is None
-    is_plain &= metric.function is None and all(map(np.isscalar, metric.params.values()))
-    is_plain &= ordering.weights is ordering.selection is ordering.layout is None
-    if is_plain:
-        arguments = {
-            "min_samples": ordering.min_samples,
-            "max_eps": ordering.max_eps if np.isfinite(ordering.max_eps) else None,
-            "metric": metric.name if metric.name != "euclidean" else None,
-            "metric_params": _plain(metric.params) or None,
-        }
-        python = f"ordering = {call_code('valleys.optics', 'X', arguments)}"
+    settings = ordering.settled().given()
+    settings.pop("layout", None)
+    is_plain = ordering.weights is ordering.selection is ordering.layout is metric.function is None
+    is_plain &= not settings.keys() & {"algorithm", "approximate"}
+    if is_plain and all(map(np.isscalar, metric.params.values())):
+        python = f"ordering = {call_code('valleys.optics', 'X', settings)}"
     command = f'# In Python: valleys.save({name}, "run.npz")\nvalleys cluster run.npz'
-    scaling = "none" if ordering.selection is None else ordering.selection.scaling.name
-    return Recipe(python, command + saved_options(ordering, scaling))
+    return Recipe(python, command + saved_options(ordering))
 
 
-def saved_options(ordering: Ordering, scaling: str) -> str:
+def saved_options(ordering: FittedOrdering) -> str:
     """Return what tells the command that the page's heights are not in the table's units."""
-    scale = " --scale robust" if scaling == "robust" else ""
-    return scale + (" --layout yes" if ordering.layout else "")
+    scaling = "none" if ordering.selection is None else ordering.selection.scaling.name
+    return f" --scale {scaling}" * (scaling != "none") + " --layout yes" * bool(ordering.layout)
 
 
 def is_repeatable(clusters: Clusters) -> bool:
@@ -57,7 +51,7 @@ def is_repeatable(clusters: Clusters) -> bool:
         again = METHODS[clusters.method](clusters.ordering, **_arguments(clusters))
     except ValueError:
         return False
-    again = again.filled() if clusters.parameters.get("filled") else again
+    again = again.filled() if clusters.settings.fill_noise else again
     return np.array_equal(again.labels, clusters.labels)
 
 
@@ -66,7 +60,7 @@ def extraction_code(clusters: Clusters) -> dict[str, str]:
     method, arguments = clusters.method, _arguments(clusters)
     options = [f"--method {method}", *starmap(_option, arguments.items())]
     python = call_code(f"valleys.extract.{method}", "ordering", arguments)
-    if clusters.parameters.get("filled"):
+    if clusters.settings.fill_noise:
         python, options = f"{python}.filled()", [*options, "--fill-noise"]
     return {"python": python, "options": " ".join(options)}
 
@@ -90,10 +84,13 @@ def _arguments(clusters: Clusters) -> dict[str, Any]:
 def _plain(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Leave out None, and turn NumPy's values into Python's."""
     given = {name: value for name, value in arguments.items() if value is not None}
-    return {
-        name: value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-        for name, value in given.items()
-    }
+    return {name: _plain_value(value) for name, value in given.items()}
+
+
+def _plain_value(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return _plain(value)
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def call_code(function: str, first: str, arguments: Mapping[str, Any]) -> str:

@@ -10,6 +10,7 @@ from valleys.explorer.packing import digest, pack_array
 from valleys.explorer.recipe import Recipe, extraction_code, is_repeatable
 from valleys.explorer.rows import MOST_ROWS, Rows
 from valleys.extract import METHODS, Clusters
+from valleys.pipeline import methods
 from valleys.plot import profile
 from valleys.plot.colours import cluster_colours
 from valleys.plot.ranking import highest_rows
@@ -18,14 +19,7 @@ from valleys.tables.table import Table
 
 MOST_DESCRIBED = 1000
 
-# The methods that need no parameter, and what the menu calls them.
-TITLES = {
-    "auto": "Automatic",
-    "stable": "Stable (HDBSCAN*)",
-    "xi": "Xi (steep walls)",
-    "maxima": "Local maxima",
-    "gradient": "Gradient",
-}
+TITLES = {name: method.title for name, method in methods.METHODS.items() if method.title}
 
 
 class Offer(NamedTuple):
@@ -70,7 +64,7 @@ def _methods(subject: Subject, recipe: Recipe) -> tuple[list[Offer], str]:
     elif given is not None:
         # The page makes a cut by itself, but not the descriptions of its clusters.
         offers.append(
-            _offer(given)._replace(listed=subject.eps is None or "filled" in given.parameters)
+            _offer(given)._replace(listed=subject.eps is None or given.settings.fill_noise)
         )
     for method in TITLES:
         if given is None or not repeatable or method != given.method:

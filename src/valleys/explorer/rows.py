@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from valleys.ordering.value import Ordering
+from valleys.pipeline.ordering import FittedOrdering
 from valleys.plot.plane import column_names
 from valleys.runtime.arrays import Flags
 from valleys.tables.frames import as_table
@@ -62,7 +62,7 @@ def file_rows(table: Table, kept: Flags, chosen: Sequence[int] | None) -> Rows:
     return Rows(kept, _cells(table, held), _described(table, kinds, kept), first=1)
 
 
-def python_rows(ordering: Ordering, kept: Flags, rows: Any) -> Rows:
+def python_rows(ordering: FittedOrdering, kept: Flags, rows: Any) -> Rows:
     """Take the user's columns, or else the points' own if the picture's two are not all."""
     check_row_count(len(kept))
     if rows is None:
@@ -76,14 +76,12 @@ def python_rows(ordering: Ordering, kept: Flags, rows: Any) -> Rows:
     return Rows(kept, [*_index(rows), *_cells(table, held)], _described(table, kinds, kept))
 
 
-def _own_rows(ordering: Ordering, kept: Flags) -> Rows:
-    source = ordering.layout or ordering
-    points = source.points
+def _own_rows(ordering: FittedOrdering, kept: Flags) -> Rows:
+    points = ordering.given.points
     is_small = isinstance(points, np.ndarray) and len(points) <= MOST_ROWS
     if not is_small or not 2 < points.shape[1] <= MOST_COLUMNS:
         return Rows(kept)
-    names = [name.removesuffix(" (scaled)") for name in column_names(points, source.columns)]
-    points = points if ordering.selection is None else ordering.selection.scaling.undo(points)
+    names, points = column_names(points, ordering.axes), ordering.in_own_units(points)
     padded = spread(points.astype(np.result_type(points, np.float32)), kept, np.nan)
     table = Table(pa.table([pa.array(column, from_pandas=True) for column in padded.T], names))
     cells = _cells(table, dict.fromkeys(range(len(names)), "number"))

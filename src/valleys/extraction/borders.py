@@ -6,14 +6,14 @@ row, and gives a border point to the first cluster in reach, so only the borders
 
 import numpy as np
 
-from valleys.extraction.clusters import Clusters, from_labels
+from valleys.extraction.clustering import Clustering, from_labels
 from valleys.flat.dbscan import dbscan_labels, search_for_dbscan
 from valleys.runtime.arrays import Integers
 from valleys.runtime.job import Job
 from valleys.space.space import Space
 
 
-def label_as_dbscan(cut: Clusters, space: Space, n_jobs: int | None = None) -> Clusters:
+def label_as_dbscan(cut: Clustering, space: Space, n_jobs: int | None = None) -> Clustering:
     """Take the result of ``threshold`` on the ordering of this space."""
     ordering, eps = cut.ordering, cut.parameters["eps"]
     with Job(n_jobs) as job:
@@ -26,7 +26,7 @@ def label_as_dbscan(cut: Clusters, space: Space, n_jobs: int | None = None) -> C
     return from_labels(ordering, labels, cut.method, cut.parameters)
 
 
-def _relabel(cut: Clusters, space: Space, job: Job) -> Integers:
+def _relabel(cut: Clustering, space: Space, job: Job) -> Integers:
     ordering, eps = cut.ordering, cut.parameters["eps"]
     is_core = np.isfinite(ordering.core_distances) & (ordering.core_distances <= eps)
     cores = np.flatnonzero(is_core)

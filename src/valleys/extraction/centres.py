@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from valleys.extraction.clusters import Clusters
+from valleys.extraction.clustering import Clustering
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.search.choice import choose_search
@@ -16,7 +16,7 @@ _BLOCK = 1 << 17  # Rows that are read at once, so that the points may stay on a
 _ROUNDING = 1e-11  # Sums that agree this closely are tied.
 
 
-def centroids(clusters: Clusters) -> Floats:
+def centroids(clusters: Clustering) -> Floats:
     """The mean of each cluster's rows. On a sphere or in a periodic box it is taken there."""
     from scipy.sparse import csr_array
 
@@ -36,7 +36,7 @@ def centroids(clusters: Clusters) -> Floats:
     return space.transform.centres(average)
 
 
-def medoids(clusters: Clusters, n_jobs: int | None = None) -> Floats:
+def medoids(clusters: Clustering, n_jobs: int | None = None) -> Floats:
     """The row of each cluster with the least sum of distances to the others."""
     space, masses = clusters.ordering.space("A medoid"), _masses(clusters)
     by_label = np.argsort(clusters.labels, kind="stable")
@@ -61,7 +61,7 @@ def _medoid(space: Space, masses: Floats, job: Job) -> int:
     return rows[sums <= least * (1 + _ROUNDING)].min()
 
 
-def _masses(clusters: Clusters) -> Floats:
+def _masses(clusters: Clustering) -> Floats:
     weights = clusters.ordering.weights
     return clusters.strength if weights is None else clusters.strength * weights
 

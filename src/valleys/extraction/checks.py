@@ -1,10 +1,12 @@
 """The checks that all extraction methods make on their arguments."""
 
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
 from valleys.ordering.value import Ordering
+from valleys.space.checks import check_count
 
 
 def check_ordering(ordering: Ordering, allow_levels: bool = False) -> None:
@@ -33,6 +35,16 @@ def check_number(name: str, value: object, low: float, high: float, ends: str = 
     raise ValueError(
         f"{name} must be a number in the range {ends[0]}{low}, {high}{ends[1]}, not {value!r}."
     )
+
+
+def check_count_and_size(n_clusters: Any, min_cluster_size: Any) -> dict[str, Any]:
+    """Return those of the two that are given."""
+    parameters: dict[str, Any] = {}
+    if n_clusters is not None:
+        parameters["n_clusters"] = check_count("n_clusters", n_clusters)
+    if min_cluster_size is not None:
+        parameters["min_cluster_size"] = check_size(min_cluster_size, 2)
+    return parameters
 
 
 def check_size(min_cluster_size: float | None, default: float) -> float:

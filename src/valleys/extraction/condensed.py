@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from valleys.extraction.checks import check_ordering, check_size
-from valleys.extraction.clusters import Clusters
+from valleys.extraction.clustering import Clustering
 from valleys.extraction.mutual import Bars, mutual_plot
 from valleys.extraction.sizes import Scales, is_large, scales_for, span_sizes
 from valleys.extraction.tree import Tree, look_up, nearest_marked, number
@@ -85,7 +85,7 @@ class Condensed:
         method: str,
         parameters: Mapping[str, Any],
         noise: Flags | None = None,
-    ) -> Clusters:
+    ) -> Clustering:
         """Label each row by its nearest selected node, unless it is marked as ``noise``.
 
         The result's tree has all nodes, but the root only if that is selected.
@@ -103,7 +103,7 @@ class Condensed:
             height=self.height[first:],
             label=label[first:],
         )
-        return Clusters(
+        return Clustering(
             ordering=self.ordering,
             labels=labels,
             tree=tree,

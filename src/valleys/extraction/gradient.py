@@ -3,7 +3,7 @@
 import numpy as np
 
 from valleys.extraction.checks import check_number, check_ordering, check_size
-from valleys.extraction.clusters import Clusters
+from valleys.extraction.clustering import Clustering
 from valleys.extraction.sizes import is_large, scales_for
 from valleys.extraction.spans import connected, from_spans
 from valleys.extraction.threshold import LARGEST
@@ -18,7 +18,7 @@ def gradient(
     *,
     width: float | None = None,
     min_cluster_size: float | None = None,
-) -> Clusters:
+) -> Clustering:
     """Start and end clusters at the knees of the plot, the points where it bends sharply.
 
     Parameters

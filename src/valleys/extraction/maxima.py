@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from valleys.extraction.checks import check_number, check_ordering, check_size
-from valleys.extraction.clusters import Clusters
+from valleys.extraction.clustering import Clustering
 from valleys.extraction.sizes import Scales, is_large, scales_for, total_size
 from valleys.extraction.spans import connected, from_spans
 from valleys.ordering.value import Ordering
@@ -46,7 +46,7 @@ def maxima(
     min_cluster_size: float | None = None,
     window: int | None = None,
     similar: float = 0.9,
-) -> Clusters:
+) -> Clustering:
     """Split the plot at its peaks, highest first, where both sides lie well below the peak.
 
     Parameters

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from valleys.extraction.checks import check_ordering
-from valleys.extraction.clusters import Clusters, from_labels
+from valleys.extraction.clustering import Clustering, from_labels
 from valleys.extraction.spans import from_spans
 from valleys.extraction.tree import look_up
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Integers
 
 
-def ranges(ordering: Ordering, spans: Any) -> Clusters:
+def ranges(ordering: Ordering, spans: Any) -> Clustering:
     """Make a cluster of each given span of the plot.
 
     Parameters
@@ -48,7 +48,7 @@ def ranges(ordering: Ordering, spans: Any) -> Clusters:
     return from_labels(ordering, look_up(owners, clusters.labels), "ranges", parameters)
 
 
-def _one_for_each(ordering: Ordering, pairs: Integers) -> Clusters:
+def _one_for_each(ordering: Ordering, pairs: Integers) -> Clustering:
     clusters = from_spans(
         ordering, pairs, "ranges", {"spans": pairs.tolist()}, labels=np.arange(len(pairs))
     )

@@ -1,11 +1,11 @@
-"""From spans of the plot to Clusters: their sizes, heights, nesting and labels."""
+"""From spans of the plot to Clustering: their sizes, heights, nesting and labels."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from valleys.extraction.clusters import Clusters
+from valleys.extraction.clustering import Clustering
 from valleys.extraction.sizes import span_sizes
 from valleys.extraction.tree import Tree, look_up
 from valleys.ordering.value import Ordering
@@ -19,7 +19,7 @@ def from_spans(
     method: str,
     parameters: Mapping[str, Any],
     labels: Integers | None = None,
-) -> Clusters:
+) -> Clustering:
     """Make clusters from (start, stop) pairs, each of which becomes a child of one around it.
 
     Each span gives its entry of ``labels`` to the rows for which it is the innermost. By default
@@ -53,7 +53,7 @@ def from_spans(
         height=highest_bars(ordering.plot, start + 1, stop),
         label=label,
     )
-    return Clusters(
+    return Clustering(
         ordering=ordering,
         labels=look_up(label, nodes),
         tree=tree,

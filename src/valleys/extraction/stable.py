@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from valleys.extraction.checks import check_number, check_ordering, check_size
-from valleys.extraction.clusters import Clusters
+from valleys.extraction.clustering import Clustering
 from valleys.extraction.condensed import Condensed, condense
 from valleys.extraction.floors import floors
 from valleys.extraction.tree import nearest_marked
@@ -27,7 +27,7 @@ def stable(
     cluster_selection_epsilon: float = 0.0,
     max_cluster_size: float | None = None,
     allow_single_cluster: bool = False,
-) -> Clusters:
+) -> Clustering:
     """Select the clusters that last longest as the height falls, as HDBSCAN* does.
 
     Edges of equal height are removed together, so the order of the rows does not matter.
@@ -81,7 +81,7 @@ def select(
     max_cluster_size: float | None,
     allow_single_cluster: bool,
     max_height: float = np.inf,
-) -> Clusters:
+) -> Clustering:
     """Do the work of ``stable`` for a caller that has the tree, condensed by this size, already.
 
     "eom" passes over the clusters that are born above ``max_height``.

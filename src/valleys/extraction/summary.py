@@ -1,5 +1,6 @@
 """What a user is told about each cluster and each of its rows."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -33,12 +34,12 @@ def summarise(ordering: Ordering, labels: Integers) -> Table:
         representative=representative,
         extent=np.full(count, np.nan),
     )
-    if ordering.points is None:
+    if ordering.has_space:
+        table["extent"] = _extents(_without_time(ordering.space("summary")), labels, representative)
+    elif ordering.points is None:
         table.note = "Extents need the points, and this ordering has none."
-    elif ordering.metric.name == "callable" and ordering.metric.function is None:
-        table.note = "Extents need the metric's function, which a saved file lacks."
     else:
-        table["extent"] = _extents(ordering.space("summary"), labels, representative)
+        table.note = "Extents need the metric's function, which a saved file lacks."
     return table
 
 
@@ -52,6 +53,16 @@ def membership(ordering: Ordering, labels: Integers) -> Floats:
     strength = np.zeros(len(labels))
     strength[rows] = np.divide(yardsticks, cores, out=np.ones(len(rows)), where=cores > yardsticks)
     return strength
+
+
+def _without_time(space: Space) -> Space:
+    """An extent is a length, so a cluster that lasts long is no wider for that."""
+    if "speed" not in (params := space.metric.params):
+        return space
+    metric = replace(
+        space.metric, params={name: params[name] for name in params.keys() - {"speed"}}
+    )
+    return Space(space.points[:, :-1], metric)
 
 
 def _extents(space: Space, labels: Integers, centres: Integers) -> Floats:

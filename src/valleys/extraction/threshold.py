@@ -3,7 +3,7 @@
 import numpy as np
 
 from valleys.extraction.checks import check_number, check_ordering
-from valleys.extraction.clusters import Clusters
+from valleys.extraction.clustering import Clustering
 from valleys.extraction.sizes import span_sizes
 from valleys.extraction.tree import Tree
 from valleys.ordering.value import Ordering
@@ -21,7 +21,7 @@ def threshold(
     *,
     n_clusters: int | None = None,
     share: float | None = None,
-) -> Clusters:
+) -> Clustering:
     """Cut the plot at one height, which gives DBSCAN's clusters with all their border points.
 
     Parameters
@@ -75,7 +75,7 @@ def threshold(
         height=np.full(len(start), eps, dtype=float),
         label=np.arange(len(start)),
     )
-    return Clusters(
+    return Clustering(
         ordering=ordering,
         labels=labels,
         tree=tree,

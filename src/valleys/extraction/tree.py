@@ -65,6 +65,12 @@ class Tree:
             depth, jump = depth + depth[jump], jump[jump]
         return depth[:-1]
 
+    def labels_at(self, depth: int, nodes: Integers) -> Integers:
+        """Label the rows of these innermost nodes by the nodes at a depth, or the leaves above."""
+        depths = self.depth
+        chosen = (depths == depth) | (self.is_leaf & (depths < depth))
+        return look_up(look_up(number(chosen), nearest_marked(self.parent, chosen)), nodes)
+
     @property
     def is_leaf(self) -> Flags:
         """Whether each node has no children."""

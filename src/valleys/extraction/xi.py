@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from valleys.extraction.checks import check_number, check_ordering, check_size
-from valleys.extraction.clusters import Clusters
+from valleys.extraction.clustering import Clustering
 from valleys.extraction.sizes import Scales, is_large, scales_for
 from valleys.extraction.spans import from_spans, label_disjoint, paint
 from valleys.extraction.tree import look_up
@@ -37,7 +37,7 @@ def xi(
     *,
     min_cluster_size: float | None = None,
     predecessor_correction: bool = True,
-) -> Clusters:
+) -> Clustering:
     """Find the valleys that lie between a steep fall and a steep rise.
 
     This is scikit-learn's method, but for one rule: a valley never ends on a bar that is higher

@@ -11,8 +11,8 @@ from valleys.files.shapes import find_axes, geometry_column, shapes_of, with_mea
 from valleys.files.write import Output, distinct
 from valleys.tables import types
 from valleys.tables.geometry import read_geometry
-from valleys.tables.points import Points
 from valleys.tables.positions import SCAN_KEY
+from valleys.tables.selection import Selection
 from valleys.tables.table import Origin, Table
 from valleys.tables.wording import listing
 
@@ -35,7 +35,7 @@ def cloud_table(columns: Mapping[str, NDArray[Any]], header: bytes, origin: Orig
     return Table(pa.table(arrays, schema=pa.schema(fields)), origin)
 
 
-def check_cloud(table: Table, points: Points) -> None:
+def check_cloud(table: Table, points: Selection) -> None:
     own = _position_columns(table, points)
     others = [
         name
@@ -65,7 +65,7 @@ def cloud_of(output: Output) -> Cloud:
     return Cloud(dict(zip(distinct(names, str), values, strict=True)), crs, header)
 
 
-def _position_columns(table: Table, points: Points) -> list[int]:
+def _position_columns(table: Table, points: Selection) -> list[int]:
     column = geometry_column(table, points)
     return find_axes(table, points, "A point cloud").columns if column is None else [column]
 

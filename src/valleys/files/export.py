@@ -1,6 +1,8 @@
 """Writing a result for other programs: the rows with their clusters, or the outlines."""
 
 import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,19 +10,22 @@ import numpy as np
 import pyarrow as pa
 
 from valleys.explain.outlines.value import Outlines
-from valleys.extract import Clusters
 from valleys.files.formats import format_to_write, function
 from valleys.files.output import whole_file
-from valleys.files.run import Run
+from valleys.files.run import selection_in
 from valleys.files.write import Output, held_results, write_table
+from valleys.pipeline.clusters import Clusters
+from valleys.runtime.arrays import Integers
 from valleys.runtime.extras import import_extra
 from valleys.tables.frames import as_table
 from valleys.tables.geoarrow import geometry_field, import_shapely
-from valleys.tables.points import Points
+from valleys.tables.kinds import RESULT_NAMES
 from valleys.tables.scaling import Scaling
+from valleys.tables.selection import Selection
 from valleys.tables.table import Origin, Table
 from valleys.tables.wording import errors_for_python
 
+_FORMULA = re.compile(r"^(?=[-=+@\t\r])(?!.[\d.]+$)")
 _FOR_OUTLINES = (".geojson", ".gpkg", ".parquet", ".geoparquet", ".csv")
 
 
@@ -51,8 +56,13 @@ def write(result: Clusters | Outlines, path: str | os.PathLike[str], table: Any 
         write_outlines(path, result)
     elif isinstance(result, Clusters) and table is not None:
         with errors_for_python():
-            run = _run_of(result, as_table(table))
-            write_table(path, run.table, run.points, held_results(path, run.results()))
+            table = as_table(table)
+            if len(table) != len(result.labels):
+                raise ValueError(
+                    f"The table has {len(table):,} rows, but {len(result.labels):,} were clustered."
+                )
+            selection = selection_in(table, result.complete.ordering)
+            write_table(path, table, selection, result_columns(result, path))
     else:
         raise TypeError("write takes Clusters, a path and their table, or Outlines and a path.")
 
@@ -67,24 +77,34 @@ def check_outlines(path: Path) -> None:
 def write_outlines(path: Path, outlines: Outlines, **columns: Any) -> None:
     """``columns`` tell more of each cluster."""
     check_outlines(path)
-    arrow = pa.table(outlines.table() | columns)
+    named = label_columns(outlines.numbers, outlines.names, path)
+    arrow = pa.table(outlines.table() | named | columns)
     cells = pa.array(import_shapely().to_wkb(outlines.polygons), pa.binary())
     arrow = arrow.append_column(geometry_field("geometry", outlines.crs), cells)
     table = Table(arrow, Origin(geometry=arrow.num_columns - 1))
-    points = Points(np.empty((0, 0)), np.zeros(len(table), bool), [], None, Scaling())
+    no_rows = np.zeros(len(table), bool)
+    points = Selection(columns=(), width=0, metric="", scaling=Scaling(), kept=no_rows)
     with whole_file(path) as draft:
         function(format_to_write(path).write or "")(draft, Output(table, points, pa.table({})))
 
 
-def _run_of(clusters: Clusters, table: Table) -> Run:
-    if len(table) != len(clusters.labels):
-        raise ValueError(
-            f"The table has {len(table):,} rows, but {len(clusters.labels):,} were clustered."
-        )
-    clusters, chosen = clusters.complete, clusters.selection
-    given = clusters.ordering.layout or clusters.ordering
-    kept = np.ones(len(table), bool) if chosen is None else chosen.kept
-    names = chosen.columns if chosen else given.columns or ()
-    columns = list(map(table.find, names)) if set(names) <= set(table.names) else []
-    scaling = chosen.scaling if chosen else Scaling()
-    return Run(table, Points(given.points, kept, columns, given.metric.name, scaling), clusters)
+def result_columns(clusters: Clusters, path: Path | None) -> dict[str, Any]:
+    """Return the columns that a file of this name gets, with a value for each point."""
+    clusters = clusters.complete
+    ordering = clusters.ordering
+    values = [clusters.labels, clusters.strength, ordering.positions]
+    values += [ordering.reachability, ordering.core_distances]
+    values += [] if ordering.levels is None else [ordering.levels]
+    columns = held_results(path, dict(zip(RESULT_NAMES, values, strict=False)))
+    return columns | label_columns(clusters.labels, clusters.names, path)
+
+
+def label_columns(labels: Integers, names: Mapping[int, str], path: Path | None) -> dict[str, Any]:
+    """Return the labels and, if any cluster has one, their names."""
+    if not names:
+        return {"cluster": labels}
+    if path and {*map(str.lower, path.suffixes or [".csv"])} & {".csv", ".tsv"}:
+        # An apostrophe keeps a spreadsheet from running a name as a formula.
+        names = {label: _FORMULA.sub("'", name) for label, name in names.items()}
+    by_label = pa.array([*map(names.get, range(-1, labels.max(initial=-1) + 1))], pa.string())
+    return {"cluster": labels, "cluster_name": by_label.take(labels + 1)}

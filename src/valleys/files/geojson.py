@@ -14,7 +14,7 @@ from valleys.files.write import Output
 from valleys.tables import types
 from valleys.tables.crs import WGS84, is_wgs84, system, transform
 from valleys.tables.geoarrow import import_shapely
-from valleys.tables.points import Points
+from valleys.tables.selection import Selection
 from valleys.tables.table import Table
 
 _encode = json.JSONEncoder(
@@ -22,7 +22,7 @@ _encode = json.JSONEncoder(
 ).encode
 
 
-def check_geojson(table: Table, points: Points) -> None:
+def check_geojson(table: Table, points: Selection) -> None:
     """With no reference system, every reader would take the coordinates for degrees."""
     if geometry_column(table, points) is None:
         crs = find_axes(table, points, "GeoJSON").crs
@@ -60,7 +60,7 @@ def write_geojson(path: Path, output: Output) -> None:
         file.write("\n]}\n")
 
 
-def _geometries(table: Table, points: Points) -> tuple[Iterator[str], tuple[str, str] | None]:
+def _geometries(table: Table, points: Selection) -> tuple[Iterator[str], tuple[str, str] | None]:
     """Return each row's geometry as JSON, and the code of its system unless that is WGS 84."""
     if geometry_column(table, points) is None and points.metric == "earth" and not points.crs:
         places = coordinates(table, points, find_axes(table, points, "GeoJSON"))

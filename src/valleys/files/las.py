@@ -20,7 +20,7 @@ from valleys.runtime.extras import import_extra
 from valleys.runtime.job import count_threads
 from valleys.runtime.memory import require_memory
 from valleys.tables.crs import system
-from valleys.tables.points import Points
+from valleys.tables.selection import Selection
 from valleys.tables.table import Origin, Table
 
 _BLOCK_ROWS = 2**15  # Records become columns in blocks that stay in the processor's cache.
@@ -55,7 +55,7 @@ def read_las(path: Path, reading: Reading) -> Table:
         return cloud_table(columns, _pack(header), origin)
 
 
-def check_las(table: Table, points: Points) -> None:
+def check_las(table: Table, points: Selection) -> None:
     with _laspy():
         check_cloud(table, points)
 

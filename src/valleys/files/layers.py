@@ -20,7 +20,7 @@ from valleys.runtime.extras import import_extra
 from valleys.tables import types
 from valleys.tables.crs import system
 from valleys.tables.geoarrow import geometry_field, import_shapely
-from valleys.tables.points import Points
+from valleys.tables.selection import Selection
 from valleys.tables.table import Origin, Table
 from valleys.tables.wording import listing
 
@@ -97,7 +97,7 @@ def read_kml(path: Path, reading: Reading) -> Table:
     return _as_table(_without_unused(arrow), found[0][0], [])
 
 
-def check_geopackage(table: Table, points: Points) -> None:
+def check_geopackage(table: Table, points: Selection) -> None:
     import_extra("pyogrio", "maps", "Writing a GeoPackage")
     check_shapes(table, points)
 

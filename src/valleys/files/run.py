@@ -1,67 +1,31 @@
 """A result together with the table that it came from, as the command saves it."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from valleys.extract import Clusters
-from valleys.files.reading import Reading
 from valleys.files.saved import read_archive, write_archive
 from valleys.ordering.value import Ordering
+from valleys.pipeline.clusters import Clusters
+from valleys.pipeline.ordering import FittedOrdering, fitted
 from valleys.space.checks import is_chunked
-from valleys.tables.kinds import RESULT_NAMES
-from valleys.tables.points import Points
 from valleys.tables.scaling import Scaling
-from valleys.tables.selection import spread
+from valleys.tables.selection import Selection, spread
 from valleys.tables.table import Matrix, Origin, Table
 
 _ORIGIN = ("decimal", "semicolons", "dates", "geometry", "crs")
 
 
-@dataclass(frozen=True)
-class Source:
-    """A table, the points in it and, if it came from a saved file, their result."""
-
-    table: Table
-    points: Points
-    saved: Clusters | Ordering | None = None
-
-
-@dataclass(frozen=True)
-class Run:
-    """The clusters of a table's points. ``points.kept`` tells which rows those are."""
-
-    table: Table
-    points: Points
-    clusters: Clusters
-
-    def results(self) -> dict[str, Any]:
-        """Return the columns to add to the table."""
-        clusters, ordering = self.clusters, self.clusters.ordering
-        values = [clusters.labels, clusters.strength, ordering.positions]
-        values += [ordering.reachability, ordering.core_distances]
-        values += [] if ordering.levels is None else [ordering.levels]
-        return dict(zip(RESULT_NAMES, values, strict=False))
-
-
-def save_run(run: Run, path: Path) -> None:
-    table, points = run.table, run.points
-    if is_chunked(points.values):  # Too large to copy.
-        table = _row_numbers(len(table))
-        points = replace(points, columns=[], weight_column=None, time_column=None, left_out={})
-    source = {
+def save_run(path: Path, clusters: Clusters, table: Table) -> None:
+    if is_chunked(clusters.complete.ordering.given.points):  # The table is too large to copy.
+        return write_archive(path, {"result": clusters})
+    source: dict[str, Any] = {
         "header": table.header,
         "untyped": sorted(table.origin.untyped),
         "origin": {name: getattr(table.origin, name) for name in _ORIGIN},
-        "metres": points.metres,
-        "time_column": points.time_column,
-        "columns": points.columns,
-        "weight_column": points.weight_column,
-        "kept": points.kept,
-        "scaling": asdict(points.scaling),
     }
     if isinstance(table, Matrix):
         source["array"] = table.array
@@ -71,42 +35,65 @@ def save_run(run: Run, path: Path) -> None:
         cells = _renamed(table.arrow, [f"c{column}" for column in range(len(table.names))])
         write_parts(stream := pa.BufferOutputStream(), cells.schema, iter([cells]))
         source["parquet"] = np.frombuffer(stream.getvalue(), np.uint8)
-    write_archive(path, {"result": run.clusters, "source": source})
+    return write_archive(path, {"result": clusters, "source": source})
 
 
-def load_source(path: Path, reading: Reading) -> Source:
-    """Read a saved file. If Python wrote it, the points themselves stand in for the table."""
+def load_run(path: Path, n_jobs: int | None = None) -> tuple[Clusters | Ordering, Table]:
+    """Return a saved result and its table, whose columns the result's selection then refers to.
+
+    If the file has no table, the points themselves stand in for it.
+    """
     result, source = read_archive(path, "result", "source").values()
-    ordering = result.ordering if isinstance(result, Clusters) else result
-    given = ordering.layout or ordering  # The rows as they were before any layout.
-    metres = 1.0 if given.metric.name == "earth" else (source or {}).get("metres")
-    every = np.ones(len(ordering), bool)
-    points = Points(given.points, every, [], given.metric.name, Scaling(), ordering.weights)
-    points = replace(points, metric_params=given.metric.params, metres=metres)
-    selection = ordering.selection
-    if selection is not None:
-        points = replace(
-            points, scaling=selection.scaling, kept=selection.kept, is_dated=selection.is_dated,
-            metres=selection.metres or metres, crs=selection.crs, source_crs=selection.source_crs,
-        )  # fmt: skip
-    if source is not None:
-        table = _stored_table(source)
-        stored = {
-            name: source.get(name) for name in ("kept", "columns", "weight_column", "time_column")
-        }
-        points = replace(points, scaling=Scaling(**source["scaling"]), **stored)
-    elif isinstance(given.points, np.ndarray):
-        names = given.columns and [name.removesuffix(" (scaled)") for name in given.columns]
-        table = Matrix(spread(points.scaling.undo(given.points), points.kept, np.nan), names)
-        points = replace(points, columns=list(range(len(table.names))))
-    else:
-        table = _row_numbers(len(points.kept))
-    table.n_jobs = reading.n_jobs
-    return Source(table, points, result)
+    ordering = fitted(result.ordering if isinstance(result, Clusters) else result).complete
+    table = _stored_table(source) if source else _table_of_points(ordering)
+    table.n_jobs = n_jobs
+    selection = selection_in(table, ordering)
+    if source and "kept" in source:  # Before version 3, this told what was chosen.
+        selection = replace(selection, indices=tuple(source["columns"]))
+        selection = selection if ordering.selection else _of_version_1(selection, source, table)
+    elif not source and isinstance(ordering.given.points, np.ndarray):
+        selection = replace(
+            selection, indices=tuple(range(len(table.names) - bool(selection.time)))
+        )
+    ordering = replace(ordering, selection=selection)
+    if isinstance(result, Clusters):
+        return replace(result, clustering=replace(result.clustering, ordering=ordering)), table
+    return ordering, table
 
 
-def _row_numbers(rows: int) -> Table:
-    return Matrix(np.arange(1, rows + 1)[:, None], ["row"])
+def selection_in(table: Table, ordering: FittedOrdering) -> Selection:
+    """Find a result's columns in a table of its rows. That of an array gets a selection too."""
+    given = ordering.given
+    selection = ordering.selection or Selection(
+        columns=given.columns or (),
+        width=(*np.shape(given.points), 0, 0)[1],
+        metric=given.metric.name,
+        scaling=Scaling(),
+        kept=ordering.kept,
+        metres=1.0 if given.metric.name == "earth" else None,
+    )
+    names = table.names
+    if [names[at] for at in selection.indices if at < len(names)] == [*selection.columns]:
+        return selection
+    has_all = {*selection.columns} <= {*names}
+    return replace(selection, indices=tuple(map(names.index, selection.columns)) if has_all else ())
+
+
+def _of_version_1(selection: Selection, source: dict[str, Any], table: Table) -> Selection:
+    weight = source["weight_column"]
+    return replace(
+        selection,
+        columns=tuple(table.names[at] for at in selection.indices),
+        kept=source["kept"],
+        scaling=Scaling(**source["scaling"]),
+        weight=None if weight is None else table.names[weight],
+    )
+
+
+def _table_of_points(ordering: FittedOrdering) -> Table:
+    if not isinstance(points := ordering.given.points, np.ndarray):
+        return Matrix(np.arange(1, len(ordering.kept) + 1)[:, None], ["row"])
+    return Matrix(spread(ordering.in_own_units(points), ordering.kept, np.nan), ordering.axes)
 
 
 def _stored_table(source: dict[str, Any]) -> Table:

@@ -4,8 +4,9 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache
 from importlib import import_module
 from math import isfinite
 from pathlib import Path
@@ -13,25 +14,28 @@ from typing import Any
 
 import numpy as np
 
-from valleys.extract import Clusters
-from valleys.extraction.padded import pad
+from valleys.auto.ward.rule import ward_hierarchy
+from valleys.extraction.clustering import Clustering
+from valleys.extraction.tree import look_up
 from valleys.files.output import whole_file
 from valleys.ordering.value import Ordering
+from valleys.pipeline.clusters import Clusters
+from valleys.pipeline.fit import result_type
+from valleys.pipeline.ordering import FittedOrdering, fitted
+from valleys.pipeline.settings import Settings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
-# The only classes that a file can ask for, and their modules.
+# The only classes that a file can ask for, beside the results themselves, and their modules.
 _CLASSES = {
-    "Clusters": "valleys.extract",
     "DensityHierarchy": "valleys.auto.density.hierarchy",
-    "WardHierarchy": "valleys.auto.ward.rule",
     "Layout": "valleys.auto.layout.value",
     "Metric": "valleys.space.metric",
-    "Ordering": "valleys.ordering.value",
     "Scaling": "valleys.tables.scaling",
     "Selection": "valleys.tables.selection",
-    "SubspaceClusters": "valleys.subspace.clusters",
-    "Tree": "valleys.extract",
+    "Settings": "valleys.pipeline.settings",
+    "Tree": "valleys.extraction.tree",
+    "WardHierarchy": "valleys.auto.ward.rule",
 }
 
 
@@ -63,7 +67,7 @@ def save(result: Clusters | Ordering, path: str | os.PathLike[str]) -> None:
         raise TypeError(
             f"save takes Clusters, an Ordering or a fitted clusterer, not {type(result).__name__}."
         )
-    write_archive(Path(path), {"result": result.complete})
+    write_archive(Path(path), {"result": result})
 
 
 def load(path: str | os.PathLike[str]) -> Clusters | Ordering:
@@ -93,7 +97,8 @@ def load(path: str | os.PathLike[str]) -> Clusters | Ordering:
     >>> clusters.predict([[10.5], [50]])
     array([ 1, -1])
     """
-    return pad(read_archive(Path(path), "result")["result"])
+    result = read_archive(Path(path), "result")["result"]
+    return result.padded if isinstance(result, FittedOrdering) else result
 
 
 def is_saved(path: Path) -> bool:
@@ -124,9 +129,8 @@ def read_archive(path: Path, *names: str) -> dict[str, Any]:
             if header["format"] != "valleys":
                 raise ValueError("it is in another format")
             if (version := header["version"]) <= FORMAT_VERSION:
-                parts = {name: _decode(header.get(name), arrays) for name in names}
-                _check(parts["result"])
-                return parts
+                read = cache(arrays.__getitem__)  # Equal references share one array.
+                return {name: _decode(header.get(name), read) for name in names}
         except _DAMAGE as error:
             raise ValueError(f"{path} is damaged, or is no saved result: {error}") from error
     raise ValueError(
@@ -166,15 +170,34 @@ def _encode(value: Any, name: str, arrays: dict[str, Any]) -> Any:
         return {"csr": inner(parts | {"shape": rows.shape})}
     if isinstance(value, Mapping):
         return {"mapping": inner(value)}
+    if isinstance(value, Clusters):
+        return {type(value).__name__: inner(_held_by_clusters(value))}
+    if isinstance(value, Ordering):
+        return {"Ordering": inner(_held(getattr(value, "complete", value)))}
     if is_dataclass(value) and type(value).__name__ in _CLASSES:
-        held = {field.name: getattr(value, field.name) for field in fields(value)}
+        held = value.given() if isinstance(value, Settings) else _held(value)
         return {type(value).__name__: inner(held)}
+    if name.endswith(".settings.metric"):
+        return "callable"
     if name.endswith((".points", ".function")):
         return None
     raise TypeError(f"{name} is a {type(value).__name__}, which cannot be saved without pickle.")
 
 
-def _decode(value: Any, arrays: Mapping[str, Any]) -> Any:
+def _held(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+def _held_by_clusters(clusters: Clusters) -> dict[str, Any]:
+    """``labels`` are what users see. The method's own stand beside them only if they differ."""
+    held = _held(clusters.clustering) | _held(clusters)
+    held["names"] = [*map(list, clusters.names.items())]  # The keys of JSON are text.
+    own, shown = held["labels"], look_up(clusters.number_of_label, held["labels"])
+    del held["clustering"], held["has_all_rows"]
+    return held if np.array_equal(own, shown) else held | {"labels": shown, "own_labels": own}
+
+
+def _decode(value: Any, arrays: Callable[[str], Any]) -> Any:
     if isinstance(value, list):
         return [_decode(each, arrays) for each in value]
     if not isinstance(value, dict):
@@ -183,10 +206,16 @@ def _decode(value: Any, arrays: Mapping[str, Any]) -> Any:
     if kind == "float":
         return float(contents)
     if kind == "array":
-        return arrays[contents]
+        return arrays(contents)
     if kind == "tuple":
         return tuple(_decode(contents, arrays))
+    if kind == "Ordering" and (layout := (contents.get("layout") or {}).get("Layout")):
+        contents["bodies"] = layout.pop("bodies", None)  # Version 2 has the default clusters there.
     held = {key: _decode(each, arrays) for key, each in contents.items()}
+    if kind == "Ordering":
+        return _as_ordering(held)
+    if kind in ("Clusters", "SubspaceClusters"):
+        return _as_clusters(held, kind)
     if kind == "mapping":
         return held
     if kind == "csr":
@@ -198,25 +227,51 @@ def _decode(value: Any, arrays: Mapping[str, Any]) -> Any:
     return getattr(import_module(_CLASSES[kind]), kind)(**held)
 
 
-def _check(result: Clusters | Ordering) -> None:
+def _as_ordering(held: dict[str, Any]) -> Ordering:
     """Refuse arrays that do not fit together, since kernels index by them unchecked."""
-    ordering = result.ordering if isinstance(result, Clusters) else result
-    rows = len(ordering.order)
-    indices = [(ordering.order, rows), (ordering.predecessor, rows), (ordering.border_source, rows)]
-    by_row: list[Any] = [ordering.reachability, ordering.core_distances, ordering.border_distances]
-    by_row += [ordering.points, ordering.weights, ordering.levels]
-    if isinstance(result, Clusters):
-        indices += [(result.labels, rows), (result.nodes, len(result.tree))]
-        if (result.tree.parent >= np.arange(len(result.tree))).any():
-            raise ValueError("its tree is no tree")
-    by_row += [array for array, _ in indices]
-    if any(array is not None and array.shape[0] != rows for array in by_row):
+    bodies = held.pop("bodies", None)
+    own = {field.name: held.pop(field.name) for field in fields(Ordering) if field.name in held}
+    ordering = Ordering(**own)
+    rows, selection = len(ordering.order), held.get("selection")
+    for indices in ordering.order, ordering.predecessor, ordering.border_source:
+        _check_indices(indices, rows, rows)
+    by_row = ["reachability", "core_distances", "border_distances", "points", "weights", "levels"]
+    if any(own.get(name) is not None and own[name].shape[0] != rows for name in by_row):
         raise ValueError("its arrays differ in length")
-    if ordering.selection is not None and np.count_nonzero(ordering.selection.kept) != rows:
-        raise ValueError("its points are not those of its table")
-    if any(array.min() < -1 or array.max() >= limit for array, limit in indices):
-        raise ValueError("it refers to rows that it does not have")
     if not np.bincount(ordering.order, minlength=rows).all():
         raise ValueError("its order leaves out rows")
-    if ordering.layout is not None and not ordering.layout.fits(rows):
-        raise ValueError("its layout is not that of its rows")
+    if selection is not None and np.count_nonzero(selection.kept) != rows:
+        raise ValueError("its points are not those of its table")
+    for name in "layout", "hierarchy":
+        if held.get(name) is not None and not held[name].fits(rows):
+            raise ValueError(f"its {name} is not that of its rows")
+    if bodies is not None:
+        held["hierarchy"] = ward_hierarchy(ordering, held["layout"], bodies)
+    return fitted(ordering, **held) if any(each is not None for each in held.values()) else ordering
+
+
+def _as_clusters(held: dict[str, Any], kind: str) -> Clusters:
+    edits = {field.name: held.pop(field.name) for field in fields(Clusters) if field.name in held}
+    held["labels"] = held.pop("own_labels", held["labels"])
+    if not edits:  # Before version 3, the filling was a parameter, and there were no settings.
+        held["is_filled"] = held["parameters"].pop("filled", False)
+    if kind == "Clusters":
+        clustering = Clustering(**held)
+    else:
+        clustering = import_module("valleys.subspace.clusters").SubspaceClustering(**held)
+    rows, tree = len(clustering.ordering), clustering.tree
+    _check_indices(clustering.labels, rows, len(edits["number_of_label"]) if edits else rows)
+    _check_indices(clustering.nodes, rows, len(tree))
+    if (tree.parent >= np.arange(len(tree))).any():
+        raise ValueError("its tree is no tree")
+    if not edits:
+        return result_type(clustering).of(clustering)
+    edits["names"] = dict(edits["names"])
+    return result_type(clustering)(clustering=clustering, **edits)
+
+
+def _check_indices(indices: Any, rows: int, limit: int) -> None:
+    if indices.shape != (rows,):
+        raise ValueError("its arrays differ in length")
+    if indices.min() < -1 or indices.max() >= limit:
+        raise ValueError("it refers to rows that it does not have")

@@ -11,7 +11,7 @@ from valleys.tables import names
 from valleys.tables.crs import WGS84
 from valleys.tables.geoarrow import geometry_field, import_shapely
 from valleys.tables.geometry import Shapes, is_geometry, main_geometry, read_shapes
-from valleys.tables.points import Points
+from valleys.tables.selection import Selection
 from valleys.tables.table import Table
 
 
@@ -22,15 +22,15 @@ class Axes(NamedTuple):
     crs: str | None
 
 
-def geometry_column(table: Table, points: Points) -> int | None:
+def geometry_column(table: Table, points: Selection) -> int | None:
     """Return the geometry that was clustered, or else the one that the file declares."""
-    used = [at for at in points.columns[:1] if not table.holds_numbers(at)]
+    used = [at for at in points.indices[:1] if not table.holds_numbers(at)]
     return used[0] if used and is_geometry(table, used[0]) else main_geometry(table)
 
 
-def find_axes(table: Table, points: Points, kind: str) -> Axes:
+def find_axes(table: Table, points: Selection, kind: str) -> Axes:
     """Find the coordinates of a table without geometry, first among the clustered columns."""
-    used, crs = points.columns, table.origin.crs
+    used, crs = list(points.indices), table.origin.crs
     if points.metric == "earth" and len(used) == 2 and not crs:
         return Axes(used[::-1], WGS84)
     found = [list(each) for each in names.axes(table.names)]
@@ -49,26 +49,26 @@ def find_axes(table: Table, points: Points, kind: str) -> Axes:
     )
 
 
-def check_shapes(table: Table, points: Points) -> None:
+def check_shapes(table: Table, points: Selection) -> None:
     import_shapely("Writing geometry")
     if geometry_column(table, points) is None:
         find_axes(table, points, "A map")
 
 
-def coordinates(table: Table, points: Points, axes: Axes) -> Floats:
+def coordinates(table: Table, points: Selection, axes: Axes) -> Floats:
     """Return the rows' own coordinates, with NaN where they were taken for missing."""
     values = np.array(table.numbers(axes.columns), float)
-    if axes.columns[0] in points.columns and axes.crs == WGS84:
+    if axes.columns[0] in points.indices and axes.crs == WGS84:
         values[~points.kept & _is_no_place(values)] = np.nan
     if axes.crs == WGS84:
         values[:, 0] -= 360 * np.round(values[:, 0] / 360)  # Some files count to 360.
     return values
 
 
-def shapes_of(table: Table, points: Points) -> Shapes:
+def shapes_of(table: Table, points: Selection) -> Shapes:
     if (column := geometry_column(table, points)) is not None:
         shapes, crs = read_shapes(table, column)
-        is_globe = points.metric == "earth" and column in points.columns
+        is_globe = points.metric == "earth" and column in points.indices
         return Shapes(shapes, crs or (WGS84 if is_globe else None))
     axes = find_axes(table, points, "A map")
     values = coordinates(table, points, axes)

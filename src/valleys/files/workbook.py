@@ -16,7 +16,7 @@ from valleys.files.reading import Reading, check_size
 from valleys.files.write import Output
 from valleys.tables import types
 from valleys.tables.cells import is_number
-from valleys.tables.points import Points
+from valleys.tables.selection import Selection
 from valleys.tables.table import MARK_KEY, Table
 from valleys.tables.wording import listing
 
@@ -121,7 +121,7 @@ def _unzipped_size(path: Path) -> int:
         return path.stat().st_size
 
 
-def check_workbook(table: Table, points: Points) -> None:
+def check_workbook(table: Table, points: Selection) -> None:
     texts = (at for at, kind in enumerate(table.types) if kind not in ("number", "date", "boolean"))
     if (
         len(table) > SHEET_ROWS
@@ -154,7 +154,7 @@ def write_workbook(path: Path, output: Output) -> None:
         for row in zip(*map(_values, batch.columns, batch.schema), strict=True)
     )
     mixed = {
-        at for at in table.origin.untyped if _loses_nothing(table, at, at in output.points.columns)
+        at for at in table.origin.untyped if _loses_nothing(table, at, at in output.points.indices)
     }
     for row, cells in enumerate(rows, start=1):
         for at, cell in enumerate(cells):

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from valleys.files.formats import format_to_write, function
 from valleys.files.output import whole_file
-from valleys.tables.points import Points
+from valleys.tables.selection import Selection
 from valleys.tables.table import Table
 from valleys.tables.typed import with_types
 
@@ -19,7 +19,7 @@ class Output(NamedTuple):
     """What a writer is given. ``results`` has the new columns, with a cell for every row."""
 
     table: Table
-    points: Points
+    points: Selection
     results: pa.Table
 
     def parts(self) -> Iterator[pa.Table]:
@@ -30,7 +30,7 @@ class Output(NamedTuple):
         """The same for formats that have types, in which each column needs a name of its own."""
         table = self.table
         parts = (
-            [with_types(table, {*self.points.columns})] if table.origin.untyped else table.parts()
+            [with_types(table, {*self.points.indices})] if table.origin.untyped else table.parts()
         )
         given = [
             name if name.strip() else own
@@ -51,13 +51,13 @@ class Output(NamedTuple):
             yield pa.table([*part.columns, *results.columns], schema=schema)
 
 
-def check_format(path: Path, table: Table | None = None, points: Points | None = None) -> None:
+def check_format(path: Path, table: Table | None = None, points: Selection | None = None) -> None:
     """Refuse an unknown extension and, once it is read, a table that the format cannot hold."""
     if (check := format_to_write(path).check) and table is not None:
         function(check)(table, points)
 
 
-def write_table(path: Path, table: Table, points: Points, results: Mapping[str, Any]) -> None:
+def write_table(path: Path, table: Table, points: Selection, results: Mapping[str, Any]) -> None:
     """Write every row of the table.
 
     Each result is an array of NumPy or Arrow with a value for each point. Other rows get none.
@@ -80,7 +80,7 @@ def new_names(table: Table, wanted: Sequence[str]) -> list[str]:
     return distinct([*table.names, *wanted])[len(table.names) :]
 
 
-def by_row(points: Points, values: Any) -> pa.Array:
+def by_row(points: Selection, values: Any) -> pa.Array:
     """Spread the points' values over the table's rows, with null for the other rows."""
     if isinstance(values, np.ndarray) and values.dtype.kind in "if":
         values = values.astype(np.int64 if values.dtype.kind == "i" else float, copy=False)

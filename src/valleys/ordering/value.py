@@ -5,11 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from valleys.auto.layout.value import Layout
 from valleys.runtime.arrays import Floats, Integers
 from valleys.space.metric import Metric
 from valleys.space.space import Space, no_distances
-from valleys.tables.selection import Selection
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -50,11 +48,6 @@ class Ordering:
         -1 for the first. ``reachability`` is then the length within that level.
     recall : float or None
         For an approximate search, the estimated share of true neighbours that it found.
-    layout : Layout or None
-        Where ``cluster`` laid the rows out, that layout, which holds the rows as they were given.
-        The ``points``, the ``metric`` and all distances here are then the layout's.
-    selection : Selection or None
-        What ``cluster`` or the command chose from a table. ``points`` are then the scaled ones.
 
     Examples
     --------
@@ -81,25 +74,16 @@ class Ordering:
     algorithm: str = "optics"
     levels: Integers | None = None
     recall: float | None = None
-    selection: Selection | None = None
-    layout: Layout | None = None
-    hierarchy: Any = None
 
     def __len__(self) -> int:
         return len(self.order)
 
     def __repr__(self) -> str:
         recall = "" if self.recall is None else f", approximate with recall {self.recall:.3f}"
-        measure = "heights in a layout" if self.layout else f"metric={self.metric.name!r}"
         return (
             f"<Ordering of {len(self):,} rows by {self.algorithm}: min_samples={self.min_samples}, "
-            f"max_eps={self.max_eps:g}, {measure}{recall}>"
+            f"max_eps={self.max_eps:g}, metric={self.metric.name!r}{recall}>"
         )
-
-    @property
-    def complete(self) -> "Ordering":
-        """The same without the rows of a frame that lacked a value."""
-        return self
 
     @property
     def plot(self) -> Floats:

@@ -7,8 +7,8 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from valleys.extraction.clusters import Clusters
 from valleys.ordering.value import Ordering
+from valleys.pipeline.clusters import Clusters
 from valleys.plot import profile, style
 from valleys.plot.colours import NOISE, PALETTE
 from valleys.plot.profile import NAMED_WIDTH, Bars, Scale

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from valleys.extraction.clusters import Clusters
 from valleys.extraction.tree import look_up
+from valleys.pipeline.clusters import Clusters
 from valleys.runtime.arrays import Integers
 
 NOISE = 0
@@ -35,7 +35,7 @@ def cluster_colours(clusters: Clusters) -> Integers:
     labels = tree.label[nodes[np.argsort(tree.start[nodes], kind="stable")]]
     # A cut's valleys follow each other and never nest, and the explorer colours them by itself.
     contacts = {} if clusters.method == "threshold" else _contacts(clusters)
-    colours, colour = [NOISE] * clusters.n_clusters, NOISE
+    colours, colour = [NOISE] * (clusters.labels.max() + 1), NOISE
     for label in labels.tolist():
         before, colour = colour, colour % turns + 1
         touching = [(colours[other], count) for other, count in contacts.get(label, ())]
@@ -48,7 +48,7 @@ def cluster_colours(clusters: Clusters) -> Integers:
 
 def _contacts(clusters: Clusters) -> dict[int, list[tuple[int, int]]]:
     """Return for each label those that it touches, and how often."""
-    labels, ordering, width = clusters.labels, clusters.ordering, clusters.n_clusters
+    labels, ordering, width = clusters.labels, clusters.ordering, clusters.labels.max() + 1
     along = labels[ordering.order]
     along = along[along >= 0]
     keys = []

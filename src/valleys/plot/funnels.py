@@ -5,10 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from valleys.extraction.checks import check_ordering
-from valleys.extraction.clusters import Clusters
 from valleys.extraction.condensed import Condensed, condense_plot
 from valleys.extraction.mutual import mutual_plot
 from valleys.ordering.value import Ordering
+from valleys.pipeline.clusters import Clusters
 from valleys.plot import style
 from valleys.plot.colours import NOISE, PALETTE, cluster_colours
 from valleys.plot.profile import Scale, choose_scale, height_label, number_text
@@ -149,7 +149,7 @@ def _remaining(tree: Condensed, weights: Floats, scale: Scale) -> Floats:
 
 def _owners(tree: Condensed, clusters: Clusters) -> Integers:
     """Return for each node the one cluster that it holds, or -1."""
-    width = clusters.n_clusters + 1
+    width = clusters.labels.max() + 2
     own = np.bincount(tree.nodes * width + clusters.labels + 1, minlength=len(tree) * width)
     counts = _add_up(tree, own.reshape(len(tree), width)[:, 1:].astype(float))
     needed = np.where(np.isin(np.arange(len(tree)), tree.parent), PURE, 0.5)

@@ -5,9 +5,9 @@ import textwrap
 import numpy as np
 from matplotlib.axes import Axes
 
+from valleys.pipeline.subspace import SubspaceClusters
 from valleys.plot import style
 from valleys.plot.colours import NOISE, PALETTE, cluster_colours
-from valleys.subspace.clusters import SubspaceClusters
 
 MOST_IN_LAYER = 6
 ROOT = -1

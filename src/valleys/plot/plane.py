@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from valleys.ordering.value import Ordering
+from valleys.pipeline.ordering import FittedOrdering
 from valleys.runtime.arrays import Floats
 from valleys.space.metric import Metric
 
@@ -82,7 +82,7 @@ def column_names(points: Any, names: Sequence[str] | None) -> list[str]:
     return [*map(str, names)] if names else [f"x{at}" for at in range(points.shape[1])]
 
 
-def plane_of(ordering: Ordering, columns: Columns | None = None) -> Plane:
+def plane_of(ordering: FittedOrdering, columns: Columns | None = None) -> Plane:
     """Put rows that were laid out on their map, unless two of their own columns are asked for."""
     layout = ordering.layout
     if layout is None:

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from valleys.extraction.clusters import Clusters
 from valleys.extraction.tree import nearest_marked
 from valleys.ordering.value import Ordering
+from valleys.pipeline.clusters import Clusters
+from valleys.pipeline.ordering import FittedOrdering
 from valleys.plot.colours import NOISE
 from valleys.runtime.arrays import Flags, Floats, Integers
 
@@ -65,7 +66,7 @@ def bar_heights(ordering: Ordering) -> Floats:
     return heights
 
 
-def height_label(ordering: Ordering) -> str:
+def height_label(ordering: FittedOrdering) -> str:
     """The name of the vertical axis, with its unit."""
     if ordering.levels is not None:
         return "Subspace dimension"

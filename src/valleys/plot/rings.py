@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 
-from valleys.extraction.clusters import Clusters
 from valleys.ordering.value import Ordering
+from valleys.pipeline.clusters import Clusters
 from valleys.plot import style
 from valleys.plot.colours import NOISE
 from valleys.plot.plane import Columns, Plane, flatten, plane_of

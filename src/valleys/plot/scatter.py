@@ -7,8 +7,8 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.ticker import Formatter
 
-from valleys.extraction.clusters import Clusters
 from valleys.ordering.value import Ordering
+from valleys.pipeline.clusters import Clusters
 from valleys.plot import style
 from valleys.plot.colours import NOISE, PALETTE
 from valleys.plot.plane import Box, Columns, Plane, plane_of

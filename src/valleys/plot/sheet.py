@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
-from valleys.extraction.clusters import Clusters
 from valleys.ordering.value import Ordering
+from valleys.pipeline.clusters import Clusters
 from valleys.plot import style
 from valleys.plot.bars import draw_bars
 from valleys.plot.plane import Columns, plane_of

@@ -4,22 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from valleys.extraction.clusters import Clusters
 from valleys.ordering.value import Ordering
+from valleys.pipeline.clusters import Clusters
+from valleys.pipeline.ordering import FittedOrdering, fitted
 from valleys.plot.colours import NOISE, row_colours
 from valleys.runtime.arrays import Flags, Integers
 
 
 class Subject(NamedTuple):
-    ordering: Ordering
+    ordering: FittedOrdering
     clusters: Clusters | None
     colours: Integers  # Each row's index in the palette.
 
     @property
     def kept(self) -> Flags:
         """Which rows of the input these are. A table's others lacked a value."""
-        selection = self.ordering.selection
-        return np.ones(len(self.ordering), bool) if selection is None else selection.kept
+        return self.ordering.kept
 
     @property
     def eps(self) -> float | None:
@@ -36,7 +36,8 @@ def check_subject(result: Clusters | Ordering) -> Subject:
     if isinstance(result, Clusters):
         return Subject(result.complete.ordering, result.complete, row_colours(result.complete))
     if isinstance(result, Ordering):
-        return Subject(result.complete, None, np.full(len(result.complete), NOISE + 1, np.uint8))
+        ordering = fitted(result).complete
+        return Subject(ordering, None, np.full(len(ordering), NOISE + 1, np.uint8))
     raise TypeError(
         "Expected Clusters, as from valleys.cluster(X), or an Ordering, as from "
         f"valleys.optics(X), not {type(result).__name__}."

@@ -4,8 +4,8 @@ from itertools import groupby
 
 import numpy as np
 
-from valleys.extraction.clusters import Clusters
 from valleys.ordering.value import Ordering
+from valleys.pipeline.clusters import Clusters
 from valleys.plot.colours import PALETTE
 from valleys.plot.profile import bar_heights, bar_labels, choose_scale, number_text, thin
 from valleys.plot.subject import check_subject

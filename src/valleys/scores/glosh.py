@@ -4,12 +4,10 @@ import numpy as np
 
 from valleys.extraction.condensed import Condensed, condense
 from valleys.extraction.floors import floors
-from valleys.extraction.padded import on_points
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats
 
 
-@on_points
 def glosh(ordering: Ordering, min_cluster_size: float | None = None) -> Floats:
     """Compare the height at which each row leaves its cluster with that at which the last row does.
 

@@ -1,4 +1,4 @@
-"""The SubspaceClusters value, which HiSC, HiCO and DiSH return."""
+"""The SubspaceClustering value, which HiSC, HiCO and DiSH return."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from valleys.extraction.clusters import Clusters, from_labels
+from valleys.extraction.clustering import Clustering, from_labels
 from valleys.extraction.predict import Predictor
 from valleys.extraction.table import Table
 from valleys.extraction.tree import Tree, look_up
@@ -25,37 +25,8 @@ BLOCK = 2**14
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class SubspaceClusters(Clusters):
-    """Clusters that each lie in a flat. Labels count from the lowest dimension up.
-
-    ``subspaces`` describes them one by one, and ``summary()`` in a table. ``parameters`` has the
-    values that were used, and ``ordering.levels`` the level plot. A cluster can lie in several
-    others: ``tree`` keeps the first of its parents, and ``edges`` all.
-
-    Attributes
-    ----------
-    dimensions, centres, radii : ndarray
-        By label: the flat's dimension, a point of it, and how far from it the cluster reaches.
-    bases : ndarray of shape (clusters, greatest dimension, columns)
-        By label: orthonormal directions along the flat, and then zeros.
-    edges : ndarray of shape (edges, 2)
-        The hierarchy, as (child, parent) labels. The parent -1 is the whole space, with the noise.
-    local_dimensions : ndarray of int
-        The dimension of each row's own surroundings.
-    preferences : ndarray of bool or None
-        For HiSC and DiSH, whether each row's surroundings are narrow in each column.
-
-    Examples
-    --------
-    >>> import valleys
-    >>> X = [[x, 5] for x in range(40)] + [[70, y] for y in range(10, 50)]
-    >>> clusters = valleys.hisc(X)
-    >>> clusters.subspaces
-    (<Subspace 0: 40 rows in 1 dimension, where x1 = 5>,
-     <Subspace 1: 40 rows in 1 dimension, where x0 = 70>)
-    >>> clusters.predict([[70, 0], [20, 20]])
-    array([ 1, -1])
-    """
+class SubspaceClustering(Clustering):
+    """Clusters that each lie in a flat. ``valleys.SubspaceClusters`` explains the arrays."""
 
     dimensions: Integers
     centres: Floats
@@ -83,14 +54,6 @@ class SubspaceClusters(Clusters):
         )
 
     def summary(self) -> Table:
-        """Describe each cluster.
-
-        Returns
-        -------
-        Table
-            A dict of columns, with ``to_frame()``: the ``label``, the ``size``, the ``dimension``,
-            and as text the ``parents`` and the ``equations``.
-        """
         subspaces = self.subspaces
         return Table(
             label=np.arange(len(subspaces)),
@@ -100,20 +63,7 @@ class SubspaceClusters(Clusters):
             equations=np.array([", ".join(one.equations) for one in subspaces], str),
         )
 
-    def predict(self, X: Any, *, n_jobs: int | None = None) -> Integers:
-        """Label new rows by the flats. A copy of a fitted row gets that row's label.
-
-        Parameters
-        ----------
-        X : array-like or data frame of shape (rows, columns)
-        n_jobs : int, optional
-            The number of threads; all cores by default.
-
-        Returns
-        -------
-        ndarray of int
-            The lowest label whose flat is within its radius of the row, or -1.
-        """
+    def predict(self, X: Any, n_jobs: int | None = None) -> Integers:
         origin = np.zeros((1, self.centres.shape[1]))
         fitted = Space(origin, self.ordering.metric, columns=self.ordering.columns)
         points = dense_points(fitted.outside(X))
@@ -152,7 +102,7 @@ def assemble(
     found: Found,
     local_dimensions: Integers,
     preferences: Flags | None = None,
-) -> SubspaceClusters:
+) -> SubspaceClustering:
     """Put a method's walk and clusters together."""
     rows, columns = space.points.shape
     # A flat that is narrow only in constant columns holds every row, and so is no cluster.
@@ -180,7 +130,7 @@ def assemble(
         distances = flat.distances(space.points[members])
         strength[members] = (flat.radius / np.hypot(flat.radius, distances)) ** 2
     tree = _first_parent_tree(ordering, found)
-    return SubspaceClusters(
+    return SubspaceClustering(
         ordering=ordering,
         labels=found.labels,
         tree=tree,

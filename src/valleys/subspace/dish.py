@@ -8,7 +8,7 @@ import numpy as np
 from valleys.runtime.job import Job
 from valleys.space.checks import check_choice
 from valleys.subspace.checks import check_positive, check_table
-from valleys.subspace.clusters import SubspaceClusters, assemble
+from valleys.subspace.clusters import SubspaceClustering, assemble
 from valleys.subspace.grouping import group_rows
 from valleys.subspace.histograms import SPIKE_DEVIATIONS, Histograms
 from valleys.subspace.models import DiSHModel
@@ -24,7 +24,7 @@ def dish(
     *,
     n_jobs: int | None = None,
     progress: bool = False,
-) -> SubspaceClusters:
+) -> SubspaceClustering:
     """Find clusters that are narrow in some columns, and which of them lie in which.
 
     A line where two planes meet has both as parents. Parameters that are left out are derived from

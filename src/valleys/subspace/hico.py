@@ -12,7 +12,7 @@ from valleys.runtime.memory import require_memory
 from valleys.search.choice import choose_search
 from valleys.search.interface import Search
 from valleys.subspace.checks import check_min_size, check_neighbors, check_positive, check_table
-from valleys.subspace.clusters import SubspaceClusters, assemble
+from valleys.subspace.clusters import SubspaceClustering, assemble
 from valleys.subspace.models import HiCOModel
 from valleys.subspace.neighbourhoods import describe_neighbourhoods, repeats
 from valleys.subspace.runs import Seeds, find_flats
@@ -33,7 +33,7 @@ def hico(
     min_cluster_size: int | None = None,
     n_jobs: int | None = None,
     progress: bool = False,
-) -> SubspaceClusters:
+) -> SubspaceClustering:
     """Find clusters whose columns obey linear equations, from each row's nearest neighbours.
 
     Parameters that are left out are derived from the data, and reported in the result.
@@ -65,7 +65,7 @@ def hico(
 
     References
     ----------
-    Achtert, Böhm, Kröger and Zimek, "Mining Hierarchies of Correlation Clusters", SSDBM 2006.
+    Achtert, Böhm, Kröger and Zimek, "Mining Hierarchies of Correlation Clustering", SSDBM 2006.
 
     Examples
     --------

@@ -9,7 +9,7 @@ from valleys.runtime.job import Job
 from valleys.search.choice import choose_search
 from valleys.search.interface import Search
 from valleys.subspace.checks import check_min_size, check_neighbors, check_positive, check_table
-from valleys.subspace.clusters import SubspaceClusters, assemble
+from valleys.subspace.clusters import SubspaceClustering, assemble
 from valleys.subspace.histograms import Histograms
 from valleys.subspace.models import HiSCModel
 from valleys.subspace.neighbourhoods import describe_neighbourhoods, repeats
@@ -33,7 +33,7 @@ def hisc(
     min_cluster_size: int | None = None,
     n_jobs: int | None = None,
     progress: bool = False,
-) -> SubspaceClusters:
+) -> SubspaceClustering:
     """Find clusters that are narrow in some columns, from each row's nearest neighbours.
 
     Parameters that are left out are derived from the data, and reported in the result.
@@ -64,7 +64,7 @@ def hisc(
     References
     ----------
     Achtert, Böhm, Kriegel, Kröger, Müller-Gorman and Zimek, "Finding Hierarchies of Subspace
-    Clusters", PKDD 2006.
+    Clustering", PKDD 2006.
 
     Examples
     --------

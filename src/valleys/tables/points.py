@@ -3,12 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from valleys.runtime.arrays import Flags, Floats
+from valleys.runtime.arrays import Floats
 from valleys.space.checks import check_choice
 from valleys.tables import names
 from valleys.tables.geometry import main_geometry
@@ -35,65 +35,20 @@ class NoPoints(ValueError):
     """Every row lacks a value."""
 
 
-@dataclass(frozen=True)
-class Points:
-    """The points that a table holds.
-
-    Attributes
-    ----------
-    values : ndarray
-        The scaled coordinates of the rows that have them all.
-    kept : ndarray of bool
-        Which rows of the table those are.
-    columns : list of int
-        The table's columns that were used; one alone may hold vectors or geometry.
-    left_out : mapping
-        The reason for each other column, but those of the weights and the time.
-    metres : float or None
-        The metres in one unit of distance, where that is known.
-    time_column : int or None
-        The column that gave the last coordinate: seconds since 1970 if ``is_dated``.
-    crs, source_crs : str or None
-        The reference system of the values, and that of the table.
-    """
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Points(Selection):
+    """A selection together with what it selects: the scaled coordinates, and their weights."""
 
     values: Floats
-    kept: Flags
-    columns: list[int]
-    metric: Any
-    scaling: Scaling
     weights: Floats | None = None
-    weight_column: int | None = None
-    notes: Sequence[str] = ()
-    metric_params: Mapping[str, Any] | None = None
-    left_out: Mapping[int, str] = field(default_factory=dict)
-    metres: float | None = None
-    time_column: int | None = None
-    is_dated: bool = False
-    crs: str | None = None
-    source_crs: str | None = None
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(**{each.name: getattr(self, each.name) for each in fields(Selection)})
 
     def scaled(self, scaling: Scaling) -> "Points":
         metres = self.metres if scaling.name == "none" else None
         return replace(self, values=scaling.apply(self.values), scaling=scaling, metres=metres)
-
-    def selection(self, table: Table) -> Selection:
-        """Tell by name what was chosen, for a result that outlives the table."""
-        return Selection(
-            columns=tuple(table.names[column] for column in self.columns),
-            width=getattr(self.values, "shape", (0, 0))[1],
-            metric=self.metric if isinstance(self.metric, str) else "callable",
-            time=None if self.time_column is None else table.names[self.time_column],
-            is_dated=self.is_dated,
-            metres=self.metres,
-            crs=self.crs,
-            source_crs=self.source_crs,
-            left_out={table.names[column]: reason for column, reason in self.left_out.items()},
-            scaling=self.scaling,
-            kept=self.kept,
-            weight=None if self.weight_column is None else table.names[self.weight_column],
-            notes=(*table.origin.notes, *self.notes),
-        )
 
 
 def find_points(
@@ -158,10 +113,23 @@ def find_points(
     if scale == "auto" and (distance or not may_scale):
         scale = "none"
     points = Points(
-        values, kept, positions.columns, metric if named == "callable" else positions.metric,
-        Scaling(), weights, weighed, notes, left_out=left_out, metres=positions.metres,
-        time_column=timed, is_dated=is_dated, crs=positions.crs, source_crs=positions.source_crs,
-    )  # fmt: skip
+        values=values,
+        weights=weights,
+        columns=tuple(header),
+        indices=tuple(positions.columns),
+        width=values.shape[1],
+        metric=positions.metric,
+        left_out={table.names[column]: reason for column, reason in left_out.items()},
+        scaling=Scaling(),
+        kept=kept,
+        weight=None if weighed is None else table.names[weighed],
+        time=None if timed is None else table.names[timed],
+        is_dated=is_dated,
+        metres=positions.metres,
+        crs=positions.crs,
+        source_crs=positions.source_crs,
+        notes=(*table.origin.notes, *notes),
+    )
     return points.scaled(choose_scaling(values, header, scale))
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from valleys.runtime.arrays import Flags
-from valleys.space.checks import as_floats, is_chunked, is_sparse
-from valleys.tables.wording import errors_for_python, for_python, listing
+from valleys.space.checks import is_chunked, is_sparse
+from valleys.tables.wording import for_python, listing
 
 if TYPE_CHECKING:
     from valleys.tables.scaling import Scaling
@@ -22,6 +22,8 @@ class Selection:
     ----------
     columns : tuple of str
         The columns that gave the coordinates.
+    indices : tuple of int
+        Their places in the table, from 0.
     width : int
         The number of coordinates, which is greater if a column holds several.
     metric : str
@@ -57,6 +59,7 @@ class Selection:
     """
 
     columns: tuple[str, ...]
+    indices: tuple[int, ...] = ()
     width: int
     metric: str
     left_out: Mapping[str, str] = field(default_factory=dict)
@@ -76,28 +79,20 @@ class Selection:
         lines += [("Scaling", self.scaling.name), *(("Note", for_python(n)) for n in self.notes)]
         return "\n".join(f"{topic:<9}{text}" for topic, text in lines if text)
 
-    def place(self, data: Any, n_jobs: int | None = None) -> tuple[Any, Flags | None]:
-        """Make points of new rows, and return which rows of a frame those are.
+    @property
+    def axes(self) -> tuple[str, ...] | None:
+        """A name for each coordinate, unless a column holds a vector."""
+        names, times = self.columns, tuple(filter(None, [self.time]))
+        if self.crs and self.metric != "earth" and len(names) == 1:  # Geometry on a map.
+            names = tuple("xyz"[: self.width - len(times)])
+        has_axes = len(names + times) == self.width and self.metric != "precomputed"
+        return names + times if has_axes else None
 
-        An array has the chosen columns, in their order and their own units.
-        """
-        if is_frame(data) and self.metric != "precomputed":
-            from valleys.tables.frames import as_table
-            from valleys.tables.points import NoPoints, matching_points
-
-            table = as_table(data, n_jobs)
-            try:
-                with errors_for_python():
-                    points = matching_points(table, self)
-            except NoPoints:  # A search needs a query, whose answer then goes to no row.
-                return np.ones((1, self.width)), np.zeros(len(table), bool)
-            return points.values, points.kept
-        if self.scaling.name == "none":
-            return data, None
-        values = as_floats(data.toarray() if is_sparse(data) else data)
-        if values.shape[1] != self.width:
-            raise ValueError(f"X has {values.shape[1]} columns, but the fit had {self.width}.")
-        return self.scaling.apply(values), None
+    @property
+    def titles(self) -> tuple[str, ...] | None:
+        """The axes as figures and equations show them, where scaled values must look like it."""
+        suffix = "" if self.scaling.name == "none" else " (scaled)"
+        return self.axes and tuple(name + suffix for name in self.axes)
 
 
 def spread(values: Any, kept: Flags | None, fill: float) -> Any:

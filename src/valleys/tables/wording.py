@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 _OPTION = re.compile(
     r"--(?:(columns)(?: (\S+,\S*[^\s.,]))?|(metric|scale|dates) (\w+)|(decimal|separator) ('.')"
-    r"|(no-header|skip-rows|header|decimal|separator|encoding|sheet|scale|weight|metric|time))"
+    r"|(no-header|skip-rows|header|decimal|separator|encoding|sheet|scale|weight|metric|time"
+    r"|within|eps|max-eps|algorithm|method|layout|n-clusters|share))"
 )
 
 

@@ -21,6 +21,7 @@ from valleys.extraction.checks import check_number
 from valleys.extraction.condensed import condense
 from valleys.extraction.mutual import cut_mutual
 from valleys.extraction.stable import select
+from valleys.pipeline.clusters import Clusters
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import count_threads
 from valleys.scores.glosh import score_exits
@@ -146,7 +147,7 @@ class HDBSCAN(ClusterMixin, bertopic.SoftClusterer):
         points, is_finite = finite_rows(X, self.metric == "precomputed")
         if not is_finite.any():
             raise ValueError("Each row of X holds a NaN or an infinity.")
-        clusters = self._own_model(points.shape[0]).fit(points).clusters_
+        clusters = self._own_model(points.shape[0]).fit(points).clusters_.clustering
         tree = condense(clusters.ordering, clusters.parameters["min_cluster_size"])
         if persistence or highest < np.inf:
             tree = without_fleeting(tree, persistence) if persistence else tree
@@ -155,7 +156,8 @@ class HDBSCAN(ClusterMixin, bertopic.SoftClusterer):
             clusters = replace(clusters, method="hdbscan")
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        self._hierarchy, self.clusters_ = Hierarchy(tree, clusters, is_finite), clusters
+        self.clusters_ = Clusters.of(clusters)
+        self._hierarchy = Hierarchy(tree, self.clusters_, is_finite)
         self.n_features_in_ = points.shape[1]
         self.labels_ = spread(clusters.labels, is_finite, -1)
         self.probabilities_ = spread(clusters.strength, is_finite, 0)
@@ -246,11 +248,11 @@ class HDBSCAN(ClusterMixin, bertopic.SoftClusterer):
 
     @cached_property
     def _centroids_(self) -> Floats:
-        return centroids(self._fitted.clusters)
+        return centroids(self._fitted.clusters.clustering)
 
     @cached_property
     def _medoids_(self) -> Floats:
-        return medoids(self._fitted.clusters, self._threads)
+        return medoids(self._fitted.clusters.clustering, self._threads)
 
     def _check_label(self, label: int) -> int:
         return int(check_number("cluster_id", label, 0, self._fitted.clusters.n_clusters, "[)"))

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from valleys.extraction.clusters import Clusters
 from valleys.extraction.condensed import Condensed
 from valleys.extraction.floors import floors
 from valleys.extraction.linkage import linkage
 from valleys.extraction.tree import look_up, nearest_marked, number
+from valleys.pipeline.clusters import Clusters
 from valleys.runtime.arrays import Flags, Floats, Integers, Records
 
 CONDENSED = np.dtype(

@@ -198,9 +198,14 @@ class MinimumSpanningTree:
         """Draw the tree over the points, laid out as by ``valleys.plot``. Returns the axes."""
         from matplotlib.collections import LineCollection
 
+        from valleys.pipeline.ordering import fitted
         from valleys.plot.scatter import plane_of
 
-        plane, axis, lengths = plane_of(self._ordering, None), _prepare(axis, ""), self._mst[:, 2]
+        plane, axis, lengths = (
+            plane_of(fitted(self._ordering), None),
+            _prepare(axis, ""),
+            self._mst[:, 2],
+        )
         places = np.column_stack([plane.x, plane.y])
         ends = spread(places, self._is_finite, np.nan)[self._mst[:, :2].astype(np.intp)]
         # The edges are in order of length, and the shortest is the thickest.

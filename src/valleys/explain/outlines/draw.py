@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from valleys.explain.outlines.value import Outlines
-from valleys.extraction.clusters import Clusters
-from valleys.ordering.value import Ordering
-from valleys.runtime.arrays import Floats
+from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.extras import import_extra
 from valleys.space.checks import is_sparse
 from valleys.space.metrics.sphere import EARTH_RADIUS, GreatCircle
+from valleys.space.space import Space
 from valleys.tables.crs import WGS84, transform
+from valleys.tables.selection import Selection
 
 # As a share of the coordinates. Finer grids would drown in their rounding.
 _FINEST_CELL, _FINEST_ANGLE = 1e-11, 1e-9
@@ -28,20 +28,18 @@ def check_drawable(width: int, is_timed: bool, metric: str) -> None:
         )
 
 
-def outlines(clusters: Clusters) -> Outlines:
-    ordering, labels = clusters.ordering, clusters.labels
-    source = ordering.layout or ordering
-    points = ordering.require_points("An outline") if source is ordering else source.points
-    metric, selection = source.metric, ordering.selection
+def outlines(space: Space, labels: Integers, selection: Selection | None) -> Outlines:
+    """Draw around the points of each label, which count from 0 without gaps."""
+    points, metric = space.points, space.metric
     check_drawable(points.shape[1], "speed" in metric.params, metric.name)
     import shapely
 
     from valleys.explain.outlines import globe, grid, seams
 
-    count = np.bincount(labels + 1, ordering.weights)[1:]
+    count = np.bincount(labels + 1, space.weights)[1:]
     sizes = np.bincount(labels + 1)[1:]
     rows = np.argsort(labels.astype(np.min_scalar_type(-len(sizes) - 1)), kind="stable")
-    rows = rows[clusters.n_noise :]
+    rows = rows[len(rows) - sizes.sum() :]
     plane = np.asarray(points[:, :2].toarray() if is_sparse(points) else points[:, :2], float)
     groups = grid.Groups(plane[rows, 0], plane[rows, 1], np.cumsum(sizes) - sizes, sizes)
     sphere = metric.definition if isinstance(metric.definition, GreatCircle) else None
@@ -50,7 +48,7 @@ def outlines(clusters: Clusters) -> Outlines:
     target = (selection and selection.source_crs) or crs
     unit = sphere.unit if sphere else "m" if metres else ""
     if not len(sizes):
-        return Outlines(np.empty(0, object), count, np.empty(0), unit, target)
+        return Outlines(np.empty(0, object), count, np.empty(0), unit, target, np.arange(0))
 
     if sphere:
         x, y = np.array(groups[:2] if sphere.is_sky else groups[1::-1]) * (np.pi / sphere.half_turn)
@@ -78,14 +76,15 @@ def outlines(clusters: Clusters) -> Outlines:
             start = 0 if low >= 0 and high <= periods[axis] else low
             polygons = seams.wrap(polygons, axis, start, periods[axis])
         if selection and selection.scaling.name != "none":
-            polygons = shapely.transform(polygons, lambda each: _unscaled(each, ordering))
+            polygons = shapely.transform(polygons, lambda each: _unscaled(each, selection))
         area = shapely.area(polygons) * (metres or 1) ** 2
 
     if crs and target and crs != target:
         polygons = shapely.transform(polygons, lambda each: transform(each, crs, target))
         for label in np.flatnonzero(~shapely.is_valid(polygons)):  # Where a seam has closed.
             polygons[label] = seams.mend(polygons[label])
-    return Outlines(shapely.orient_polygons(polygons), count, area, unit, target)
+    polygons = shapely.orient_polygons(polygons)
+    return Outlines(polygons, count, area, unit, target, np.arange(len(count)))
 
 
 def _for_copies(cells: Floats, spots: Floats, finest: Any, metres: float | None) -> Floats:
@@ -108,7 +107,6 @@ def _for_copies(cells: Floats, spots: Floats, finest: Any, metres: float | None)
     return np.where(is_lone, np.maximum(dots, cells), cells)
 
 
-def _unscaled(plane: Floats, ordering: Ordering) -> Floats:
-    assert ordering.selection is not None
-    padded = np.pad(plane, [(0, 0), (0, ordering.selection.width - 2)])
-    return ordering.selection.scaling.undo(padded)[:, :2]
+def _unscaled(plane: Floats, selection: Selection) -> Floats:
+    padded = np.pad(plane, [(0, 0), (0, selection.width - 2)])
+    return selection.scaling.undo(padded)[:, :2]

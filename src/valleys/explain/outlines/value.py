@@ -1,14 +1,14 @@
 """The Outlines value."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from valleys.extraction.table import Table
-from valleys.runtime.arrays import Floats
+from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.extras import import_extra
 
 
@@ -28,6 +28,8 @@ class Outlines:
         ``"m"`` where the data's unit is known, ``"deg"`` in the sky, or ``""`` for the data's own.
     crs : str or None
         The reference system: that of the data.
+    numbers, names
+        As in ``Clusters``. The arrays have an entry for each of the numbers.
 
     Examples
     --------
@@ -44,6 +46,8 @@ class Outlines:
     area: Floats
     unit: str
     crs: str | None
+    numbers: Integers
+    names: Mapping[int, str] = field(default_factory=dict)
 
     @property
     def density(self) -> Floats:
@@ -54,7 +58,8 @@ class Outlines:
         return len(self.polygons)
 
     def __getitem__(self, label: int) -> Any:
-        return self.polygons[label]
+        has_gaps = len(self) and self.numbers[-1] >= len(self)
+        return self.polygons[self.numbers.tolist().index(label) if has_gaps else label]
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.polygons)
@@ -66,8 +71,10 @@ class Outlines:
 
     def table(self) -> Table:
         """Return all but the polygons, as columns."""
-        labels = np.arange(len(self))
-        return Table(cluster=labels, count=self.count, area=self.area, density=self.density)
+        table = Table(cluster=self.numbers, count=self.count, area=self.area, density=self.density)
+        if self.names:
+            table["cluster_name"] = np.array([*map(self.names.get, self.numbers.tolist())], object)
+        return table
 
     def to_frame(self) -> Any:
         """Return a GeoDataFrame, with a row for each cluster."""

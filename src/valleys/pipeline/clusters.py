@@ -1,24 +1,34 @@
-"""The Clusters value, which every extraction method returns."""
+"""The Clusters value: the result of every way in."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from valleys.auto.hierarchy import Hierarchy
+from valleys.auto.layout.value import Layout
+from valleys.explain.filling import fill
+from valleys.explain.membership import Members
 from valleys.extraction.checks import check_number
-from valleys.extraction.predict import Predictor
-from valleys.extraction.summary import membership, summarise
+from valleys.extraction.clustering import Clustering
 from valleys.extraction.table import Table
-from valleys.extraction.tree import Tree, look_up, nearest_marked, number
-from valleys.ordering.value import Ordering
+from valleys.extraction.tree import Tree, look_up
+from valleys.pipeline import edits
+from valleys.pipeline.auto import layers_of
+from valleys.pipeline.methods import METHODS
+from valleys.pipeline.ordering import FittedOrdering, fitted
+from valleys.pipeline.points import place
+from valleys.pipeline.settings import Settings
+from valleys.pipeline.stability import stability
 from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.runtime.job import Job
 from valleys.tables.selection import Selection, spread
+from valleys.tables.wording import counted
 
 if TYPE_CHECKING:
     from valleys.explain.describe import Descriptions
-    from valleys.explain.membership import Members
     from valleys.explain.outlines.value import Outlines
 
 
@@ -28,19 +38,23 @@ class Clusters:
 
     Attributes
     ----------
-    ordering : Ordering
     labels : ndarray of int
-        Each row's cluster, counted from 0, or -1 for noise.
+        Each row's cluster, or -1 for noise.
+    numbers : ndarray of int
+        The labels in use. They count from 0, with gaps where clusters were merged or are gone.
+        Whatever is *by label* has an empty entry in each gap, so ``stability()[label]`` is right.
+    names : mapping
+        The names that the user gave, by label.
+    ordering : Ordering
+    settings, selection, layout, hierarchy
+        What was asked for, what was chosen from a frame, the layout of the rows if they got one,
+        and what the ``layers`` are read from.
     tree : Tree
         The nested clusters, among them one node for each label.
     nodes : ndarray of int
         Each row's innermost node of the tree, or -1.
-    method : str
-        The name of the extraction method.
-    parameters : mapping
-        The method's parameters, with the values that it chose for those that were left out.
-    probabilities : ndarray of float or None
-        The membership strengths, where the method defines its own. Read ``strength`` instead.
+    method, parameters
+        The name of the extraction method, and its parameters, with the values that it chose.
 
     Examples
     --------
@@ -53,43 +67,110 @@ class Clusters:
     array([ 0,  0,  0,  1,  1,  1, -1])
     """
 
-    ordering: Ordering
-    labels: Integers
-    tree: Tree
-    nodes: Integers
-    method: str
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-    probabilities: Floats | None = None
+    clustering: Clustering  # Of the points alone, with the method's own labels.
+    number_of_label: Integers  # What users see in place of those. A merge gives several the same.
+    names: Mapping[int, str] = field(default_factory=dict)
+    has_all_rows: bool = True  # Whether the rows that are no points have their places too.
+
+    @classmethod
+    def of(cls, clustering: Clustering, **parts: Any) -> Self:
+        """Hand out what a method found. ``parts`` are the settings and the selection of a fit."""
+        ordering = fitted(clustering.ordering, **parts)
+        if not parts:
+            method = clustering.method if clustering.method in METHODS else None
+            settings = ordering.settled().extracting(method, clustering.parameters)
+            ordering = replace(ordering, settings=settings)
+        clustering = replace(clustering, ordering=ordering)
+        return cls(clustering=clustering, number_of_label=np.arange(clustering.n_clusters))
 
     def __repr__(self) -> str:
-        def some(count: int, noun: str) -> str:
-            return f"{count:,} {noun}{'s' * (count != 1)}"
-
+        shown = {**self.parameters, **({"filled": True} if self.clustering.is_filled else {})}
         settings = ", ".join(
             f"{name}={value:g}" if isinstance(value, float) else f"{name}={value!r}"
-            for name, value in self.parameters.items()
+            for name, value in shown.items()
             if np.isscalar(value)
         )
         return (
-            f"<Clusters by {self.method}({settings}): {some(self.n_clusters, 'cluster')} and "
-            f"{some(self.n_noise, 'noise row')} among {some(len(self.labels), 'row')}"
-            f"{', with heights in a layout' if self.ordering.layout else ''}>"
+            f"<Clusters by {self.method}({settings}): {counted(self.n_clusters, 'cluster')} and "
+            f"{counted(self.n_noise, 'noise row')} among {counted(len(self.labels), 'row')}"
+            f"{', with heights in a layout' if self.layout else ''}>"
         )
 
     @property
-    def selection(self) -> Selection | None:
-        """What was chosen from a data frame: the columns, the rows and the scaling."""
-        return self.ordering.selection
+    def _fitted(self) -> FittedOrdering:
+        return fitted(self.clustering.ordering)
 
     @property
-    def complete(self) -> "Clusters":
+    def _kept(self) -> Flags | None:
+        return self.selection.kept if self.selection and self.has_all_rows else None
+
+    def _by_row(self, values: Any, fill: float) -> Any:
+        return spread(values, self._kept, fill)
+
+    def _rows_of(self, points: Integers) -> Integers:
+        return points if self._kept is None else self._fitted.rows_of(points)
+
+    def _other(self, clustering: Clustering) -> "Clusters":
+        return replace(Clusters.of(clustering), has_all_rows=self.has_all_rows)
+
+    @cached_property
+    def joined(self) -> Clustering:
+        """The points' clustering after any merges. Its labels are the places in ``numbers``."""
+        return edits.joined(self.clustering, self.number_of_label)
+
+    @cached_property
+    def complete(self) -> Self:
         """The same without the rows of a frame that lacked a value, as ``selection.kept`` tells."""
-        return self
+        return self if self._kept is None or self._kept.all() else replace(self, has_all_rows=False)
+
+    @property
+    def ordering(self) -> FittedOrdering:
+        return self._fitted.padded if self.has_all_rows else self._fitted
+
+    @property
+    def settings(self) -> Settings:
+        return replace(self._fitted.settings, fill_noise=self.clustering.is_filled)
+
+    @property
+    def selection(self) -> Selection | None:
+        return self._fitted.selection
+
+    @property
+    def layout(self) -> Layout | None:
+        return self._fitted.layout
+
+    @property
+    def hierarchy(self) -> Hierarchy | None:
+        return self._fitted.hierarchy
+
+    @property
+    def method(self) -> str:
+        return self.clustering.method
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        return self.clustering.parameters
+
+    @cached_property
+    def labels(self) -> Integers:
+        return self._by_row(look_up(self.number_of_label, self.clustering.labels), -1)
+
+    @cached_property
+    def numbers(self) -> Integers:
+        return np.unique(self.number_of_label)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return replace(self.joined.tree, label=look_up(self.numbers, self.joined.tree.label))
+
+    @property
+    def nodes(self) -> Integers:
+        return self._by_row(self.joined.nodes, -1)
 
     @property
     def n_clusters(self) -> int:
         """The number of labels, noise aside."""
-        return int(self.labels.max()) + 1
+        return len(self.numbers)
 
     @property
     def n_noise(self) -> int:
@@ -99,9 +180,38 @@ class Clusters:
     @cached_property
     def strength(self) -> Floats:
         """How firmly each row belongs to its cluster: 1 where that is densest, 0 for noise."""
-        if self.probabilities is not None:
-            return self.probabilities
-        return membership(self.ordering, self.labels)
+        return self._by_row(self.clustering.strength, 0)
+
+    @property
+    def probabilities(self) -> Floats | None:
+        """The ``strength``, if the method defines its own."""
+        return None if self.clustering.probabilities is None else self.strength
+
+    def named(self, names: Mapping[int, str | None]) -> Self:
+        """Return the same clusters with these names, by label. None or "" takes a name away.
+
+        Examples
+        --------
+        >>> import valleys
+        >>> clusters = valleys.cluster([[0], [1], [10], [11], [20], [21]], 2, eps=2)
+        >>> clusters.named({0: "Boston"}).named({2: "Salem"}).names
+        {0: 'Boston', 2: 'Salem'}
+        """
+        return replace(self, names=edits.renamed(self.names, names, self.numbers))
+
+    def merged(self, *groups: Iterable[int]) -> Self:
+        """Return the same clusters with each group of labels made one.
+
+        It gets the first of the labels, and the first name among them. No other label changes.
+
+        Examples
+        --------
+        >>> import valleys
+        >>> valleys.cluster([[0], [1], [10], [11], [20], [21]], 2, eps=2).merged([0, 1]).labels
+        array([0, 0, 0, 0, 2, 2])
+        """
+        numbers, names = edits.merge(self.number_of_label, self.names, groups)
+        return replace(self, number_of_label=numbers, names=names)
 
     @cached_property
     def layers(self) -> "list[Clusters]":
@@ -118,9 +228,8 @@ class Clusters:
         >>> clusters.n_clusters, [layer.n_clusters for layer in clusters.layers][:2]
         (4, [2, 4])
         """
-        from valleys.auto import layers_of
-
-        return layers_of(self)
+        found = layers_of(self.clustering)
+        return [self if each is self.clustering else self._other(each) for each in found]
 
     def labels_at(self, depth: int) -> Integers:
         """Label the rows by the tree's nodes at one depth.
@@ -145,10 +254,7 @@ class Clusters:
         """
         if check_number("depth", depth, 0, np.inf, "[)") % 1:
             raise ValueError(f"depth must be a whole number, not {depth!r}.")
-        depths = self.tree.depth
-        chosen = (depths == depth) | (self.tree.is_leaf & (depths < depth))
-        labels = look_up(number(chosen), nearest_marked(self.tree.parent, chosen))
-        return look_up(labels, self.nodes)
+        return self.tree.labels_at(depth, self.nodes)
 
     def summary(self) -> Table:
         """Describe each cluster.
@@ -170,7 +276,13 @@ class Clusters:
             0     3               1       1
             1     3               4       3
         """
-        return summarise(self.ordering, self.labels)
+        table = self.joined.summary()
+        table["label"] = self.numbers
+        if "representative" in table:
+            table["representative"] = self._rows_of(table["representative"])
+        if self.names:
+            table["name"] = np.array([self.names.get(each, "") for each in self.numbers.tolist()])
+        return table
 
     def describe(self, frame: Any = None) -> "Descriptions":
         """Say what sets each cluster apart.
@@ -197,9 +309,17 @@ class Clusters:
             0     3  wing 62 mm against 76; nest: all hedge
             1     3  wing 91 mm against 76; nest: all cliff
         """
-        from valleys.explain.describe import describe_clusters
+        from valleys.explain.describe import as_named_table, describe
 
-        return describe_clusters(self, frame)
+        own, ordering = self.joined, self.complete.ordering
+        if frame is not None:
+            weights = None if ordering.weights is None else self._by_row(ordering.weights, 0)
+            labels, rarity = self._by_row(own.labels, -1), self._by_row(own.rarity, np.inf)
+            return describe(frame, labels, weights, rarity).renumbered(self.numbers, self.names)
+        points = ordering.in_own_units(ordering.given.points)
+        table = as_named_table(points, ordering.axes, ordering.given.metric.name)
+        found = describe(table, own.labels, ordering.weights, own.rarity)
+        return found.renumbered(self.numbers, self.names, self._rows_of(np.arange(len(table))))
 
     def outlines(self) -> "Outlines":
         """Draw around each cluster a polygon that follows its shape and holds its points.
@@ -223,7 +343,9 @@ class Clusters:
         """
         from valleys.explain.outlines.draw import outlines
 
-        return outlines(self.complete)
+        space = self.complete.ordering.given_space("An outline", needs_points=True)
+        found = outlines(space, self.joined.labels, self.selection)
+        return replace(found, numbers=self.numbers, names=self.names)
 
     def stability(
         self,
@@ -259,9 +381,11 @@ class Clusters:
         >>> valleys.extract.threshold(ordering, eps=30).stability()
         array([1., 1.])
         """
-        from valleys.explain.stability import stability
-
-        return stability(self, n_resamples, random_state, n_jobs, progress)
+        scores = stability(self.clustering, n_resamples, random_state, Job(n_jobs, progress))
+        # A cluster that was merged from several is as stable as those are.
+        sizes, numbers = np.bincount(self.clustering.labels + 1)[1:], self.number_of_label
+        with np.errstate(invalid="ignore"):
+            return np.bincount(numbers, sizes * scores) / np.bincount(numbers, sizes)
 
     def membership(self, X: Any = None, *, n_jobs: int | None = None) -> Any:
         """Give each row a share in each cluster.
@@ -288,16 +412,12 @@ class Clusters:
                [0.24, 0.07],
                [0.12, 0.12]])
         """
-        from valleys.explain.membership import membership
-
-        points, kept = (None, None) if X is None else self._place(X, n_jobs)
-        return spread(membership(self, points, n_jobs), kept, 0)
+        points, kept = (None, self._kept) if X is None else self._place(X, n_jobs)
+        return spread(self._members.shares(points, self.number_of_label, n_jobs), kept, 0)
 
     @cached_property
-    def _members(self) -> "Members":
-        from valleys.explain.membership import Members
-
-        return Members(self)
+    def _members(self) -> Members:
+        return Members(self.clustering)
 
     def filled(self, *, n_jobs: int | None = None) -> "Clusters":
         """Return the same clusters, with each noise row in that of its nearest clustered row.
@@ -314,9 +434,7 @@ class Clusters:
         >>> valleys.extract.threshold(ordering, eps=2).filled().labels
         array([0, 0, 0, 1, 1, 1, 1])
         """
-        from valleys.explain.filling import fill
-
-        return fill(self, n_jobs)
+        return replace(self, clustering=fill(self.clustering, n_jobs))
 
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Integers:
         """Label new points, without changing the clusters.
@@ -347,49 +465,10 @@ class Clusters:
         array([ 0,  1, -1, -1])
         """
         points, kept = self._place(X, n_jobs)
-        return spread(self._predictor.predict(points, n_jobs), kept, -1)
+        labels = self.clustering.predict(points, n_jobs)
+        return spread(look_up(self.number_of_label, labels), kept, -1)
 
     def _place(self, X: Any, n_jobs: int | None) -> tuple[Any, Flags | None]:
         """Take new rows the way that the fitted ones went, and tell which of them are points."""
-        points, kept = (X, None) if self.selection is None else self.selection.place(X, n_jobs)
-        layout = self.ordering.layout
-        return points if layout is None else layout.place(points, n_jobs), kept
-
-    @cached_property
-    def _predictor(self) -> Predictor:
-        if self.method != "threshold" or self.parameters.get("filled"):
-            return Predictor.by_nearest_row(self.ordering, self.labels)
-        eps, core = self.parameters["eps"], self.ordering.core_distances
-        is_core = (core <= eps) & np.isfinite(core)
-        return Predictor.by_core_points(self.ordering.space("predict"), self.labels, is_core, eps)
-
-
-def from_labels(
-    ordering: Ordering, labels: Integers, method: str, parameters: Mapping[str, Any]
-) -> Clusters:
-    """Make clusters that do not nest, from labels that count from 0 without gaps."""
-    count = int(labels.max()) + 1
-    # Noise has the label -1, so it collects in the spare last entry.
-    in_order, positions = labels[ordering.order], np.arange(len(ordering))
-    start, stop = np.full(count + 1, len(ordering)), np.zeros(count + 1, np.intp)
-    np.minimum.at(start, in_order, positions)
-    np.maximum.at(stop, in_order, positions + 1)
-    bars, height = ordering.plot, np.zeros(count + 1)
-    bars[start[:-1]] = 0
-    np.maximum.at(height, in_order, bars)
-    tree = Tree(
-        parent=np.full(count, -1),
-        size=np.bincount(labels + 1, ordering.weights)[1:],
-        start=start[:-1],
-        stop=stop[:-1],
-        height=height[:-1],
-        label=np.arange(count),
-    )
-    return Clusters(
-        ordering=ordering,
-        labels=labels,
-        tree=tree,
-        nodes=labels,
-        method=method,
-        parameters=parameters,
-    )
+        points, kept = place(self.selection, X, n_jobs)
+        return points if self.layout is None else self.layout.place(points, n_jobs), kept

@@ -1,0 +1,145 @@
+"""The one driver, from a user's data and settings to the result."""
+
+from collections.abc import Callable
+from inspect import Parameter, signature
+from typing import Any
+
+from valleys.extraction.clustering import Clustering
+from valleys.ordering.value import Ordering
+from valleys.pipeline.clusters import Clusters
+from valleys.pipeline.methods import METHODS
+from valleys.pipeline.ordering import fitted
+from valleys.pipeline.points import Prepared, in_numbers, prepare
+from valleys.pipeline.settings import Settings
+from valleys.pipeline.steps import bind_method, choose_method, cluster_space
+from valleys.runtime.job import Job
+from valleys.tables.wording import errors_for_python
+
+
+def fit(
+    data: Any, settings: Settings, job: Job, check: Callable[[Prepared], None] = lambda _: None
+) -> Clusters:
+    """Cluster an array or a table. ``check`` sees the points before the slow work starts."""
+    space, selection, _ = prepared = prepare(data, settings, job.threads)
+    check(prepared)
+    clustering = cluster_space(space, prepared.settings, job)
+    clusters = result_type(clustering).of(
+        clustering, settings=settings.without_data(), selection=selection
+    )
+    return clusters.filled(n_jobs=job.threads) if settings.fill_noise else clusters
+
+
+def extract_again(saved: Clusters | Ordering, settings: Settings, job: Job) -> Clusters:
+    """Read a saved ordering by the settings' method. A saved method keeps its other parameters."""
+    clusters = saved if isinstance(saved, Clusters) else None
+    ordering = fitted(saved.ordering if isinstance(saved, Clusters) else saved).complete
+    arguments = in_numbers(settings, ordering.given.metric.name, ordering.selection).arguments()
+    if clusters is None or settings.method or arguments:
+        method = choose_method(settings, default="")
+        if clusters and not method and clusters.method in METHODS:
+            # A count would settle nothing in any other method, and replaces that of the default.
+            is_anew = "n_clusters" in arguments or clusters.method == "auto"
+            method = "auto" if is_anew else clusters.method
+            arguments = arguments if is_anew else {**clusters.parameters, **arguments}
+        clusters = Clusters.of(
+            bind_method(method or "auto", arguments, ordering.algorithm, job)(ordering)
+        )
+    return clusters.filled(n_jobs=job.threads) if settings.fill_noise else clusters
+
+
+def result_type(clustering: Clustering) -> type[Clusters]:
+    if not hasattr(clustering, "subspaces"):
+        return Clusters
+    from valleys.pipeline.subspace import SubspaceClusters  # Most runs need none of its kernels.
+
+    return SubspaceClusters
+
+
+def cluster(
+    X: Any,
+    min_samples: int | None = None,
+    *,
+    n_jobs: int | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Clusters:
+    """Cluster the rows of ``X``, choosing all parameters from the data.
+
+    By default this is ``optics`` followed by ``extract.auto``. An array is used as given. A data
+    frame is taken as the command takes a file, and the result's ``selection`` tells what was
+    chosen. Each option of ``valleys cluster`` that shapes the result is a parameter here.
+
+    Parameters
+    ----------
+    X : array, data frame or sparse matrix
+        One row per point, or their distances if ``metric="precomputed"``. A frame is one of pandas,
+        Polars or Arrow, or a dict of columns. Its rows that lack a value are noise.
+    min_samples : int, optional
+        The smoothing of the ordering's plot. By default 3/4 of the cube root of the number of rows,
+        kept from 4 to 20, and more where they have weights or are repeated. A larger one is also
+        the least size of a cluster.
+    n_clusters, min_cluster_size : int, optional
+        Keep the most prominent splits that give this many clusters, or those that leave this many
+        rows in each. The result's ``layers`` suggest counts.
+    columns : list of str, optional
+        The frame's coordinates. By default its positions or vectors, or else its measurements.
+    scale : {"auto", "none", "robust", "standard", "range"}
+        ``"auto"`` scales a frame's columns if one would drown the rest, but not with a distance.
+    eps, share, xi, spans : optional
+        Read the plot in another way: cut it at a height, such as 0.5 or ``"150m"``, or where this
+        share of the rows is in clusters; or use ``extract.xi`` or ``extract.ranges``.
+    method, parameters : optional
+        Any of ``extract.METHODS`` by name, and a dict of its other parameters or the algorithm's.
+    algorithm, n_neighbors : optional
+        ``"dbscan"``, ``"hdbscan"``, ``"deliclu"``, ``"fast_optics"``, ``"hisc"``, ``"hico"`` or
+        ``"dish"`` in place of OPTICS, and the neighbours for HiSC and HiCO.
+    fill_noise : bool
+        Whether to give each noise row its nearest cluster, as ``Clusters.filled`` does.
+    time, within : optional
+        The frame's column of times, and the gap in them that counts as ``eps``: ``"2d"``, a
+        ``timedelta``, or a number if they are no dates. A ``speed`` in ``metric_params`` can stand
+        for ``within``. Dates count in seconds, also as 20240131 or as milliseconds since 1970.
+    layout : {"auto", True, False}
+        Whether to order a layout of the rows' nearest neighbours in place of the rows, which finds
+        the topics among embeddings. ``"auto"`` does where the rows fill many dimensions, but not
+        with a distance, an ``algorithm``, a matrix or a function. Heights are then the layout's.
+    metric : str or callable, optional
+        As for ``optics``. By default what a frame's columns call for, or else ``"euclidean"``.
+    sample_weight : array-like or str, optional
+        A weight for each row, or the frame's column that has them.
+    metric_params, max_eps, n_jobs, progress, approximate
+        As for ``optics``.
+
+    Returns
+    -------
+    Clusters
+        Its ``ordering`` serves every other method in ``extract``, with no refit.
+
+    Examples
+    --------
+    >>> import numpy as np, valleys
+    >>> X = np.random.default_rng(0).normal(size=(300, 2))
+    >>> X[100:] += 10
+    >>> clusters = valleys.cluster(X)
+    >>> np.bincount(clusters.labels), clusters.ordering.min_samples
+    (array([100, 200]), 5)
+    """
+    with errors_for_python():
+        return fit(X, Settings(min_samples, **settings), Job(n_jobs, progress))
+
+
+def spell_out_settings(function: Any) -> None:
+    """Show the fields of ``Settings`` in place of ``**settings``, to help() and scikit-learn."""
+    *own, _ = (found := signature(function)).parameters.values()
+    others = [
+        each.replace(kind=Parameter.KEYWORD_ONLY)
+        for name, each in signature(Settings).parameters.items()
+        if name not in found.parameters
+    ]
+    positional = [each for each in own if each.kind != Parameter.KEYWORD_ONLY]
+    function.__signature__ = found.replace(
+        parameters=[*positional, *others, *own[len(positional) :]]
+    )
+
+
+spell_out_settings(cluster)

@@ -1,0 +1,138 @@
+"""The first step of a fit: from the user's data to a checked space."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+import numpy as np
+
+from valleys.pipeline.settings import DISTANCES, Settings
+from valleys.pipeline.units import read_distance, read_duration
+from valleys.runtime.arrays import Flags
+from valleys.space.checks import as_floats, check_weights, is_sparse
+from valleys.space.metric import main_name
+from valleys.space.metrics.spacetime import speed_for
+from valleys.space.space import Space, check_space
+from valleys.tables.selection import Selection, is_frame
+from valleys.tables.wording import errors_for_python
+
+if TYPE_CHECKING:
+    from valleys.tables.points import Points
+    from valleys.tables.table import Table
+
+
+class Prepared(NamedTuple):
+    """The points, what was chosen to get them, and the settings with no unit left in them."""
+
+    space: Space
+    selection: Selection | None
+    settings: Settings
+
+
+def prepare(data: Any, settings: Settings, n_jobs: int | None = None) -> Prepared:
+    """Choose a frame's columns, rows and scaling. An array is used as given."""
+    metric = "euclidean" if settings.metric is None else settings.metric
+    weights, selection = settings.sample_weight, None
+    if is_frame(data):
+        points = _choose(data, settings, n_jobs)
+        data, metric, selection = points.values, points.metric, points.selection
+        metric, weights = settings.metric if metric == "callable" else metric, points.weights
+    elif settings.columns or settings.time is not None or settings.scale not in ("auto", "none"):
+        raise ValueError("columns, scale and time are for a data frame. An array is used as given.")
+    settings = _with_speed(in_numbers(settings, main_name(metric), selection), selection)
+    space = check_space(data, metric, settings.metric_params, weights)
+    if selection is not None:
+        space = replace(space, columns=selection.titles)
+    return Prepared(space, selection, settings)
+
+
+def place(selection: Selection | None, data: Any, n_jobs: int | None) -> tuple[Any, Flags | None]:
+    """Make points of new rows as a fit made its own, and return which rows of a frame those are.
+
+    An array has the chosen columns, in their order and their own units.
+    """
+    if isinstance(data, Selection):  # The command has found the points, so as to tell of them.
+        return cast("Points", data).values, data.kept
+    if selection is None:
+        return data, None
+    if is_frame(data) and selection.metric != "precomputed":
+        from valleys.tables.frames import as_table
+        from valleys.tables.points import NoPoints, matching_points
+
+        table = as_table(data, n_jobs)
+        try:
+            with errors_for_python():
+                points = matching_points(table, selection)
+        except NoPoints:  # A search needs a query, whose answer then goes to no row.
+            return np.ones((1, selection.width)), np.zeros(len(table), bool)
+        return points.values, points.kept
+    if selection.scaling.name == "none":
+        return data, None
+    values = as_floats(data.toarray() if is_sparse(data) else data)
+    if values.shape[1] != selection.width:
+        raise ValueError(f"X has {values.shape[1]} columns, but the fit had {selection.width}.")
+    return selection.scaling.apply(values), None
+
+
+def in_numbers(settings: Settings, metric: str, selection: Selection | None) -> Settings:
+    """Turn the distances that were given with a unit into the metric's own."""
+    metres = 1.0 if metric == "earth" else selection and selection.metres
+    arguments, numbers = settings.arguments(), {}
+    for name in filter(arguments.__contains__, DISTANCES):
+        value, unit = read_distance(arguments[name])
+        if unit == "m" and not metres:
+            raise ValueError(
+                f"--{name.replace('_', '-')} has a unit, but the metric is {metric}. Give a bare "
+                "number, or --crs, or for places --columns LATITUDE,LONGITUDE --metric earth."
+            )
+        if unit == "deg" and metric != "sky":
+            raise ValueError(
+                f"--{name.replace('_', '-')} is an angle, but the metric is {metric}. Give a bare "
+                "number, or for stars --columns RA,DEC --metric sky."
+            )
+        numbers[name] = value / metres if unit == "m" else value
+    return replace(settings, parameters={**(settings.parameters or {}), **numbers})
+
+
+def _with_speed(settings: Settings, selection: Selection | None) -> Settings:
+    """A gap in time of ``within`` counts as ``eps``, which the metric knows as a speed."""
+    if settings.within is None:
+        return settings
+    duration, unit = read_duration(settings.within)
+    if selection and selection.is_dated and not unit:
+        raise ValueError(f"The times are dates, so --within needs a unit, as in {duration:g}d.")
+    if selection and unit and not selection.is_dated:
+        raise ValueError("The times are no dates, so give --within as a bare number in their unit.")
+    params, arguments = settings.metric_params or {}, settings.arguments()
+    distance = arguments.get("eps", arguments.get("max_eps"))
+    if not settings.distance or not distance or "speed" in params:
+        raise ValueError("--within needs --eps or --max-eps, the distance that it counts as.")
+    speed = speed_for(distance, duration)
+    return replace(settings, within=None, metric_params={**params, "speed": speed})
+
+
+def _choose(frame: Any, settings: Settings, n_jobs: int | None) -> "Points":
+    from valleys.tables.frames import as_table  # Arrow takes a quarter of a second to import.
+    from valleys.tables.points import find_points
+
+    params, weights = settings.metric_params or {}, settings.sample_weight
+    if (settings.time is None) == (settings.within is not None or "speed" in params):
+        raise ValueError("--time and --within go together, as in --time date --within 2d.")
+    table, weight = as_table(frame, n_jobs), weights if isinstance(weights, str) else None
+    distance = settings.distance or ("bare" if params.keys() - {"p"} else None)
+    columns = _column_names(table, settings.columns or ())
+    points = find_points(
+        table, columns, settings.metric, settings.scale, weight, distance, settings.time, True
+    )
+    if "box" in params and points.scaling.name != "none":
+        raise ValueError(f"--scale {points.scaling.name} would distort the box. Leave it out.")
+    if weight is None and (weights := check_weights(weights, len(table))) is not None:
+        return replace(points, weights=weights[points.kept])
+    return points
+
+
+def _column_names(table: "Table", labels: tuple[int | str, ...]) -> list[str]:
+    """In Python a number is a column's label, or else counts from 0. As text it counts from 1."""
+    return [
+        str(each + 1) if isinstance(each, int) and str(each) not in table.names else str(each)
+        for each in labels
+    ]

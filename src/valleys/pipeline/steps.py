@@ -1,0 +1,135 @@
+"""The middle of a fit: order a checked space, and read clusters off the ordering."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from inspect import signature
+from pkgutil import resolve_name
+from typing import Any
+
+from valleys.auto.min_samples import default_min_samples
+from valleys.auto.order import order_rows
+from valleys.extraction.borders import label_as_dbscan
+from valleys.extraction.checks import check_count_and_size
+from valleys.extraction.clustering import Clustering
+from valleys.pipeline.methods import METHODS, ORDERINGS, SHORTHANDS, SUBSPACES, parameters_of
+from valleys.pipeline.ordering import FittedOrdering, fitted
+from valleys.pipeline.settings import Settings
+from valleys.runtime.job import Job
+from valleys.space.space import Space
+
+_USUAL_MIN_SAMPLES = 5  # As in scikit-learn.
+_OF_OPTICS = ("min_samples", "max_eps", "approximate")
+
+
+def cluster_space(space: Space, settings: Settings, job: Job) -> Clustering:
+    """Take settings with no unit in them. All are checked before the slow work starts."""
+    algorithm, arguments = settings.algorithm or "optics", settings.arguments()
+    if settings.layout not in ("auto", False) and algorithm not in ("optics", "hdbscan"):
+        raise ValueError(f"--algorithm {algorithm} takes no --layout.")
+    if algorithm in SUBSPACES:
+        clustering = _find_subspaces(space, settings, job)
+    else:
+        path = ORDERINGS.get(algorithm)
+        own = parameters_of(resolve_name(path)) if path else _OF_OPTICS
+        others = {name: value for name, value in arguments.items() if name not in own}
+        extract = bind_method(choose_method(settings), others, algorithm, job)
+        clustering = extract(order(space, settings, job))
+    if algorithm == "dbscan":
+        clustering = label_as_dbscan(clustering, space, job.threads)
+    return clustering
+
+
+def order(space: Space, settings: Settings, job: Job) -> FittedOrdering:
+    """Run OPTICS, on the rows or on their layout, or else DeLi-Clu or FastOPTICS."""
+    algorithm, count, max_eps = settings.algorithm, settings.min_samples, settings.max_eps
+    if path := ORDERINGS.get(algorithm or ""):
+        count = default_min_samples(space.points, space.weights) if count is None else count
+        found = run_algorithm(
+            resolve_name(path), space, settings.arguments() | {"min_samples": count}, job
+        )
+        return fitted(found, settings=settings, columns=space.columns)
+    if count is None and algorithm in SHORTHANDS:
+        count = settings.min_cluster_size or _USUAL_MIN_SAMPLES
+    if count is None and "speed" in space.metric.params:
+        # A longer record has more sequences of events, and no larger ones.
+        count = max(1, min(_USUAL_MIN_SAMPLES, int(space.total_weight)))
+    if algorithm == "dbscan" and settings.eps is not None and "max_eps" not in settings.given():
+        max_eps = settings.eps
+    needs_hierarchy = choose_method(settings) == "auto"
+    ordering, layout, hierarchy = order_rows(
+        space, count, max_eps, wanted_layout(settings), settings.approximate, job, needs_hierarchy
+    )
+    return fitted(ordering, settings=settings, layout=layout, hierarchy=hierarchy)
+
+
+def wanted_layout(settings: Settings) -> bool | str:
+    """A distance is in the data's own space, and an algorithm by name runs on that too."""
+    is_ruled_out = settings.algorithm or settings.distance
+    return False if is_ruled_out and "layout" not in settings.given() else settings.layout
+
+
+def choose_method(settings: Settings, default: str = "auto") -> str:
+    """Return the method that is named, or else the one that the parameters imply."""
+    algorithm, method, given = settings.algorithm or "", settings.method, settings.arguments()
+    if algorithm in SHORTHANDS and method not in (None, SHORTHANDS[algorithm]):
+        raise ValueError(f"--algorithm {algorithm} is --method {SHORTHANDS[algorithm]}.")
+    if algorithm == "dbscan" and "eps" not in given:
+        raise ValueError("--algorithm dbscan needs --eps.")
+    implied = (name for name, each in METHODS.items() if given.keys() & each.implied_by)
+    return SHORTHANDS.get(algorithm) or method or next(implied, default)
+
+
+def bind_method(
+    method: str, arguments: Mapping[str, Any], algorithm: str, job: Job
+) -> Callable[[FittedOrdering], Clustering]:
+    """Check the arguments now, so that a slip does not wait for the ordering."""
+    function = METHODS[method].function
+    refuse_unused(arguments, f"{algorithm} with --method {method}", function)
+    check_count_and_size(arguments.get("n_clusters"), arguments.get("min_cluster_size"))
+    if method == "threshold" and len(arguments) != 1:
+        raise ValueError("--method threshold needs either --eps or --n-clusters or --share.")
+    if method == "ranges" and not arguments:
+        raise ValueError("--method ranges needs --ranges.")
+    threads = {"n_jobs": job.threads} if "n_jobs" in signature(function).parameters else {}
+    return lambda ordering: function(ordering, **arguments, **threads)
+
+
+def refuse_unused(arguments: Mapping[str, Any], what: str, function: Callable[..., Any]) -> None:
+    """No setting is ignored in silence."""
+    known = parameters_of(function)
+    for name in arguments:
+        if name not in known:
+            takes = f"{function.__name__} takes: {', '.join(known) or 'nothing'}."
+            raise ValueError(f"{name} has no effect on {what}. {takes}")
+
+
+def _find_subspaces(space: Space, settings: Settings, job: Job) -> Clustering:
+    algorithm, arguments = settings.algorithm or "", settings.arguments()
+    function, extract = resolve_name(SUBSPACES[algorithm]), None
+    others = {name: arguments[name] for name in arguments if name not in parameters_of(function)}
+    if settings.method == "ranges" or "spans" in others:  # No other can read a plot of levels.
+        extract = bind_method("ranges", others, algorithm, job)
+    else:
+        named = {"method": settings.method} if settings.method not in (None, algorithm) else {}
+        refuse_unused(others | named, algorithm, function)
+    found = run_algorithm(function, space, arguments, job)
+    ordering = fitted(found.ordering, settings=settings, columns=space.columns)
+    return extract(ordering) if extract else replace(found, ordering=ordering)
+
+
+def run_algorithm(
+    function: Callable[..., Any], space: Space, arguments: Mapping[str, Any], job: Job
+) -> Any:
+    """Call an algorithm that checks its own data, with those of the arguments that it has."""
+    accepted, metric = signature(function).parameters, space.metric
+    own = {name: arguments[name] for name in arguments.keys() & parameters_of(function)}
+    for name, value, refusal in (
+        ("metric", metric.function or metric.name, "works only with --metric euclidean"),
+        ("metric_params", metric.params or None, "takes neither --box nor --time"),
+        ("sample_weight", space.weights, "takes no --weight"),
+    ):
+        if name in accepted:
+            own[name] = value
+        elif value is not None and (name != "metric" or value != "euclidean"):
+            raise ValueError(f"{function.__name__} {refusal}.")
+    return function(space.points, **own, n_jobs=job.threads, progress=job.progress)
