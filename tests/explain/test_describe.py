@@ -81,7 +81,7 @@ def test_texts_are_told_by_their_own_words(rng):
 
     found = describe(list(by_label(*topics) + " " + np.array(fillers, object)), LABELS)
 
-    assert found.lines[:3] == ["card, arrived", "exchange, rate", "no column sets it apart"]
+    assert found.lines[:3] == ["card, arrived", "exchange rate", "no column sets it apart"]
 
 
 def test_places_are_told_together_also_across_the_date_line(rng):
@@ -159,6 +159,62 @@ def test_typical_rows_are_named_where_a_column_has_names():
     found = clusters.describe({"town": ["Ayr", "Bath", "Cork", "Derry", "Ely", "Frome"]})
 
     assert found[1].line.endswith("such as Ely, Derry, Frome")
+
+
+def test_chinese_texts_are_told_by_their_words(rng):
+    topics = [
+        ["我的信用卡丢了", "信用卡被盗刷", "如何补办信用卡"],
+        ["快递一直没送到", "查不到快递", "这家快递太慢了"],
+        ["我想办退款", "退款什么时候到账", "拒绝退款没道理"],
+        ["你好"],
+    ]
+    texts = [f"{rng.choice(topics[label])}。编号{row}" for row, label in enumerate(LABELS)]
+
+    found = describe(texts, LABELS)
+
+    assert [name.split(", ")[0] for name in found.names] == ["信用卡", "快递", "退款"]
+    assert not any("such as" in line for line in found.lines)
+
+
+def test_a_region_is_named_by_its_largest_town(rng):
+    towns = [f"Town {row}" for row in range(320)]
+    people = rng.integers(500, 9000, 320)
+    people[[17, 150, 299]] = 2_000_000
+    frame = {"town": towns, "state": by_label("CA", "CA", "IL", "TX"), "population": people}
+    frame |= {"lat": by_label(34, 38, 42, 30) + rng.random(320), "lon": rng.random(320) - 100}
+
+    found = describe(frame, LABELS)
+
+    assert found.names == ["Town 17", "Town 150", "Town 299"]
+    assert "such as Town 17, " in found[0].line
+
+
+@pytest.mark.parametrize("kind", ["words", "numbers", "nothing more"])
+def test_no_two_clusters_share_a_name(rng, kind):
+    labels = np.repeat(np.arange(12), 40)
+    own = np.where(rng.random(480) < 0.3, np.array(["auto", "cheque", *[""] * 10])[labels], "")
+    frame, endings = {
+        "words": (
+            np.where(labels < 2, "the balance, by a card or cash, " + own, "my pin is locked")
+            + np.char.mod(" no %d", range(480)),
+            ["auto", "cheque"],
+        ),
+        "numbers": ({"wing_mm": 60.0 + 5 * labels}, ["wing near 60 mm", "wing near 65 mm"]),
+        "nothing more": ({"nest": np.where(labels < 2, "cliff", "hedge")}, ["0", "1"]),
+    }[kind]
+
+    names = describe(frame, labels).names
+
+    assert len({*names}) == 12 and max(map(len, names)) <= 40
+    assert all(map(str.endswith, names, endings))
+
+
+def test_typical_rows_are_no_copies_of_each_other():
+    values = np.repeat([0, 1, 3, 6, 50, 51, 53, 56], [4, 2, 1, 1] * 2).reshape(-1, 1)
+    clusters = valleys.extract.threshold(valleys.optics(values, 4), 10)
+
+    for each in clusters.describe():
+        assert len({*values[[*each.typical], 0]}) == 3
 
 
 def test_a_users_text_stays_text_on_one_line():

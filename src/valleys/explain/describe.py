@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from valleys.explain.naming import name_clusters
 from valleys.explain.traits import words
-from valleys.explain.traits.base import Finding, Groups, Trait, plain
+from valleys.explain.traits.base import Finding, Groups, Trait
 from valleys.explain.traits.categories import find_categories, find_gaps
 from valleys.explain.traits.numbers import find_numbers
-from valleys.explain.traits.places import are_places, find_places
+from valleys.explain.traits.places import are_places, find_places, read_populations
 from valleys.explain.traits.times import find_times
 from valleys.extraction import table as printed
 from valleys.runtime.arrays import Floats, Integers
@@ -25,7 +26,7 @@ from valleys.tables.kinds import Kind, kinds
 from valleys.tables.table import Matrix, Table
 
 _TRAITS_SHOWN, _TRAITS_OF_A_KIND, _TRAITS_WEIGHED = 4, 3, 8
-_NAME_LENGTH, _TYPICAL_ROWS = 40, 3
+_TYPICAL_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Description:
     size : int or float
         The number of rows, or their weight.
     name : str
-        At most 40 characters, for a legend.
+        At most 40 characters, for a legend. No two clusters have the same.
     line : str
         The traits, on one line.
     typical : tuple of int
@@ -152,22 +153,30 @@ def describe(
     findings, best = _best_findings(_findings(table, column_kinds, groups), groups.count)
     texts = (at for at, kind in enumerate(column_kinds) if kind == "text")
     naming = next((at for at in texts if words.are_names(table.sample(at))), None)
-    descriptions = []
+    populations = None if naming is None else read_populations(table, column_kinds)
+    smallness = None if populations is None else -populations
+    traits, typical = {}, {}
     for label in range(groups.count) if only is None else only:
-        traits = _choose([findings[at].trait(label) for at in best[label] if at >= 0])
-        typical = _typical(groups, label, rarity)
-        size = float(groups.sizes[label]) if weights is not None else int(groups.sizes[label])
-        parts = [trait.text for trait in traits] or [_nothing(groups, label)]
-        named = (
-            []
-            if naming is None
-            else words.examples(table.names[naming], table.text(naming, typical))
+        traits[label] = _choose([findings[at].trait(label) for at in best[label] if at >= 0])
+        typical[label] = _typical(groups.members(label), rarity)
+        if naming is not None:
+            # A region is known by its largest towns, and any other cluster by its typical rows.
+            is_region = populations is not None and _is_place(traits[label])
+            rows = _typical(groups.members(label), smallness) if is_region else typical[label]
+            cells = table.text(naming, rows)
+            traits[label] += words.examples(table.names[naming], cells, is_region)
+    sizes = groups.sizes.astype(int if weights is None else float).tolist()
+    return Descriptions(
+        Description(
+            label,
+            sizes[label],
+            name,
+            _line(traits[label], groups, label),
+            typical[label],
+            tuple(traits[label]),
         )
-        line = "; ".join([*parts, *(trait.text for trait in named)])
-        descriptions.append(
-            Description(label, size, _name(label, traits), line, typical, (*traits, *named))
-        )
-    return Descriptions(descriptions)
+        for label, name in name_clusters(traits).items()
+    )
 
 
 def as_named_table(points: Any, columns: tuple[str, ...] | None, metric: str) -> Table:
@@ -208,12 +217,13 @@ def _findings(table: Table, column_kinds: list[Kind], groups: Groups) -> Iterato
     done: set[int] = set()
     skies = [(declination, ascension) for ascension, declination in names.skies(table.names)]
     for pair in [*names.places(table.names), *skies]:
-        if all(map(table.holds_numbers, pair)) and are_places(*table.each_column(pair)):
+        is_read = all(table.holds_numbers(at) and column_kinds[at] != "id" for at in pair)
+        if is_read and are_places(*table.each_column(pair)):
             done.update(pair)
             latitudes, longitudes = table.each_column(pair)
             name = ", ".join(table.names[at] for at in sorted(pair))
             yield find_places(name, latitudes, longitudes, groups, pair in skies)
-    if not done and (degrees := find_degrees(table)) is not None:
+    if not done and "geometry" in column_kinds and (degrees := find_degrees(table)) is not None:
         yield find_places("geometry", degrees[:, 1], degrees[:, 0], groups, False)
     for column, kind in enumerate(column_kinds):
         if column not in done and not _holds_the_labels(table, column, groups):
@@ -273,29 +283,28 @@ def _choose(traits: list[Trait]) -> list[Trait]:
     return chosen[:_TRAITS_SHOWN]
 
 
-def _name(label: int, traits: list[Trait]) -> str:
-    """Name a cluster by what its rows are, where a column says so, before how they measure."""
-    clear = [trait for trait in traits if trait.short and trait.score >= traits[0].score / 2]
-    clear.sort(key=lambda trait: trait.kind not in ("words", "category"))
-    name = plain(clear[0].short, _NAME_LENGTH) if clear else f"cluster {label}"
-    for trait in clear[1:]:
-        if len(longer := f"{name}, {trait.short}") <= _NAME_LENGTH:
-            name = longer
-    return name
+def _is_place(traits: list[Trait]) -> bool:
+    """Whether a cluster is told about as well by where it lies as by anything."""
+    return any(trait.kind == "place" and trait.score > 0.75 * traits[0].score for trait in traits)
 
 
-def _nothing(groups: Groups, label: int) -> str:
-    if len(groups.members(label)) == len(groups.groups):
-        return "all rows, so there are none to compare with"
-    return "no column sets it apart"
+def _line(traits: list[Trait], groups: Groups, label: int) -> str:
+    parts = [trait.text for trait in traits]
+    if all(trait.kind == "examples" for trait in traits):
+        is_all = len(groups.members(label)) == len(groups.groups)
+        nothing = "all rows, so there are none to compare with"
+        parts.insert(0, nothing if is_all else "no column sets it apart")
+    return "; ".join(parts)
 
 
-def _typical(groups: Groups, label: int, rarity: Floats | None) -> tuple[int, ...]:
-    rows = groups.members(label)
+def _typical(rows: Integers, rarity: Floats | None) -> tuple[int, ...]:
+    """Take the least rare rows. A row's copies are as rare as it is, so they come last."""
+    places = []
     if rarity is not None:
-        values = rarity[rows]
-        few = (
-            values <= np.partition(values, min(_TYPICAL_ROWS, len(rows)) - 1)[:_TYPICAL_ROWS].max()
-        )
-        rows = rows[few][values[few].argsort(kind="stable")]
-    return tuple(rows[:_TYPICAL_ROWS].tolist())
+        left = np.nan_to_num(rarity[rows], nan=np.inf)
+        for _ in range(_TYPICAL_ROWS):
+            places.append(left.argmin())
+            left[left == left[places[-1]]] = np.inf
+    return tuple(dict.fromkeys([*rows[places].tolist(), *rows[:_TYPICAL_ROWS].tolist()]))[
+        :_TYPICAL_ROWS
+    ]

@@ -22,6 +22,8 @@ SCORE_NAMES = ("lof", "optics_of", "glosh")
 _AMOUNT = r"[-+]?\d+([.,' ]\d+)*"
 _has_letters = re.compile(rf"\s*({_AMOUNT} ?[^\d\s]{{1,6}}|[^\d\s]{{1,5}} ?{_AMOUNT})\s*").fullmatch
 _is_spelled_as_code = re.compile(r"0\d+|\+\d{9,}").fullmatch
+# Chinese and Japanese have no spaces, and about two characters to a word.
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+")
 _JUDGED = 100_000  # Rows on which a column's spread is judged.
 
 
@@ -89,7 +91,7 @@ def _of_cells(table: Table, column: int) -> Content:
 
 def _kind_of_words(sample: Sequence[str], name: str) -> Kind:
     distinct = set(sample)
-    n_words = sum(len(cell[:200].split()) for cell in distinct) / len(distinct)
+    n_words = sum(len(_WORD.findall(cell[:200])) for cell in distinct) / len(distinct)
     if 2 * len(distinct) <= len(sample):
         return "category" if n_words <= 4 or len(distinct) <= 20 else "text"
     has_digits = 2 * sum(bool(re.search(r"\d", cell[:50])) for cell in distinct) > len(distinct)

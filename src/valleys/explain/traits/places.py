@@ -1,6 +1,7 @@
 """A latitude and a longitude, on the Earth or in the sky, which mean something only together."""
 
 import math
+import re
 
 import numpy as np
 
@@ -8,13 +9,25 @@ from valleys.explain.traits.base import Finding, Groups, Trait, quantiles
 from valleys.explain.traits.numbers import compare_ranks, spell
 from valleys.runtime.arrays import Floats
 from valleys.space.metrics.sphere import EARTH_RADIUS
+from valleys.tables.kinds import Kind
+from valleys.tables.table import Table
 
 _METRES_IN_A_DEGREE = 111_195
+_is_population = re.compile(
+    r"(?<![a-z])(pop(?![a-z])|popul|pobla|popol|(in)?habitant|einwohner|inwoner|residents)|人口",
+    re.I,
+).search
 
 
 def are_places(latitudes: Floats, longitudes: Floats) -> bool:
     """Whether most rows hold degrees. Columns with such names may be in metres."""
     return 2 * np.count_nonzero(_is_place(latitudes, longitudes)) > np.isfinite(latitudes).sum()
+
+
+def read_populations(table: Table, kinds: list[Kind]) -> Floats | None:
+    """Return the first column whose name says that it counts a place's people."""
+    counts = (at for at, name in enumerate(table.names) if _is_population(name))
+    return next((table.column(at) for at in counts if kinds[at] == "number"), None)
 
 
 def find_places(

@@ -1,5 +1,8 @@
 """Columns of text: the words that a cluster's rows have, and that the other rows lack."""
 
+import re
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,7 +11,8 @@ from valleys.explain.traits.base import Finding, Groups, Trait, count_values, pl
 from valleys.runtime.arrays import Integers
 from valleys.tables.cells import is_missing
 
-_WORDS_SHOWN, _WORDS_IN_NAME = 5, 3
+_WORDS_WEIGHED, _WORDS_SHOWN, _WORDS_IN_NAME = 12, 5, 3
+_PHRASE_LENGTH = 30
 _READ_CHARACTERS = 2000  # Of each cell.
 _LEAST_SHARE = 0.05
 # The marks that stay are those of "isn't", "C++" and "C#".
@@ -24,11 +28,26 @@ _FUNCTION_WORDS = """
     there's these they this those to too us use used using very want was wasn't way we were what
     what's when where which while who why will with won't would you your
 """
+# The like in Chinese, and the syllables in which Japanese writes its grammar.
+_FUNCTION_CHARACTERS = r"[的了吗呢吧啊我你您他她它们是很]|什么|怎么|请问|\p{Hiragana}+"
+_HAN = re.compile("[\u3400-\u9fff]")
+
+
+class Tokens(NamedTuple):
+    """The words of some cells in turn, each as its cell's number and its place in ``words``."""
+
+    owners: Integers
+    codes: Integers
+    words: pa.Array
 
 
 def find_words(column: str, cells: pa.ChunkedArray, groups: Groups) -> Finding:
     rows, group, weights, sampled = groups.sample
-    owners, codes, words = _split(cells.take(rows).combine_chunks())
+    by_group = group.argsort(kind="stable")
+    rows, group, weights = rows[by_group], group[by_group], weights[by_group]
+    tokens = _split(cells.take(rows).combine_chunks())
+    firsts = tokens.owners.searchsorted(group.searchsorted(np.arange(groups.count + 2)))
+    owners, codes = _once_a_cell(tokens)
     sizes = groups.by_group(group, weights)
     counts = count_values(group[owners], codes, weights[owners], sizes)
     # Only the words that a cluster has several times had a chance to stand out in it.
@@ -46,13 +65,14 @@ def find_words(column: str, cells: pa.ChunkedArray, groups: Groups) -> Finding:
     np.maximum.at(scores, counts.labels, counts.inside - counts.outside)
 
     def trait(label: int) -> Trait:
-        chosen: dict[str, float] = {}
-        for entry in range(starts[label], starts[label + 1]):
-            word = plain(words[int(counts.values[entry])].as_py(), 30)
-            if not any(_are_one_word(word, other) for other in chosen):
-                chosen[word] = float(counts.inside[entry])
-            if len(chosen) == _WORDS_SHOWN:
-                break
+        best = counts.take(slice(starts[label], starts[label + 1])).take(slice(_WORDS_WEIGHED))
+        own = slice(firsts[label + 1], firsts[label + 2])
+        words = tokens.words.take(best.values).to_pylist()
+        phrases = {
+            plain(_spell([words[at] for at in ranks]), _PHRASE_LENGTH): best.inside[ranks].min()
+            for ranks in _phrases(tokens.owners[own], tokens.codes[own], best.values, words)
+        }
+        chosen = {phrase: float(phrases[phrase]) for phrase in _distinct([*phrases])[:_WORDS_SHOWN]}
         text, short = ", ".join(chosen), ", ".join([*chosen][:_WORDS_IN_NAME])
         facts = {"words": [*chosen], "shares": [*chosen.values()]}
         return Trait(column, "words", text, short, float(scores[label]), facts)
@@ -60,20 +80,73 @@ def find_words(column: str, cells: pa.ChunkedArray, groups: Groups) -> Finding:
     return Finding(scores, trait)
 
 
-def _split(cells: pa.Array) -> tuple[Integers, Integers, pa.Array]:
-    """Return a row and a word's code for each distinct word of each row, and the words."""
+def _split(cells: pa.Array) -> Tokens:
     text = pc.utf8_lower(pc.utf8_slice_codeunits(cells, 0, _READ_CHARACTERS))
-    lists = pc.split_pattern_regex(pc.replace_substring(text, "\u2019", "'"), _BETWEEN_WORDS)
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.replace_substring(text, "\u2019", "'")
+        text = pc.replace_substring_regex(text, _FUNCTION_CHARACTERS, " ")
+        # Chinese has no spaces, so its words are looked for among the bigrams of characters, as in
+        # Lucene's CJKAnalyzer: ABC becomes "A AB BC C".
+        text = pc.replace_substring_regex(text, f"{_HAN.pattern}+", r" \0 ")
+        text = pc.replace_substring_regex(text, _HAN.pattern, r"\0 \0")
+    # Where a clause ends, an empty word keeps a phrase from running on.
+    text = pc.replace_substring_regex(text, r"[,.;:!?]\s", " ' ")
+    lists = pc.split_pattern_regex(text, _BETWEEN_WORDS)
     encoded = pc.utf8_trim(lists.flatten(), "'").dictionary_encode()
-    words, codes = encoded.dictionary, encoded.indices.to_numpy()
+    owners = pc.list_parent_indices(lists).to_numpy()
+    return Tokens(owners, encoded.indices.to_numpy(), encoded.dictionary)
+
+
+def _once_a_cell(tokens: Tokens) -> tuple[Integers, Integers]:
+    """Return a cell's number and a code for each distinct word of each cell that has a meaning."""
+    owners, codes, words = tokens
     is_function = pc.is_in(
         words, pa.array([*_FUNCTION_WORDS.split(), "na", "nan", "null"], words.type)
     )
     is_word = pc.and_not(pc.match_substring_regex(words, r"\pL.|.\pL|\p{Han}"), is_function)
-    counts = is_word.to_numpy(zero_copy_only=False)[codes]
-    owners, base = pc.list_parent_indices(lists).to_numpy(), max(len(words), 1)
-    owners, codes = np.divmod(np.unique(owners[counts] * base + codes[counts]), base)
-    return owners, codes, words
+    counts, base = is_word.to_numpy(zero_copy_only=False)[codes], max(len(words), 1)
+    return np.divmod(np.unique(owners[counts] * base + codes[counts]), base)
+
+
+def _phrases(
+    owners: Integers, codes: Integers, best: Integers, words: list[str]
+) -> list[list[int]]:
+    """Chain the best words that mostly follow each other, as "top" and "up" do, by their ranks."""
+    at, ranks = np.nonzero(codes[:, None] == best)
+    follows = (np.diff(at) == 1) & (np.diff(owners[at]) == 0)
+    pairs = np.zeros((len(best), len(best)))
+    np.add.at(pairs, (ranks[:-1][follows], ranks[1:][follows]), 1)
+    uses = np.bincount(ranks, minlength=len(best))
+    dice = 2 * pairs / np.add.outer(uses, uses)
+    phrases = [[rank] for rank in range(len(best))]
+    for one, other in sorted(np.argwhere(dice > 0.5).tolist(), key=lambda pair: -dice[*pair]):
+        left, right = (next(each for each in phrases if rank in each) for rank in (one, other))
+        joins = left is not right and (left[-1], right[0]) == (one, other)
+        if _HAN.match(words[one]):  # The bigrams of one word are about equally common.
+            joins &= words[one][-1] == words[other][0] and dice[one, other] > 0.8
+        if joins and len(_spell([words[rank] for rank in left + right])) <= _PHRASE_LENGTH:
+            phrases.remove(right)
+            left += right
+    return sorted(phrases, key=min)
+
+
+def _spell(words: list[str]) -> str:
+    """Join words with spaces, and bigrams by the character that they share."""
+    phrase = words[0]
+    for word in words[1:]:
+        phrase += word[1:] if _HAN.match(word) and phrase[-1] == word[0] else f" {word}"
+    return phrase
+
+
+def _distinct(phrases: list[str]) -> list[str]:
+    """Leave out those whose words have come before, and characters that another phrase holds."""
+    kept: list[str] = []
+    for phrase in phrases:
+        said = " ".join(kept).split()
+        is_said = all(any(_are_one_word(one, other) for other in said) for one in phrase.split())
+        is_part = _HAN.match(phrase) and sum(phrase in other for other in phrases) > 1
+        kept += [phrase] * (not is_said and not is_part)
+    return kept
 
 
 def _are_one_word(one: str, other: str) -> bool:
@@ -81,18 +154,21 @@ def _are_one_word(one: str, other: str) -> bool:
     shorter, longer = sorted([one, other], key=len)
     stem = shorter[: max(4, len(shorter) - 2)]
     is_inflected = len(stem) >= 4 and longer.startswith(stem) and len(longer) - len(stem) <= 5
-    return is_inflected or longer == shorter + "s"
+    return is_inflected or longer in (shorter, shorter + "s")
 
 
 def are_names(sample: list[str]) -> bool:
     """Whether a column's cells are short and mostly distinct, as those of towns or products are."""
-    is_short = sum(len(cell) <= 30 for cell in sample) >= 0.9 * len(sample)
+    is_short = sum(
+        len(cell) + 2 * len(_HAN.findall(cell[:31])) <= 30 for cell in sample
+    ) >= 0.9 * len(sample)
     return is_short and len(set(sample)) >= 0.9 * len(sample) > 0
 
 
-def examples(column: str, cells: list[str]) -> list[Trait]:
-    """Name a cluster's typical rows."""
+def examples(column: str, cells: list[str], is_naming: bool) -> list[Trait]:
+    """Name some of a cluster's rows. The first may give its name to the cluster."""
     if not (values := list(dict.fromkeys(cell for cell in cells if not is_missing(cell)))):
         return []
     text = f"such as {', '.join(plain(value, 30) for value in values)}"
-    return [Trait(column, "examples", text, "", 0.0, {"values": values})]
+    short = plain(values[0], 30) * is_naming
+    return [Trait(column, "examples", text, short, 0.0, {"values": values})]
