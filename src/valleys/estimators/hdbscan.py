@@ -261,7 +261,8 @@ class HDBSCAN(ClusterMixin, MetricEstimator, bertopic.SoftClusterer):
         """Return the space of the finite rows, and where the others were, if there are any."""
         if self.metric == "precomputed":
             return check_space(check_symmetric(X), self.metric, params, sample_weight), None
-        X = given_metric(self.metric, params).arrange(X)
+        given = given_metric(self.metric, params).for_columns(X)
+        X, params = given.arrange(X), dict(given.params)
         try:
             return check_space(X, self.metric, params, sample_weight), None
         except ValueError:

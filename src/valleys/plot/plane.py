@@ -105,7 +105,7 @@ def flatten(
     count = points.shape[1]
     ground = _ground_columns(points, metric, names) if count > 2 else (0, 1)
     names = column_names(points, names)
-    if metric.name == "nan_euclidean":
+    if metric.name in ("nan_euclidean", "gower"):
         points = _without_gaps(points, metric.params.get("missing_values", np.nan))
     if columns is not None:
         across, up = _find_columns(columns, names)

@@ -80,12 +80,13 @@ class DirectSearch(RowSearch):
     def serves(cls, space: Space) -> bool:
         return space.transform is None and not space.is_precomputed
 
-    def __init__(self, space: Space, job: Job) -> None:
+    def __init__(self, space: Space, job: Job, sites: Sites | None = None) -> None:
         # A user's function may not be safe in threads, and holds the GIL anyway.
         super().__init__(space, Job(1, job.progress) if space.metric.function else job)
         definition, units = space.metric.definition, space.units
-        is_joined = definition.copies_coincide
-        self.sites = find_sites(space.points, units, job) if is_joined else separate_sites(units)
+        if sites is None and definition.copies_coincide:
+            sites = find_sites(space.points, units, job)
+        self.sites = sites or separate_sites(units)
         self._use(definition.measure(space.points[self.sites.rows], space.metric))
 
     def _use(self, measure: Measure) -> None:

@@ -1,7 +1,7 @@
 """The Metric value, in which all parameters are settled, and the Definition behind each name."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -38,8 +38,12 @@ class Metric:
     def definition(self) -> "Definition":
         return DEFINITIONS[self.name]
 
+    def for_columns(self, data: Any) -> "Metric":
+        """Add the parameters that a frame's own columns tell, before they become numbers."""
+        return replace(self, params=self.definition.learn(data, self.params))
+
     def arrange(self, data: Any) -> Any:
-        """Put a frame's columns in the order in which this metric reads them."""
+        """Put a frame's columns in the order and the form in which this metric reads them."""
         return self.definition.arrange(data, self.params)
 
     @property
@@ -66,6 +70,10 @@ class Definition:
     is_triangular: bool = False  # Whether it obeys the triangle inequality.
     copies_coincide: bool = True  # Whether identical rows are at distance 0, and can share a site.
     packing: int = 1  # The columns that its formula holds in one number.
+
+    def learn(self, data: Any, params: Params) -> Params:
+        """Add what the types of the user's columns say. It does not see new rows."""
+        return params
 
     def column_order(self, names: Sequence[str]) -> list[int]:
         """The positions of the columns with these names, in the order in which it reads them."""

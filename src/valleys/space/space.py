@@ -46,6 +46,10 @@ class Space:
         return self.metric.name == "precomputed"
 
     @property
+    def has_gaps(self) -> bool:
+        return self.metric.definition.takes_nan and bool(np.isnan(self.points).any())
+
+    @property
     def units(self) -> Integers:
         """Each row's weight, rounded up to whole units."""
         if self.weights is None:
@@ -141,7 +145,7 @@ def check_space(
     sample_weight: Any = None,
 ) -> Space:
     """Check a user's points, metric and weights. Raises ValueError, naming the cause."""
-    given = given_metric(metric, metric_params)
+    given = given_metric(metric, metric_params).for_columns(data)
     data = given.arrange(data)
     points = _check_rows(data, given)
     columns = None if given.name == "precomputed" else checks.column_names(data)

@@ -23,6 +23,8 @@ def may_help(space: Space, job: Job) -> bool:
     rows, columns = space.points.shape
     if space.is_precomputed or space.metric.function is not None:
         return False
+    if np.any(space.metric.params.get("categorical")) and rows >= _LEAST_ROWS:
+        return True  # Under Gower's distance, each combination of categories is a peak of density.
     if columns < _LEAST_COLUMNS or rows < _LEAST_ROWS or rows * columns < _LEAST_CELLS:
         return False
     sample = space.take(np.sort(sample_indices(rows, _SAMPLE)))
