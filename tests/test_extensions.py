@@ -1,4 +1,8 @@
-"""A metric and a search that are added from outside the package, as docs/architecture.md says."""
+"""A metric, a search, a method and an option, each added in one place."""
+
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -143,3 +147,57 @@ def test_a_new_search_serves_every_algorithm(monkeypatch, searched):
     monkeypatch.setattr("valleys.search.tree.search.TreeSearch.__init__", pytest.fail)
     for found, wanted in zip(run(), expected, strict=True):
         assert_array_equal(found, wanted)
+
+
+METHOD_FILE = """
+import numpy as np
+from valleys.extraction.clustering import from_labels
+
+def runs(ordering, length=10):
+    return from_labels(ordering, ordering.positions // length, "runs", {"length": length})
+"""
+REGISTRY_LINE = '"runs": Method("runs:runs", {"length": 1}, "Runs", implied_by=("length",)),'
+SETTINGS_LINE = 'length: int | None = option("extraction", "N", "Rows in a run.")'
+PROGRAM = """
+import sys, types
+from pathlib import Path
+
+# These two copies, each with its one new line, stand in for the package's own.
+for name in "methods", "settings":
+    module = sys.modules[f"valleys.pipeline.{name}"] = types.ModuleType(f"valleys.pipeline.{name}")
+    exec(Path(f"{name}.txt").read_text(), vars(module))
+
+import numpy as np, valleys
+from click.testing import CliRunner
+from valleys.cli import main
+
+np.save("in.npy", X := np.arange(40.0)[:, None])
+assert "Rows in a run." in CliRunner().invoke(main, "cluster --help").output
+CliRunner().invoke(main, "cluster in.npy --length 8 --save run.npz", catch_exceptions=False)
+for clusters in (
+    valleys.cluster(X, length=8),
+    valleys.extract.runs(valleys.optics(X), 8),
+    valleys.AutoCluster(length=8).fit(X).clusters_,
+    valleys.OPTICS(cluster_method="runs", cluster_params={"length": 8}).fit(X).clusters_,
+    valleys.load("run.npz"),
+):
+    assert (clusters.n_clusters, clusters.settings.length) == (5, 8)
+# Unless a half were given runs of 4, it could not come near this.
+assert clusters.stability().mean() > 0.6
+assert "valleys.extract.runs(ordering, length=8)" in valleys.explore(clusters).html
+"""
+
+
+def test_a_new_method_and_a_new_option_reach_every_way_in(tmp_path):
+    folder = Path(valleys.__file__).with_name("pipeline")
+    for name, place, line in (
+        ("methods", "METHODS = {", REGISTRY_LINE),
+        ("settings", "    _: KW_ONLY", SETTINGS_LINE),
+    ):
+        source = (folder / f"{name}.py").read_text()
+        (tmp_path / f"{name}.txt").write_text(source.replace(place, f"{place}\n    {line}"))
+    (tmp_path / "runs.py").write_text(METHOD_FILE)
+
+    ended = subprocess.run([sys.executable, "-c", PROGRAM], cwd=tmp_path, capture_output=True)
+
+    assert ended.returncode == 0, ended.stderr.decode()

@@ -84,6 +84,23 @@ def test_a_saved_model_works_in_a_new_process_without_the_package(fitted, tmp_pa
     assert_allclose(np.load(tmp_path / "found.npy"), probabilities, atol=1e-6)
 
 
+def test_the_default_stands_in_for_both_umap_and_hdbscan():
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(4, 200))[CLASSES] + rng.normal(size=(300, 200))
+    topics = bertopic.BERTopic(
+        umap_model=bertopic.dimensionality.BaseDimensionalityReduction(),
+        hdbscan_model=valleys.AutoCluster(),
+        calculate_probabilities=True,
+    )
+
+    labels, probabilities = topics.fit_transform(TEXTS, vectors)
+
+    assert topics.hdbscan_model.clusters_.layout is not None
+    assert_array_equal(labels, np.array([3, 0, 2, 1])[CLASSES])
+    assert_array_equal(probabilities.argmax(axis=1), labels)
+    assert_array_equal(topics.transform(TEXTS[:70], vectors[:70] + 0.01)[0], labels[:70])
+
+
 def test_without_all_probabilities_each_text_has_one():
     topics, _, probabilities = fit(hdbscan.HDBSCAN(15))
 

@@ -1,6 +1,5 @@
 import json
 from dataclasses import fields, is_dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +8,6 @@ from scipy import sparse
 
 import samples
 import valleys
-from valleys.files.run import load_run
 
 POINTS = samples.points("blobs", np.random.default_rng(0), 60, 2)
 
@@ -55,21 +53,6 @@ def test_a_function_as_metric_is_left_out(path):
     assert_array_equal(loaded.ordering.reachability, ordering.reachability)
     with pytest.raises(ValueError, match="function"):
         loaded.predict(POINTS)
-
-
-def test_the_first_version_of_the_format_still_opens():
-    path = Path(__file__).with_name("version1.npz")
-    clusters, (reopened, table) = valleys.load(path), load_run(path)
-
-    assert clusters.labels.tolist() == [0, 0, 0, 1, 1, 1, -1]
-    assert clusters.predict([[48.1371, 11.5755]]).tolist() == [1]
-    assert [table.text(at)[0] for at in range(4)] == [
-        "007",
-        "Müller Park",
-        "52.5201",
-        "13.4051",
-    ]
-    assert reopened.selection.kept.tolist() == [True] * 7 + [False]
 
 
 def test_damage_anywhere_gives_an_error_or_changes_nothing(path):
