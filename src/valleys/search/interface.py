@@ -141,15 +141,7 @@ class Search(SiteSet, ABC):
         ``list_distances``. Raises TooManyEdges past ``edge_budget``.
         """
         queries = range(self.sites.size) if queries is None else queries
-        return self._taking(queries).find_neighbours(count, radius, queries, lean)
-
-    def _taking(self, queries: range | Space) -> "Search":
-        """This search, or all pairs on its sites for rows with gaps, which no box can bound."""
-        if isinstance(queries, range) or self.space.transform is None or not queries.has_gaps:
-            return self
-        from valleys.search.direct import DirectSearch
-
-        return DirectSearch(self.space, self.job, self.sites)
+        return self.find_neighbours(count, radius, queries, lean)
 
     def neighbour_blocks(
         self,
@@ -167,7 +159,7 @@ class Search(SiteSet, ABC):
             stop = min(start + step, total)
             part = range(start, stop) if queries is None else queries.take(slice(start, stop))
             try:
-                block = self.neighbours(count, radius, part, lean)
+                block = self.find_neighbours(count, radius, part, lean)
             except TooManyEdges:
                 step = max(1, (stop - start) // 8)
                 continue

@@ -6,6 +6,7 @@ from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.simd import WIDTH
 from valleys.search.costs import LISTED_IN_TREE, Survey, tree_seconds
+from valleys.search.direct import DirectSearch
 from valleys.search.forest import EDGE, Forest
 from valleys.search.gathering import ListWriter, Tally
 from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search
@@ -60,6 +61,9 @@ class TreeSearch(Search):
     def find_neighbours(
         self, count: int, radius: float, queries: range | Space, lean: bool
     ) -> Neighbours:
+        if isinstance(queries, Space) and queries.has_gaps:  # No box can bound their distances.
+            direct = DirectSearch(self.space, self.job, self.sites)
+            return direct.find_neighbours(count, radius, queries, lean)
         length = self.expected_length(count)
         tally = Tally(self.edge_budget(count), len(queries) * length, 4 if lean else 12)
         if isinstance(queries, range):
