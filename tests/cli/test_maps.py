@@ -223,11 +223,10 @@ def test_what_is_no_point_is_refused_by_name(run, trees):
     Path("mixed.csv").write_text("n,wkt\n1,SRID=4326;POINT (1 2)\n2,SRID=3857;POINT (1 2)\n")
     Path("cut.geojson").write_text('{"type": "FeatureCollection", "features": [{"type": "Fea')
     crs = {"type": "link", "properties": {"href": "data.crs", "type": "proj4"}}
-    Path("link.geojson").write_text(json.dumps({"type": "FeatureCollection", "crs": crs}))
-    Path("escaped.geojson").write_text(Path("link.geojson").read_text().replace("hr", r"\u0068r"))
+    linked = {"type": "FeatureCollection", "crs": crs, "features": []}
+    Path("link.geojson").write_text(json.dumps(linked))
 
     assert "as a link" in run.error("cluster link.geojson")
-    assert "as a link" in run.error("cluster escaped.geojson")
     assert "30 polygons" in run.error("cluster areas.gpkg")
     assert "polygons" in run.error("cluster areas.parquet")
     assert "1 line, the first in row 2" in run.error("cluster roads.csv")

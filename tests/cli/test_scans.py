@@ -1,6 +1,9 @@
+import multiprocessing
+import os
 import re
 import struct
 import sys
+from functools import partial
 from pathlib import Path
 
 import laspy
@@ -41,6 +44,7 @@ def scan(crs=32610, point_format=1, height_unit=1):
     points.array.view(np.uint8)[:] = np.random.default_rng(0).integers(0, 256, points.array.nbytes)
     cloud = laspy.LasData(header, points)
     cloud.x, cloud.y, cloud.z = x, y, WIRES[:, 2] / height_unit
+    cloud.withheld = np.zeros(60, bool)
     cloud.normal = np.arange(180).reshape(60, 3) / 7
     if point_format:
         cloud.gps_time = np.arange(60) / 7
@@ -77,19 +81,6 @@ def test_a_metre_is_a_metre_along_all_axes(run, crs, height_unit):
     scan(crs, 6, height_unit).write("in.las")
     assert_wires(run.rows(f"cluster in.las {CUT} --outlines wires.gpkg").cluster)
     assert valleys.read("wires.gpkg")["count"].to_pylist() == [20] * 3
-
-
-def test_old_files_give_their_units_in_keys(run):
-    cloud = scan(2992)
-    [keys] = cloud.vlrs.get("GeoKeyDirectoryVlr")
-    own = {1024: 1, 2048: 4269, 3072: 32767, 3076: 9002, 4099: 9001}
-    keys.geo_keys = [GeoKeyEntryStruct(key, 0, 1, value) for key, value in own.items()]
-    keys.geo_keys_header.number_of_keys = len(own)
-    cloud.write("in.las")
-
-    run(f"cluster in.las {CUT} -o out.las")
-
-    assert_wires(laspy.read("out.las").cluster)
 
 
 @pytest.mark.parametrize("ending", ["ply", "parquet", "gpkg"])
@@ -220,3 +211,96 @@ def test_waveforms_come_back_or_are_warned_of(run, version, ending):
     with pytest.warns(UserWarning, match="waveforms are left out"):
         valleys.write(valleys.cluster(table := valleys.read("in.las")), "bare.las", table)
     assert not laspy.read("bare.las").header.global_encoding.waveform_data_packets_internal
+
+
+def with_keys(cloud, own):
+    [keys] = cloud.vlrs.get("GeoKeyDirectoryVlr")
+    keys.geo_keys = [GeoKeyEntryStruct(key, 0, 1, value) for key, value in own.items()]
+    keys.geo_keys_header.number_of_keys = len(own)
+    return cloud
+
+
+@pytest.mark.parametrize(
+    ("crs", "height_unit", "keys"),
+    [
+        (2992, 1, {3072: 32767, 2048: 4269, 3076: 9002, 4099: 9001}),
+        (2992, 0.3048, {3072: 2991, 3076: 9002}),  # The code is that of the same map in metres.
+        (2992, 1, {3072: 2992, 4096: 5703}),
+        (32610, 1200 / 3937, {3072: 32610, 4096: 6360}),
+        (32610, 0.3048, {3072: 32610, 4096: 5703, 4099: 9002}),
+        (32610, 1, {3072: 32610, 4096: 5103}),  # A datum.
+    ],
+)
+def test_old_files_give_their_units_in_keys(run, crs, height_unit, keys):
+    with_keys(scan(crs, 1, height_unit), {1024: 1} | keys).write("in.las")
+
+    run(f"cluster in.las {CUT} -o out.las")
+
+    assert_wires(laspy.read("out.las").cluster)
+    points = valleys.cluster(valleys.read("out.las"), 2)
+    assert_allclose(np.ptp(points.ordering.points[:, 2]) * points.selection.metres, 1.2, 0.01)
+
+
+@pytest.mark.parametrize("point_format", [1, 6])
+@pytest.mark.parametrize("crs", ["EPSG:26910+6360", "+proj=utm +zone=10 +ellps=intl"])
+def test_the_users_system_replaces_every_record_of_the_old_one(run, point_format, crs):
+    cloud = scan(point_format=point_format)
+    if cloud.evlrs:
+        cloud.evlrs += cloud.vlrs.extract("WktCoordinateSystemVlr")
+    cloud.write("in.las")
+
+    run(f"cluster in.las --crs '{crs}' {CUT} -o out.las")
+
+    header = laspy.read("out.las").header
+    assert header.parse_crs().equals(crs)
+    assert header.vlrs.get("WktCoordinateSystemVlr")[0].string.startswith(("PROJCS", "COMPD_CS"))
+
+
+def test_withheld_points_and_codes_for_no_data_are_no_points(run):
+    cloud = scan()
+    cloud.withheld = np.arange(60) == 10
+    cloud.points.array["gain"] = np.where(np.arange(60) == 30, -999, 0)
+    cloud.write("in.las")
+
+    assert np.flatnonzero(run.rows(f"cluster in.las {CUT}").cluster.isna()).tolist() == [10]
+    run("cluster in.las --columns x,y,gain --scale none --eps 1 -o out.las")
+    after = laspy.read("out.las")
+    assert (after.cluster[[10, 30]].tolist(), after.points.array["gain"][30]) == ([-1, -1], -999)
+
+
+def test_the_first_version_of_las_is_read(run):
+    scan().write("in.las")
+    content = Path("in.las").read_bytes()
+    Path("in.las").write_bytes(content[:25] + b"\0" + content[26:])
+
+    run(f"cluster in.las {CUT} -o out.las")
+
+    assert_wires(laspy.read("out.las").cluster)
+
+
+def test_a_text_ply_keeps_its_digits_and_becomes_a_proper_las(run):
+    places = (WIRES + np.array([500_000.001, 4_880_000.002, 0])).round(3)
+    names = "".join(f"property float {name}\n" for name in "xyz")
+    names += "".join(f"property uchar {name}\n" for name in ("red", "green", "blue"))
+    rows = "".join(f"{x} {y} {z} 255 1 0\n" for x, y, z in places)
+    Path("in.ply").write_text(
+        f"ply\nformat ascii 1.0\nelement vertex 60\n{names}end_header\n{rows}"
+    )
+
+    run("cluster in.ply --eps 1 -o out.ply")
+    run("cluster out.ply --eps 1 -o out.las")
+
+    after = laspy.read("out.las")
+    assert_allclose(after.xyz, places, rtol=0, atol=1e-6)
+    assert (after.red[0], after.return_number[0], after.number_of_returns[0]) == (65535, 1, 1)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="It needs fork.")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_worker_reads_laz_after_its_parent(run):
+    scan().write("in.laz")
+    read = partial(valleys.read, "in.laz", n_jobs=2)
+    table = read()
+
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(read).get(timeout=30)["x"] == table["x"]

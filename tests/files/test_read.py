@@ -116,6 +116,11 @@ BARE = {
     "row names by R": '"a" "b"\n'
     + delimited([[at + 1, *row] for at, row in enumerate(PAIRS)], " "),
     "notes as wide as the table": "Source,City\n\nx,y\n" + delimited(PAIRS),
+    "gps track": "Track\nWGS 84\n0,2,255,My Track,0,0,2,84\n0\n" + delimited(PAIRS),
+    "a count among the titles": "Track\n1,1,0,0\n6\n" + delimited(PAIRS),
+    "zeek": "#separator \\x09\n#path\tconn\n#fields\tuid\ta\tb\n#types\tstring\tcount\tcount\n"
+    + delimited([["a b", *row] for row in PAIRS], "\t")
+    + "#close\t2024\n",
     "named by numpy": "# lat lon\n" + delimited(PAIRS, " "),
 }
 
@@ -128,6 +133,31 @@ def test_the_first_row_is_a_point_unless_it_is_a_header(load, variant):
 def test_a_first_row_of_whole_numbers_is_a_point(load):
     assert len(load("0,1,2\n5,3,9\n4,4,1\n")) == 3
     assert len(load("0,1,2\n5,3,9\n4,4,1\n", header=True)) == 2
+
+
+@pytest.mark.parametrize("width", [2, 3, 5])
+def test_a_header_of_pandas_is_told_from_whole_numbers_by_its_odds(load, width):
+    rng = np.random.default_rng(0)
+    counts, ratings = rng.integers(100, size=(60, width)), rng.integers(2, size=(60, 2))
+    grid = np.arange(60)[:, None] + np.arange(width)
+
+    assert_array_equal(find_points(load(delimited([range(width), *counts]))).values, counts)
+    assert len(load(delimited([range(2), *ratings]))) == 61
+    assert len(load(delimited(grid))) == 60
+
+
+def test_a_short_first_row_with_no_header_is_kept(load):
+    assert len(load("1.5,2.5\n" + "3.5,4.5,5.5\n" * 9)) == 10
+
+
+@pytest.mark.parametrize("corner", [[""], ["id"], []])
+def test_a_matrix_may_have_numbers_for_names(load, corner):
+    names, matrix = [70, 12, 31, 5], 9 * (1 - np.eye(4, dtype=int))
+    rows = [[*corner, *names], *np.c_[names, matrix]]
+
+    assert_array_equal(
+        find_points(load(delimited(rows, "\t")), metric="precomputed").values, matrix
+    )
 
 
 def test_many_columns_that_pandas_numbered_have_a_header(load):
@@ -237,6 +267,9 @@ def test_a_comma_that_could_mean_either_is_asked_about(load):
         (b"", "empty"),
         ("\n \n", "no rows"),
         ("lat,lon\n", "no rows"),
+        ("Kind,Delta 15 N,Delta 13 C\n", "no rows"),
+        (",0,1,2\n", "no rows"),
+        ("FCS3.1         256    1234", r"\(FCS\), which is not read"),
         ("Title\n" + CLEAN + "7,a,1,2,x\n", "Line 9 has more cells"),
         (CLEAN + '7,"a,1,2\n8,b,1,2\n', "quote that opens in line 8 is never closed"),
         (bytes(range(256)) * 4, "not a table"),

@@ -1,6 +1,9 @@
 import csv
 import gzip
 import json
+import os
+import sys
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -8,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import valleys
 from valleys.files import workbook
 from valleys.files.output import check_outputs, whole_file
 from valleys.files.read import read_table
@@ -141,3 +145,78 @@ def test_the_input_is_protected_under_any_name(tmp_path):
             check_outputs([output], [source])
     with pytest.raises(ValueError, match="two outputs"):
         check_outputs([tmp_path / "a", tmp_path / "a"])
+
+
+def test_a_drive_whose_inodes_are_all_zero_takes_outputs(tmp_path, monkeypatch):
+    (source := tmp_path / "in.csv").touch()
+    stat = os.stat
+
+    def without_inode(*arguments, **options):
+        mode, _, *rest = stat(*arguments, **options)
+        return os.stat_result([mode, 0, *rest])
+
+    monkeypatch.setattr(os, "stat", without_inode)
+
+    check_outputs([tmp_path / "out.csv"], [source])
+    with pytest.raises(ValueError, match="would change the input"):
+        check_outputs([source], [source])
+
+
+@pytest.mark.skipif(os.name == "nt", reason="It reads POSIX's rights.")
+@pytest.mark.parametrize("platform", ["linux", "win32"])
+def test_a_drafts_folder_is_private_only_where_files_do_not_inherit_that(
+    tmp_path, monkeypatch, platform
+):
+    (usual := tmp_path / "usual").mkdir(0o777 if platform == "win32" else 0o700)
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", platform)
+        with whole_file(tmp_path / "o.csv") as draft:
+            draft.touch()
+            assert draft.parent.stat().st_mode == usual.stat().st_mode
+
+
+ENDINGS = "csv csv.gz parquet geoparquet arrow xlsx geojson gpkg las laz ply npz".split()  # noqa: SIM905
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_full_disk_is_named_and_spares_the_old_file(tmp_path, ending):
+    resource = pytest.importorskip("resource")  # A limit on the size of files stands for it.
+    places = np.random.default_rng(0).normal([[52], [13]], 0.01, (2, 400))
+    table = dict(zip(["lat", "lon"], places, strict=True))
+    clusters, path = valleys.cluster(table, eps=200), tmp_path / f"o.{ending}"
+
+    def write():
+        return (
+            valleys.save(clusters, path)
+            if ending == "npz"
+            else valleys.write(clusters, path, table)
+        )
+
+    write()
+    whole, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    for room in 0, 300, len(whole) // 2, len(whole) - 30:
+        with pytest.raises(OSError, match=r"Cannot write .*o\..*: File too large"):
+            try:
+                resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+                write()
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert (path.read_bytes(), list(tmp_path.iterdir())) == (whole, [path])
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet", "xlsx", "geojson", "gpkg", "las", "ply"])
+@pytest.mark.parametrize(
+    "first", ["1234567890123456781", "123456789012345678901", "1234567890123456781.50"]
+)
+def test_long_decimals_keep_their_digits_or_are_refused(tmp_path, ending, first):
+    keys = [Decimal(first), Decimal(first) + 1]
+    table = pa.table({"lat": [52.5, 52.6], "lon": [13.4, 13.5], "key": keys})
+    clusters, path = valleys.cluster(table, 2), tmp_path / f"o.{ending}"
+
+    if ending == "ply" or (ending == "las" and len(first) > 19):
+        with pytest.raises(ValueError, match="too long"):
+            valleys.write(clusters, path, table)
+    else:
+        valleys.write(clusters, path, table)
+        assert [Decimal(each) for each in valleys.read(path)["key"].to_pylist()] == keys

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
+import valleys
 from valleys.tables.frames import as_table
 from valleys.tables.kinds import kinds
 
@@ -65,3 +66,28 @@ def test_what_is_no_frame_is_refused():
         as_table("rows.csv")
     with pytest.raises(ValueError, match="one length"):
         as_table({"a": [1], "b": [1, 2]})
+
+
+def test_bins_long_numbers_and_another_byte_order_stop_nothing():
+    values = np.random.default_rng(0).normal(size=(40, 2))
+    frame = pd.DataFrame(values, columns=["a", "b"])
+    binned = frame.assign(band=pd.qcut(frame.a, 3), left=pd.cut(frame.a, 3, right=False))
+    long = pl.from_pandas(frame).with_columns(key=pl.int_range(40).cast(pl.Int128) + 10**30)
+    swapped = {"a": values[:, 0].astype(">f8"), "b": values[:, 1]}
+
+    for table in binned, pa.table(binned), binned.astype({"band": str}), long, swapped:
+        assert valleys.cluster(table).selection.columns == ("a", "b")
+    assert valleys.cluster({"vector": values.astype(">f4")}).selection.width == 2
+
+
+def test_the_vectors_of_spark_are_read_dense_or_sparse():
+    dense = {"type": 1, "size": None, "indices": None, "values": [1.0, 2.0, 3.0]}
+    thin = {"type": 0, "size": 3, "indices": [2], "values": [5.0]}
+    zero = thin | {"indices": [], "values": []}
+
+    for cells, rows in (
+        ([dense, None, dense], [[1, 2, 3], [1, 2, 3]]),
+        ([thin, dense, None, zero, thin], [[0, 0, 5], [1, 2, 3], [0, 0, 0], [0, 0, 5]]),
+    ):
+        clusters = valleys.cluster({"rank": np.arange(len(cells)) / 3, "features": cells}, 2)
+        assert clusters.complete.ordering.points.tolist() == rows

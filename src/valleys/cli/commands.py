@@ -100,7 +100,7 @@ def cluster(file: Path, **options: Any) -> None:
 @click.argument("file", type=INPUT)
 @shared.output_options
 @shared.n_jobs_option
-@shared.settings_options("columns", "metric", "scale", "sample_weight")
+@shared.settings_options("columns", "metric", "scale", "sample_weight", "missing")
 @shared.box_option
 @option(
     "Method",

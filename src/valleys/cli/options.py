@@ -63,6 +63,13 @@ def box(text: str) -> float | list[float | None]:
     return sides[0] if len(sides) == 1 and sides[0] is not None else sides
 
 
+def codes(text: str) -> list[float]:
+    try:
+        return [] if text.strip().lower() == "none" else [*map(float, text.split(","))]
+    except ValueError:
+        raise ValueError(f"{text!r} is not like -9999,999 or none.") from None
+
+
 def share(text: str) -> float:
     """Read ``50%`` or ``0.5``."""
     typed = re.fullmatch(rf"\s*({NUMBER})\s*(%?)\s*", text)
@@ -153,6 +160,7 @@ _KINDS: dict[str, Any] = {
     "NUMBER": float,
     "SIZE": size,
     "SHARE": share,
+    "CODES": codes,
     "DISTANCE": distance,
     "DURATION": duration,
     "A:B,C:D": spans,

@@ -7,6 +7,7 @@ hold all of that, so we wrap those two. Any other model passes through them as b
 
 import sys
 from functools import wraps
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,8 @@ class SoftClusterer(BaseEstimator):
 
 def register() -> None:
     """Make BERTopic, if it has been imported, put its questions to a ``SoftClusterer`` itself."""
-    module: Any = sys.modules.get("bertopic._bertopic")
+    # Importing it again waits for any thread that is still at it.
+    module: Any = sys.modules.get(name := "bertopic._bertopic") and import_module(name)
     is_supported = getattr(module, "is_supported_hdbscan", None)
     delegate = getattr(module, "hdbscan_delegator", None)
     if is_supported is None or delegate is None or hasattr(delegate, "knows_valleys"):

@@ -14,12 +14,11 @@ import pyarrow.parquet as pq
 
 from valleys.files.formats import NPY, PARQUET, format_of
 from valleys.files.npy import read_npy
-from valleys.files.parquet import errors_of, open_dataset, origin_of
+from valleys.files.parquet import errors_of, open_dataset, origin_of, with_intervals
 from valleys.files.read import refuse_options, settle
 from valleys.files.reading import Reading
 from valleys.runtime.arrays import Floats
 from valleys.tables.cells import Mark
-from valleys.tables.geoarrow import with_marks
 from valleys.tables.numbers import read_numbers
 from valleys.tables.table import HEAD_ROWS, Matrix, Table
 from valleys.tables.vectors import as_lists, as_matrix
@@ -33,7 +32,7 @@ class ChunkedParquet(Table):
 
     def __init__(self, path: Path) -> None:
         self.dataset = open_dataset(path)
-        super().__init__(with_marks(self.dataset.schema.empty_table()), origin_of(self.dataset))
+        super().__init__(with_intervals(self.dataset.schema.empty_table()), origin_of(self.dataset))
         self.files = {Path(each.path): each.count_rows() for each in self.dataset.get_fragments()}
 
     def __len__(self) -> int:
@@ -41,17 +40,17 @@ class ChunkedParquet(Table):
 
     @property
     def arrow(self) -> pa.Table:
-        return self.dataset.to_table()
+        return with_intervals(self.dataset.to_table())
 
     def parts(self) -> Iterator[pa.Table]:
         batches = self.dataset.to_batches(batch_readahead=1, fragment_readahead=1)
-        return (pa.Table.from_batches([batch]) for batch in batches if len(batch))
+        return (with_intervals(pa.table(batch)) for batch in batches if len(batch))
 
     def stored(self, column: int) -> pa.ChunkedArray:
-        return self.dataset.to_table([self.header[column]]).column(0)
+        return with_intervals(self.dataset.to_table([self.header[column]])).column(0)
 
     def head(self, column: int) -> pa.ChunkedArray:
-        return self.dataset.head(HEAD_ROWS, [self.header[column]]).column(0)
+        return with_intervals(self.dataset.head(HEAD_ROWS, [self.header[column]])).column(0)
 
     @cached_property
     def is_blank(self) -> Any:

@@ -1,10 +1,12 @@
 """What LAS and PLY share: a point is x, y, z and other numbers, with no gaps and no text."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from valleys.files.shapes import find_axes, geometry_column, shapes_of, with_measures
@@ -13,7 +15,7 @@ from valleys.tables import types
 from valleys.tables.geometry import read_geometry
 from valleys.tables.positions import SCAN_KEY
 from valleys.tables.selection import Selection
-from valleys.tables.table import Origin, Table
+from valleys.tables.table import NO_DATA_KEY, Origin, Table
 from valleys.tables.wording import listing
 
 
@@ -25,11 +27,20 @@ class Cloud(NamedTuple):
     header: bytes
 
 
-def cloud_table(columns: Mapping[str, NDArray[Any]], header: bytes, origin: Origin) -> Table:
+def cloud_table(
+    columns: Mapping[str, NDArray[Any]],
+    header: bytes,
+    origin: Origin,
+    no_data: Mapping[str, float] | None = None,
+) -> Table:
     """The header goes with the column x, so that it lasts through a saved result or Parquet."""
     arrays = [pa.array(values) for values in columns.values()]
+    marks: dict[str, Any] = {
+        name: {NO_DATA_KEY: repr(code)} for name, code in (no_data or {}).items()
+    }
+    marks["x"] = {SCAN_KEY: header}
     fields = [
-        pa.field(name, array.type, metadata={SCAN_KEY: header} if name == "x" else None)
+        pa.field(name, array.type, metadata=marks.get(name))
         for name, array in zip(columns, arrays, strict=True)
     ]
     return Table(pa.table(arrays, schema=pa.schema(fields)), origin)
@@ -76,7 +87,17 @@ def _numbers(table: Table, column: int) -> NDArray[Any]:
     if table.types[column] == "boolean":
         return cells.cast(pa.uint8()).to_numpy()
     is_plain = pa.types.is_integer(cells.type) or cells.type in (pa.float32(), pa.float64())
-    return cells.to_numpy() if is_plain else table.column(column)
+    values = cells.to_numpy() if is_plain else table.column(column)
+    if values.dtype.kind == "f" and not pa.types.is_floating(cells.type):
+        long = table.strings(column).filter(np.abs(values) >= 2**53)
+        if pc.any(pc.match_substring_regex(long, r"^-?\d{16}")).as_py():  # Ids, likely.
+            with suppress(pa.ArrowInvalid):
+                return cells.cast(pa.int64()).combine_chunks().to_numpy()
+            raise ValueError(
+                f"Column {table.names[column]!r} has numbers too long for a point cloud. Write "
+                "Parquet or CSV."
+            )
+    return values
 
 
 def _result(name: str, cells: pa.ChunkedArray) -> NDArray[Any]:

@@ -21,15 +21,17 @@ from valleys.tables.wording import counted
 _HEAD_CELLS, _FEW_ROWS = 10_000, 24
 _HEAD_BYTES = 2**16
 
-# LAMMPS and PLUMED say which line has the names.
-_DECLARED = re.compile(r"(ITEM: ATOMS|#! FIELDS)\s+(\S.*)")
+# LAMMPS, PLUMED and Zeek say which line has the names.
+_DECLARED = re.compile(r"(ITEM: ATOMS|#! FIELDS|#fields(?=\t))\s+(\S.*)")
 _COMMENT = re.compile(r"\s*(#+!?|//+|%+|@)\s*")
 
 
 def read_delimited(path: Path, reading: Reading) -> Table:
     text, notes = read_utf8(path, reading.encoding)
-    declared = _declared_header(text) if reading.separator in (None, " ") else None
-    separator = " " if declared else reading.separator or choose_separator(_start(text))
+    declared = _declared_header(text) if reading.separator in (None, " ", "\t") else None
+    separator = reading.separator or (" " if declared else choose_separator(_start(text)))
+    if declared and re.search(rb"(?m)^#fields\t", text[:_HEAD_BYTES]):  # Its comments have cells.
+        text, separator = re.sub(rb"(?m)^#[^\r\n]*", b"", text), "\t"
     dialect = Dialect(separator, f'{separator} "'.encode() in text[:_HEAD_BYTES])
     head, sources = _head(text, dialect)
 
@@ -145,6 +147,8 @@ def _are_row_names(header: Row, rows: Sequence[Row]) -> bool:
     first = [row[0] for row in rows]
     if len(set(first)) < len(first) or not any(row[-1].strip() for row in rows):
         return False
+    if list(header[: len(first)]) == first:  # A matrix of distances.
+        return True
     if all(cell.isdecimal() for cell in first):
         beside = [row[1] for row in rows if len(row) > 1]
         is_named = names.is_id(header[0]) and not all(map(str.isalnum, beside))

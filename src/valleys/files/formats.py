@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 _START_BYTES = 2**16
 GZIP = b"\x1f\x8b"
@@ -21,7 +22,8 @@ class Format:
     name : str
         As it reads after "The file is".
     signature : bytes
-        A pattern for the start of the file, less any byte-order mark.
+        A pattern for the start of the file, less any byte-order mark. In a zip, the names of the
+        members follow its first four bytes, each on a line.
     read : str or None
         ``read(path, reading) -> Table``. With none, the file is refused by name.
     write : str or None
@@ -48,8 +50,7 @@ class Format:
 
 
 _XML = rb"\s*(<\?xml[^>]*>\s*|<!--.*?-->\s*)*+"
-# The first name in a zip that is no folder's ends in what follows.
-_ZIPPED = rb"(PK\x03\x04.{26}[^\0]{1,200}?/.{0,100}?)?PK\x03\x04.{26}[^\0]{1,200}?\."
+_ZIPPED = rb"(?i)PK\x03\x04.*\.(%b)$"  # A member has such an ending.
 _LAYER: dict[str, Any] = {"read": "layers:read_layer", "options": ("layer", "encoding")}
 _OF_THE_PLOT = ("order", "reachability", "core_distance")  # They would double a LAZ in size.
 
@@ -68,10 +69,14 @@ FORMATS = [
     ),
     NPY,
     Format(
-        "Arrow", b"ARROW1\0", "parquet:read_arrow", "parquet:write_arrow", (".arrow", ".feather")
+        "Arrow",
+        b"ARROW1\0|\xff{4}",  # A file, or a stream.
+        "parquet:read_arrow",
+        "parquet:write_arrow",
+        (".arrow", ".feather"),
     ),
-    Format("a zipped shapefile", _ZIPPED + rb"(shp|shx|dbf|prj|cpg)", **_LAYER),
-    Format("KMZ", _ZIPPED + b"kml", "layers:read_kml", options=("layer",)),
+    Format("a zipped shapefile", _ZIPPED % b"shp|shx|prj", **_LAYER),
+    Format("KMZ", _ZIPPED % b"kml", "layers:read_kml", options=("layer",)),
     Format(
         "a workbook",
         b"PK\x03\x04|\xd0\xcf\x11\xe0",
@@ -91,10 +96,11 @@ FORMATS = [
     Format(
         "GeoJSON",
         rb'[\s\x1e]*\{.*?"type"\s*:\s*"Feature(Collection)?"',
-        "layers:read_geojson",
+        "geojson:read_geojson",
         "geojson:write_geojson",
         (".geojson",),
         "geojson:check_geojson",
+        ("encoding",),
         is_text=True,
     ),
     Format(
@@ -148,6 +154,7 @@ FORMATS = [
             "a CIF structure": rb"(#[^\n]*\n|\s)*+data_\S*\s+(#\s+)?(_|loop_)",
             "Matrix Market": b"%%MatrixMarket",
             "an ASCII grid": rb"(?i)ncols +\d+\s+nrows ",
+            "flow cytometry (FCS)": rb"FCS\d\.\d {4}",
             "FITS": b"SIMPLE  = ",
             "HDF5": b"\x89HDF",
             "NetCDF": b"CDF[\x01\x02\x05]",
@@ -186,6 +193,8 @@ def format_of(path: Path) -> Format:
                 start = packed.read1(_START_BYTES)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(f"The gzipped file is damaged: {error}.") from error
+    elif start.startswith(b"PK\x03\x04"):
+        start = start[:4] + "\n".join(zip_members(path)).encode()
     if start.startswith((b"\xff\xfe", b"\xfe\xff")):
         start = start.decode("utf-16", "ignore").encode()
     start = start.removeprefix(b"\xef\xbb\xbf")
@@ -193,6 +202,14 @@ def format_of(path: Path) -> Format:
     if is_packed and found.read and not found.is_text:
         raise ValueError(f"The file is {found.name}, gzipped. Unpack it.")
     return found
+
+
+def zip_members(path: Path) -> list[str]:
+    try:
+        with ZipFile(path) as archive:
+            return [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+    except BadZipFile as error:
+        raise ValueError("The zip or workbook is damaged or cut off.") from error
 
 
 def format_to_write(path: Path) -> Format:

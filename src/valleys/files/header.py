@@ -1,6 +1,6 @@
 """Where a table begins among the first rows of a text file or a sheet, and what its header is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from valleys.tables.table import Origin, Table
 from valleys.tables.wording import counted
 
 HEAD_ROWS = 200
+_UNLIKELY = 0.02
 
 Row = Sequence[str]
 
@@ -43,7 +44,10 @@ def find_layout(head: Sequence[Row], reading: Reading) -> Layout:
         row for row in rows.values() if 2 * sum(is_number(row[at]) for at in numeric) > len(numeric)
     )
     first_full = next(full, None)
-    has_scale = first_full is not None and _is_scale(first_full, numeric, full)
+    later = list(full)
+    has_scale = first_full is not None and (
+        _is_scale(first_full, numeric, later) or _names_the_rows(first_full, later)
+    )
 
     def is_header(row: Row) -> bool:
         above = [row[at] for at in numeric] or row
@@ -68,8 +72,9 @@ def find_layout(head: Sequence[Row], reading: Reading) -> Layout:
         # The first of equals, since a row of units may follow the names.
         first = max(headers, key=header_rank)
     else:
+        regular = _after_preamble(head, [at for at in rows if is_data(rows[at])], numeric)
         partial = (at for at in top if _fill(rows[at]) > 1 and any(map(is_number, rows[at])))
-        first = next((at for at in partial if not _is_comment(rows[at])), first_data)
+        first = regular or next((at for at in partial if not _is_comment(rows[at])), first_data)
         first = first if first in rows else min(rows)
 
     skipped = sum(at < first for at in rows)
@@ -97,6 +102,21 @@ def name_columns(
     return Table(pa.table([columns[at] for at in kept], schema=schema), Origin(list(layout.notes)))
 
 
+def _after_preamble(head: Sequence[Row], data: list[int], numeric: list[int]) -> int | None:
+    """Pass over numbers that stand among the titles, as in a GPS track, and return the next row.
+
+    Their line has another length than all below. It has words where those have numbers, or a
+    lone cell follows it.
+    """
+    usual = len(head[data[-1]]) if data else 0
+    odd = [at for at in data if len(head[at]) != usual]
+    if not odd or odd != data[: len(odd)] or 3 * len(odd) > len(data):
+        return None
+    last, start = head[odd[-1]], data[len(odd)]
+    has_words = any(is_word(last[at]) for at in numeric if at < len(last))
+    return start if has_words or any(len(row) == 1 for row in head[odd[-1] + 1 : start]) else None
+
+
 def _fill(row: Row) -> int:
     return len(row) - [*map(str.strip, row)].count("")
 
@@ -105,7 +125,7 @@ def _is_comment(row: Row) -> bool:
     return row[0].startswith(("# ", "##"))
 
 
-def _is_scale(row: Row, numeric: list[int], later: Iterable[Row]) -> bool:
+def _is_scale(row: Row, numeric: list[int], below: list[Row]) -> bool:
     """Whether a row of numbers names the columns, as do 0, 1, 2, years or wavelengths.
 
     It must run one way, and be unlike the rows below it.
@@ -117,9 +137,12 @@ def _is_scale(row: Row, numeric: list[int], later: Iterable[Row]) -> bool:
     steps = np.diff(first)
     if not ((steps > 0).all() or ((steps < 0).all() and len(first) > 3)):
         return False
-    if not (below := list(later)):
-        return False
+    is_numbered = [row[at].strip() for at in filled] == list(map(str, range(len(filled))))
+    if not below:
+        return is_numbered
     rest = _values(below, filled)
+    if is_numbered and len(first) < 6 and _chance(first, rest) < _UNLIKELY:  # As pandas has it.
+        return True
     is_even = np.allclose(steps, steps[0], rtol=0.05)
     if is_even and len(first) >= 6:
         return not np.allclose(np.diff(rest[0]), steps[0], rtol=0.05)
@@ -137,6 +160,22 @@ def _is_scale(row: Row, numeric: list[int], later: Iterable[Row]) -> bool:
         return bool(is_far.mean() > 0.7)
     is_unlike = has_corner or (is_whole and whole_below < 0.1) or len(first) > 3
     return is_unlike and len(below) >= 5 and bool(is_far.mean() > 0.7)
+
+
+def _chance(first: np.ndarray, rest: np.ndarray) -> float:
+    """How likely a row is to be data, by how often its values recur or start a sorted column."""
+    steps = np.diff(rest, axis=0, prepend=first[None])
+    is_sorted = (steps >= 0).all(axis=0) & (steps[0] <= steps[1:].max(axis=0, initial=0))
+    shares = ((rest == first).sum(axis=0) + 1) / (len(rest) + 1)
+    return float(np.where(is_sorted, 1, shares).prod())
+
+
+def _names_the_rows(row: Row, below: list[Row]) -> bool:
+    """Whether a row repeats the first column, as above a matrix, after a corner or with none."""
+    if is_number(row[0]) and row[-1].strip():
+        return False
+    names, firsts = row[:-1] if is_number(row[0]) else row[1:], [each[0] for each in below]
+    return len(firsts) > 2 and list(names[: len(firsts)]) == firsts
 
 
 def _values(rows: Sequence[Row], columns: list[int]) -> np.ndarray:

@@ -1,11 +1,13 @@
 """LAS and LAZ, through laspy."""
 
 import io
+import os
 import warnings
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from multiprocessing import parent_process
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from valleys.files.clouds import Cloud, check_cloud, cloud_of, cloud_table
+from valleys.files.las_crs import read_crs, write_crs
 from valleys.files.reading import Reading
 from valleys.files.waveforms import WAVEFORMS, append_waveforms, find_waveforms
 from valleys.files.write import Output, distinct
 from valleys.runtime.extras import import_extra
 from valleys.runtime.job import count_threads
 from valleys.runtime.memory import require_memory
-from valleys.tables.crs import system
 from valleys.tables.selection import Selection
 from valleys.tables.table import Origin, Table
 
@@ -27,9 +29,8 @@ _BLOCK_ROWS = 2**15  # Records become columns in blocks that stay in the process
 _BATCH_ROWS = 2**21  # Packed or unpacked at once. Ctrl-C takes effect in between.
 _PREFIX = b"las:"
 _NAME_BYTES = 32
-# GeoTIFF's keys, and its units of length.
-_MODEL, _PROJECTED, _MAP_UNIT, _HEIGHT_UNIT = 1024, 1, 3076, 4099
-_UNITS = {9001: ("metre", 1.0), 9002: ("foot", 0.3048), 9003: ("US survey foot", 1200 / 3937)}
+_COLOURS = {"red", "green", "blue"}
+_PROCESS = os.getpid()
 
 
 def read_las(path: Path, reading: Reading) -> Table:
@@ -46,13 +47,13 @@ def read_las(path: Path, reading: Reading) -> Table:
                 start += len(block)
         if start < rows:
             raise ValueError(f"The file is cut off: it has {start:,} of its {rows:,} points.")
-        crs = reading.crs or _crs_of(header)
+        crs = reading.crs or read_crs(header)
         origin = Origin(crs=crs, extras={"waveforms": find_waveforms(path, header)})
         if header.global_encoding.waveform_data_packets_external:
             origin.notes.append(
                 "The waveforms are in a .wdp file. Copy it under the output's name."
             )
-        return cloud_table(columns, _pack(header), origin)
+        return cloud_table(columns, _pack(header), origin, _no_data(header))
 
 
 def check_las(table: Table, points: Selection) -> None:
@@ -77,13 +78,16 @@ def write_las(path: Path, output: Output) -> None:
                 stacklevel=2,
             )
             header.global_encoding.waveform_data_packets_internal = False
-        with laspy.open(
-            path, "w", header=header, do_compress=is_packed, laz_backend=backend
-        ) as file:
+        # lazrs would report a full disk as an error of its own, with no cause.
+        target: Any = io.BytesIO() if is_packed else path
+        options = {"do_compress": is_packed, "laz_backend": backend, "closefd": not is_packed}
+        with laspy.open(target, "w", header=header, **options) as file:
             for start in range(0, rows, _BATCH_ROWS):
                 file.write_points(_records(header, columns, start, min(start + _BATCH_ROWS, rows)))
             if header.evlrs:
                 file.write_evlrs(header.evlrs)
+        if is_packed:
+            path.write_bytes(target.getbuffer())
         if waveforms:
             append_waveforms(path, header, waveforms)
 
@@ -102,7 +106,9 @@ def _laspy() -> Iterator[Any]:
 def _backend(n_jobs: int | None) -> Any:
     from laspy import LazBackend
 
-    return LazBackend.LazrsParallel if count_threads(n_jobs) > 1 else LazBackend.Lazrs
+    # In a forked process, lazrs would wait for ever on the threads that its parent started.
+    is_alone = count_threads(n_jobs) == 1 or parent_process() or os.getpid() != _PROCESS
+    return LazBackend.Lazrs if is_alone else LazBackend.LazrsParallel
 
 
 def _parts(point_format: Any) -> Iterator[tuple[str, str, int | None]]:
@@ -137,27 +143,17 @@ def _records(header: Any, columns: dict[str, NDArray[Any]], start: int, stop: in
     return records
 
 
-def _crs_of(header: Any) -> str | None:
-    """laspy reads a system's code or WKT, but not the units that old files give in their place."""
-    from pyproj.exceptions import CRSError
+def _no_data(header: Any) -> dict[str, float]:
+    """Return the extra dimensions' codes for no data, scaled as their columns are."""
+    import laspy
 
-    try:
-        crs = header.parse_crs()
-    except CRSError:
-        raise ValueError("The file's reference system is not known. Give --crs.") from None
-    directories = header.vlrs.get("GeoKeyDirectoryVlr")
-    keys = {key.id: key.value_offset for each in directories for key in each.geo_keys}
-    if keys.get(_MODEL) == _PROJECTED and (crs is None or crs.is_geographic):
-        unit = _UNITS.get(keys.get(_MAP_UNIT, 0))
-        crs = unit and system('LOCAL_CS["the file\'s own",UNIT["{}",{}]]'.format(*unit))
-    if not crs:
-        return None
-    unit = _UNITS.get(keys.get(_HEIGHT_UNIT, 0))
-    axes = crs.axis_info
-    if len(axes) == 2 and unit and not np.isclose(unit[1], axes[0].unit_conversion_factor):
-        heights = 'VERT_CS["unknown",VERT_DATUM["unknown",2005],UNIT["{}",{}]]'.format(*unit)
-        return f'COMPD_CS["{crs.name}",{crs.to_wkt("WKT1_GDAL")},{heights}]'
-    return str(crs.srs)
+    record = laspy.ScaleAwarePointRecord.zeros(1, header=header)
+    coded = {each.format_name(): each.no_data for each in _descriptors(header) if each.data_type}
+    coded = {name: code for name, code in coded.items() if code is not None}
+    for name, code in coded.items():
+        record.array[name] = code
+    parts = zip(_parts(header.point_format), _columns(record), strict=True)
+    return {name: float(code[0]) for (name, dimension, _), (_, code) in parts if dimension in coded}
 
 
 def _pack(header: Any) -> bytes:
@@ -166,6 +162,7 @@ def _pack(header: Any) -> bytes:
 
     header = deepcopy(header)
     header.start_of_waveform_data_packet_record = 0
+    header.version = max(header.version, laspy.header.Version(1, 1))  # laspy writes no 1.0.
     # The index of a cloud-optimised file would be out of date, and waveforms are too large.
     for records in header.vlrs, header.evlrs or []:
         records[:] = [
@@ -186,18 +183,18 @@ def _unpack(cloud: Cloud) -> Any:
         return None
     header = laspy.read(b64decode(cloud.header.removeprefix(_PREFIX))).header
     try:
-        is_same = cloud.crs in (None, _crs_of(header))
+        is_same = cloud.crs in (None, read_crs(header))
     except ValueError:
         is_same = False
     if cloud.crs and not is_same:
-        header.add_crs(system(cloud.crs), keep_compatibility=False)
+        write_crs(header, cloud.crs)
     return header
 
 
 def _new_header(cloud: Cloud) -> Any:
     import laspy
 
-    has_colour = {"red", "green", "blue"} <= cloud.columns.keys()
+    has_colour = cloud.columns.keys() >= _COLOURS
     header = laspy.LasHeader(version="1.4", point_format=7 if has_colour else 6)
     low, high = (
         np.array([end(cloud.columns[axis]) for axis in "xyz"], float) for end in (np.min, np.max)
@@ -207,7 +204,7 @@ def _new_header(cloud: Cloud) -> Any:
     reach = np.maximum(high - header.offsets, header.offsets - low)
     header.scales = 10.0 ** np.ceil(np.log10(np.maximum(reach, 1) / 2e9))
     if cloud.crs:
-        header.add_crs(system(cloud.crs))
+        write_crs(header, cloud.crs)
     return header
 
 
@@ -224,6 +221,14 @@ def _add_dimensions(header: Any, cloud: Cloud) -> dict[str, NDArray[Any]]:
         and (is_own or name in "xyz" or _fits(values, header.point_format.dimension_by_name(name)))
     }
     rest = {name: values for name, values in cloud.columns.items() if name not in placed}
+    if not is_own:  # LAS counts returns from 1, and has colours of 16 bits.
+        ones = np.ones(len(cloud.columns["x"]), np.uint8)
+        placed = {
+            "return_number": ones,
+            "number_of_returns": placed.get("return_number", ones),
+        } | placed
+        if placed.keys() >= _COLOURS and max(placed[name].max() for name in _COLOURS) < 256:
+            placed |= {name: placed[name].astype(np.uint16) * 257 for name in _COLOURS}
     # Room is left for the number that tells two shortened names apart.
     short = [name.encode()[: _NAME_BYTES - 3].decode(errors="ignore") for name in rest]
     added = dict(zip(distinct([*known, *short])[len(known) :], rest.values(), strict=True))

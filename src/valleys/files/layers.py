@@ -1,18 +1,19 @@
-"""Layers of a map, through GDAL: GeoJSON, GeoPackage, shapefiles, GPX and KML."""
+"""Layers of a map, through GDAL: GeoPackage, shapefiles, GPX and KML."""
 
-import gzip
-import re
+import io
 import warnings
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from valleys.files.formats import GZIP
+from valleys.files.damage import check_shapefile, check_xml
+from valleys.files.formats import GZIP, zip_members
 from valleys.files.reading import Reading
 from valleys.files.shapes import check_shapes, kinds_of, with_geometry
 from valleys.files.write import Output, distinct
@@ -26,24 +27,34 @@ from valleys.tables.wording import listing
 
 # GDAL gives each placemark these, with this value where the file says nothing.
 _KML_DEFAULTS = {"tessellate": -1, "extrude": 0, "visibility": -1}
-# The parts of a link to a reference system, in any order and however far apart.
-_LINKED_CRS = rb'"crs"\s*:\s*\{', rb'"type"\s*:\s*"(link|url)', rb'"(href|url)"\s*:'
 _WITH_M = {"Point": "PointM", "Point Z": "Measured 3D Point"}  # As pyogrio names them.
-_HARMLESS = "'crs' was not provided|Measured .M.|.*non conformant file ext|.*option DATE_AS_STRING"
+_HARMLESS = "'crs' was not provided|Measured .M.|.*non conformant file ext"
+
+
+class Layer(NamedTuple):
+    source: str  # The file, as GDAL must have its name.
+    number: int
+    kind: str | None  # Of its geometry.
 
 
 def read_layer(path: Path, reading: Reading) -> Table:
     """Read the one layer that has points, or the one that the user names."""
     with _gdal("Reading a map") as pyogrio:
-        kinds = dict(pyogrio.list_layers(source := _source(path)))
+        layers = _layers(path, ".shp", check_shapefile)
+        kinds = {name: layer.kind for name, layer in layers.items()}
         points = [name for name, kind in kinds.items() if "Point" in (kind or "")]
         likely = points or [name for name, kind in kinds.items() if kind] or list(kinds)
         if reading.layer is None and len(likely) > 1:
             raise ValueError(f"The file has several layers. Give --layer: {listing(likely)}.")
-        [name] = _named(reading, list(kinds)) or likely or [None]
+        [name] = _named(reading, list(kinds)) or likely
+        source, number, _ = layers[name]
         about, arrow = pyogrio.read_arrow(
-            source, name, reading.encoding, return_fids=True, datetime_as_string=True
+            source, number, reading.encoding, return_fids=True, datetime_as_string=True
         )
+        declared = pyogrio.read_info(source, number)
+    # A shapefile counts its deleted rows too.
+    if declared["driver"] == "GPKG" and len(arrow) < (rows := declared["features"]):
+        raise ValueError(f"The file is damaged: only {len(arrow):,} of {rows:,} rows can be read.")
     for field, kind in zip(about["fields"], about["ogr_types"], strict=True):
         if kind == "OFTDateTime":
             arrow = _with_times(arrow, arrow.schema.get_field_index(field))
@@ -54,26 +65,12 @@ def read_layer(path: Path, reading: Reading) -> Table:
     return table
 
 
-def read_geojson(path: Path, reading: Reading) -> Table:
-    _refuse_linked_crs(path)
-    with _gdal("Reading GeoJSON") as pyogrio:
-        about, arrow = pyogrio.read_arrow(
-            _source(path), return_fids=True, datetime_as_string=True, DATE_AS_STRING="YES"
-        )
-    numbers, arrow = arrow.column(0), arrow.remove_column(0)
-    # GDAL takes whole numbers under "id" for its own count of the features.
-    if "id" not in arrow.schema.names and (numbers.to_numpy() != np.arange(len(arrow))).any():
-        arrow = arrow.add_column(0, "id", numbers)
-    table = _as_table(arrow, about, [])
-    table.origin.extras["feature_id"] = "id"
-    return table
-
-
 def read_gpx(path: Path, reading: Reading) -> Table:
     """Read the points of the tracks, of the routes or the waypoints, whichever are most."""
     with _gdal("Reading GPX") as pyogrio:
         names = ["track_points", "route_points", "waypoints"]
-        found = {name: pyogrio.read_arrow(_source(path), name) for name in names}
+        layers = _layers(path, ".gpx", check_xml)
+        found = {name: pyogrio.read_arrow(layers[name].source, name) for name in names}
     sizes = {name: len(arrow) for name, (_, arrow) in found.items() if len(arrow)}
     [name] = _named(reading, names) or [max(names, key=lambda name: sizes.get(name, 0))]
     about, arrow = found[name]
@@ -83,10 +80,9 @@ def read_gpx(path: Path, reading: Reading) -> Table:
 def read_kml(path: Path, reading: Reading) -> Table:
     """Read the placemarks of all folders, each of which is a layer to GDAL."""
     with _gdal("Reading KML") as pyogrio:
-        source = _source(path)
-        names = [name for name, _ in pyogrio.list_layers(source)]
-        chosen = _named(reading, names) or names
-        found = [pyogrio.read_arrow(source, names.index(name)) for name in chosen]
+        layers = _layers(path, ".kml", check_xml)
+        chosen = _named(reading, list(layers)) or list(layers)
+        found = [pyogrio.read_arrow(layers[name].source, layers[name].number) for name in chosen]
     parts = {name: arrow for name, (_, arrow) in zip(chosen, found, strict=True) if len(arrow)}
     if not parts:
         raise ValueError("The KML has no placemarks.")
@@ -114,15 +110,17 @@ def write_geopackage(path: Path, output: Output) -> None:
     kinds = kinds_of(shapes)
     if import_shapely().has_m(shapes).any():
         kinds = [_WITH_M.get(kind, "Unknown") for kind in kinds]
+    # In memory, since GDAL can miss a full disk and pyogrio takes a path for a URI.
     with _gdal("Writing a GeoPackage") as pyogrio:
         pyogrio.write_arrow(
-            arrow, path, driver="GPKG", geometry_name=names[geometry],
+            arrow, (written := io.BytesIO()), driver="GPKG", geometry_name=names[geometry],
             geometry_type=kinds[0] if len(kinds) == 1 else "Unknown",
             crs=crs and system(crs).to_wkt(),
             layer="layer_" * path.stem.lower().startswith(("gpkg", "sqlite_")) + path.stem,
             layer_options={"FID": key, "GEOMETRY_NAME": names[geometry]},
             dataset_options={"VERSION": "1.2"},  # GDAL before 3.7 warns of later ones.
         )  # fmt: skip
+    path.write_bytes(written.getbuffer())
 
 
 @contextmanager
@@ -136,43 +134,33 @@ def _gdal(purpose: str) -> Iterator[Any]:
             raise ValueError(f"{purpose} failed: {error}") from error
 
 
-def _source(path: Path) -> str:
-    """Name the file as GDAL must have it, to look inside an archive."""
-    with path.open("rb") as file:
+def _layers(path: Path, ending: str, check: Callable[[Any], None]) -> dict[str, Layer]:
+    """List the layers of a file, or of those in a zip that have this ending, once it is checked."""
+    from pyogrio import list_layers
+    from pyogrio.util import vsi_path
+
+    with (path := path.resolve()).open("rb") as file:
         start = file.read(2)
-    if start == b"PK" and path.suffix.lower() != ".kmz":
-        return _in_archive(path)
-    return "/vsigzip/" * (start == GZIP) + str(path.resolve())
-
-
-def _in_archive(path: Path) -> str:
-    from zipfile import BadZipFile, ZipFile
-
-    try:
-        with ZipFile(path) as archive:
-            members = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
-    except BadZipFile as error:
-        raise ValueError(f"The zipped file is damaged: {error}.") from error
-    maps = [name for name in members if name.lower().endswith((".shp", ".kml"))]
-    if not maps:
-        raise ValueError("The zipped shapefile lacks its .shp.")
-    inside = maps[0] if len(maps) == 1 else maps[0].rpartition("/")[0]
-    return f"/vsizip/{{{path.resolve()}}}/{inside}"
-
-
-def _refuse_linked_crs(path: Path) -> None:
-    """GDAL would fetch it, and reading a file must not call anyone."""
-    with path.open("rb") as plain:
-        file: Any = gzip.open(plain) if plain.peek(2).startswith(GZIP) else plain  # noqa: SIM115
-        text, missing = b"", list(_LINKED_CRS)
-        while missing and (block := file.read(2**24)):
-            text = text[-1000:] + block
-            read = re.sub(rb"\\u00([4-7][0-9a-fA-F])", lambda code: bytes([int(code[1], 16)]), text)
-            missing = [part for part in missing if not re.search(part, read, re.IGNORECASE)]
-    if not missing:
-        raise ValueError(
-            'The GeoJSON gives its reference system as a link. Remove its "crs", and give --crs.'
-        )
+    if start == b"PK":
+        members = [name for name in zip_members(path) if name.lower().endswith(ending)]
+        sources = [f"/vsizip/{{{path}}}/{name}" for name in members]
+        with zipfile.ZipFile(path) as archive:
+            for name in members:
+                check(zipfile.Path(archive, name))
+    else:
+        check(path)
+        # pyogrio takes a path for a URI, and a!b for b, unless it has one of GDAL's prefixes.
+        prefix = "/vsigzip/" if start == GZIP else "/vsisubfile/0," * (vsi_path(path) != str(path))
+        sources = [prefix + str(path)]
+    found = [
+        (name, Layer(source, number, kind))
+        for source in sources
+        for number, (name, kind) in enumerate(list_layers(source))
+    ]
+    if not found:
+        raise ValueError("The file has no layer." if sources else f"The zip lacks its {ending}.")
+    names, layers = zip(*found, strict=True)
+    return dict(zip(distinct(names), layers, strict=True))
 
 
 def _named(reading: Reading, names: list[str]) -> list[str]:
@@ -226,7 +214,7 @@ def _storable(cells: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray | None
     """Return the cells in a type that a GeoPackage has, or None if they are in one."""
     if types.extension_name(field) == "arrow.json":
         return None
-    plain, kind = types.plain(cells), types.type_of(field)
+    plain, kind = types.without_decimals(types.plain(cells)), types.type_of(field)
     if plain.type == pa.uint64():  # GDAL would round them to floats.
         fits = (pc.max(plain).as_py() or 0) < 2**63
         return plain.cast(pa.int64() if fits else pa.string())

@@ -1,8 +1,9 @@
 """Writing a file whole or not at all."""
 
 import os
+import secrets
 import shutil
-import tempfile
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,11 +14,10 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Sequence[Path | int] =
 
     An input is a file or a folder that must exist, or a file descriptor.
     """
-    sources, seen = list(map(os.stat, inputs)), set()
+    sources, seen = set(map(_identity, inputs)), set()
     for path in filter(None, outputs):
         target = path.resolve()
-        places = [place.stat() for place in (target, *target.parents) if place.exists()]
-        if any(os.path.samestat(place, source) for place in places for source in sources):
+        if any(_identity(each) in sources for each in (target, *target.parents) if each.exists()):
             raise ValueError(f"Writing {path} would change the input. Choose another name.")
         if target in seen:
             raise ValueError(f"{path} is given for two outputs.")
@@ -26,12 +26,22 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Sequence[Path | int] =
             pass
 
 
+def _identity(file: Path | int) -> object:
+    """Some drives on Windows give all their files the inode 0, so that only the path tells."""
+    status = os.stat(file)  # noqa: PTH116
+    if status.st_ino:
+        return status.st_dev, status.st_ino
+    return file if isinstance(file, int) else file.resolve()
+
+
 @contextmanager
 def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a path with the same name, whose file replaces ``path`` if the block succeeds."""
     target = Path(path).resolve()
     with _draft(Path(path)) as draft:
         yield draft
+        with draft.open("r+b") as file:  # A network drive may tell only now that it is full.
+            os.fsync(file)
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
@@ -42,12 +52,16 @@ def _draft(path: Path) -> Iterator[Path]:
     if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
         reason = "it is read-only" if path.is_file() else "it is a folder or a device"
         raise OSError(f"Cannot write {path}: {reason}.")
+    if not path.resolve().parent.exists():
+        raise OSError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    # A file in a folder of its own gets the usual permissions, and one from mkstemp does not. On
+    # Windows it would inherit those of a private folder, and keep them when it is moved.
+    folder = path.resolve().with_name(f".valleys-{secrets.token_hex(8)}")
     try:
-        # A file in a folder of its own gets the usual permissions, and one from mkstemp does not.
-        folder = tempfile.TemporaryDirectory(prefix=".valleys-", dir=path.resolve().parent)
-    except FileNotFoundError as error:
-        raise OSError(f"Cannot write {path}: the folder {path.parent} does not exist.") from error
+        folder.mkdir(0o777 if sys.platform == "win32" else 0o700)
+        yield folder / path.name
     except OSError as error:
-        raise OSError(f"Cannot write {path}: {error.strerror}.") from error
-    with folder:
-        yield Path(folder.name, path.name)
+        reason = os.strerror(error.errno) if error.errno else error
+        raise type(error)(f"Cannot write {path}: {reason}.") from error
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

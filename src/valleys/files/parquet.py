@@ -2,6 +2,7 @@
 
 import json
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -18,11 +19,13 @@ from valleys.runtime.job import count_threads
 from valleys.runtime.memory import require_memory
 from valleys.tables.crs import system
 from valleys.tables.frames import held_origin, with_origin
-from valleys.tables.geoarrow import GEO, geoparquet, with_marks
+from valleys.tables.geoarrow import GEO, WKB, declared_crs, geoparquet, with_marks
 from valleys.tables.table import Origin, Table
+from valleys.tables.types import extension_name
 
 _GROUP_ROWS = 2**19  # Written at once. Ctrl-C takes effect in between.
 _FEW_ENTRIES = 2**16  # The bytes of a dictionary, past which a column is not worth one.
+_INTERVAL = b"valleys:interval"
 
 
 def read_parquet(path: Path, reading: Reading) -> Table:
@@ -31,10 +34,13 @@ def read_parquet(path: Path, reading: Reading) -> Table:
         if path.is_dir():
             dataset = open_dataset(path)
             _require_memory([each.metadata for each in dataset.get_fragments()])
-            return Table(with_marks(dataset.to_table(use_threads=threads)), origin_of(dataset))
+            arrow = with_intervals(dataset.to_table(use_threads=threads))
+            return Table(arrow, origin_of(dataset))
         with path.open("rb") as file, pq.ParquetFile(file) as parquet:
             _require_memory([parquet.metadata])
-            arrow = with_marks(parquet.read(use_threads=threads), _own_geometries(parquet.schema))
+            arrow = parquet.read(use_threads=threads)
+            schema = _as_declared(arrow.schema, parquet.metadata)
+    arrow = with_intervals(pa.table(arrow.columns, schema=schema))
     return Table(arrow, origin_of(arrow))
 
 
@@ -56,12 +62,36 @@ def open_dataset(path: Path) -> Any:
         hive = ds.HivePartitioning.discover(infer_dictionary=True)
         settings |= {"partitioning": hive, "partition_base_dir": path.as_posix()}
     first = ds.dataset([file.as_posix() for file in files], **settings)
+    own = [_as_declared(each.physical_schema, each.metadata) for each in first.get_fragments()]
+    _refuse_mixed_systems(own, files)
     # A later part may have a column more, or the first a column of nulls with no type.
-    schemas = [first.schema, *(each.physical_schema for each in first.get_fragments())]
-    schemas = [first.schema] + [
-        pa.schema([each for each in schema if _adds_to(first.schema, each)]) for schema in schemas
-    ]
-    return first.replace_schema(pa.unify_schemas(schemas, promote_options="permissive"))
+    schemas = [pa.schema([each for each in one if _adds_to(first.schema, each)]) for one in own]
+    schema = pa.unify_schemas([first.schema, *schemas], promote_options="permissive")
+    marks = {field.name: field.metadata for one in own for field in one if field.metadata}
+    metadata = {key: value for one in own[::-1] for key, value in (one.metadata or {}).items()}
+    if len(files) > 1 and GEO in metadata:  # A part tells the bounds and types of its own rows.
+        geo = json.loads(metadata[GEO])
+        for told in geo["columns"].values():
+            told.pop("bbox", None)
+            told["geometry_types"] = []
+        metadata[GEO] = json.dumps(geo)
+    fields = [each.with_metadata(marks.get(each.name, {})) for each in schema]
+    return first.replace_schema(pa.schema(fields, metadata))
+
+
+def with_intervals(arrow: pa.Table) -> pa.Table:
+    """Arrow gives Parquet's intervals as bytes. They become durations, or with months ISO 8601."""
+    for at, field in enumerate(arrow.schema):
+        if _INTERVAL in (field.metadata or {}):
+            cells = [each and struct.unpack("<3I", each) for each in arrow.column(at).to_pylist()]
+            if any(each[0] for each in cells if each):
+                spelled = [each and f"P{each[0]}M{each[1]}DT{each[2] / 1000}S" for each in cells]
+                column = pa.array(spelled)
+            else:
+                lengths = [each and each[1] * 86_400_000 + each[2] for each in cells]
+                column = pa.array(lengths, pa.duration("ms"))
+            arrow = arrow.set_column(at, field.name, column)
+    return arrow
 
 
 def origin_of(source: Any) -> Origin:
@@ -99,10 +129,13 @@ def write_parquet(path: Path, output: Output) -> None:
 
 
 def write_geoparquet(path: Path, output: Output) -> None:
-    arrow, column, (shapes, crs) = with_geometry(output)
-    name, declared = arrow.schema.names[column], crs and system(crs).to_json_dict()
-    columns = geoparquet(arrow.schema).get("columns", {})
-    columns[name] = {"encoding": "WKB", "geometry_types": kinds_of(shapes), "crs": declared}
+    arrow, column, (shapes, _) = with_geometry(output)
+    name, columns = arrow.schema.names[column], geoparquet(arrow.schema).get("columns", {})
+    for field in arrow.schema:
+        if field.name == name or (field.name not in columns and extension_name(field) == WKB):
+            crs, kinds = declared_crs(field), kinds_of(shapes) if field.name == name else []
+            declared = crs and system(crs).to_json_dict()
+            columns[field.name] = {"encoding": "WKB", "geometry_types": kinds, "crs": declared}
     geo = {"version": "1.1.0", "primary_column": name, "columns": columns}
     arrow = arrow.replace_schema_metadata({**(arrow.schema.metadata or {}), GEO: json.dumps(geo)})
     write_parts(path, arrow.schema, iter([arrow]))
@@ -117,7 +150,9 @@ def write_parts(target: Any, schema: pa.Schema, parts: Iterator[pa.Table]) -> No
 
 def read_arrow(path: Path, reading: Reading) -> Table:
     with errors_of("Arrow"), pa.OSFile(str(path)) as file:
-        arrow = pa.ipc.open_file(file).read_all()
+        is_file = file.read_at(6, 0) == b"ARROW1"
+        file.seek(0)
+        arrow = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(file).read_all()
     return Table(arrow, origin_of(arrow))
 
 
@@ -128,14 +163,38 @@ def write_arrow(path: Path, output: Output) -> None:
         writer.write_table(arrow)
 
 
-def _own_geometries(schema: Any) -> dict[str, Any]:
-    """List the columns of Parquet's own types for geometry, as GeoParquet would."""
-    typed = {each.path: json.loads(each.logical_type.to_json()) for each in schema}
-    return {
-        name: {"crs": kind.get("crs", "OGC:CRS84").replace("srid:", "EPSG:")}
-        for name, kind in typed.items()
-        if kind.get("Type") in ("Geometry", "Geography")
-    }
+def _as_declared(schema: pa.Schema, file: Any) -> pa.Schema:
+    """Mark the fields whose meaning the file's metadata tells and Arrow's types do not."""
+    geometries, keys = {}, file.metadata or {}
+    for column in file.schema:
+        kind = json.loads(column.logical_type.to_json())
+        if kind.get("Type") in ("Geometry", "Geography"):
+            crs = kind.get("crs", "OGC:CRS84")
+            if not isinstance(crs, dict):  # It may be the name of a key that holds the system.
+                held = keys.get(crs.removeprefix("projjson:").encode(), b"").decode()
+                crs = held or crs.replace("srid:", "EPSG:")
+            geometries[column.path] = {"crs": crs}
+        if column.converted_type == "INTERVAL" and (at := schema.get_field_index(column.path)) >= 0:
+            schema = schema.set(at, schema.field(at).with_metadata({_INTERVAL: ""}))
+    return with_marks(schema, geometries)
+
+
+def _refuse_mixed_systems(schemas: list[pa.Schema], files: list[Path]) -> None:
+    seen: dict[str | None, tuple[str, Path]] = {}
+    for schema, file in zip(schemas, files, strict=True):
+        told = {
+            each.name: declared_crs(each)
+            for each in schema
+            if extension_name(each).startswith("geo")
+        }
+        for name, crs in (told | {None: held_origin(schema).crs}).items():
+            if crs and crs != (earlier := seen.setdefault(name, (crs, file)))[0]:
+                one, other = system(earlier[0]), system(crs)
+                if not one.equals(other, ignore_axis_order=True):
+                    raise ValueError(
+                        f"The parts are in different reference systems: {earlier[1].name} in "
+                        f"{one.name}, and {file.name} in {other.name}. Transform them to one."
+                    )
 
 
 def _adds_to(schema: pa.Schema, field: pa.Field) -> bool:

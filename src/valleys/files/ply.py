@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from valleys.files.clouds import cloud_of, cloud_table
@@ -50,9 +51,7 @@ def read_ply(path: Path, reading: Reading) -> Table:
             raise ValueError(f"The PLY is cut off: it has {len(vertices):,} of {rows:,} vertices.")
         rest = rest._replace(contents=file.read())
     crs = next((line.removeprefix(_CRS) for line in lines if line.startswith(_CRS)), None)
-    columns = {
-        name: vertices[name].astype(record[name].newbyteorder("=")) for name in record.names or ()
-    }
+    columns = {name: _native(vertices[name], record[name]) for name in record.names or ()}
     return cloud_table(columns, b"ply", Origin(crs=crs, extras={"ply": rest}))
 
 
@@ -76,7 +75,7 @@ def write_ply(path: Path, output: Output) -> None:
         if rest.encoding == "ascii":
             np.savetxt(file, vertices, "%s")
         else:
-            vertices.tofile(file)
+            file.write(vertices.view(np.uint8).data)  # NumPy's tofile can miss a full disk.
         file.write(rest.contents)
 
 
@@ -107,7 +106,17 @@ def _read_vertices(file: Any, encoding: str, rows: int, record: np.dtype[Any]) -
     if encoding != "ascii" or not rows:
         return np.fromfile(file, record, rows)
     lines = (line for line in iter(file.readline, b"") if line.strip())
-    return np.loadtxt(lines, record, max_rows=rows, ndmin=1)
+    wide = [(name, "f8" if record[name] == "f4" else record[name]) for name in record.names or ()]
+    return np.loadtxt(lines, wide, max_rows=rows, ndmin=1)
+
+
+def _native(values: NDArray[Any], declared: np.dtype[Any]) -> NDArray[Any]:
+    """Text often has more digits than the float that it declares, and is then kept as double."""
+    native = values.astype(declared.newbyteorder("="))
+    if values.dtype == declared:
+        return native
+    spelled = pa.array(native).cast(pa.string()).cast(pa.float64())
+    return native if np.array_equal(spelled, values, equal_nan=True) else values.copy()
 
 
 def _storable(name: str, values: NDArray[Any]) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """From a file of any known format to a table."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import pyarrow as pa
 from valleys.files.formats import Format, format_of, function
 from valleys.files.reading import Reading
 from valleys.space.checks import check_choice
-from valleys.tables.cells import Mark
+from valleys.tables.cells import Mark, check_codes
 from valleys.tables.crs import system
 from valleys.tables.frames import with_origin
 from valleys.tables.table import Table
@@ -32,6 +33,7 @@ def read(
     dates: str | None = None,
     layer: str | None = None,
     crs: Any = None,
+    missing: float | Iterable[float] | None = None,
     n_jobs: int | None = None,
 ) -> pa.Table:
     """Read any file that the command reads, as a table for ``cluster``.
@@ -58,6 +60,8 @@ def read(
         The layer of a map.
     crs : str or int, optional
         The reference system, such as ``"EPSG:2263"``, where the file gives none or a wrong one.
+    missing : list of float, optional
+        As for ``cluster``, to which the table passes it on. The cells keep their codes.
     n_jobs : int, optional
         The most threads to use. All cores by default.
 
@@ -86,6 +90,7 @@ def read(
     )
     with errors_for_python():
         table = read_table(Path(path).expanduser(), reading)
+        table.origin.missing = check_codes(missing)
         return with_origin(with_types(table, range(len(table.names)), has_nulls=True), table.origin)
 
 

@@ -28,6 +28,8 @@ def choose_separator(head: str) -> str:
         return ";"
     # Under the header "mass,length", the space in "3 kg,5 cm" parts no columns.
     space = "" if lines and "," in lines[0] and " " not in lines[0] else " "
+    if len(lines) == 1 and re.search(r"[^\W\d][^ ]* ?[,;\t|]", lines[0]):  # A header and no rows.
+        space = ""
     present = [each for each in f",\t;|{space}" if any(each in line for line in lines)] or [","]
     return max(present, key=partial(_merit, lines)) if len(present) > 1 else present[0]
 

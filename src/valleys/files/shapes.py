@@ -108,5 +108,6 @@ def kinds_of(geometries: Any) -> list[str]:
 
 
 def _is_no_place(values: Floats) -> Any:
-    """Such as -9999 and (0, 0). A row that was left out for its time or weight keeps its place."""
-    return (np.abs(values[:, :2]) > [360, 90]).any(axis=1) | ~values[:, :2].any(axis=1)
+    """Such as -9999, 181 and (0, 0). A row left out for its time or weight keeps its place."""
+    is_beyond = (np.abs(values[:, :2]) > [360, 90]).any(axis=1) | (values[:, 0] == 181)
+    return is_beyond | ~values[:, :2].any(axis=1)

@@ -168,7 +168,10 @@ def write_workbook(path: Path, output: Output) -> None:
                 sheet.write_number(row, at, float(cell))
             else:
                 _write_string(sheet, row, at, str(cell))
-    workbook.close()
+    try:
+        workbook.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
 
 
 def _loses_nothing(table: Table, column: int, is_measure: bool) -> bool:
@@ -184,7 +187,7 @@ def _loses_nothing(table: Table, column: int, is_measure: bool) -> bool:
 
 def _values(column: pa.Array, field: pa.Field) -> list[Any]:
     """Return the cells as values that a sheet has, and else as text."""
-    cells, kind = types.plain(pa.chunked_array([column])), field.type
+    cells, kind = types.without_decimals(types.plain(pa.chunked_array([column]))), field.type
     if kind == pa.float32():  # By way of its text, 0.1 does not become 0.100000001.
         cells = cells.cast(pa.string()).cast(pa.float64())
     elif pa.types.is_timestamp(kind) and kind.tz is None:

@@ -85,6 +85,9 @@ def cluster(
         The frame's coordinates. By default its positions or vectors, or else its measurements.
     scale : {"auto", "none", "robust", "standard", "range"}
         ``"auto"`` scales a frame's columns if one would drown the rest, but not with a distance.
+    missing : list of float, optional
+        The numbers that stand for no value in a frame, such as ``[-9999]``, or ``[]`` for none. By
+        default the usual codes do, where they lie far from the rest of their column.
     eps, share, xi, spans : optional
         Read the plot in another way: cut it at a height, such as 0.5 or ``"150m"``, or where this
         share of the rows is in clusters; or use ``extract.xi`` or ``extract.ranges``.

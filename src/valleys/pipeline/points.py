@@ -32,12 +32,15 @@ def prepare(data: Any, settings: Settings, n_jobs: int | None = None) -> Prepare
     """Choose a frame's columns, rows and scaling. An array is used as given."""
     metric = "euclidean" if settings.metric is None else settings.metric
     weights, selection = settings.sample_weight, None
+    is_scaled = settings.scale not in ("auto", "none")
     if is_frame(data):
         points = _choose(data, settings, n_jobs)
         data, metric, selection = points.values, points.metric, points.selection
         metric, weights = settings.metric if metric == "callable" else metric, points.weights
-    elif settings.columns or settings.time is not None or settings.scale not in ("auto", "none"):
-        raise ValueError("columns, scale and time are for a data frame. An array is used as given.")
+    elif (settings.columns, settings.time) != (None, None) or settings.missing or is_scaled:
+        raise ValueError(
+            "columns, scale, missing and time are for a data frame. An array is used as given."
+        )
     settings = _with_speed(in_numbers(settings, main_name(metric), selection), selection)
     space = check_space(data, metric, settings.metric_params, weights)
     if selection is not None:
@@ -121,8 +124,9 @@ def _choose(frame: Any, settings: Settings, n_jobs: int | None) -> "Points":
     distance = settings.distance or ("bare" if params.keys() - {"p"} else None)
     columns = _column_names(table, settings.columns or ())
     points = find_points(
-        table, columns, settings.metric, settings.scale, weight, distance, settings.time, True
-    )
+        table, columns, settings.metric, settings.scale, weight, distance, settings.time, True,
+        missing=settings.missing,
+    )  # fmt: skip
     if "box" in params and points.scaling.name != "none":
         raise ValueError(f"--scale {points.scaling.name} would distort the box. Leave it out.")
     if weight is None and (weights := check_weights(weights, len(table))) is not None:

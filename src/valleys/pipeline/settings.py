@@ -14,6 +14,7 @@ from typing import Any, Literal, Self
 
 from valleys.pipeline.methods import ALGORITHMS, METHODS
 from valleys.pipeline.units import read_distance, read_duration
+from valleys.tables.cells import check_codes
 
 Step = Literal["points", "ordering", "extraction", "labels"]
 DISTANCES = ("eps", "max_eps", "cluster_selection_epsilon")
@@ -47,6 +48,7 @@ class Settings:
     metric_params: Mapping[str, Any] | None = option("points")
     scale: str = option("points", "RULE", "auto, none, robust, standard or range.", "auto")
     sample_weight: Any = option("points", "COLUMN", "How many rows each row counts as.")
+    missing: Any = option("points", "CODES", "The numbers for no value: -9999,999 or none.")
     time: str | None = option("points", "COLUMN", "Cluster in space and time.")
     within: float | str | timedelta | None = option(
         "points", "DURATION", "The gap in time that counts as eps: 2d, 90min."
@@ -80,6 +82,7 @@ class Settings:
         own |= {name: own["parameters"].pop(name) for name in own["parameters"].keys() & own}
         own |= {name: own[name] or None for name in ("parameters", "metric_params")}
         own["columns"] = _column_labels(self.columns)
+        own["missing"] = check_codes(self.missing)
         if isinstance(self.within, timedelta):
             own["within"] = f"{read_duration(self.within).value}s"
         if isinstance(self.algorithm, str):

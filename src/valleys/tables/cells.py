@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from numbers import Real
+from typing import Any, Literal, NamedTuple
 
 Mark = Literal[".", ","]
+Codes = tuple[float, ...] | None  # The numbers that stand for no value. With None they are guessed.
 
 MISSING = frozenset(
     ["", "-", "--", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"]
@@ -56,6 +58,14 @@ class Tally(NamedTuple):
     def is_numeric(self) -> bool:
         """Whether at least half of the cells that hold anything hold a number."""
         return self.numbers >= max(self.words, 1)
+
+
+def check_codes(missing: Any) -> Codes:
+    is_one = isinstance(missing, str) or not isinstance(missing, Iterable)
+    codes = [missing] if is_one else list(missing)
+    if missing is not None and not all(isinstance(code, Real) for code in codes):
+        raise ValueError(f"missing must be a list of numbers, which may be empty, not {missing!r}.")
+    return None if missing is None else tuple(map(float, codes))
 
 
 def is_missing(cell: str) -> bool:

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from valleys.tables import types
-from valleys.tables.geoarrow import import_shapely, with_marks
+from valleys.tables.geoarrow import geoparquet, import_shapely, with_marks
 from valleys.tables.names import default_name
 from valleys.tables.table import Origin, Table
 
 # The key in a schema's metadata under which a table from ``valleys.read`` carries its origin.
 _ORIGIN = b"valleys"
-_LASTING = ("notes", "decimal", "semicolons", "dates", "crs", "is_matrix")
+_LASTING = ("notes", "decimal", "semicolons", "dates", "crs", "is_matrix", "missing")
 
 
 def as_table(frame: Any, n_jobs: int | None = None) -> Table:
@@ -24,7 +24,9 @@ def as_table(frame: Any, n_jobs: int | None = None) -> Table:
     """
     if isinstance(frame, Table):
         return frame
-    arrow = with_marks(_as_arrow(frame))
+    arrow = _as_arrow(frame)
+    if geoparquet(arrow.schema):
+        arrow = pa.table(arrow.columns, schema=with_marks(arrow.schema))
     origin = held_origin(arrow.schema)
     if (active := getattr(frame, "active_geometry_name", None)) in arrow.schema.names:
         origin.geometry = arrow.schema.names.index(active)
@@ -38,7 +40,8 @@ def held_origin(schema: pa.Schema) -> Origin:
 
 def with_origin(arrow: pa.Table, origin: Origin) -> pa.Table:
     """Note in the schema what stays true of a table when its columns are picked or moved."""
-    held = {name: value for name, value in vars(origin).items() if name in _LASTING and value}
+    usual = vars(Origin())
+    held = {name: value for name in _LASTING if (value := getattr(origin, name)) != usual[name]}
     metadata = {**(arrow.schema.metadata or {}), _ORIGIN: json.dumps(held)}
     return arrow.replace_schema_metadata(metadata) if held else arrow
 
@@ -50,7 +53,9 @@ def _as_arrow(frame: Any) -> pa.Table:
         name = getattr(frame, "name", None)
         frame = frame.to_frame(default_name(0) if name in (None, "") else name)
     if hasattr(frame, "collect_schema"):  # Polars, whose own export has no views in it.
-        return frame.lazy().collect().to_arrow()
+        frame = frame.lazy().collect()
+        wide = [name for name, kind in frame.schema.items() if str(kind).endswith("Int128")]
+        return frame.cast(dict.fromkeys(wide, str)).to_arrow()  # Arrow has no such numbers.
     if isinstance(frame, pa.Array | pa.ChunkedArray):
         return pa.table([frame], [default_name(0)])
     if isinstance(frame, Mapping) or hasattr(frame, "iloc"):
@@ -58,7 +63,7 @@ def _as_arrow(frame: Any) -> pa.Table:
         if len(lengths := {len(column) for _, column in named}) > 1:
             raise ValueError(f"The columns must have one length, not {sorted(lengths)}.")
         arrow = pa.table([column for _, column in named], [name for name, _ in named])
-        return with_marks(arrow, _geometries(frame))
+        return pa.table(arrow.columns, schema=with_marks(arrow.schema, _geometries(frame)))
     if hasattr(frame, "__arrow_c_stream__"):
         return pa.table(frame)
     raise TypeError(f"Expected a data frame or a dict of columns, not {type(frame).__name__}.")
@@ -89,6 +94,10 @@ def _as_column(name: Any, cells: Any) -> Any:
         return cells.to_arrow()
     if hasattr(getattr(cells, "dtype", None), "fill_value"):
         cells = cells.sparse.to_dense()
+    if getattr(getattr(getattr(cells, "dtype", None), "categories", None), "closed", None):
+        cells = getattr(cells, "cat", cells).rename_categories(str)  # The bins of pandas.
+    if isinstance(kind := getattr(cells, "dtype", None), np.dtype) and not kind.isnative:
+        cells = np.asarray(cells, kind.newbyteorder("="))
     if isinstance(cells, np.ndarray) and cells.ndim == 2:
         return pa.FixedSizeListArray.from_arrays(pa.array(cells.ravel()), cells.shape[1])
     try:

@@ -37,17 +37,16 @@ def geoparquet(schema: pa.Schema) -> dict[str, Any]:
     return dict(json.loads((schema.metadata or {}).get(GEO, "{}")))
 
 
-def with_marks(arrow: pa.Table, columns: dict[str, Any] | None = None) -> pa.Table:
-    """Mark the fields that are listed as GeoParquet does it, by default in the table's metadata."""
-    listed = geoparquet(arrow.schema).get("columns", columns or {})
-    for at, field in enumerate(arrow.schema if listed else ()):
+def with_marks(schema: pa.Schema, columns: dict[str, Any] | None = None) -> pa.Schema:
+    """Mark the fields that are listed as GeoParquet does it, by default in the metadata."""
+    listed = geoparquet(schema).get("columns", columns or {})
+    for at, field in enumerate(schema if listed else ()):
         if field.name in listed and not isinstance(field.type, pa.BaseExtensionType):
             told = listed[field.name]
             # With no such key it means degrees, and with null that nobody knows.
             crs, encoding = told.get("crs", "OGC:CRS84"), told.get("encoding", "WKB").lower()
-            field = marked(field, crs, f"geoarrow.{encoding}")
-            arrow = arrow.set_column(at, field, arrow.column(at))
-    return arrow
+            schema = schema.set(at, marked(field, crs, f"geoarrow.{encoding}"))
+    return schema
 
 
 def as_wkt(column: pa.ChunkedArray) -> pa.ChunkedArray:

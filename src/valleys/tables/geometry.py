@@ -26,7 +26,9 @@ _is_geometry = re.compile(
     re.IGNORECASE | re.DOTALL,
 ).match
 _DEGREES = r"[-+]?\d+\.\d{3,}"
-_is_pair = re.compile(rf"[^\d\n]*{_DEGREES}[^\d\n]*[,; ][^\d\n]*{_DEGREES}\W*[EW]?").fullmatch
+NO_RANGE = r'(?!\(.*\]$|\[.*\)$|\{"left")'  # The bins of pandas, such as (0.5, 1.5].
+_PAIR = rf"[^\d\n]*{_DEGREES}[^\d\n]*[,; ][^\d\n]*{_DEGREES}\W*[EW]?"
+_is_pair = re.compile(NO_RANGE + _PAIR).fullmatch
 _SRID = r"^\s*(?i:srid)=(?P<srid>\d+);\s*"
 # By shapely's number for the type.
 _NOUNS = {1: "line", 2: "line", 3: "polygon", 4: "multipoint", 5: "line", 6: "polygon"}

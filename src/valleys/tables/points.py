@@ -11,10 +11,11 @@ import numpy as np
 from valleys.runtime.arrays import Floats
 from valleys.space.checks import check_choice
 from valleys.tables import names
-from valleys.tables.geometry import main_geometry
+from valleys.tables.cells import Codes, check_codes
+from valleys.tables.geometry import NO_RANGE, main_geometry
 from valleys.tables.kinds import contents
 from valleys.tables.positions import find_positions, read_positions
-from valleys.tables.rows import find_complete, find_kept, read_times, refuse_row
+from valleys.tables.rows import find_complete, find_kept, has_codes, read_times, refuse_row
 from valleys.tables.scaling import RULES, Scaling, choose_scaling, drowns
 from valleys.tables.selection import Selection
 from valleys.tables.table import Table
@@ -26,7 +27,7 @@ _SCALED_METRICS |= {"minkowski", "cosine", "correlation"}
 _UNSCALABLE = ("earth", "sky", "haversine", "precomputed", "nan_euclidean")
 
 _has_digit = re.compile(r"\d").search
-_is_tuple = re.compile(r"[\s\[({]*-?\d+\.\d*([,;\s]+-?\d+\.\d*)+[\s\])}]*").fullmatch
+_is_tuple = re.compile(NO_RANGE + r"[\s\[({]*-?\d+\.\d*([,;\s]+-?\d+\.\d*)+[\s\])}]*").fullmatch
 
 Distance = Literal["bare", "metres"] | None  # How the user typed one, if they did.
 
@@ -61,6 +62,7 @@ def find_points(
     time: str | None = None,
     as_dates: bool = False,
     crs: str | None = None,
+    missing: Codes = None,
 ) -> Points:
     """Choose whatever the user has not, and leave out the rows that lack a value.
 
@@ -85,14 +87,17 @@ def find_points(
 
     positions = read_positions(table, chosen, named, distance == "metres", crs)
     notes += positions.notes
-    values, kept, weights = positions.values, find_kept(table, positions, notes), None
+    missing = check_codes(table.origin.missing) if missing is None else missing
+    values, kept, weights = positions.values, find_kept(table, positions, missing, notes), None
     if weighed is not None:
         weights = table.column(weighed).astype(float)
-        refuse_row(table, weighed, weights < 0, "a weight cannot be negative.")
+        kept &= ~(is_coded := has_codes(table, weighed, weights, missing, notes))
+        refuse_row(table, weighed, (weights < 0) & ~is_coded, "a weight cannot be negative.")
         kept &= find_complete(table, [weighed], weights[:, None], notes)
     is_dated = False
     if timed is not None:
         times, is_dated = read_times(table, timed, as_dates, notes)
+        kept &= ~has_codes(table, timed, times, missing, notes)
         values, kept = np.hstack([values, times[:, None]]), kept & np.isfinite(times)
     table.forget_numbers()
     if not kept.any():
@@ -128,6 +133,7 @@ def find_points(
         metres=positions.metres,
         crs=positions.crs,
         source_crs=positions.source_crs,
+        missing=missing,
         notes=(*table.origin.notes, *notes),
     )
     return points.scaled(choose_scaling(values, header, scale))
@@ -146,6 +152,7 @@ def matching_points(table: Table, selection: Selection, columns: Sequence[str] =
         time,
         selection.is_dated,
         selection.crs,
+        selection.missing,
     )
     if selection.width not in (0, found := points.values.shape[1]):
         raise ValueError(

@@ -59,7 +59,7 @@ def find_positions(table: Table, free: list[int], on_earth: bool) -> list[int]:
 
     if (own := main_geometry(table)) in free and table.stored(own).null_count < len(table):
         return [own]
-    if (_is_scan(table) or table.origin.crs) and len(found := named(names.axes(header))) == 1:
+    if (is_scan(table) or table.origin.crs) and len(found := named(names.axes(header))) == 1:
         return [column for column in found[0] if table.holds_numbers(column)]
     found = (
         named(names.places(header))
@@ -107,8 +107,8 @@ def read_positions(
     if ground and len(ground[0]) == len(columns):
         if own := table.origin.crs or (WGS84 if crs and names.places(header) else None):
             columns = [columns[at] for at in ground[0]]
-            return _on_a_map(table.numbers(columns), columns, own, metric, crs, _is_scan(table))
-        if _is_scan(table) and metric != "earth":
+            return _on_a_map(table.numbers(columns), columns, own, metric, crs, is_scan(table))
+        if is_scan(table) and metric != "earth":
             return Positions(table.numbers(columns), columns, metric or "euclidean")
 
     notes = []
@@ -179,15 +179,15 @@ def _of_geometry(
 
 def _on_a_map(
     values: Floats, columns: list[int], crs: str, metric: str | None, target: str | None,
-    is_scan: bool,
+    keeps_height: bool,
 ) -> Positions:  # fmt: skip
-    found = measure(np.asarray(values, float), crs, metric, target, is_scan)
+    found = measure(np.asarray(values, float), crs, metric, target, keeps_height)
     notes = [found.note, *["Left out the heights."] * (found.values.shape[1] < values.shape[1])]
     columns = columns[1::-1] if found.metric == "earth" else columns
     return Positions(found.values, columns, found.metric, True, notes, found.metres, found.crs, crs)
 
 
-def _is_scan(table: Table) -> bool:
+def is_scan(table: Table) -> bool:
     return any(SCAN_KEY in (field.metadata or {}) for field in table.schema)
 
 

@@ -5,21 +5,25 @@ import re
 import numpy as np
 
 from valleys.runtime.arrays import Flags, Floats
-from valleys.tables import cells
+from valleys.tables import cells, names
+from valleys.tables.cells import Codes
 from valleys.tables.dates import read_dates
-from valleys.tables.positions import Positions
+from valleys.tables.positions import Positions, is_scan
 from valleys.tables.scaling import fences
-from valleys.tables.table import Table
+from valleys.tables.table import NO_DATA_KEY, Table
 from valleys.tables.wording import counted, listing
 
 _is_total = re.compile(r"\s*((grand |sub)?(total|sum|gesamt)|(average|mean)\W*$)", re.I).match
-# What surveys, loggers and rasters write for no value.
-_is_code = re.compile(r"-99(\.9+)?|-?9{3,}(\.9+)?|-999\.25|-3276[78]|-3\.40\d*e\+38").fullmatch
+# What surveys, loggers, rasters and NetCDF write for no value.
+_is_code = re.compile(
+    r"-99(\.9+)?|-?9{3,}(\.9+)?|-999\.25|-3276[78]|-214748364[78]|-?3\.40\d*e\+38|9\.969\d*e\+36"
+).fullmatch
+_NO_POSITION = {"latitude": 91, "longitude": 181}  # As ships report it by AIS.
 _DEGREES = {"earth": [("latitude", 90), ("longitude", 360)]}
 _DEGREES |= {"sky": [("right ascension", 360), ("declination", 90)]}
 
 
-def find_kept(table: Table, positions: Positions, notes: list[str]) -> Flags:
+def find_kept(table: Table, positions: Positions, missing: Codes, notes: list[str]) -> Flags:
     """Return which rows have a position, and add notes on the others."""
     values, columns, metric = positions.values, positions.columns, positions.metric
     if metric == "precomputed":
@@ -33,12 +37,18 @@ def find_kept(table: Table, positions: Positions, notes: list[str]) -> Flags:
     if totals := _find_totals(table, values):
         kept[totals] = False
         notes.append(f"Took {counted(len(totals), 'row')} at the end for totals or averages.")
-    limits = [limit for _, limit in _DEGREES.get(metric, [])]
-    if values.shape[1] >= len(columns) > 0 and not table.origin.is_matrix:
+    if is_scan(table) and "withheld" in table.names:
+        is_withheld = table.column(table.names.index("withheld")) == 1
+        kept &= ~is_withheld
+        if is_withheld.any():
+            notes.append(f"Left out {counted(int(is_withheld.sum()), 'withheld point')}.")
+    if values.shape[1] >= len(columns) > 0 and (missing or not table.origin.is_matrix):
+        axes = dict(zip(columns, _DEGREES.get(metric, []), strict=False))
         numeric = [column for column in columns if table.holds_numbers(column)]
-        for at, column in enumerate(table.each_column(numeric)):
-            limit = limits[at] if at < len(limits) else None
-            kept &= ~_find_codes(column, table.names[numeric[at]], limit, notes)
+        for column, numbers in zip(numeric, table.each_column(numeric), strict=True):
+            axis = axes.get(column)
+            codes = _guess_codes(table, column, numbers, axis) if missing is None else missing
+            kept &= ~has_codes(table, column, numbers, codes, notes)
     if metric in _DEGREES:
         _check_degrees(table, positions, kept)
     if metric == "earth" and (placeholders := _placeholders(values)).any():
@@ -102,27 +112,43 @@ def refuse_row(table: Table, column: int, wrong: Flags, reason: str) -> None:
         )
 
 
-def _find_codes(values: Floats, name: str, limit: float | None, notes: list[str]) -> Flags:
-    """Find codes such as -9999, where they lie far from the column's other values."""
+def has_codes(table: Table, column: int, values: Floats, codes: Codes, notes: list[str]) -> Flags:
+    """Return which rows have one of the codes, or the one that the file declares for the column."""
+    declared = (table.schema.field(column).metadata or {}).get(NO_DATA_KEY)
     found = np.zeros(len(values), bool)
-    ends = np.fmin.reduce(values), np.fmax.reduce(values)
-    if not any(_is_code(_spell(end)) for end in ends):
-        return found
-    low, high = fences(values[np.isfinite(values)]) if limit is None else (-limit, limit)
-    if limit is None and np.count_nonzero(values == ends[0]) == np.count_nonzero(values < 0):
-        low = max(low, 0) if ends[1] > 0 else low  # The one value below zero.
-    far = np.unique(values[(values < low) | (values > high)])
-    for side in far[far < low], far[far > high]:
-        # Among other far values, 9999 is a price at the end of a long tail.
-        codes = [code for code in side[:3] if _is_code(_spell(code))] if len(side) <= 3 else []
-        for code in codes:
-            found |= (is_code := values == code)
-            count = counted(int(is_code.sum()), "row")
+    for code in dict.fromkeys([*(codes or ()), *([float(declared)] if declared else [])]):
+        if (is_code := values == code).any():
+            found |= is_code
+            count, name = counted(int(is_code.sum()), "row"), table.names[column]
             notes.append(f"Took {_spell(code)} in {name} for a missing value, in {count}.")
     return found
 
 
-def _spell(value: np.floating) -> str:
+def _guess_codes(table: Table, column: int, values: Floats, axis: tuple[str, int] | None) -> Codes:
+    """Find codes such as -9999, where they lie far from the column's other values."""
+    ends, codes = (np.fmin.reduce(values), np.fmax.reduce(values)), []
+    if axis and (code := _NO_POSITION.get(axis[0])):
+        codes += [code] * (not ((values > code - 1) & (values <= 360) & (values != code)).any())
+    if not any(_is_code(_spell(end)) for end in ends):
+        return tuple(codes)
+    low, high = (-axis[1], axis[1]) if axis else fences(values[np.isfinite(values)])
+    if not axis and np.count_nonzero(values == ends[0]) == np.count_nonzero(values < 0):
+        low = max(low, 0) if ends[1] > 0 else low  # The one value below zero.
+    far = np.unique(values[(values < low) | (values > high)])
+    for side in far[far < low], far[far > high]:
+        # Among other far values, 9999 is a price at the end of a long tail.
+        codes += [code for code in side if _is_code(_spell(code))] if len(side) <= 3 else []
+    return tuple(code for code in codes if not _is_money(table, column, values, code))
+
+
+def _is_money(table: Table, column: int, values: Floats, code: float) -> bool:
+    """Whether a value has a currency, or has cents under a name such as price."""
+    cell = "".join(table.text(column, np.flatnonzero(values == code)[:1]))
+    is_price = code > 0 and _spell(code).endswith(".99") and names.is_amount(table.names[column])
+    return is_price or bool(re.search(cells.CURRENCY, cell))
+
+
+def _spell(value: float) -> str:
     return str(value).removesuffix(".0")
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Flags
 from valleys.space.checks import is_chunked, is_sparse
+from valleys.tables.cells import Codes
 from valleys.tables.wording import for_python, listing
 
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ class Selection:
     crs, source_crs : str or None
         The reference system of the points, and that of the table. They differ where the table's
         would not give true distances.
+    missing : tuple of float or None
+        The codes that the user gave for no value.
     notes : tuple of str
         What else was assumed or skipped.
 
@@ -71,6 +74,7 @@ class Selection:
     metres: float | None = None
     crs: str | None = None
     source_crs: str | None = None
+    missing: Codes = None
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:

@@ -28,6 +28,7 @@ Result = TypeVar("Result")
 _SAMPLE_CELLS, _SAMPLE_RUNS = 10_000, 10
 HEAD_ROWS = 10_000
 MARK_KEY = b"valleys:decimal"  # In the metadata of a field of text whose decimal mark is known.
+NO_DATA_KEY = b"valleys:no_data"  # In that of a field whose file declares a code for no value.
 _FEW_CELLS = 20_000  # Threads cost more than these do.
 
 
@@ -53,6 +54,8 @@ class Origin:
         The reference system of the positions, as pyproj takes it.
     is_matrix : bool
         Whether the file was a bare matrix, all of whose columns are coordinates.
+    missing : sequence of float or None
+        The codes that the user gave for no value.
     extras : dict
         What a format's reader leaves for the writer of the same format.
     """
@@ -65,6 +68,7 @@ class Origin:
     geometry: int | None = None
     crs: str | None = None
     is_matrix: bool = False
+    missing: Sequence[float] | None = None
     extras: dict[str, Any] = field(default_factory=dict)
 
 

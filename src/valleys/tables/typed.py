@@ -55,7 +55,8 @@ def _typed(
 
 
 def _plain(mark: str) -> str:
-    return f"^-?(0|[1-9][0-9]*)([{mark}][0-9]+)?([eE][-+]?[0-9]+)?$"
+    """A number with more than 15 whole digits may be an id, which a float would round."""
+    return f"^-?(0|[1-9][0-9]{{0,14}})([{mark}][0-9]+)?([eE][-+]?[0-9]+)?$"
 
 
 def _all(flags: pa.ChunkedArray) -> bool:

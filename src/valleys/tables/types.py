@@ -1,6 +1,7 @@
 """Arrow's many types, as the few that matter here, and any of them as text."""
 
 import json
+from contextlib import suppress
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -25,13 +26,17 @@ def type_of(field: pa.Field) -> Type:
         return "boolean"
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return "date"
-    if hasattr(kind, "value_field") and is_number(kind.value_type):
+    if is_spark_vector(kind) or (hasattr(kind, "value_field") and is_number(kind.value_type)):
         return "list"
     return "binary" if _is_binary(kind) else "other"
 
 
 def is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
+def is_spark_vector(kind: pa.DataType) -> bool:
+    return pa.types.is_struct(kind) and set(kind.names) == {"type", "size", "indices", "values"}
 
 
 def extension_name(field: pa.Field) -> str:
@@ -42,10 +47,10 @@ def extension_name(field: pa.Field) -> str:
 
 def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Return the same values in a type that all of Arrow's functions take."""
-    if isinstance(column.type, pa.BaseExtensionType):
-        column = pa.chunked_array(
-            [each.storage for each in column.chunks], column.type.storage_type
-        )
+    if isinstance(kind := column.type, pa.BaseExtensionType):
+        column = pa.chunked_array([each.storage for each in column.chunks], kind.storage_type)
+        if kind.extension_name == "arrow.json":
+            return _each(column, _unquoted)
     if pa.types.is_dictionary(column.type):
         entries = (
             plain(pa.chunked_array([each.dictionary])).take(each.indices) for each in column.chunks
@@ -54,6 +59,19 @@ def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.chunked_array([chunk for each in entries for chunk in each.chunks], empty.type)
     views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
     return column.cast(views[column.type]) if column.type in views else column
+
+
+def without_decimals(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """For a format with no decimals: whole numbers or floats if they lose nothing, else text."""
+    if not pa.types.is_decimal(column.type):
+        return column
+    text = column.cast(pa.string())
+    with suppress(pa.ArrowInvalid):
+        if column.type.scale == 0:
+            return column.cast(pa.int64())
+        if (floats := text.cast(pa.float64())).cast(pa.string()).cast(column.type).equals(column):
+            return floats
+    return text
 
 
 def as_text(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
@@ -90,6 +108,12 @@ def spell(cell: Any) -> str:
 def _each(column: pa.ChunkedArray, speller: Any) -> pa.ChunkedArray:
     spelled = [None if cell is None else speller(cell) for cell in column.to_pylist()]
     return pa.chunked_array([pa.array(spelled, pa.large_string())])
+
+
+def _unquoted(cell: str) -> str:
+    with suppress(ValueError):
+        return json.loads(cell) if cell.startswith('"') else cell
+    return cell
 
 
 def _period_speller(field: pa.Field) -> Any:

@@ -35,7 +35,8 @@ def are_written_vectors(sample: Sequence[str]) -> bool:
 
 def are_vectors(column: pa.ChunkedArray) -> bool:
     """Whether lists of numbers are vectors, and not the ids of tokens or tags."""
-    column = types.plain(column)
+    if types.is_spark_vector((column := types.plain(column)).type):
+        return True
     least, most = _lengths(column)
     return most > 0 and (least == most or not pa.types.is_integer(column.type.value_type))
 
@@ -43,6 +44,8 @@ def are_vectors(column: pa.ChunkedArray) -> bool:
 def as_lists(column: pa.ChunkedArray, name: str, each: Callable[..., Any] = map) -> pa.ChunkedArray:
     """Read vectors that are text. ``each`` maps a function over parts of the column."""
     column = types.plain(column)
+    if types.is_spark_vector(column.type):
+        return pa.chunked_array([_from_spark(column.combine_chunks(), name)])
     if pa.types.is_nested(column.type):
         return column
     step = max(1, len(column) * 2**22 // max(column.nbytes, 1))
@@ -67,6 +70,25 @@ def as_matrix(column: pa.ChunkedArray, name: str, width: int | None = None) -> F
     matrix: Floats = np.full((len(column), width), np.nan, kind)
     matrix[pc.list_value_length(column).fill_null(0).to_numpy() > 0] = flat.reshape(-1, width)
     return matrix
+
+
+def _from_spark(vectors: pa.Array, name: str) -> pa.Array:
+    """A dense vector has only its values. A sparse one has their indices and its size too."""
+    size, indices, values = (
+        pc.struct_field(vectors, each) for each in ("size", "indices", "values")
+    )
+    if size.null_count == len(size):
+        return values
+    counts = pc.list_value_length(values).fill_null(0).to_numpy()
+    is_sparse = size.is_valid().to_numpy(zero_copy_only=False)
+    starts = np.append(0, np.cumsum(np.where(is_sparse, size.fill_null(0), counts)))
+    require_memory(8 * starts[-1], f"Making the vectors in column {name!r} dense")
+    rows = np.repeat(np.arange(len(counts)), counts)
+    places = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+    places[is_sparse[rows]] = pc.list_flatten(indices.filter(is_sparse))
+    dense = np.zeros(starts[-1])
+    dense[starts[rows] + places] = pc.list_flatten(values)
+    return pa.LargeListArray.from_arrays(starts, dense)
 
 
 def _lengths(column: pa.ChunkedArray) -> tuple[int, int]:
