@@ -54,7 +54,7 @@ def dated() -> np.ndarray:
     return np.c_[groups(10_000, 99, 1), 1.7e9 + 86_400 * (np.arange(10_000) % 2)]
 
 
-def crowded() -> np.ndarray:
+def near_duplicates() -> np.ndarray:
     points = groups(10_000, 100, 1).copy()
     points[::3] = points[0] + 1e-8 * points[::3]
     return points
@@ -77,14 +77,15 @@ def walks() -> Iterator[Case]:
         partial(optics, min_samples=400),
         no_tree,
     )
-    heirs = tree_walk._make_heirs
+    forest = tree_walk._make_forest
     yield (
         "Stored border edges in that walk",
         "30,000 x 2, `min_samples=400`",
         partial(groups, 30_000, 2),
         partial(optics, min_samples=400),
         off(
-            "ordering.walks.tree._make_heirs", lambda edges: heirs(edges._replace(is_listed=False))
+            "ordering.walks.tree._make_forest",
+            lambda edges: forest(edges._replace(is_listed=False)),
         ),
     )
     by_maxima = partial(optics, metric="chebyshev")
@@ -127,8 +128,8 @@ def searches() -> Iterator[Case]:
     both_ways = off(f"{tiles}.search.MOST_KEPT_ROOM", 0)
     yield "One triangle of tiles", "10,000 x 256, noise", cloud, optics, both_ways
     for path, switch in {
-        "Floors between cells": off(f"{tiles}.cells.Hubs.fill_floors", returns(None)),
-        "Scouts": off(f"{tiles}.edges._FEW", np.inf),
+        "Floors between cells": off(f"{tiles}.cells.Centres.fill_floors", returns(None)),
+        "One query of each component first": off(f"{tiles}.edges._FEW", np.inf),
         "Pivots for the worst served rows": off(f"{tiles}.pivots._DRAWS", 1),
     }.items():
         yield path, "30,000 x 64 in 40 groups", high, optics, switch
@@ -142,8 +143,8 @@ def searches() -> Iterator[Case]:
     no_far = off("ordering.walks.far._FAR", np.inf)
     huge = partial(coded, -1e30)
     yield "Lists with lazy far edges", "4,000 x 30, -1e30 in one column", huge, optics, no_far
-    no_crowds = off(f"{tiles}.crowds._MOST_SHARE", 0)
-    yield "Crowds", "10,000 x 100, a third near copies", crowded, optics, no_crowds
+    as_others = off(f"{tiles}.near_duplicates._MOST_SHARE", 0)
+    yield "Near duplicates", "10,000 x 100, a third near copies", near_duplicates, optics, as_others
     never_sparse = off(f"{tiles}.sparse.SPARSE_ENTRY", np.inf)
     yield "Zeros made sparse", "4,000 x 4,000, 0.4% filled", mostly_zeros, optics, never_sparse
 

@@ -173,7 +173,7 @@ def test_in_few_columns_a_chunk_meets_only_those_around_it(client, monkeypatch):
         search = choose_search(check_space(chunked(make("gaussian", 1, 3200))), job)
         search.neighbours(5)
     assert len(search.chunks) == 16
-    assert submitted.count(lists.abroad) <= 2 * 16
+    assert submitted.count(lists.search_remote) <= 2 * 16
 
 
 def test_masses_of_ties_are_refused(client, monkeypatch):

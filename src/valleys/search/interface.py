@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from enum import Flag, auto
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -44,21 +44,6 @@ class Ability(Flag):
     RADIUS = auto()  # ``find_cores``, ``join_within`` and ``least_within``.
     TREE = auto()  # ``tree``, in which a walk can look up a site's edges at its visit.
     LINEAR = auto()  # No method: its time is about linear in the rows, where it is chosen.
-
-
-class Outside(NamedTuple):
-    """Points from elsewhere that look for edges. In the forest they follow the own sites."""
-
-    points: Any
-    floors: Floats  # By point and by equal part of the sites: no distance between them is less.
-
-
-class Meeting(NamedTuple):
-    """What the sites of one search learn about those of another."""
-
-    lists: Neighbours  # Complete up to each site's limit.
-    floors: Floats  # By ``stride`` of its sites, and by equal part of the other's.
-    shortcuts: Records  # Some short edges to the other, with their lengths as costs.
 
 
 class SiteSet:
@@ -114,11 +99,6 @@ class Search(SiteSet, ABC):
     def longest_list(cls, space: Space) -> float:
         """Past this length, a walk is faster without stored neighbour lists."""
         return math.inf
-
-    @property
-    def is_lost(self) -> bool:
-        """Whether what the search keeps in other processes is gone."""
-        return False
 
     @abstractmethod
     def find_neighbours(
@@ -194,10 +174,10 @@ class Search(SiteSet, ABC):
         """A search with the ability ``TREE`` on the same sites, if there is one at hand."""
         return self if Ability.TREE in self.abilities else None
 
-    def retire(self) -> None:
+    def release(self) -> None:
         """Free what only searching needs. The space, the sites and the job stay."""
 
-    def edge_finder(self, forest: Forest, outside: Outside | None = None) -> EdgeFinder:
+    def edge_finder(self, forest: Forest) -> EdgeFinder:
         """Return a function that is called once a round with the sites that must search.
 
         For each component of those sites it returns, as arrays of EDGE with the source inside:
@@ -205,20 +185,8 @@ class Search(SiteSet, ABC):
         cost that is longer than both of its core distances. More edges with true costs do no
         harm. Only sites whose cores are both below ``forest.best`` can have such an edge.
 
-        The caller may overwrite the arrays. Only Dask passes ``outside``. Those points then search,
-        and only own sites are found.
+        The caller may overwrite the arrays.
         """
-        raise NotImplementedError
-
-    @classmethod
-    def for_parts(cls, sample: Space) -> Callable[[Space, Job], "Search"]:
-        """What builds the searches for Dask's chunks, given rows drawn from all of them."""
-        return cls
-
-    def meet(
-        self, other: Any, count: int, radius: float, limits: list[Floats], stride: int, parts: int
-    ) -> list[Meeting]:
-        """Search two such chunks from each other in one pass. Dask asks this in many columns."""
         raise NotImplementedError
 
     def find_cores(self, count: int, radius: float) -> Flags:

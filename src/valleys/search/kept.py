@@ -5,6 +5,7 @@ from typing import Any
 
 from valleys.runtime.job import Job
 from valleys.search.choice import choose_search
+from valleys.search.distributed.search import DaskSearch
 from valleys.search.interface import Search
 from valleys.space.space import Space
 
@@ -21,7 +22,7 @@ class KeptSearch:
 
     def on(self, job: Job) -> Search:
         """Return the search, running on the threads of this job."""
-        if self._search is None or self._search.is_lost:
+        if self._search is None or (isinstance(self._search, DaskSearch) and self._search.is_lost):
             self._search = choose_search(self.space, job)
         search = copy(self._search)
         # A user's own metric may not be safe in threads.

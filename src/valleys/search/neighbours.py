@@ -20,6 +20,13 @@ class Neighbours(NamedTuple):
     def lengths(self) -> Integers:
         return np.diff(self.starts)
 
+    def part(self, start: int, stop: int) -> "Neighbours":
+        """Some successive lists, without a copy of their entries."""
+        starts, own = self.starts[start : stop + 1], slice(start, stop)
+        entries = slice(starts[0], starts[-1])
+        fields = self.owners[own], self.radii[own], starts - starts[0]
+        return Neighbours(*fields, self.sites[entries], self.distances[entries])
+
     def entries(self, chosen: Integers) -> Integers:
         """Where the entries of some of the lists are."""
         lengths = self.lengths[chosen]

@@ -1,4 +1,4 @@
-"""How crowded the data is, judged from the surroundings of a few rows, the *probes*.
+"""How much work a search is, judged from the surroundings of a few rows, the *probes*.
 
 The number of columns does not tell: a curve in 50 suits the tree, and a cloud in 12 does not.
 """
@@ -22,7 +22,7 @@ _BLOCK_CELLS = 1 << 16
 
 
 def most_visits(rows: int, columns: int) -> int:
-    """Few columns limit how many points can crowd around one."""
+    """Few columns limit how many points can lie close around one."""
     return min(rows, 2 * _NEIGHBOURS << min(columns, 32))
 
 
@@ -31,12 +31,12 @@ def probe(space: Space, job: Job) -> tuple[Floats, float]:
     rows = find_sites(space.points, space.units, job).rows
     if len(rows) <= _RANKS[-1]:
         return np.zeros(1), len(rows)
-    visits, bounds = _crowds(_squares_from_probes(space, rows, job), space.points.shape[1])
+    visits, bounds = _count_work(_squares_from_probes(space, rows, job), space.points.shape[1])
     # Outliers, which so few probes miss, are bounded against all the rows.
     return visits, bounds.mean() + len(rows) / 32
 
 
-def _crowds(squares: Floats, columns: int) -> tuple[Floats, Floats]:
+def _count_work(squares: Floats, columns: int) -> tuple[Floats, Floats]:
     """For each probe: how many rows the tree would visit, and how many the tiles would bound."""
     # The tiles group the rows by about as many pivots as a group has rows.
     group = math.isqrt(squares.shape[1])
@@ -56,8 +56,8 @@ def _crowds(squares: Floats, columns: int) -> tuple[Floats, Floats]:
     # Ties tell of a grid, which the tree's boxes fit closely.
     ties = np.count_nonzero(nearest[:, :64] <= last, axis=1) / (_NEIGHBOURS + 1)
     with np.errstate(over="ignore"):
-        crowds = [around(rank, _WIDE_GAP**2 * last) * (_NEIGHBOURS / rank) for rank in _RANKS]
-        return np.sum(crowds, axis=0) / ties**2, around(group)
+        counts = [around(rank, _WIDE_GAP**2 * last) * (_NEIGHBOURS / rank) for rank in _RANKS]
+        return np.sum(counts, axis=0) / ties**2, around(group)
 
 
 def _squares_from_probes(space: Space, rows: Integers, job: Job) -> Floats:

@@ -71,7 +71,7 @@ def test_no_bound_in_whole_numbers_exceeds_its_distance(power, monkeypatch):
 
 @pytest.mark.parametrize("columns", [1, 5, 127, 128, 129, 400, 1000])
 def test_no_bound_in_bytes_exceeds_its_distance(columns, monkeypatch):
-    for name, value in {"_LEAST_COLUMNS": 0, "_MOST_SHARE": 1, "_MOST_CROWD": np.inf}.items():
+    for name, value in {"_LEAST_COLUMNS": 0, "_MOST_SHARE": 1, "_MOST_MISTAKEN": np.inf}.items():
         monkeypatch.setattr(f"valleys.search.tiles.bytes.{name}", value)
     rng = np.random.default_rng(columns)
     points = rng.normal(size=(200, columns))

@@ -22,7 +22,7 @@ Reader = Callable[[Search, int, Neighbours], None]
 
 
 def walk_lists(search: Search, count: int, radius: float, reader: Reader | None = None) -> Walked:
-    """Walk the neighbour lists, both ways, and the long spanning edges. Retires the search."""
+    """Walk the neighbour lists, both ways, and the long spanning edges. Releases the search."""
     lists = search.neighbours(count, radius, lean=True)
     if reader:
         reader(search, count, lists)
@@ -35,7 +35,7 @@ def walk_lists(search: Search, count: int, radius: float, reader: Reader | None 
     edges, borders = incoming_edges(search, lists, meanwhile=span)
     long_edges, tree, stored = span()
     if not tree:
-        search.retire()
+        search.release()
     far, frontier = job.both(
         partial(group_edges, edges, long_edges, sites.size),
         partial(make_frontier, sites),

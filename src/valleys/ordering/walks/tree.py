@@ -55,7 +55,7 @@ from valleys.search.tree.sources import BorderEdges, find_sources
 from valleys.space.rules import Rule, bound_of, finish
 
 
-class Heirs(NamedTuple):
+class BorderForest(NamedTuple):
     """The forest of border edges, from which each site's children are taken once."""
 
     first: Integers  # By site: a child, or -1.
@@ -73,7 +73,7 @@ class TreeWalk(NamedTuple):
     # edges, which is its core distance or its reachability. It is inf once the site is done.
     asking: Keys
     ceilings: Keys  # Negated too: no offer above this cost can win.
-    heirs: Heirs
+    forest: BorderForest
     query: Query
 
 
@@ -134,7 +134,7 @@ def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float, is_ti
     far = group_edges(border_edges, edges or [], len(core))
     _fill_asked(rule, core, radius, asked)
     keys = make_keys(tree, asked, 0), make_keys(tree, -np.inf, 0)
-    walk = TreeWalk(frontier, core, radius, far, *keys, _make_heirs(borders), make_query(tree))
+    walk = TreeWalk(frontier, core, radius, far, *keys, _make_forest(borders), make_query(tree))
     with job.stage("Ordering", rows) as advance:
         for start in range(0, rows, steps):
             _walk(tree, rule, walk, prim, start, min(start + steps, rows))
@@ -142,18 +142,18 @@ def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float, is_ti
     return frontier, core, Borders(borders.costs, borders.sources)
 
 
-def _make_heirs(borders: BorderEdges) -> Heirs:
+def _make_forest(borders: BorderEdges) -> BorderForest:
     first, following, stack = np.full((3, len(borders.costs)), -1, INDEX)
-    heirs = Heirs(first, following, np.where(borders.is_listed, -1.0, borders.costs), stack)
-    _link_heirs(borders.sources, heirs)
-    return heirs
+    forest = BorderForest(first, following, np.where(borders.is_listed, -1.0, borders.costs), stack)
+    _link_children(borders.sources, forest)
+    return forest
 
 
 @kernel
-def _link_heirs(sources: Integers, heirs: Heirs) -> None:
+def _link_children(sources: Integers, forest: BorderForest) -> None:
     for site in range(len(sources)):
         if sources[site] >= 0:
-            heirs.next[site], heirs.first[sources[site]] = heirs.first[sources[site]], site
+            forest.next[site], forest.first[sources[site]] = forest.first[sources[site]], site
 
 
 @kernel
@@ -188,16 +188,16 @@ def _walk(
 
 @inline
 def _cap_descendants(tree: Tree, rule: Rule, walk: TreeWalk, site: int) -> None:
-    heirs, top = walk.heirs, 1
-    heirs.stack[0] = site
+    forest, top = walk.forest, 1
+    forest.stack[0] = site
     while top:
         top -= 1
-        child, heirs.first[heirs.stack[top]] = heirs.first[heirs.stack[top]], -1
+        child, forest.first[forest.stack[top]] = forest.first[forest.stack[top]], -1
         while child >= 0:
-            cost = heirs.costs[child]
+            cost = forest.costs[child]
             asked = -bound_of(rule, cost) if cost >= 0 else math.inf
             _raise_keys(tree, walk, child, asked, -cost)
-            heirs.stack[top], child = child, heirs.next[child]
+            forest.stack[top], child = child, forest.next[child]
             top += 1
 
 

@@ -10,15 +10,15 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.sampling import sample_indices
-from valleys.search.approximate.islands import search_among
+from valleys.search.approximate.connectivity import search_among
 from valleys.search.forest import Forest, join_edges, offer_edges
 from valleys.search.interface import Search
 from valleys.search.tiles.search import TileSearch
 
 _SAMPLE = 8192
-# The sample searches in teams, each of which may find another cluster to be the nearest.
-_TEAMS = 10
-_HUBS = 8  # The neighbours through which a step goes. More than these found no shorter edges.
+# The sample searches in subsets, each of which may find another cluster to be the nearest.
+_SUBSETS = 10
+_FIRST_HOPS = 8  # The neighbours through which a step goes. More than these found no shorter edges.
 _BLOCK = 128
 
 
@@ -47,18 +47,18 @@ class Bridges:
         )
         if not is_apart.any():
             return [known]
-        seeds, lengths = self._cross_sample(is_apart)
+        guesses, lengths = self._cross_sample(is_apart)
         # On Dask each step would fetch rows from all chunks, so the sample's edges must do.
         if not self.exact.space.is_chunked:
             exact = cast(TileSearch, self.exact)
-            seeds = join_edges(
-                [_cheapest(known[is_apart[component[known["source"]]]], forest), seeds]
+            guesses = join_edges(
+                [_cheapest(known[is_apart[component[known["source"]]]], forest), guesses]
             )
             exact.job.map(
-                lambda start, stop: self._shorten(exact, seeds[start:stop]), len(seeds), _BLOCK
+                lambda start, stop: self._shorten(exact, guesses[start:stop]), len(guesses), _BLOCK
             )
-            lengths = exact.between(seeds["source"], seeds["target"])
-        sources, targets = seeds["source"], seeds["target"]
+            lengths = exact.between(guesses["source"], guesses["target"])
+        sources, targets = guesses["source"], guesses["target"]
         # The walk takes an edge within a core distance only from the lists, which are settled.
         is_long = lengths > np.maximum(forest.core[sources], forest.core[targets])
         return [known, offer_edges(forest, sources[is_long], targets[is_long], lengths[is_long])]
@@ -69,9 +69,9 @@ class Bridges:
         _, firsts, numbers = np.unique(roots, return_index=True, return_inverse=True)
         coarse.component[:] = firsts[numbers]
         queries, parts = np.flatnonzero(is_apart[roots] & (coarse.core < np.inf)).astype(INDEX), []
-        for team in range(_TEAMS):
+        for subset in range(_SUBSETS):
             coarse.best[:] = np.inf
-            edges = join_edges(self.search_sample(queries[team::_TEAMS]))
+            edges = join_edges(self.search_sample(queries[subset::_SUBSETS]))
             parts.append(_cheapest(edges, coarse))
         edges = join_edges(parts)
         lengths = self.among.between(edges["source"], edges["target"])
@@ -96,9 +96,9 @@ class Bridges:
 
         The second hop goes both ways along the graph, since few lists hold a site on the fringe.
         """
-        forest, hubs = self.forest, self.candidates[edges[end], :_HUBS]
-        around = self.graph[hubs.ravel()]
-        numbers = np.arange(len(edges)).repeat(np.diff(around.indptr[:: hubs.shape[1]]))
+        forest, hops = self.forest, self.candidates[edges[end], :_FIRST_HOPS]
+        around = self.graph[hops.ravel()]
+        numbers = np.arange(len(edges)).repeat(np.diff(around.indptr[:: hops.shape[1]]))
         keys = np.sort(numbers * len(forest.core) + around.indices)
         numbers, sites = np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(forest.core))
         is_inside = forest.component[sites] == forest.component[edges[end]][numbers]

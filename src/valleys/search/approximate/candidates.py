@@ -11,6 +11,9 @@ from valleys.runtime.job import Job
 from valleys.runtime.sampling import sample_indices
 from valleys.search.approximate.index import Found, Index, fit_index, merge
 from valleys.search.approximate.workers import on_blocks, search_on_workers
+from valleys.search.nearest_rows import sort_lists
+from valleys.search.neighbours import Neighbours
+from valleys.space.sites import separate_sites
 from valleys.space.space import Space
 
 _FEW_ROWS = 4000  # Up to here, comparing all pairs takes no longer than finding cells.
@@ -88,12 +91,14 @@ def _others(found: Found, own: Integers, job: Job) -> tuple[Integers, Floats]:
     shape = len(own), found.numbers.shape[1] - 1
     numbers, distances = np.empty(shape, INDEX), np.empty(shape)
 
+    sites = separate_sites(np.empty(max(found.numbers.max(), 0) + 1, np.int64))
+
     def fill(start: int, stop: int) -> None:
-        some, lengths = found.numbers[start:stop], found.distances[start:stop]
-        keys = np.where(some == own[start:stop, None], np.nan, lengths)
-        order = keys.argsort(axis=1, kind="stable")[:, :-1]
-        numbers[start:stop] = np.take_along_axis(some, order, axis=1)
-        distances[start:stop] = np.take_along_axis(lengths, order, axis=1)
+        some, lengths = found.numbers[start:stop].astype(INDEX), found.distances[start:stop]
+        starts = np.arange(len(some) + 1) * some.shape[1]
+        owners = own[start:stop].astype(INDEX)
+        lists = Neighbours(owners, np.empty(0), starts, some.ravel(), lengths.ravel())
+        distances[start:stop], numbers[start:stop] = sort_lists(lists, sites, shape[1], True)
 
     job.map(fill, len(own), _BLOCK)
     return numbers, distances

@@ -74,7 +74,7 @@ def fit_index(sample: Any, transform: Transform, cells: int, job: Job) -> Index:
     vectors, rows = DenseVectors(sample, transform), np.arange(len(sample))
     quantiser = fit_quantiser(vectors, rows[:SAMPLE], _SPARED)
     # Without the allowance for rounding, which differs by row, the bounds rank more truly.
-    quantiser = quantiser._replace(error_bound=quantiser.error_bound._replace(blur=0.0))
+    quantiser = quantiser._replace(error_bound=quantiser.error_bound._replace(step_error=0.0))
     index = Index(transform, quantiser, sample[:cells])
     for _ in range(_ROUNDS if cells > 1 else 0):
         homes = index.probes(sample, rows, 1, job)[:, 0]

@@ -13,19 +13,19 @@ from valleys.runtime.memory import require_memory
 from valleys.runtime.sampling import sample_indices
 from valleys.search.approximate.bridges import Bridges
 from valleys.search.approximate.candidates import Effort, count_cells, find_candidates
-from valleys.search.approximate.islands import join_islands
+from valleys.search.approximate.connectivity import connecting_edges
 from valleys.search.costs import Survey, tile_seconds
 from valleys.search.distributed.search import RunSearch
 from valleys.search.forest import Forest
 from valleys.search.gathering import join_neighbours
-from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search
+from valleys.search.interface import Ability, EdgeFinder, Neighbours, Search
 from valleys.search.settle import settle
 from valleys.search.tiles.dense import DenseFilter
 from valleys.search.tiles.search import TileSearch
 from valleys.space.space import UNIT, Space
 
 _SPARE = 4  # Candidates beyond a list's length, which carry long edges.
-_LEAST_WIDTH = 12  # With fewer, the graph falls into many islands.
+_LEAST_WIDTH = 12  # With fewer, the graph falls into many components.
 # Of the candidates. Lists measured 0.03 more: they hold the nearest, and edges count both ways.
 _RECALL = 0.94
 _MOST_SEARCHED = 1 / 4  # Of the cells. Searching half would take as long as the exact search.
@@ -84,17 +84,10 @@ class ApproximateSearch(Search):
             )
         )
 
-    def edge_finder(self, forest: Forest, outside: Outside | None = None) -> EdgeFinder:
-        if self._graph is None or outside:
-            return self.exact.edge_finder(forest, outside)
+    def edge_finder(self, forest: Forest) -> EdgeFinder:
+        if self._graph is None:
+            return self.exact.edge_finder(forest)
         return Bridges(self.exact, self._graph, self._candidates, self._reach, forest)
-
-    @property
-    def is_lost(self) -> bool:
-        return self.exact.is_lost
-
-    def retire(self) -> None:
-        self.exact.retire()
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
         return self.exact.edges_from(site)
@@ -118,7 +111,7 @@ class ApproximateSearch(Search):
         self._reach = lengths.max(axis=1)
         edges = [
             (self.all_sites.repeat(width), self._candidates.ravel(), lengths.ravel()),
-            join_islands(self.exact, self._candidates),
+            connecting_edges(self.exact, self._candidates),
             self._make_up_weight(count, radius),
         ]
         return _symmetric(size, *map(np.concatenate, zip(*edges, strict=True)))

@@ -1,7 +1,7 @@
 """The search of cells on Dask. The client holds the cells' centres, and a few numbers for each row.
 
 A task searches a *region*: cells that lie together. It gets their rows, and the other rows that
-probe any of them. So a row travels to a few regions, however many there are.
+probe any of them. So a row is sent to a few regions, however many there are.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from valleys.space.chunked import digest_rows, map_chunks
 from valleys.space.sites import Sites, find_sites
 from valleys.space.space import Space
 
-# A task holds its rows twice while it joins them, has several guests for each of its own, and
+# A task holds its rows twice while it joins them, has several queries for each of its own, and
 # shares the memory with what waits for other tasks.
 _REGIONS_IN_MEMORY = 64
 
@@ -61,22 +61,22 @@ def search_on_workers(
     wanted = max(tasks.threads, 1 + space.points.nbytes * _REGIONS_IN_MEMORY // tasks.thread_bytes)
     regions = _find_regions(index, wanted, job)
     blocks, edges = space.points.to_delayed().ravel(), np.cumsum([0, *space.points.chunks[0]])
-    shared, calls, guests = delayed(index, traverse=False), [], []
+    shared, calls, queries = delayed(index, traverse=False), [], []
     for region in np.unique(regions[probes[:, 0]]):
         is_here = regions == region
-        guests.append(np.flatnonzero(is_here[probes].any(axis=1)).astype(INDEX))
-        parts = np.split(rows[guests[-1]], np.searchsorted(rows[guests[-1]], edges[1:-1]))
+        queries.append(np.flatnonzero(is_here[probes].any(axis=1)).astype(INDEX))
+        parts = np.split(rows[queries[-1]], np.searchsorted(rows[queries[-1]], edges[1:-1]))
         pieces = [
             delayed(np.take)(block, part - first, axis=0)
             for block, part, first in zip(blocks, parts, edges, strict=False)
             if len(part)
         ]
-        calls.append(delayed(_search_region)(shared, pieces, probes[guests[-1]], is_here, count))
+        calls.append(delayed(_search_region)(shared, pieces, probes[queries[-1]], is_here, count))
     out = Found(np.full(shape, -1, INDEX), np.full(shape, np.inf, "f4"), np.full(shape, np.inf))
     with tasks.running():
         futures = tasks.start(calls)
         tasks.watch(futures, "Neighbours")
-        for future, some in zip(futures, guests, strict=True):
+        for future, some in zip(futures, queries, strict=True):
             found = future.result()
             found = found._replace(numbers=np.append(some, INDEX(-1))[found.numbers])
             best = merge([Found._make(array[some] for array in out), found], count)

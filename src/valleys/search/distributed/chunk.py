@@ -10,33 +10,34 @@ import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
-from valleys.search.distributed.residents import Residents
-from valleys.search.interface import Search
+from valleys.search.distributed.local_forest import LocalForest
+from valleys.search.forest import Forest
+from valleys.search.interface import EdgeFinder, Search
 from valleys.space.space import Space
 
 
-class Visit(NamedTuple):
-    """Those of some queries that must look in one other chunk, their *host*."""
+class Request(NamedTuple):
+    """Those of some queries that must search one other chunk."""
 
     queries: Integers
-    floors: Floats  # By query and part of the host: no distance between them is less.
+    floors: Floats  # By query and part of that chunk: no distance between them is less.
 
 
-Hosts = dict[int, Visit]
+Requests = dict[int, Request]
 
 
 @dataclass(eq=False)
 class Chunk(ABC):
     """Its search is built again wherever it is needed, and always numbers the sites alike.
 
-    An *atlas* tells a chunk how far away the others are. Each kind of chunk has its own kind.
+    A *global index* tells a chunk how far away the others are. Each kind of chunk has its own kind.
     """
 
     number: int
     space: Space
     local: Callable[[Space, Job], Search]
     rows: Integers  # Where its points are in the whole.
-    residents = cast(Residents | None, None)  # Like the search, these do not travel.
+    local_forest = cast(LocalForest | None, None)  # Like the search, it is not pickled.
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -49,22 +50,29 @@ class Chunk(ABC):
     def search(self) -> Search:
         return self.local(self.space, Job(1))
 
-    def census(self) -> tuple[Integers, ...]:
+    def site_table(self) -> tuple[Integers, ...]:
         return self.rows, *self.search.sites
 
     def points(self, sites: Any) -> Any:
         return self.space.points[self.search.sites.rows[sites]]
 
-    def beyond(self, atlas: Any, sites: Integers, bounds: Floats) -> Floats:
-        """For some own sites, a floor for the chunks that are not among their ``hosts``."""
+    @abstractmethod
+    def edge_finder(self, forest: Forest, points: Any, floors: Floats) -> EdgeFinder:
+        """``Search.edge_finder`` for remote queries, which follow the own sites in the forest.
+
+        No distance from a query to one of some equal parts of the sites is less than its floor.
+        """
+
+    def beyond(self, index: Any, sites: Integers, bounds: Floats) -> Floats:
+        """For some own sites, a floor for the chunks to which they send no request."""
         return bounds
 
     @abstractmethod
-    def clearances(self, atlas: Any) -> Floats:
+    def clearances(self, index: Any) -> Floats:
         """For each site, a distance within which no other chunk has a point."""
 
     @abstractmethod
-    def hosts(self, atlas: Any, points: Any, sites: Integers | None, bounds: Floats) -> Hosts:
+    def requests(self, index: Any, points: Any, sites: Integers | None, bounds: Floats) -> Requests:
         """The other chunks that may lie within the bounds of some own sites, or outside points."""
 
 
@@ -86,9 +94,9 @@ class Division(ABC):
 
     size: int
 
-    def __init__(self, space: Space, local: type[Search], sample: Any) -> None:
-        # This travels to the workers, so it keeps the metric and its transform but no points.
-        self.blank, self.local = space.part(None), local.for_parts(space.part(sample))
+    def __init__(self, space: Space, local: Callable[[Space, Job], Search]) -> None:
+        # This is sent to the workers, so it keeps the metric and its transform but no points.
+        self.blank, self.local = space.part(None), local
 
     @abstractmethod
     def sort(self, points: Any) -> tuple[list[Integers], Any]:

@@ -1,13 +1,14 @@
 """The tasks that find neighbours: in a query's home chunk, and then in the other chunks."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records, read_only
 from valleys.runtime.kernel import inline, kernel
-from valleys.search.distributed.chunk import Chunk, Hosts
+from valleys.search.distributed.chunk import Chunk, Requests
+from valleys.search.distributed.pairs import RunTiles
 from valleys.search.distributed.runs import STRIDE, count_parts
 from valleys.search.forest import EDGE, join_edges
 from valleys.search.gathering import Tally, join_neighbours
@@ -30,25 +31,25 @@ class Found(NamedTuple):
     units: Integers  # Beside the sites.
 
 
-class Party(NamedTuple):
+class QueryBatch(NamedTuple):
     """The queries of one group that must also look in other chunks."""
 
     owners: Integers  # Which of the lists found at home are theirs.
     points: Any
     bounds: Floats
-    hosts: Hosts
-    entries_left: int  # In the lists of those that stay.
+    requests: Requests
+    entries_left: int  # In the lists of the other queries.
 
 
 class Side(NamedTuple):
-    """What one run learns from meeting another."""
+    """What one run learns about another."""
 
     found: Found
     gaps: Floats
     shortcuts: Records = np.empty(0, EDGE)  # With their lengths as costs.
 
 
-def at_home(chunk: Chunk, question: Question, points: Any) -> Neighbours:
+def search_local(chunk: Chunk, question: Question, points: Any) -> Neighbours:
     """Search one chunk from some points, or with None from its own sites."""
     queries = None if points is None else Space(points, chunk.space.metric)
     tally, parts = Tally(question.budget), []
@@ -59,7 +60,7 @@ def at_home(chunk: Chunk, question: Question, points: Any) -> Neighbours:
 
 
 def search_chunk(chunk: Chunk, question: Question, points: Any) -> Found:
-    return _as_found(chunk, question, at_home(chunk, question, points))
+    return _as_found(chunk, question, search_local(chunk, question, points))
 
 
 def _as_found(chunk: Chunk, question: Question, lists: Neighbours) -> Found:
@@ -67,47 +68,52 @@ def _as_found(chunk: Chunk, question: Question, lists: Neighbours) -> Found:
     return Found(lists._replace(sites=sites), chunk.search.sites.units.take(lists.sites))
 
 
-def plan_visits(
-    chunk: Chunk, question: Question, atlas: Any, points: Any, home: Neighbours
-) -> Party:
+def plan_requests(
+    chunk: Chunk, question: Question, index: Any, points: Any, home: Neighbours
+) -> QueryBatch:
     """Find the chunks that may hold a neighbour as near as those found at home."""
     if points is None:
-        clearances = chunk.clearances(atlas)
+        clearances = chunk.clearances(index)
         owners = np.flatnonzero((clearances <= home.radii) & (clearances <= question.radius))
         points = chunk.points(owners)
     else:
         owners, points = np.arange(len(points)), points[home.owners]
     bounds = np.minimum(home.radii[owners], question.radius)
     left = len(home.sites) - int((home.starts[owners + 1] - home.starts[owners]).sum())
-    return Party(
-        owners.astype(INDEX), points, bounds, chunk.hosts(atlas, points, None, bounds), left
+    return QueryBatch(
+        owners.astype(INDEX), points, bounds, chunk.requests(index, points, None, bounds), left
     )
 
 
-def set_out(chunk: Chunk, question: Question, party: Party, home: Neighbours) -> Found:
-    """What a party knows from home."""
-    return _as_found(chunk, question, home.take(party.owners)._replace(owners=party.owners))
+def local_lists(chunk: Chunk, question: Question, batch: QueryBatch, home: Neighbours) -> Found:
+    """The lists that a batch's queries found in their home chunk."""
+    return _as_found(chunk, question, home.take(batch.owners)._replace(owners=batch.owners))
 
 
-def abroad(host: Chunk, question: Question, party: Party) -> Found:
-    queries = party.hosts[host.number].queries
-    question = question._replace(radius=party.bounds[queries].max())
-    lists, units = search_chunk(host, question, party.points[queries])
-    return Found(lists._replace(owners=party.owners[queries[lists.owners]]), units)
+def search_remote(remote: Chunk, question: Question, batch: QueryBatch) -> Found:
+    queries = batch.requests[remote.number].queries
+    question = question._replace(radius=batch.bounds[queries].max())
+    lists, units = search_chunk(remote, question, batch.points[queries])
+    return Found(lists._replace(owners=batch.owners[queries[lists.owners]]), units)
 
 
-def meet(one: Chunk, question: Question, other: Chunk, radii: list[Floats]) -> list[Side]:
+def search_pair(one: Chunk, question: Question, other: Chunk, radii: list[Floats]) -> list[Side]:
     """Search two runs from each other in one pass, given their sites' radii at home."""
     firsts, sides = question.firsts, []
-    meetings = one.search.meet(
-        other.search, question.wanted, question.radius, radii, STRIDE, count_parts(len(firsts) - 1)
+    results = cast(RunTiles, one.search).search_pair(
+        cast(RunTiles, other.search),
+        question.wanted,
+        question.radius,
+        radii,
+        STRIDE,
+        count_parts(len(firsts) - 1),
     )
-    for guest, host, (lists, gaps, shortcuts) in zip(
-        (one, other), (other, one), meetings, strict=True
+    for own_side, remote, (lists, gaps, shortcuts) in zip(
+        (one, other), (other, one), results, strict=True
     ):
-        shortcuts["source"] += firsts[guest.number]
-        shortcuts["target"] += firsts[host.number]
-        sides.append(Side(_as_found(host, question, lists), gaps, shortcuts))
+        shortcuts["source"] += firsts[own_side.number]
+        shortcuts["target"] += firsts[remote.number]
+        sides.append(Side(_as_found(remote, question, lists), gaps, shortcuts))
     return sides
 
 
@@ -125,24 +131,19 @@ def merge(question: Question, parts: Sequence[Found]) -> Found:
     return Found(kept._replace(sites=lists.sites[kept.sites]), units[kept.sites])
 
 
-def absorb(
-    question: Question, known: Side, meetings: Sequence[tuple[int, int, list[Side]]]
-) -> Side:
-    """Add to a run's lists and atlas what it learnt from some hosts, each on some side."""
-    atlas = known.gaps.copy()
-    for host, side, sides in meetings:
-        atlas[:, host] = sides[side].gaps
-    found = merge(question, [known.found, *(sides[side].found for _, side, sides in meetings)])
-    shortcuts = [known.shortcuts, *(sides[side].shortcuts for _, side, sides in meetings)]
-    return Side(found, atlas, join_edges(shortcuts))
+def absorb(question: Question, known: Side, results: Sequence[tuple[int, int, list[Side]]]) -> Side:
+    """Add to a run's lists and index its side of some pairs, given with the other's number."""
+    index = known.gaps.copy()
+    for remote, side, sides in results:
+        index[:, remote] = sides[side].gaps
+    found = merge(question, [known.found, *(sides[side].found for _, side, sides in results)])
+    shortcuts = [known.shortcuts, *(sides[side].shortcuts for _, side, sides in results)]
+    return Side(found, index, join_edges(shortcuts))
 
 
 def cut(home: Neighbours, start: int, stop: int) -> tuple[Any, ...]:
     """The fields of some successive lists."""
-    starts, own = home.starts[start : stop + 1], slice(start, stop)
-    entries = slice(starts[0], starts[-1])
-    fields = home.owners[own], home.radii[own], starts - starts[0]
-    return *fields, home.sites[entries], home.distances[entries]
+    return tuple(home.part(start, stop))
 
 
 def splice(
@@ -150,7 +151,7 @@ def splice(
 ) -> int:
     """Write a cut of a group's lists, from some entry on, and return the next entry.
 
-    The lists that its party returned with replace those from home.
+    The merged lists of its batch replace those from the home chunk.
     """
     own = returned.take(np.arange(*returned.owners.searchsorted([start, start + len(home.owners)])))
     own = own._replace(owners=own.owners - INDEX(start))

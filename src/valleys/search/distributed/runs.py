@@ -1,51 +1,63 @@
 """In many columns a chunk is a run of one order, in which rows that are alike lie together.
 
-No boxes keep such chunks apart, so every pair of them meets once. What that meeting shows about
+No boxes keep such chunks apart, so each pair of them is searched once. What that shows about
 their distances is kept, and spares Borůvka's rounds from repeating it.
 """
 
 import math
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
-from valleys.search.distributed.chunk import Chunk, Division, Hosts, Visit
-from valleys.search.interface import Search
-from valleys.space.pairs import all_pairs, make_vectors, tour
+from valleys.search.distributed.chunk import Chunk, Division, Request, Requests
+from valleys.search.distributed.pairs import RunTiles
+from valleys.search.forest import Forest
+from valleys.search.interface import EdgeFinder
+from valleys.search.tiles.edges import TileEdges
+from valleys.search.tiles.quantiser import SAMPLE, fit_quantiser
+from valleys.space.pairs import DenseVectors, all_pairs, make_vectors, tour
 from valleys.space.space import Space
 
-# An atlas has a row for so many sites, and in each about so many floors: 64 bytes a site in all.
-STRIDE, _ATLAS_WIDTH = 32, 256
+# A global index has a row for so many sites, with about so many floors: 64 bytes a site.
+STRIDE, _INDEX_WIDTH = 32, 256
 MOST_PIVOTS = 1024
 
 
 class Run(Chunk):
-    """Its atlas holds floors under distances, by own stride, by run and by part of that run."""
+    """Its global index holds floors under distances, by own stride, run and part of that run."""
 
-    def blank_atlas(self, runs: int) -> Floats:
-        atlas = np.zeros((math.ceil(self.search.sites.size / STRIDE), runs, count_parts(runs)))
-        atlas[:, self.number] = np.inf
-        return atlas
+    def blank_index(self, runs: int) -> Floats:
+        index = np.zeros((math.ceil(self.search.sites.size / STRIDE), runs, count_parts(runs)))
+        index[:, self.number] = np.inf
+        return index
 
-    def clearances(self, atlas: Floats) -> Floats:
-        return atlas.min(axis=(1, 2)).repeat(STRIDE)[: self.search.sites.size]
+    def clearances(self, index: Floats) -> Floats:
+        return index.min(axis=(1, 2)).repeat(STRIDE)[: self.search.sites.size]
 
-    def hosts(self, atlas: Floats, points: Any, sites: Integers | None, bounds: Floats) -> Hosts:
+    def requests(
+        self, index: Floats, points: Any, sites: Integers | None, bounds: Floats
+    ) -> Requests:
         if sites is None:
             # Nothing is known about outside points.
-            atlas, sites = np.zeros((1, atlas.shape[1], 1)), np.zeros(len(points), INDEX)
-        hosts: Hosts = {}
-        strides, least = sites // STRIDE, atlas.min(axis=2)
-        for host in set(range(atlas.shape[1])) - {self.number}:
-            if len(guests := np.flatnonzero(least[strides, host] <= bounds)):
-                hosts[host] = Visit(guests, atlas[strides[guests], host])
-        return hosts
+            index, sites = (np.zeros((1, index.shape[1], 1)), np.zeros(len(points), INDEX))
+        requests: Requests = {}
+        strides, least = sites // STRIDE, index.min(axis=2)
+        for remote in set(range(index.shape[1])) - {self.number}:
+            if len(queries := np.flatnonzero(least[strides, remote] <= bounds)):
+                requests[remote] = Request(queries, index[strides[queries], remote])
+        return requests
 
-    def beyond(self, atlas: Floats, sites: Integers, bounds: Floats) -> Floats:
+    def edge_finder(self, forest: Forest, points: Any, floors: Floats) -> EdgeFinder:
+        search = cast(RunTiles, self.search)
+        filter, budget = search.filter.with_floors(floors), search.edge_budget(0) // 4
+        return TileEdges(filter, forest, budget, search.job, outside=points)
+
+    def beyond(self, index: Floats, sites: Integers, bounds: Floats) -> Floats:
         floors = np.full(len(sites), np.inf)
-        for least in atlas.min(axis=2).T:
+        for least in index.min(axis=2).T:
             gaps = least[sites // STRIDE]
             np.minimum(floors, gaps, out=floors, where=gaps > bounds)
         return floors
@@ -57,8 +69,11 @@ class Runs(Division):
     That pair is a complex number, since NumPy sorts those by one part and then by the other.
     """
 
-    def __init__(self, space: Space, local: type[Search], sample: Any, wanted: int) -> None:
-        super().__init__(space, local, sample)
+    def __init__(self, space: Space, sample: Any, wanted: int) -> None:
+        quantiser = fit_quantiser(
+            DenseVectors(sample, space.known_transform), np.arange(len(sample))[:SAMPLE]
+        )
+        super().__init__(space, partial(RunTiles, quantiser=quantiser))
         pivots = sample[: min(MOST_PIVOTS, 1 + len(sample) // 8)]
         vectors = make_vectors(pivots, space.known_transform)
         apart = all_pairs(
@@ -87,5 +102,5 @@ class Runs(Division):
 
 
 def count_parts(runs: int) -> int:
-    """Into how many parts an atlas cuts each run."""
-    return math.ceil(_ATLAS_WIDTH / runs)
+    """Into how many parts a global index cuts each run."""
+    return math.ceil(_INDEX_WIDTH / runs)

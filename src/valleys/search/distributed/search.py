@@ -18,12 +18,12 @@ from valleys.search.distributed.boxes import Box
 from valleys.search.distributed.chunk import Chunk, Division
 from valleys.search.distributed.edges import RemoteEdges
 from valleys.search.distributed.lists import Question
+from valleys.search.distributed.pairs import RunTiles
 from valleys.search.distributed.regions import Region, Regions
 from valleys.search.distributed.runs import MOST_PIVOTS, Run, Runs
 from valleys.search.forest import EDGE, Forest, join_edges, offer_edges
 from valleys.search.gathering import Tally, join_neighbours
-from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search, TooManyEdges
-from valleys.search.tiles.meeting import RunTiles
+from valleys.search.interface import Ability, EdgeFinder, Neighbours, Search, TooManyEdges
 from valleys.search.tree.search import TreeSearch
 from valleys.space.chunked import sample_rows
 from valleys.space.sites import Sites
@@ -41,8 +41,8 @@ _FAN_IN = 8  # Answers that are merged at once. More would pile up in the worker
 class DaskSearch(Search):
     """Sites are numbered chunk by chunk. The client holds a few numbers for each, and no points."""
 
-    local: ClassVar[type[Search]]  # What searches each chunk, asked only through the interface.
-    atlases: list[Any]  # By chunk, as futures.
+    local: ClassVar[type[Search]]  # What searches each chunk.
+    indexes: list[Any]  # The global index of each chunk, as futures.
 
     @classmethod
     def serves(cls, space: Space) -> bool:
@@ -58,21 +58,21 @@ class DaskSearch(Search):
         with self.tasks.running():
             self.division = self.divide()
             self.chunks = self._deal()
-            self.atlases = self.first_atlases()
-            censuses = self.tasks.collect(Chunk.census, self.chunks, "Partitioning")
-            self.firsts = np.cumsum([0, *(len(census[1]) for census in censuses)])
-        self.sites = _join_sites(censuses, len(space))
+            self.indexes = self.first_indexes()
+            site_tables = self.tasks.collect(Chunk.site_table, self.chunks, "Partitioning")
+            self.firsts = np.cumsum([0, *(len(site_table[1]) for site_table in site_tables)])
+        self.sites = _join_sites(site_tables, len(space))
 
     @property
     def is_lost(self) -> bool:
-        # Ctrl-C cancels the chunks, and so does closing their client.
+        """Whether the chunks are gone: Ctrl-C cancels them, and so does closing their client."""
         return any(chunk.cancelled() for chunk in self.chunks)
 
     @abstractmethod
     def divide(self) -> Division: ...
 
     @abstractmethod
-    def first_atlases(self) -> list[Any]: ...
+    def first_indexes(self) -> list[Any]: ...
 
     @property
     def rows_in_memory(self) -> int:
@@ -123,15 +123,17 @@ class DaskSearch(Search):
         return groups
 
     def answer(self, question: Question, queries: range | Space, tally: Tally) -> Neighbours:
-        """Each query searches its home chunk, and a party of them visits the others."""
-        tasks, groups, homes, parties = self.tasks, self._group(queries), [], []
+        """Each query searches its home chunk, and a batch of them the other chunks."""
+        tasks, groups, homes, batches = self.tasks, self._group(queries), [], []
         for at, (_, points) in groups.items():
-            arguments = self.chunks[at], question, self.atlases[at], points
-            homes.append(tasks.submit(lists.at_home, self.chunks[at], question, points, place=at))
-            parties.append(tasks.submit(lists.plan_visits, *arguments, homes[-1], place=at))
-        hosts, left = zip(*tasks.collect(_outline, parties, "Neighbours"), strict=True)
-        journeys = map(partial(self._travel, question), groups, parties, homes, hosts)
-        returned = tasks.collect(attrgetter("lists"), list(journeys), "Neighbours")
+            arguments = self.chunks[at], question, self.indexes[at], points
+            homes.append(
+                tasks.submit(lists.search_local, self.chunks[at], question, points, place=at)
+            )
+            batches.append(tasks.submit(lists.plan_requests, *arguments, homes[-1], place=at))
+        remotes, left = zip(*tasks.collect(_summary, batches, "Neighbours"), strict=True)
+        merged = map(partial(self._ask_remote, question), groups, batches, homes, remotes)
+        returned = tasks.collect(attrgetter("lists"), list(merged), "Neighbours")
 
         entries = np.add(left, [len(part.sites) for part in returned]).tolist()
         tally.add(sum(entries))
@@ -168,23 +170,23 @@ class DaskSearch(Search):
         self.job.map(fetch, len(groups), 1)
         return out
 
-    def _travel(
-        self, question: Question, at: int, party: Future, home: Future, hosts: list[int]
+    def _ask_remote(
+        self, question: Question, at: int, batch: Future, home: Future, remotes: list[int]
     ) -> Future:
-        """Start the tasks that end in a party's lists."""
+        """Start the tasks that end in a batch's lists."""
         submit, chunks = self.tasks.submit, self.chunks
-        found = submit(lists.set_out, chunks[at], question, party, home, place=at)
-        for start in range(0, len(hosts), _FAN_IN):
-            visits = [
-                submit(lists.abroad, chunks[host], question, party, place=host)
-                for host in hosts[start : start + _FAN_IN]
+        found = submit(lists.local_lists, chunks[at], question, batch, home, place=at)
+        for start in range(0, len(remotes), _FAN_IN):
+            answers = [
+                submit(lists.search_remote, chunks[remote], question, batch, place=remote)
+                for remote in remotes[start : start + _FAN_IN]
             ]
-            found = submit(lists.merge, question, [found, *visits])
+            found = submit(lists.merge, question, [found, *answers])
         return found
 
-    def edge_finder(self, forest: Forest, outside: Outside | None = None) -> EdgeFinder:
+    def edge_finder(self, forest: Forest) -> EdgeFinder:
         return RemoteEdges(
-            self.tasks, self.chunks, self.atlases, self.firsts, forest, self.rows_in_memory
+            self.tasks, self.chunks, self.indexes, self.firsts, forest, self.rows_in_memory
         )
 
     def edges_from(self, site: int) -> tuple[Integers, Floats]:
@@ -203,9 +205,9 @@ class RegionSearch(DaskSearch):
         threads = self.tasks.threads  # Each gets equally many.
         wanted = threads * math.ceil(len(self.space) / (rows * threads))
         sample = sample_rows(self.space.points, wanted * _SAMPLE_PER_CHUNK + _SPARE_SAMPLE)
-        return Regions(self.space, self.local, sample, wanted)
+        return Regions(self.space, sample, wanted)
 
-    def first_atlases(self) -> list[Any]:
+    def first_indexes(self) -> list[Any]:
         submit = self.tasks.submit
         boxes = [submit(Region.box, region, place=at) for at, region in enumerate(self.chunks)]
         return [submit(_stack_boxes, boxes)] * len(boxes)
@@ -228,14 +230,14 @@ class RunSearch(DaskSearch):
         # Of long rows the client takes fewer, and the chunks are a little less even.
         size = max(wanted * _SAMPLE_PER_CHUNK // 4, _SAMPLE_CELLS // points.shape[1])
         sample = sample_rows(points, min(size, MOST_PIVOTS + wanted * _SAMPLE_PER_CHUNK))
-        return Runs(self.space, self.local, sample, wanted)
+        return Runs(self.space, sample, wanted)
 
-    def first_atlases(self) -> list[Any]:
+    def first_indexes(self) -> list[Any]:
         submit, count = self.tasks.submit, len(self.chunks)
-        return [submit(Run.blank_atlas, run, count, place=at) for at, run in enumerate(self.chunks)]
+        return [submit(Run.blank_index, run, count, place=at) for at, run in enumerate(self.chunks)]
 
-    def edge_finder(self, forest: Forest, outside: Outside | None = None) -> EdgeFinder:
-        """Start each round from the shortcuts. The nearer its bounds, the fewer sites travel."""
+    def edge_finder(self, forest: Forest) -> EdgeFinder:
+        """Start each round from the shortcuts. With lower bounds, fewer queries are sent."""
         find, edges = super().edge_finder(forest), self._shortcuts
         ends, lengths = np.stack([edges["source"], edges["target"]]), edges["cost"]
 
@@ -255,15 +257,15 @@ class RunSearch(DaskSearch):
             for at, chunk in enumerate(chunks)
         ]
         radii = [submit(attrgetter("lists.radii"), home) for home in homes]
-        known = [submit(lists.Side, *both) for both in zip(homes, self.atlases, strict=True)]
+        known = [submit(lists.Side, *both) for both in zip(homes, self.indexes, strict=True)]
         waiting: list[list[Any]] = [[] for _ in chunks]
         steps = []
         for one, other in combinations(range(len(chunks)), 2):
             sides = submit(
-                lists.meet, chunks[one], question, chunks[other], [radii[one], radii[other]]
+                lists.search_pair, chunks[one], question, chunks[other], [radii[one], radii[other]]
             )
-            for side, (at, host) in enumerate([(one, other), (other, one)]):
-                waiting[at].append((host, side, sides))
+            for side, (at, remote) in enumerate([(one, other), (other, one)]):
+                waiting[at].append((remote, side, sides))
                 if len(waiting[at]) == _FAN_IN:
                     known[at] = submit(lists.absorb, question, known[at], waiting[at])
                     waiting[at] = []
@@ -271,7 +273,7 @@ class RunSearch(DaskSearch):
                 steps.append(submit(len, sides))  # Watching the result itself would keep it alive.
         known = [submit(lists.absorb, question, *both) for both in zip(known, waiting, strict=True)]
         self.tasks.watch(steps, "Pairs of chunks")
-        self.atlases = [submit(attrgetter("gaps"), side) for side in known]
+        self.indexes = [submit(attrgetter("gaps"), side) for side in known]
         news = self.tasks.collect(attrgetter("found.lists", "shortcuts"), known, "Neighbours")
         parts, self._shortcuts = [own for own, _ in news], join_edges([edges for _, edges in news])
         tally.add(sum(len(part.sites) for part in parts))
@@ -282,13 +284,13 @@ def _stack_boxes(boxes: list[Box]) -> Box:
     return Box(*map(np.stack, zip(*boxes, strict=True)))
 
 
-def _outline(party: lists.Party) -> tuple[list[int], int]:
-    return list(party.hosts), party.entries_left
+def _summary(batch: lists.QueryBatch) -> tuple[list[int], int]:
+    return list(batch.requests), batch.entries_left
 
 
-def _join_sites(censuses: list[tuple[Integers, ...]], count: int) -> Sites:
+def _join_sites(site_tables: list[tuple[Integers, ...]], count: int) -> Sites:
     next_row, parts = np.full(count, -1, INDEX), []
-    for rows, lowest, copies, units, following in censuses:
+    for rows, lowest, copies, units, following in site_tables:
         has_next = np.flatnonzero(following >= 0)
         next_row[rows[has_next]] = rows[following[has_next]]
         parts.append((rows.take(lowest), copies, units))

@@ -1,7 +1,7 @@
 """Bounds: float32 numbers that never exceed a pair's reduced distance, in a unit that fits.
 
-They are computed on *quantised* coordinates, which are centred, zoomed, clipped and rounded. The
-zoom is a power of two, and clipping only shortens gaps, so only the rounding needs a proof.
+They are computed on *quantised* coordinates, which are centred, scaled, clipped and rounded. The
+scale is a power of two, and clipping only shortens gaps, so only the rounding needs a proof.
 
 1. Rounding to float32 moves a coordinate x by at most u|x|, with u = 2^-24. So a quantised gap is
    at most g + e, where g is the true gap and e = u(|x| + |y|).
@@ -16,8 +16,8 @@ zoom is a power of two, and clipping only shortens gaps, so only the rounding ne
 
        true >= (1 - t)^(p - 1) quantised - u (2u / t)^(p - 1) (N(x) + N(y)).
 
-The first factor is ``shrink``. The second, u 2^(-11 (p - 1)), is below ``sliver``, with room for
-the rounding of N. So a bound is the quantised sum, shrunk a little, less each row's *margin*.
+The first factor is ``shrink``. The second, u 2^(-11 (p - 1)), is below ``norm_share``, with room
+for the rounding of N. So a bound is the quantised sum, shrunk a little, less each row's *margin*.
 Margins go by row, so an outlier blunts no bound but its own. ``floats.py`` allows for the rounding
 of the sum, and ``integers.py`` for a further rounding to 16 bits.
 """
@@ -42,13 +42,13 @@ ROUNDING = 2.0**-24
 class ErrorBound(NamedTuple):
     """The terms by which a sum over quantised coordinates becomes a bound."""
 
-    zoom: float
+    scale: float
     clip: float
-    unit: float  # What the zoom does to a reduced distance.
+    unit: float  # What the scale does to a reduced distance.
     shrink: float
-    sliver: float  # A row's margin is this share of its reduced norm, and the dust.
-    dust: float  # Covers underflow, in the bounds and in the exact sums.
-    blur: float = 0.0  # What rounding to whole numbers adds to a margin, in squared steps.
+    norm_share: float  # A row's margin is this share of its reduced norm, plus ``underflow``.
+    underflow: float  # What may be lost to it, in the bounds and in the exact sums.
+    step_error: float = 0.0  # What rounding to whole numbers adds to a margin, in squared steps.
 
     def cutoffs(self, rule: Rule, distances: Floats, surplus: float = 0.0) -> Bounds:
         """For each distance, a number above the bounds of all pairs that are no further apart."""
@@ -79,16 +79,16 @@ def make_error_bound(rule: Rule, sizes: Floats, columns: int) -> ErrorBound:
     power, sizes = power_of(rule), np.sort(sizes[sizes > 0])
     above_one, up_to_one = max(power - 1, 0), min(power, 1)
     exponent = -math.frexp(sizes[len(sizes) // 2])[1] if len(sizes) else 0
-    # The unit stays in range, and what underflows in an exact sum stays below the dust.
-    zoom = 2.0 ** int(np.clip(exponent, -1000 / max(power, 1), 900 / max(power, 1)))
+    # The unit stays in range, and what underflows in an exact sum stays below the margin.
+    scale = 2.0 ** int(np.clip(exponent, -1000 / max(power, 1), 900 / max(power, 1)))
     return ErrorBound(
-        zoom=zoom,
+        scale=scale,
         clip=2.0 ** (90 / max(power, 2) - 1),
-        unit=zoom**power,
+        unit=scale**power,
         # This is t = 2^-12. The rest is for rounding each gap and the bound itself.
         shrink=(1 - 2.0**-12) ** above_one * (1 - ROUNDING) ** (power + 16),
-        sliver=1.1 * (4 * ROUNDING) ** up_to_one * 2.0 ** (-10 * above_one),
-        dust=columns * 2.0 ** (-120 * up_to_one),
+        norm_share=1.1 * (4 * ROUNDING) ** up_to_one * 2.0 ** (-10 * above_one),
+        underflow=columns * 2.0 ** (-120 * up_to_one),
     )
 
 

@@ -51,7 +51,7 @@ _STRETCH = 32  # Axes of four columns, beside the first.
 # In fewer columns the products are not what takes the time.
 _LEAST_COLUMNS, _MOST_COLUMNS = 48, 1 << 14
 # The most that t may be, and the most rows that a bound may mistake for a nearest neighbour.
-_MOST_SHARE, _MOST_CROWD = 0.07, 3.0
+_MOST_SHARE, _MOST_MISTAKEN = 0.07, 3.0
 
 
 class ByteSquares(IntegerRule):
@@ -91,11 +91,13 @@ def in_bytes(
         # This is t: the best for close pairs.
         share = np.sqrt(2 / close_value(apart / (moves + moves[:, None]), spared))
         bounds = (1 - share) * others - 2 / share * (moves + moves[:, None])
-        crowd = np.mean((bounds <= others.min(axis=1, keepdims=True)).sum(axis=1))
-    if not (0 < share < _MOST_SHARE and crowd < _MOST_CROWD):
+        mistaken = np.mean((bounds <= others.min(axis=1, keepdims=True)).sum(axis=1))
+    if not (0 < share < _MOST_SHARE and mistaken < _MOST_MISTAKEN):
         return None
-    shrink, blur = -2 * (1 - float(share)), 2 * (1 - float(share)) / float(share)
-    return ByteSquares(*rule), error_bound._replace(shrink=shrink, sliver=0.0, blur=blur)
+    shrink, step_error = -2 * (1 - float(share)), 2 * (1 - float(share)) / float(share)
+    return ByteSquares(*rule), error_bound._replace(
+        shrink=shrink, norm_share=0.0, step_error=step_error
+    )
 
 
 @inline
@@ -128,7 +130,9 @@ def _round_panels(error_bound: ErrorBound, floats: Panels, out: Panels) -> None:
             shares = to_halves(_wrapped(-64 * low), _wrapped(-64 * high))
             store(out.values, (panel, number * length, row), shares)
         move = square_root(moves) * (1 + 2.0**-9) + 2.0**-8
-        margin = squares * (error_bound.shrink / 2 + 2.0**-20) + move * move * error_bound.blur
+        margin = (
+            squares * (error_bound.shrink / 2 + 2.0**-20) + move * move * error_bound.step_error
+        )
         store(out.margins, first, load(floats.margins, first) + margin * step * step)
         store(out.steps, first, step)
 

@@ -1,6 +1,6 @@
 """Cells: runs of sites that lie near each other, with a floor under the distances between any two.
 
-The floors let sweeps skip tiles. They start out loose, from the distances to a few hubs, and become
+The floors let sweeps skip tiles. They start out loose, from the distances to a few centres, and get
 sharp when the tiles are computed. Borůvka's rounds then need not repeat the tiles between clusters.
 """
 
@@ -114,23 +114,25 @@ def arrange(
         groups = order // (_CELLS_PER_GROUP * cells.size)
     else:
         groups = group_rows(panels, len(rows), quantiser, job)
-    hubs = Hubs(vectors.like(middles(points, rows, groups, job)), quantiser, job)
-    away = hubs.lengths(groups, vectors, rows)
+    centres = Centres(vectors.like(middles(points, rows, groups, job)), quantiser, job)
+    away = centres.lengths(groups, vectors, rows)
     if not is_grouped:
-        order = _by_group(np.argsort(tour(hubs.apart))[groups], away)
+        order = _by_group(np.argsort(tour(centres.apart))[groups], away)
         panels = panels.take(order)
     rows, groups, away = rows[order], groups[order], away[order]
 
-    # Each cell lies in a ball around the hub of its first row.
+    # Each cell lies in a ball around the centre of its first row.
     homes = groups[cells.starts]
-    strays = np.flatnonzero(groups != homes.repeat(cells.size)[: len(rows)])
-    away[strays] = hubs.lengths(homes[strays // cells.size], vectors, rows[strays])
+    of_other_group = np.flatnonzero(groups != homes.repeat(cells.size)[: len(rows)])
+    away[of_other_group] = centres.lengths(
+        homes[of_other_group // cells.size], vectors, rows[of_other_group]
+    )
     radii = np.maximum.reduceat(away, cells.starts)
-    hubs.fill_floors(hubs.clearances(panels, cells.span), homes, radii, cells.floors)
+    centres.fill_floors(centres.clearances(panels, cells.span), homes, radii, cells.floors)
     return order, panels, cells
 
 
-class Hubs:
+class Centres:
     """The middle of each group. Lengths are in the bounds' unit, and obey the triangle law."""
 
     def __init__(self, vectors: DenseVectors, quantiser: Quantiser, job: Job) -> None:
@@ -139,34 +141,34 @@ class Hubs:
         self.numbers = np.arange(len(vectors.rows.points))
         self.apart = all_pairs(self.numbers, lambda one, other: self.lengths(one, vectors, other))
 
-    def lengths(self, hubs: Integers, vectors: DenseVectors, rows: Integers) -> Bounds:
-        """For each of some hubs, a length that its partner is not further away than."""
-        out, error_bound = np.empty(len(hubs), np.float32), self.quantiser.error_bound
+    def lengths(self, centres: Integers, vectors: DenseVectors, rows: Integers) -> Bounds:
+        """For each of some centres, a length that its partner is not further away than."""
+        out, error_bound = np.empty(len(centres), np.float32), self.quantiser.error_bound
 
         def fill(start: int, stop: int) -> None:
             with np.errstate(over="ignore"):
                 reduced = (
-                    self.vectors.reduced(hubs[start:stop], vectors, rows[start:stop])
+                    self.vectors.reduced(centres[start:stop], vectors, rows[start:stop])
                     * error_bound.unit
                 )
-                lengths = reduced ** (1 / self.power) + error_bound.dust ** (1 / self.power)
+                lengths = reduced ** (1 / self.power) + error_bound.underflow ** (1 / self.power)
                 out[start:stop] = lengths * (1 + _SLACK)
 
-        self.job.map(fill, len(hubs), 1 + _BLOCK_CELLS // vectors.columns)
+        self.job.map(fill, len(centres), 1 + _BLOCK_CELLS // vectors.columns)
         return out
 
     def clearances(self, panels: Panels, span: int) -> Bounds:
-        """By cell and hub, a length that no row of the cell is nearer than."""
-        hubs = self.quantiser.pack(self.vectors, self.numbers)
+        """By cell and centre, a length that no row of the cell is nearer than."""
+        centres = self.quantiser.pack(self.vectors, self.numbers)
 
         def find(start: int, stop: int) -> Bounds:
-            bounds, _ = nearest_in_runs(self.quantiser, panels.part(start, stop), span, hubs)
+            bounds, _ = nearest_in_runs(self.quantiser, panels.part(start, stop), span, centres)
             return bounds.clip(0) ** (1 / self.power) * (1 - _SLACK)
 
         return np.concatenate(self.job.map(find, len(panels.values), 32 * span))
 
     def fill_floors(self, clearances: Bounds, homes: Integers, radii: Bounds, out: Bounds) -> None:
-        """Derive the floors between cells, given the hub and the radius of each."""
+        """Derive the floors between cells, given the centre and the radius of each."""
 
         @np.errstate(all="ignore")
         def fill(start: int, stop: int) -> None:
@@ -174,7 +176,7 @@ class Hubs:
             there, back = clearances[start:stop].take(homes, 1), clearances.T[own_homes]
             gaps = np.maximum(there - radii, back - own_radii)
             if isinstance(self.vectors.transform.rule, Squares):
-                # The gap along the line between the hubs. In many columns a ball reaches along
+                # The gap along the line between the centres. In many columns a ball reaches along
                 # any one line far less than its radius, so this is much the sharper floor.
                 leads = there**2 - own_radii**2 + (back**2 - radii**2)
                 apart = self.apart[own_homes].astype(np.float32).take(homes, 1)

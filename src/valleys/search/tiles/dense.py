@@ -58,7 +58,8 @@ class DenseFilter(CandidateFilter):
         self._site_of_row = np.zeros(len(space), INDEX)
         self._site_of_row[self.sites.rows] = np.arange(sites.size)
 
-    def knowing(self, floors: Floats) -> "DenseFilter":
+    def with_floors(self, floors: Floats) -> "DenseFilter":
+        """This filter for outside rows that have these floors for equal parts of the sites."""
         informed = copy(self)
         informed._outside_floors = self.error_bound.floors(self.vectors.transform.rule, floors)
         return informed

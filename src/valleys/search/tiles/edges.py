@@ -10,10 +10,16 @@ from valleys.search.forest import Forest, join_edges, offer_edges
 from valleys.search.gathering import Tally
 from valleys.search.tiles.bounds import Bounds
 from valleys.search.tiles.filter import CandidateFilter
-from valleys.search.tiles.shortlists import ComponentMask, Shortlists, entries_below, padded
+from valleys.search.tiles.shortlists import (
+    ComponentMask,
+    Shortlists,
+    entries_below,
+    make_shortlists,
+    padded,
+)
 
 _BLOCK = 1 << 12
-_FEW = 256  # So few queries are all scouts, since each look ends in a partly empty panel.
+_FEW = 256  # So few queries search at once, since each pass ends in a partly empty panel.
 
 
 class TileEdges:
@@ -22,14 +28,14 @@ class TileEdges:
     def __init__(
         self,
         filter: CandidateFilter,
-        lists: Shortlists,
         forest: Forest,
-        tally: Tally,
+        budget: int,
         job: Job,
+        lists: Shortlists | None = None,
         outside: Any = None,
     ) -> None:
-        self.filter, self.lists, self.forest = filter, lists, forest
-        self.tally, self.job = tally, job
+        self.filter, self.forest, self.tally, self.job = filter, forest, Tally(budget), job
+        self.lists = lists or make_shortlists(np.zeros(len(forest.core), np.float32), 32)
         # Where the queries' coordinates are. Outside points are numbered after the sites.
         self.vectors, self.rows = filter.vectors, filter.sites.rows
         if outside is not None:
@@ -54,12 +60,12 @@ class TileEdges:
             _BLOCK,
         )
         queries = queries[self._falls_short(queries, self.lists.cutoffs[queries])]
-        # A scout from each component goes first, and then a few more. The edges that they find
+        # One query from each component goes first, and then a few more. The edges that they find
         # let the rest skip most of their tiles.
-        is_scout = np.full(len(queries), len(queries) <= _FEW)
-        is_scout[np.unique(components[queries], return_index=True)[1]] = True
-        edges += self._look(queries[is_scout])
-        rest = queries[~is_scout]
+        is_first_pass = np.full(len(queries), len(queries) <= _FEW)
+        is_first_pass[np.unique(components[queries], return_index=True)[1]] = True
+        edges += self._look(queries[is_first_pass])
+        rest = queries[~is_first_pass]
         edges += self._look(rest[::64])
         edges += self._look(np.delete(rest, slice(None, None, 64)))
         return edges

@@ -53,10 +53,6 @@ class CandidateFilter(ABC):
     def shortlist_all(self, cutoffs: Bounds, room: int, job: Job) -> Shortlists:
         """Make the shortlists of all the sites."""
 
-    def knowing(self, floors: Floats) -> "CandidateFilter":
-        """This filter for outside rows that have these floors for equal parts of the sites."""
-        return self
-
     def beyond(self, surplus: float) -> "CandidateFilter":
         """This filter for pairs whose reduced distances exceed the closed ones by so much."""
         shifted = copy(self)

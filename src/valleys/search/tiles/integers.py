@@ -134,7 +134,7 @@ def in_integers(
             share = max(np.sqrt(_SQUARED_MOVE * columns / close), 2.0**-16)
             kind: type[IntegerRule] = IntegerSquares
             loss, shrink = 2 * share, -2 * (1 - share)
-            blur = _SQUARED_MOVE * columns / share + _CANCELLATION
+            step_error = _SQUARED_MOVE * columns / share + _CANCELLATION
         else:
             # Rows that reach four times as far as the sample does are not yet clipped.
             reach = np.abs(sample).max().reshape(1)
@@ -143,14 +143,14 @@ def in_integers(
             )
             is_largest = isinstance(rule, Largest)
             kind, shrink = (IntegerLargest, 1.0) if is_largest else (IntegerMagnitudes, -2.0)
-            blur = _MOVE * (1 if is_largest else columns)
-            loss = 2 * blur / (close_value(apart, spared) * error_bound.unit)
+            step_error = _MOVE * (1 if is_largest else columns)
+            loss = 2 * step_error / (close_value(apart, spared) * error_bound.unit)
     if not loss * math.sqrt(columns + 64) < _MOST_LOSS:
         return None
     error_bound = error_bound._replace(
-        clip=float(error_bound.clip), shrink=float(shrink), sliver=0.0
+        clip=float(error_bound.clip), shrink=float(shrink), norm_share=0.0
     )
-    return kind(*rule), error_bound._replace(blur=float(blur))
+    return kind(*rule), error_bound._replace(step_error=float(step_error))
 
 
 @kernel
@@ -168,6 +168,6 @@ def _round_panels(rule: IntegerRule, error_bound: ErrorBound, floats: Panels, ou
             both = to_halves(load(floats.values, (panel, axis, row)) * per_step, second * per_step)
             store(out.values, (panel, axis // 2, row), both)
             own = combine(rule, own, both, both)
-        margin = (read(rule, own) * (error_bound.shrink / 2) + error_bound.blur) * step * step
+        margin = (read(rule, own) * (error_bound.shrink / 2) + error_bound.step_error) * step * step
         store(out.margins, first, load(floats.margins, first) + margin)
         store(out.steps, first, step)

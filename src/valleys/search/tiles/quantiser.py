@@ -99,7 +99,9 @@ def _fill_panels(
         for axis in range(0, columns, WIDTH):
             for number in range(WIDTH):
                 row = rows[smaller(first + number, len(rows) - 1)]
-                values = (coordinates_of(source, row, axis) - load(centre, axis)) * error_bound.zoom
+                values = (
+                    coordinates_of(source, row, axis) - load(centre, axis)
+                ) * error_bound.scale
                 store(square, (number, 0), larger(smaller(values, clip), -clip))
             transpose(square)
             for offset in range(smaller(WIDTH, columns - axis)):
@@ -107,5 +109,5 @@ def _fill_panels(
                 store(panels.values, (first // PANEL, axis + offset, first % PANEL), values)
                 norms = fold(rule, norms, values, axis + offset)
         is_row = first_lanes(larger(len(rows) - first, 0))
-        margins = norms * error_bound.sliver + error_bound.dust
+        margins = norms * error_bound.norm_share + error_bound.underflow
         store(panels.margins, first, where(is_row, margins, -math.inf))

@@ -13,15 +13,15 @@ from valleys.search.costs import LISTED_IN_TILES, Survey, tile_seconds
 from valleys.search.direct import FoldedSearch
 from valleys.search.forest import Forest
 from valleys.search.gathering import Tally
-from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search
+from valleys.search.interface import Ability, EdgeFinder, Neighbours, Search
 from valleys.search.tiles.across import edges_across, neighbours_across
-from valleys.search.tiles.crowds import list_crowds
 from valleys.search.tiles.dense import DenseFilter
 from valleys.search.tiles.edges import TileEdges
 from valleys.search.tiles.filter import CandidateFilter
 from valleys.search.tiles.floats import FLOAT_RULES
+from valleys.search.tiles.near_duplicates import list_near_duplicates
 from valleys.search.tiles.nearest import Nearest
-from valleys.search.tiles.shortlists import LEAST_KEPT, Shortlists, make_shortlists
+from valleys.search.tiles.shortlists import LEAST_KEPT, Shortlists
 from valleys.search.tiles.sparse import SparseFilter, suits_sparse
 from valleys.space.pairs import is_columnwise
 from valleys.space.space import Space
@@ -101,23 +101,19 @@ class TileSearch(Search):
         if queries != range(self.sites.size) or room > MOST_KEPT_ROOM:
             return nearest.find(owners, room, self.job)
         self._spare = spare = filter.shortlist_all(filter.cutoffs(limits), room, self.job)
-        return nearest.finish(spare, self.job, list_crowds(self, nearest, spare, TileSearch))
+        return nearest.finish(
+            spare, self.job, list_near_duplicates(self, nearest, spare, TileSearch)
+        )
 
     def room_for(self, count: int, radius: float) -> int:
         """Of a shortlist. The spare entries settle near ties, and most of Borůvka's questions."""
         room = math.ceil((1.1 * self.expected_length(count) + 12) / LEAST_KEPT)
         return room if radius == np.inf else min(room, MOST_KEPT_ROOM)
 
-    def edge_finder(self, forest: Forest, outside: Outside | None = None) -> EdgeFinder:
-        tally, blank = Tally(self.edge_budget(0) // 4), np.zeros(len(forest.core), np.float32)
-        if outside:
-            filter = self.filter.knowing(outside.floors)
-            return TileEdges(
-                filter, make_shortlists(blank, 32), forest, tally, self.job, outside.points
-            )
+    def edge_finder(self, forest: Forest) -> EdgeFinder:
         # The rounds overwrite the lists with some that hold only for this forest.
         lists, self._spare = self._spare, None
-        find = TileEdges(self.filter, lists or make_shortlists(blank, 32), forest, tally, self.job)
+        find = TileEdges(self.filter, forest, self.edge_budget(0) // 4, self.job, lists)
         tree, gaps = self.by_tree(), self.filter.gaps
         return edges_across(tree, find, gaps) if tree and gaps else find
 

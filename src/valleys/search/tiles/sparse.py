@@ -66,12 +66,12 @@ class SparseFilter(CandidateFilter):
     def _quantise(self, vectors: SparseVectors, rows: Integers) -> tuple[Any, Floats]:
         quantised, error_bound = vectors.matrix[rows], self.error_bound
         with np.errstate(over="ignore"):
-            values = (quantised.data - vectors.rows.absent[quantised.indices]) * error_bound.zoom
+            values = (quantised.data - vectors.rows.absent[quantised.indices]) * error_bound.scale
         quantised.data = values.clip(-error_bound.clip, error_bound.clip)
         norms = np.empty(len(rows))
         _fill_norms(vectors.transform.rule, _lines(quantised, norms))
         return quantised, padded(
-            norms * (1 - error_bound.sliver - _CANCELLATION) - error_bound.dust
+            norms * (1 - error_bound.norm_share - _CANCELLATION) - error_bound.underflow
         )
 
     def shortlist(

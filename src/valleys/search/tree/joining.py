@@ -26,7 +26,7 @@ class Joining(NamedTuple):
     is_member: Integers  # Bytes, padded for lanes.
     parents: Integers
     # By node: a site with which all its members are joined, _EMPTY, or _MIXED until that is seen.
-    delegates: Integers
+    representatives: Integers
 
 
 class Joiner(NamedTuple):
@@ -44,11 +44,11 @@ class Joiner(NamedTuple):
         self, tree: Tree, rule: Rule, packet: Packet, number: int, mask: int, roots: Lanes
     ) -> tuple[int, Lanes]:
         is_later = tree.nodes[number].start > self.first
-        delegate = _EMPTY if is_later else _delegate(tree, self.joining, number)
-        if delegate == _EMPTY:
+        representative = _EMPTY if is_later else _representative(tree, self.joining, number)
+        if representative == _EMPTY:
             return 0, roots
-        if delegate != _MIXED:
-            mask &= roots != find_root(self.joining.parents, delegate)
+        if representative != _MIXED:
+            mask &= roots != find_root(self.joining.parents, representative)
         if mask:
             mask &= to_box(tree, rule, packet, number) <= self.limit * SLACK
         return mask, roots
@@ -100,14 +100,18 @@ def _join_site(parents: Integers, site: int, near: int, roots: Lanes) -> Lanes:
 
 
 @inline
-def _delegate(tree: Tree, joining: Joining, number: int) -> int:
-    """A node's delegate, which it gets as soon as its sites or its children are seen to agree."""
-    node, delegates = tree.nodes[number], joining.delegates
-    if delegates[number] != _MIXED:
-        return delegates[number]
+def _representative(tree: Tree, joining: Joining, number: int) -> int:
+    """A node's representative, which it gets once its sites or its children are seen to agree."""
+    node, representatives = tree.nodes[number], joining.representatives
+    if representatives[number] != _MIXED:
+        return representatives[number]
     agreed = _EMPTY
     for part in range(node.child, node.child + 2) if node.child else range(node.start, node.stop):
-        site = delegates[part] if node.child else where(joining.is_member[part] != 0, part, _EMPTY)
+        site = (
+            representatives[part]
+            if node.child
+            else where(joining.is_member[part] != 0, part, _EMPTY)
+        )
         if site == _MIXED:
             return _MIXED
         if site != _EMPTY:
@@ -115,5 +119,5 @@ def _delegate(tree: Tree, joining: Joining, number: int) -> int:
             if agreed != _EMPTY and root != agreed:
                 return _MIXED
             agreed = root
-    delegates[number] = agreed
+    representatives[number] = agreed
     return agreed

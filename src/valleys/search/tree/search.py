@@ -9,9 +9,9 @@ from valleys.search.costs import LISTED_IN_TREE, Survey, tree_seconds
 from valleys.search.direct import DirectSearch
 from valleys.search.forest import EDGE, Forest
 from valleys.search.gathering import ListWriter, Tally
-from valleys.search.interface import Ability, EdgeFinder, Neighbours, Outside, Search
+from valleys.search.interface import Ability, EdgeFinder, Neighbours, Search
 from valleys.search.tree import edges, joining, nearest, single, within
-from valleys.search.tree.build import Tree, as_columns, build_tree
+from valleys.search.tree.build import Tree, build_tree
 from valleys.search.tree.packet import make_packet
 from valleys.search.tree.radii import find_radii
 from valleys.space.sites import find_sites
@@ -126,14 +126,13 @@ class TreeSearch(Search):
         nearest.measure_lists(self.tree.columns, self.rule, source.columns, lists, start, stop, out)
         return out
 
-    def edge_finder(self, forest: Forest, outside: Outside | None = None) -> EdgeFinder:
+    def edge_finder(self, forest: Forest) -> EdgeFinder:
+        return self.edge_finder_from(forest, self.tree.columns, 0)
+
+    def edge_finder_from(self, forest: Forest, columns: Floats, first: int) -> EdgeFinder:
+        """For queries that have these coordinates, and are in the forest from ``first`` on."""
         summaries = edges.Summaries(self.tree, self.rule, forest, self.job)
-        tally, source = Tally(self.edge_budget(0) // 4), (self.tree.columns, 0)
-        if outside:
-            source = (
-                as_columns(self.transform.coordinates(outside.points), self.job),
-                self.sites.size,
-            )
+        tally = Tally(self.edge_budget(0) // 4)
 
         def search_from(queries: Integers) -> list[Records]:
             packet = make_packet(self.tree, self._stack_size)
@@ -141,7 +140,7 @@ class TreeSearch(Search):
             while True:
                 visitor = edges.make_visitor(summaries, np.empty(room, EDGE))
                 done, found = edges.find_edges(
-                    self.tree, self.rule, visitor, queries, *source, packet
+                    self.tree, self.rule, visitor, queries, columns, first, packet
                 )
                 parts.append(visitor.out[:found])
                 tally.add(found)
@@ -162,7 +161,7 @@ class TreeSearch(Search):
 
         return find
 
-    def retire(self) -> None:
+    def release(self) -> None:
         del self.tree
 
     def find_cores(self, count: int, radius: float) -> Flags:

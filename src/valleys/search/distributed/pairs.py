@@ -1,9 +1,8 @@
-"""The tiles for a part of the rows, and between two parts."""
+"""The tiles within one run, and between a pair of runs."""
 
 import math
-from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,54 +10,63 @@ from valleys.runtime.arrays import INDEX, Floats, Records
 from valleys.runtime.job import Job
 from valleys.search.forest import EDGE
 from valleys.search.gathering import Tally
-from valleys.search.interface import Meeting, Search
+from valleys.search.interface import Neighbours
 from valleys.search.tiles.bounds import Bounds
 from valleys.search.tiles.cells import Cells, least_over, part_spans
 from valleys.search.tiles.dense import DenseFilter
 from valleys.search.tiles.nearest import Nearest
 from valleys.search.tiles.panels import join_panels
-from valleys.search.tiles.quantiser import SAMPLE, Quantiser, fit_quantiser
+from valleys.search.tiles.quantiser import Quantiser
 from valleys.search.tiles.search import MOST_KEPT_ROOM, TileSearch
 from valleys.search.tiles.shortlists import Shortlists, make_shortlists
 from valleys.search.tiles.triangle import sweep_triangle
-from valleys.space.pairs import DenseVectors
 from valleys.space.space import Space
 
 _CELLS_PER_SHORTCUT = 8
+
+
+class PairResult(NamedTuple):
+    """What the sites of one run learn about those of another."""
+
+    lists: Neighbours  # Complete up to each site's limit.
+    floors: Floats  # By ``stride`` of its sites, and by equal part of the other's.
+    shortcuts: Records  # Some short edges to the other, with their lengths as costs.
 
 
 class RunTiles(TileSearch):
     """For a *run*: rows in an order in which those that are alike lie together.
 
     The sites stay in that order, so no machine's rounding can change their numbers. All the runs
-    of one space have the same quantiser, so two can meet without being packed again.
+    of one space have the same quantiser, so two can be compared without being packed again.
     """
 
     filter: DenseFilter
 
-    @classmethod
-    def for_parts(cls, sample: Space) -> Callable[[Space, Job], Search]:
-        vectors = DenseVectors(sample.points, sample.known_transform)
-        return partial(cls, quantiser=fit_quantiser(vectors, np.arange(len(sample))[:SAMPLE]))
-
     def __init__(self, space: Space, job: Job, quantiser: Quantiser) -> None:
         super().__init__(space, job, partial(DenseFilter, of_run=quantiser))
 
-    def meet(
-        self, other: Any, count: int, radius: float, limits: list[Floats], stride: int, parts: int
-    ) -> list[Meeting]:
+    def search_pair(
+        self,
+        other: "RunTiles",
+        count: int,
+        radius: float,
+        limits: list[Floats],
+        stride: int,
+        parts: int,
+    ) -> list[PairResult]:
+        """Search two runs from each other in one pass."""
         sides, tally = [self, other], Tally(self.edge_budget(count) + other.edge_budget(count))
         nearest = [
             Nearest(
-                host.filter,
-                guest.filter.vectors,
-                guest.sites.rows,
+                remote.filter,
+                own_side.filter.vectors,
+                own_side.sites.rows,
                 count,
                 radius,
                 np.minimum(own, radius),
                 tally,
             )
-            for guest, host, own in zip(sides, sides[::-1], limits, strict=True)
+            for own_side, remote, own in zip(sides, sides[::-1], limits, strict=True)
         ]
         cutoffs = [self.filter.cutoffs(request.limits) for request in nearest]
         room = min(self.room_for(count, radius), other.room_for(count, radius), MOST_KEPT_ROOM)
@@ -66,8 +74,10 @@ class RunTiles(TileSearch):
         found = [request.finish(own, self.job) for request, own in zip(nearest, lists, strict=True)]
         shortcuts = self._shortcuts(other, floors, size)
         return [
-            Meeting(found[0], self._floors_to(other, floors, size, stride, parts), shortcuts),
-            Meeting(found[1], other._floors_to(self, floors.T, size, stride, parts), shortcuts[:0]),
+            PairResult(found[0], self._floors_to(other, floors, size, stride, parts), shortcuts),
+            PairResult(
+                found[1], other._floors_to(self, floors.T, size, stride, parts), shortcuts[:0]
+            ),
         ]
 
     def _sweep_across(
@@ -75,7 +85,7 @@ class RunTiles(TileSearch):
     ) -> tuple[list[Shortlists], Bounds, int]:
         """Each side's shortlists of the other's sites, and the floors between cells of some size.
 
-        No tile is skipped, since with a loose floor its sites would travel in each round.
+        No tile is skipped, since with a loose floor its sites would be sent over in each round.
         """
         cells = Cells(self.sites.size + other.sites.size)
         gap = -self.sites.size % cells.size  # The other side starts with a cell.

@@ -1,7 +1,7 @@
 """Edges that join the parts into which a graph of nearest neighbours falls.
 
-An *island* is a set of sites that all lead to each other and to no site outside. Every other site
-leads to an island, so joining the islands joins everything.
+A *sink* is a strongly connected component that no edge leads out of. Every other site leads to a
+sink, so joining the sinks joins everything.
 """
 
 import numpy as np
@@ -15,29 +15,29 @@ from valleys.search.interface import Search
 from valleys.search.tiles.dense import DenseFilter
 from valleys.search.tiles.search import TileSearch
 
-_SAMPLE = 4096  # Sites ashore at which an edge can end, beside one from each island.
+_SAMPLE = 4096  # Sites in sinks at which an edge can end, beside one from each sink.
 
 
-def join_islands(whole: Search, candidates: Integers) -> tuple[Integers, Integers, Floats]:
+def connecting_edges(whole: Search, candidates: Integers) -> tuple[Integers, Integers, Floats]:
     """Return the ends and the lengths of some edges that make the candidates' graph connected."""
-    labels, is_ashore = _find_islands(candidates)
-    ashore = np.flatnonzero(is_ashore)
-    firsts = ashore[np.unique(labels[ashore], return_index=True)[1]]
+    labels, is_in_sink = _find_sinks(candidates)
+    in_sink = np.flatnonzero(is_in_sink)
+    firsts = in_sink[np.unique(labels[in_sink], return_index=True)[1]]
     pairs: list[Integers] = [np.empty((2, 0), INDEX)]
     if len(firsts) == 1:
         return pairs[0][0], pairs[0][1], np.empty(0)
     search, sites = search_among(
-        whole, np.union1d(firsts, ashore[sample_indices(len(ashore), _SAMPLE)])
+        whole, np.union1d(firsts, in_sink[sample_indices(len(in_sink), _SAMPLE)])
     )
     labels = np.unique(labels[sites], return_inverse=True)[1]
-    while len(scouts := np.unique(labels, return_index=True)[1].astype(INDEX)) > 1:
-        # One site from each island searches. Borůvka's rounds will improve on its edge.
+    while len(queries := np.unique(labels, return_index=True)[1].astype(INDEX)) > 1:
+        # One site from each sink searches. Borůvka's rounds will improve on its edge.
         core = np.zeros(len(sites))  # So that an edge costs its length.
-        forest = Forest(scouts[labels], core, core.copy(), np.full(len(core), np.inf))
-        edges = join_edges(search.edge_finder(forest)(np.sort(scouts)))
+        forest = Forest(queries[labels], core, core.copy(), np.full(len(core), np.inf))
+        edges = join_edges(search.edge_finder(forest)(np.sort(queries)))
         edges = edges[np.unique(labels[edges["source"]], return_index=True)[1]]
         pairs.append(np.stack([edges["source"], edges["target"]]))
-        links = coo_array((np.ones(len(edges)), labels[pairs[-1]]), shape=(len(scouts),) * 2)
+        links = coo_array((np.ones(len(edges)), labels[pairs[-1]]), shape=(len(queries),) * 2)
         labels = connected_components(links, directed=False)[1][labels]
     one, other = np.hstack(pairs)
     return sites[one], sites[other], search.between(one, other)
@@ -51,8 +51,8 @@ def search_among(whole: Search, sites: Integers) -> tuple[TileSearch, Integers]:
     return search, sites[search.sites.rows].astype(INDEX)
 
 
-def _find_islands(candidates: Integers) -> tuple[Integers, Integers]:
-    """Label the strongly connected parts, and flag the sites of those that nothing leads out of."""
+def _find_sinks(candidates: Integers) -> tuple[Integers, Integers]:
+    """Label the strongly connected components, and flag the sites in sinks."""
     size, width = candidates.shape
     starts = np.arange(size + 1) * width
     graph = csr_array((np.ones(candidates.size), candidates.flatten(), starts), shape=(size, size))
