@@ -255,7 +255,7 @@ def test_numbers_as_people_write_them(load, cells, separator, numbers):
 
 def test_a_comma_that_could_mean_either_is_asked_about(load):
     text = 'name,x\na,"1,234"\nb,"5,678"\n'
-    with pytest.raises(ValueError, match=r"'1,234'.*--decimal"):
+    with pytest.raises(ValueError, match=r"'1,234'.*decimal="):
         find_points(load(text))
     assert load(text, decimal=".").numbers([1])[0] == 1234
     assert load(text, decimal=",").numbers([1])[0] == 1.234
@@ -325,7 +325,7 @@ def test_numbers_that_cannot_fit_in_memory_are_not_read(tmp_path, monkeypatch):
     pq.write_table(pa.table({"x": [1.5, 2.5]}), tmp_path / "x.parquet")
     table = read_table(tmp_path / "x.parquet")
     monkeypatch.setattr(type(table), "__len__", lambda _: 10**13)
-    with pytest.raises(MemoryError, match="--scheduler"):
+    with pytest.raises(MemoryError, match="rows of 1 numbers needs about"):
         find_points(table)
 
 

@@ -138,7 +138,7 @@ def test_x_and_y_are_places_only_when_the_user_says_so(choose, rng):
 
     _, selection = choose(frame)
     assert (selection.columns, selection.metric) == (("X", "Y"), "euclidean")
-    assert "--metric earth" in selection.notes[-1]
+    assert "metric='earth'" in selection.notes[-1]
     for options in (
         {"metric": "earth"},
         {"distance": "metres"},
@@ -177,7 +177,7 @@ def test_a_column_that_is_mostly_zero_keeps_its_other_values(choose, shoppers):
 @pytest.mark.parametrize("separator", ";\t")
 def test_a_point_that_may_be_for_thousands_is_never_a_decimal_by_guess(choose, separator):
     text = "a;b\n1.925;706\n706;4.806\n".replace(";", separator)
-    with pytest.raises(ValueError, match=r"'1\.925'.*--decimal"):
+    with pytest.raises(ValueError, match=r"'1\.925'.*decimal="):
         choose(text)
     assert choose(f"{text}1,5{separator}2\n", scale="none")[0][0].tolist() == [1925, 706]
 

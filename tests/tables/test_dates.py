@@ -48,7 +48,7 @@ def test_zones_languages_and_numbers(cell):
 
 
 def test_an_open_order_of_day_and_month_is_asked_about():
-    with pytest.raises(ValueError, match=r"'01/02/1970'.*--dates dmy"):
+    with pytest.raises(ValueError, match=r"'01/02/1970'.*dates='dmy'"):
         seconds(["01/01/1970", "01/02/1970"])
     with pytest.raises(ValueError, match="one order"):
         seconds(["13/01/1970", "01/13/1970"])

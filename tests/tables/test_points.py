@@ -34,13 +34,13 @@ def test_a_pair_is_used_alone_with_latitude_first(table_of):
 
 
 def test_two_pairs_are_asked_about(table_of):
-    with pytest.raises(ValueError, match="--columns from_lat,from_lon or to_lat,to_lon"):
+    with pytest.raises(ValueError, match=r"'from_lat', 'from_lon'. or columns=.'to_lat', 'to_lon'"):
         find_points(table_of("from_lat,from_lon,to_lat,to_lon\n1,2,3,4\n"))
 
 
 def test_degrees_out_of_range_name_the_row_and_the_way_out(table_of):
     table = table_of("lat,lon\n,1\n5,1\n95,1\n")
-    with pytest.raises(ValueError, match=r"Row 3 has 95 .*--metric euclidean"):
+    with pytest.raises(ValueError, match=r"Row 3 has 95 .*metric='euclidean'"):
         find_points(table)
     assert find_points(table, metric="euclidean").values.tolist() == [[5, 1], [95, 1]]
 

@@ -12,6 +12,9 @@ from typing import Any
 
 import click
 
+from valleys.cli.options import for_command
+from valleys.tables.wording import Message
+
 
 class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -99,9 +102,11 @@ def _plain_errors() -> Iterator[None]:
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    first_line = str(error).partition("\n")[0]
+    text = error.args[0] if [*map(type, error.args)] == [Message] else str(error)
+    first_line = for_command(text).partition("\n")[0]
     if isinstance(error, MemoryError):
-        return f"There is not enough memory. {first_line}"
+        advice = " Parquet and .npy can be spread over a cluster with --scheduler."
+        return f"There is not enough memory. {first_line}{advice}"
     if isinstance(error, ValueError | OSError | ImportError):
         return first_line
     return f"{type(error).__name__}: {first_line}\nFor the traceback, set VALLEYS_DEBUG=1."

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import re
+import shlex
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -11,6 +12,7 @@ import click
 from valleys.pipeline.methods import ALGORITHMS, METHODS
 from valleys.pipeline.settings import Settings
 from valleys.pipeline.units import NUMBER, read_distance, read_duration
+from valleys.tables import wording
 
 Decorator = Callable[[Any], Any]
 
@@ -172,6 +174,20 @@ _FLAGS = {"columns": "-c --columns", "sample_weight": "--weight", "spans": "--ra
 def flag(name: str) -> str:
     """Return the option for a parameter."""
     return _FLAGS.get(name, "--" + name.replace("_", "-")).split()[-1]
+
+
+def for_command(text: str) -> str:
+    """Spell the options in an error or a note as they are typed."""
+    return text.spelled(_typed) if isinstance(text, wording.Message) else text
+
+
+def _typed(option: wording.Option) -> str:
+    name, value = option
+    if value is None or isinstance(value, bool):
+        return flag(f"no_{name}" if value is False else name)
+    text = ",".join(value) if isinstance(value, list) else str(value)
+    text = text.replace("_", "-") if name == "algorithm" else text
+    return f"{flag(name)} {repr(text) if text in ('.', ',') else shlex.quote(text)}"
 
 
 def settings_options(*names: str) -> Decorator:

@@ -13,6 +13,7 @@ import numpy as np
 from valleys.cli import streams
 from valleys.cli.frame import printable
 from valleys.cli.listing import SHOWN, Listing, identify, records, side_by_side
+from valleys.cli.options import for_command
 from valleys.files.write import new_names
 from valleys.pipeline.auto import layer_counts
 from valleys.pipeline.clusters import Clusters
@@ -44,7 +45,7 @@ class Summary:
             "weight": chosen.weight,
             "time": chosen.time,
             "left_out": chosen.left_out,
-            "notes": list(chosen.notes),
+            "notes": list(map(for_command, chosen.notes)),
         }
         self.lines: list[str] = []
         self.details: list[str] = []

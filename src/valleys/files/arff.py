@@ -10,6 +10,7 @@ from valleys.files.decoding import read_utf8
 from valleys.files.reading import Reading
 from valleys.files.splitting import as_columns, lines_of
 from valleys.tables.table import Origin, Table
+from valleys.tables.wording import Message
 
 # As in Weka, commas and white space both part the tokens, and % starts a comment anywhere.
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%'"]+|['"]""")
@@ -70,8 +71,8 @@ def _rows(lines: Lines, width: int) -> Iterator[list[str]]:
             raise ValueError("Sparse ARFF is not read. Convert it with Weka's SparseToNonSparse.")
         if "{" in tokens:
             raise ValueError(
-                f"Line {number:,} has a weight in braces. Make the weights an attribute, and give "
-                "--weight."
+                f"Line {number:,} has a weight in braces. "
+                + Message("Make the weights an attribute, and give {sample_weight}.")
             )
         if len(tokens) != width:
             raise ValueError(

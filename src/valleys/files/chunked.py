@@ -22,6 +22,7 @@ from valleys.tables.cells import Mark
 from valleys.tables.numbers import read_numbers
 from valleys.tables.table import HEAD_ROWS, Matrix, Table
 from valleys.tables.vectors import as_lists, as_matrix
+from valleys.tables.wording import Message
 
 PART_NUMBERS = 2**23  # What one task reads: at most 64 MB.
 BATCH_NUMBERS = 2**21  # What this process reads at once, unless one column is longer.
@@ -88,7 +89,9 @@ def read_chunked(path: Path, reading: Reading) -> Table:
     """Open a folder of Parquet files, one such file or a .npy, and read none of its points."""
     found = format_of(path) if path.is_dir() or path.is_file() else None
     if found is None or found not in (NPY, PARQUET):
-        raise ValueError("--scheduler needs a folder of Parquet files, one such file or a .npy.")
+        raise ValueError(
+            Message("{scheduler} needs a folder of Parquet files, one such file or a .npy.")
+        )
     refuse_options(found, reading)
     with errors_of(found.name):
         return settle(ChunkedMatrix(path) if found is NPY else ChunkedParquet(path), reading)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from valleys.files.formats import GZIP
 from valleys.files.reading import check_size
+from valleys.tables.wording import Message
 
 # Names from several Western languages fit no one language's statistics. Unweighted, over a third of
 # such tables were taken for Central European.
@@ -32,14 +33,16 @@ def read_utf8(path: Path, encoding: str | None) -> tuple[bytes, list[str]]:
         raise ValueError(f"There is no encoding {chosen!r}. Try utf-8 or cp1252.") from error
     except UnicodeError as error:
         raise ValueError(
-            f"The file is not a table in any known format or in {chosen} text. Try --encoding."
+            f"The file is not a table in any known format or in {chosen} text. "
+            + Message("Try {encoding}.")
         ) from error
     notes = []
     is_certain = encoding or chosen.lower().startswith("utf")
     if not is_certain and (odd := re.search(r"[^\0-\x7f]\w{0,12}", text)):
         before = re.split("[^A-Za-z]", text[max(0, odd.start() - 12) : odd.start()])[-1]
         notes.append(
-            f"Read the text as {chosen}. If '{before}{odd[0]}' looks wrong, give --encoding."
+            f"Read the text as {chosen}. "
+            + Message("If '{}{}' looks wrong, give {encoding}.", before, odd[0])
         )
     return text.encode(), notes
 

@@ -15,7 +15,7 @@ from valleys.runtime.job import count_threads
 from valleys.tables import names
 from valleys.tables.cells import is_number, is_word
 from valleys.tables.table import Table
-from valleys.tables.wording import counted
+from valleys.tables.wording import Message, counted
 
 # The start of a file is enough to find its layout: this many cells, or at least these rows.
 _HEAD_CELLS, _FEW_ROWS = 10_000, 24
@@ -136,8 +136,10 @@ def _line_up(
     if is_certain or is_like_names or _names_positions(header):
         raise ValueError(
             f"The header {' '.join(header)[:60]!r} has {counted(len(header), 'name')}, but the "
-            f"rows have {counted(width, 'cell')}. Put quotes around names and cells with spaces, "
-            "or give --no-header."
+            f"rows have {counted(width, 'cell')}. "
+            + Message(
+                "Put quotes around names and cells with spaces, or give {header}.", header=False
+            )
         )
     return Layout(None, layout.start, [f"Took {' '.join(header)[:60]!r} for a title."])
 

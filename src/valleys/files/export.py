@@ -23,7 +23,6 @@ from valleys.tables.kinds import RESULT_NAMES
 from valleys.tables.scaling import Scaling
 from valleys.tables.selection import Selection
 from valleys.tables.table import Origin, Table
-from valleys.tables.wording import errors_for_python
 
 _FORMULA = re.compile(r"^(?=[-=+@\t\r])(?!.[\d.]+$)")
 _FOR_OUTLINES = (".geojson", ".gpkg", ".parquet", ".geoparquet", ".csv")
@@ -55,14 +54,13 @@ def write(result: Clusters | Outlines, path: str | os.PathLike[str], table: Any 
     if isinstance(result, Outlines) and table is None:
         write_outlines(path, result)
     elif isinstance(result, Clusters) and table is not None:
-        with errors_for_python():
-            table = as_table(table)
-            if len(table) != len(result.labels):
-                raise ValueError(
-                    f"The table has {len(table):,} rows, but {len(result.labels):,} were clustered."
-                )
-            selection = selection_in(table, result.complete.ordering)
-            write_table(path, table, selection, result_columns(result, path))
+        table = as_table(table)
+        if len(table) != len(result.labels):
+            raise ValueError(
+                f"The table has {len(table):,} rows, but {len(result.labels):,} were clustered."
+            )
+        selection = selection_in(table, result.complete.ordering)
+        write_table(path, table, selection, result_columns(result, path))
     else:
         raise TypeError("write takes Clusters, a path and their table, or Outlines and a path.")
 

@@ -24,7 +24,7 @@ from valleys.tables.crs import WGS84, is_wgs84, system, transform
 from valleys.tables.geoarrow import geometry_field, import_shapely
 from valleys.tables.selection import Selection
 from valleys.tables.table import Origin, Table
-from valleys.tables.wording import listing
+from valleys.tables.wording import Message, listing
 
 _encode = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=types.spell
@@ -107,7 +107,7 @@ def _declared_crs(tops: list[Any]) -> str:
             case _:
                 raise ValueError(
                     "The GeoJSON gives its reference system as a link, or in an unknown way. "
-                    "Give --crs."
+                    + Message("Give {crs}.")
                 )
     if len(found) > 1:
         raise ValueError(f"The GeoJSON mixes the reference systems {listing(sorted(found))}.")
@@ -122,8 +122,12 @@ def check_geojson(table: Table, points: Selection) -> None:
         crs = points.source_crs or shapes_of(table, points).crs
     if crs is None:
         raise ValueError(
-            "GeoJSON needs places: give --columns LATITUDE,LONGITUDE --metric earth, or --crs, "
-            "or write a GeoPackage or CSV."
+            Message(
+                "GeoJSON needs places: give {columns} {metric}, or {crs}, or write a GeoPackage or "
+                "CSV.",
+                columns=["LATITUDE", "LONGITUDE"],
+                metric="earth",
+            )
         )
 
 

@@ -11,7 +11,7 @@ from valleys.tables import names
 from valleys.tables.cells import is_number, is_word, tally
 from valleys.tables.numbers import read_numbers
 from valleys.tables.table import Origin, Table
-from valleys.tables.wording import counted
+from valleys.tables.wording import Message, counted
 
 HEAD_ROWS = 200
 _UNLIKELY = 0.02
@@ -81,7 +81,11 @@ def find_layout(head: Sequence[Row], reading: Reading) -> Layout:
     notes = [f"Skipped {counted(skipped, 'row')} above the table."] if skipped else []
     if first in headers if reading.header is None else reading.header:
         if reading.header is None and not any(map(is_word, rows[first])):
-            notes.append("Took the first row for names. If it is a point, give --no-header.")
+            notes.append(
+                Message(
+                    "Took the first row for names. If it is a point, give {header}.", header=False
+                )
+            )
         return Layout(head[first], first + 1, notes)
     return Layout(None, first, notes)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from valleys.tables.crs import system
+from valleys.tables.wording import Message
 
 _RECORDS = "LASF_Projection"
 _MODEL, _PROJECTED = 1024, 1
@@ -22,7 +23,7 @@ def read_crs(header: Any) -> str | None:
     try:
         crs = header.parse_crs()
     except CRSError:
-        raise ValueError("The file's reference system is not known. Give --crs.") from None
+        raise ValueError(Message("The file's reference system is not known. Give {crs}.")) from None
     records = [*header.vlrs, *(header.evlrs or [])]
     keys = {key.id: key.value_offset for each in records for key in getattr(each, "geo_keys", ())}
     if keys.get(_MODEL) == _PROJECTED and (crs is None or crs.is_geographic):

@@ -23,7 +23,7 @@ from valleys.tables.crs import system
 from valleys.tables.geoarrow import geometry_field, import_shapely
 from valleys.tables.selection import Selection
 from valleys.tables.table import Origin, Table
-from valleys.tables.wording import listing
+from valleys.tables.wording import Message, listing
 
 # GDAL gives each placemark these, with this value where the file says nothing.
 _KML_DEFAULTS = {"tessellate": -1, "extrude": 0, "visibility": -1}
@@ -45,7 +45,9 @@ def read_layer(path: Path, reading: Reading) -> Table:
         points = [name for name, kind in kinds.items() if "Point" in (kind or "")]
         likely = points or [name for name, kind in kinds.items() if kind] or list(kinds)
         if reading.layer is None and len(likely) > 1:
-            raise ValueError(f"The file has several layers. Give --layer: {listing(likely)}.")
+            raise ValueError(
+                Message("The file has several layers. Give {layer}: {}.", listing(likely))
+            )
         [name] = _named(reading, list(kinds)) or likely
         source, number, _ = layers[name]
         about, arrow = pyogrio.read_arrow(
@@ -173,7 +175,8 @@ def _named(reading: Reading, names: list[str]) -> list[str]:
 
 def _chosen(name: str, layers: Any) -> list[str]:
     others = [each for each in layers if each != name]
-    return [f"Read the layer {name}. For {listing(others)}, give --layer."] if others else []
+    note = Message("Read the layer {}. For {}, give {layer}.", name, listing(others))
+    return [note] if others else []
 
 
 def _as_table(arrow: pa.Table, about: dict[str, Any], notes: list[str]) -> Table:

@@ -206,7 +206,7 @@ def _adds_to(schema: pa.Schema, field: pa.Field) -> bool:
 def _require_memory(files: list[Any]) -> None:
     groups = (file.row_group(at) for file in files for at in range(file.num_row_groups))
     size = sum(group.total_byte_size for group in groups)
-    require_memory(size, "Without --scheduler, reading the table")
+    require_memory(size, "Reading the table")
 
 
 def _visible_files(folder: Path) -> Iterator[Path]:

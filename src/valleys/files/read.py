@@ -16,7 +16,7 @@ from valleys.tables.crs import system
 from valleys.tables.frames import with_origin
 from valleys.tables.table import Table
 from valleys.tables.typed import with_types
-from valleys.tables.wording import errors_for_python
+from valleys.tables.wording import Message, Option
 
 _FOR_ANY_FORMAT = ("decimal", "dates", "n_jobs", "crs")
 
@@ -88,10 +88,9 @@ def read(
     reading = Reading(
         separator, decimal, encoding, header, skip_rows, sheet, dates, n_jobs, layer, crs
     )
-    with errors_for_python():
-        table = read_table(Path(path).expanduser(), reading)
-        table.origin.missing = check_codes(missing)
-        return with_origin(with_types(table, range(len(table.names)), has_nulls=True), table.origin)
+    table = read_table(Path(path).expanduser(), reading)
+    table.origin.missing = check_codes(missing)
+    return with_origin(with_types(table, range(len(table.names)), has_nulls=True), table.origin)
 
 
 def read_table(path: Path, reading: Reading | None = None) -> Table:
@@ -119,5 +118,5 @@ def refuse_options(found: Format, reading: Reading) -> None:
     for name, value in asdict(reading).items():
         if value is not None and name not in (*found.options, *_FOR_ANY_FORMAT):
             raise ValueError(
-                f"The file is {found.name}, so --{name.replace('_', '-')} has no effect."
+                Message("The file is {}, so {} has no effect.", found.name, Option(name))
             )

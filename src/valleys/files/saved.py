@@ -23,6 +23,7 @@ from valleys.pipeline.clusters import Clusters
 from valleys.pipeline.fit import result_type
 from valleys.pipeline.ordering import FittedOrdering, fitted
 from valleys.pipeline.settings import Settings
+from valleys.tables.wording import Message, Option
 
 FORMAT_VERSION = 3
 
@@ -155,6 +156,8 @@ def _encode(value: Any, name: str, arrays: dict[str, Any]) -> Any:
         value = value.item()
     if isinstance(value, float) and not isfinite(value):
         return {"float": str(value)}
+    if isinstance(value, Message):
+        return {"message": [part if isinstance(part, str) else list(part) for part in value.parts]}
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, np.ndarray):
@@ -207,6 +210,8 @@ def _decode(value: Any, arrays: Callable[[str], Any]) -> Any:
         return float(contents)
     if kind == "array":
         return arrays(contents)
+    if kind == "message":
+        return Message.of(*(part if isinstance(part, str) else Option(*part) for part in contents))
     if kind == "tuple":
         return tuple(_decode(contents, arrays))
     if kind == "Ordering" and (layout := (contents.get("layout") or {}).get("Layout")):

@@ -12,6 +12,7 @@ from statistics import mode
 
 from valleys.tables import names
 from valleys.tables.cells import is_number
+from valleys.tables.wording import Message, Option
 
 _JUDGED_LINES = 60
 # What parts the numbers of a vector, or the words of a long text, parts no cells.
@@ -64,6 +65,10 @@ def _is_one_column(lines: Sequence[str]) -> bool:
     if names.unit(first) or not all("," in line for line in rest):
         return True
     raise ValueError(
-        f"{rest[0]!r} may be two cells or one number. Give --separator ',' for the first or "
-        "--separator ';' for the second."
+        f"{rest[0]!r} may be two cells or one number. "
+        + Message(
+            "Give {} for the first or {} for the second.",
+            Option("separator", ","),
+            Option("separator", ";"),
+        )
     )

@@ -13,6 +13,7 @@ from valleys.tables.geoarrow import geometry_field, import_shapely
 from valleys.tables.geometry import Shapes, is_geometry, main_geometry, read_shapes
 from valleys.tables.selection import Selection
 from valleys.tables.table import Table
+from valleys.tables.wording import Message
 
 
 class Axes(NamedTuple):
@@ -45,7 +46,12 @@ def find_axes(table: Table, points: Selection, kind: str) -> Axes:
     if len(used) in (2, 3) and points.scaling.name == "none":
         return Axes(used, crs)
     raise ValueError(
-        f"{kind} needs places: give --columns LATITUDE,LONGITUDE --metric earth, or write CSV."
+        Message(
+            "{} needs places: give {columns} {metric}, or write CSV.",
+            kind,
+            columns=["LATITUDE", "LONGITUDE"],
+            metric="earth",
+        )
     )
 
 

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from valleys.tables.cells import is_number
-from valleys.tables.wording import counted
+from valleys.tables.wording import Message, counted
 
 MAX_COLUMNS = 20_000
 _BATCH_CELLS = 2**18
@@ -209,7 +209,7 @@ def _fit(row: list[str], width: int, line: int) -> list[str]:
     if used_width(row) > width:
         raise ValueError(
             f"Line {line:,} has more cells than the {width} columns of the table. Put quotes "
-            "around cells that hold the separator, or give --separator or --skip-rows."
+            + Message("around cells that hold the separator, or give {separator} or {skip_rows}.")
         )
     return [*row, *[""] * width][:width]
 

@@ -18,7 +18,7 @@ from valleys.tables import types
 from valleys.tables.cells import is_number
 from valleys.tables.selection import Selection
 from valleys.tables.table import MARK_KEY, Table
-from valleys.tables.wording import listing
+from valleys.tables.wording import Message, listing
 
 # The most that a sheet holds.
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_575, 16_384, 32_767
@@ -62,7 +62,8 @@ def read_workbook(path: Path, reading: Reading) -> Table:
     table = name_columns([each for _, each in found], layout, [field for field, _ in found])
     table.origin.untyped = {at for at, each in enumerate(table.schema) if each.metadata}
     if several and reading.sheet is None:
-        table.origin.notes.insert(0, f"Read the sheet {sheet.name!r}. For another, give --sheet.")
+        note = Message("Read the sheet {}. For another, give {sheet}.", repr(sheet.name))
+        table.origin.notes.insert(0, note)
     return table
 
 

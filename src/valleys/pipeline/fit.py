@@ -13,7 +13,6 @@ from valleys.pipeline.points import Prepared, in_numbers, prepare
 from valleys.pipeline.settings import Settings
 from valleys.pipeline.steps import bind_method, choose_method, cluster_space
 from valleys.runtime.job import Job
-from valleys.tables.wording import errors_for_python
 
 
 def fit(
@@ -127,8 +126,7 @@ def cluster(
     >>> np.bincount(clusters.labels), clusters.ordering.min_samples
     (array([100, 200]), 5)
     """
-    with errors_for_python():
-        return fit(X, Settings(min_samples, **settings), Job(n_jobs, progress))
+    return fit(X, Settings(min_samples, **settings), Job(n_jobs, progress))
 
 
 def spell_out_settings(function: Any) -> None:

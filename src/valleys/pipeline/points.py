@@ -13,7 +13,7 @@ from valleys.space.metric import main_name
 from valleys.space.metrics.spacetime import speed_for
 from valleys.space.space import Space, check_space
 from valleys.tables.selection import Selection, is_frame
-from valleys.tables.wording import errors_for_python
+from valleys.tables.wording import Message, Option
 
 if TYPE_CHECKING:
     from valleys.tables.points import Points
@@ -63,8 +63,7 @@ def place(selection: Selection | None, data: Any, n_jobs: int | None) -> tuple[A
 
         table = as_table(data, n_jobs)
         try:
-            with errors_for_python():
-                points = matching_points(table, selection)
+            points = matching_points(table, selection)
         except NoPoints:  # A search needs a query, whose answer then goes to no row.
             return np.ones((1, selection.width)), np.zeros(len(table), bool)
         return points.values, points.kept
@@ -84,13 +83,21 @@ def in_numbers(settings: Settings, metric: str, selection: Selection | None) -> 
         value, unit = read_distance(arguments[name])
         if unit == "m" and not metres:
             raise ValueError(
-                f"--{name.replace('_', '-')} has a unit, but the metric is {metric}. Give a bare "
-                "number, or --crs, or for places --columns LATITUDE,LONGITUDE --metric earth."
+                Message("{} has a unit, but the metric is {}. ", Option(name), metric)
+                + Message(
+                    "Give a bare number, or {crs}, or for places {columns} {metric}.",
+                    columns=["LATITUDE", "LONGITUDE"],
+                    metric="earth",
+                )
             )
         if unit == "deg" and metric != "sky":
             raise ValueError(
-                f"--{name.replace('_', '-')} is an angle, but the metric is {metric}. Give a bare "
-                "number, or for stars --columns RA,DEC --metric sky."
+                Message("{} is an angle, but the metric is {}. ", Option(name), metric)
+                + Message(
+                    "Give a bare number, or for stars {columns} {metric}.",
+                    columns=["RA", "DEC"],
+                    metric="sky",
+                )
             )
         numbers[name] = value / metres if unit == "m" else value
     return replace(settings, parameters={**(settings.parameters or {}), **numbers})
@@ -102,13 +109,19 @@ def _with_speed(settings: Settings, selection: Selection | None) -> Settings:
         return settings
     duration, unit = read_duration(settings.within)
     if selection and selection.is_dated and not unit:
-        raise ValueError(f"The times are dates, so --within needs a unit, as in {duration:g}d.")
+        raise ValueError(
+            Message("The times are dates, so {within} needs a unit, as in {}d.", f"{duration:g}")
+        )
     if selection and unit and not selection.is_dated:
-        raise ValueError("The times are no dates, so give --within as a bare number in their unit.")
+        raise ValueError(
+            Message("The times are no dates, so give {within} as a bare number in their unit.")
+        )
     params, arguments = settings.metric_params or {}, settings.arguments()
     distance = arguments.get("eps", arguments.get("max_eps"))
     if not settings.distance or not distance or "speed" in params:
-        raise ValueError("--within needs --eps or --max-eps, the distance that it counts as.")
+        raise ValueError(
+            Message("{within} needs {eps} or {max_eps}, the distance that it counts as.")
+        )
     speed = speed_for(distance, duration)
     return replace(settings, within=None, metric_params={**params, "speed": speed})
 
@@ -119,7 +132,9 @@ def _choose(frame: Any, settings: Settings, n_jobs: int | None) -> "Points":
 
     params, weights = settings.metric_params or {}, settings.sample_weight
     if (settings.time is None) == (settings.within is not None or "speed" in params):
-        raise ValueError("--time and --within go together, as in --time date --within 2d.")
+        raise ValueError(
+            Message("{time} and {within} go together: a column of times, and a gap such as 2d.")
+        )
     table, weight = as_table(frame, n_jobs), weights if isinstance(weights, str) else None
     distance = settings.distance or ("bare" if params.keys() - {"p"} else None)
     columns = _column_names(table, settings.columns or ())
@@ -128,7 +143,9 @@ def _choose(frame: Any, settings: Settings, n_jobs: int | None) -> "Points":
         missing=settings.missing,
     )  # fmt: skip
     if "box" in params and points.scaling.name != "none":
-        raise ValueError(f"--scale {points.scaling.name} would distort the box. Leave it out.")
+        raise ValueError(
+            Message("{scale} would distort the box. Leave it out.", scale=points.scaling.name)
+        )
     if weight is None and (weights := check_weights(weights, len(table))) is not None:
         return replace(points, weights=weights[points.kept])
     return points

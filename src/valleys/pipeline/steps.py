@@ -16,6 +16,7 @@ from valleys.pipeline.ordering import FittedOrdering, fitted
 from valleys.pipeline.settings import Settings
 from valleys.runtime.job import Job
 from valleys.space.space import Space
+from valleys.tables.wording import Message
 
 _USUAL_MIN_SAMPLES = 5  # As in scikit-learn.
 _OF_OPTICS = ("min_samples", "max_eps", "approximate")
@@ -25,7 +26,7 @@ def cluster_space(space: Space, settings: Settings, job: Job) -> Clustering:
     """Take settings with no unit in them. All are checked before the slow work starts."""
     algorithm, arguments = settings.algorithm or "optics", settings.arguments()
     if settings.layout not in ("auto", False) and algorithm not in ("optics", "hdbscan"):
-        raise ValueError(f"--algorithm {algorithm} takes no --layout.")
+        raise ValueError(Message("{algorithm} takes no {layout}.", algorithm=algorithm))
     if algorithm in SUBSPACES:
         clustering = _find_subspaces(space, settings, job)
     else:
@@ -72,9 +73,11 @@ def choose_method(settings: Settings, default: str = "auto") -> str:
     """Return the method that is named, or else the one that the parameters imply."""
     algorithm, method, given = settings.algorithm or "", settings.method, settings.arguments()
     if algorithm in SHORTHANDS and method not in (None, SHORTHANDS[algorithm]):
-        raise ValueError(f"--algorithm {algorithm} is --method {SHORTHANDS[algorithm]}.")
+        raise ValueError(
+            Message("{algorithm} is {method}.", algorithm=algorithm, method=SHORTHANDS[algorithm])
+        )
     if algorithm == "dbscan" and "eps" not in given:
-        raise ValueError("--algorithm dbscan needs --eps.")
+        raise ValueError(Message("{algorithm} needs {eps}.", algorithm="dbscan"))
     implied = (name for name, each in METHODS.items() if given.keys() & each.implied_by)
     return SHORTHANDS.get(algorithm) or method or next(implied, default)
 
@@ -84,12 +87,14 @@ def bind_method(
 ) -> Callable[[FittedOrdering], Clustering]:
     """Check the arguments now, so that a slip does not wait for the ordering."""
     function = METHODS[method].function
-    refuse_unused(arguments, f"{algorithm} with --method {method}", function)
+    refuse_unused(arguments, Message("{} with {method}", algorithm, method=method), function)
     check_count_and_size(arguments.get("n_clusters"), arguments.get("min_cluster_size"))
     if method == "threshold" and len(arguments) != 1:
-        raise ValueError("--method threshold needs either --eps or --n-clusters or --share.")
+        raise ValueError(
+            Message("{method} needs either {eps} or {n_clusters} or {share}.", method="threshold")
+        )
     if method == "ranges" and not arguments:
-        raise ValueError("--method ranges needs --ranges.")
+        raise ValueError(Message("{method} needs {spans}.", method="ranges"))
     threads = {"n_jobs": job.threads} if "n_jobs" in signature(function).parameters else {}
     return lambda ordering: function(ordering, **arguments, **threads)
 
@@ -100,7 +105,7 @@ def refuse_unused(arguments: Mapping[str, Any], what: str, function: Callable[..
     for name in arguments:
         if name not in known:
             takes = f"{function.__name__} takes: {', '.join(known) or 'nothing'}."
-            raise ValueError(f"{name} has no effect on {what}. {takes}")
+            raise ValueError(Message("{} has no effect on {}. {}", name, what, takes))
 
 
 def _find_subspaces(space: Space, settings: Settings, job: Job) -> Clustering:
@@ -124,12 +129,16 @@ def run_algorithm(
     accepted, metric = signature(function).parameters, space.metric
     own = {name: arguments[name] for name in arguments.keys() & parameters_of(function)}
     for name, value, refusal in (
-        ("metric", metric.function or metric.name, "works only with --metric euclidean"),
-        ("metric_params", metric.params or None, "takes neither --box nor --time"),
-        ("sample_weight", space.weights, "takes no --weight"),
+        (
+            "metric",
+            metric.function or metric.name,
+            Message("works only with {metric}", metric="euclidean"),
+        ),
+        ("metric_params", metric.params or None, "takes neither a box nor a time"),
+        ("sample_weight", space.weights, Message("takes no {sample_weight}")),
     ):
         if name in accepted:
             own[name] = value
         elif value is not None and (name != "metric" or value != "euclidean"):
-            raise ValueError(f"{function.__name__} {refusal}.")
+            raise ValueError(Message("{} {}.", function.__name__, refusal))
     return function(space.points, **own, n_jobs=job.threads, progress=job.progress)

@@ -9,6 +9,7 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats
 from valleys.runtime.extras import import_extra
+from valleys.tables.wording import Message
 
 WGS84 = "EPSG:4326"
 _TOLERATED = 0.01  # The share by which a map may stretch lengths. National grids keep within it.
@@ -33,7 +34,8 @@ def system(crs: str) -> Any:
         return pyproj.CRS(crs)
     except pyproj.exceptions.CRSError:
         raise ValueError(
-            f"{crs[:60]!r} is no known reference system. Give --crs, such as EPSG:32633."
+            f"{crs[:60]!r} is no known reference system. "
+            + Message("Give {crs}, such as EPSG:32633.")
         ) from None
 
 
@@ -103,8 +105,8 @@ def _check_degrees(crs: Any, sample: Floats) -> None:
         raise ValueError(f"{crs.name} is not on the Earth. Project the points onto a map first.")
     if len(sample) and np.median(np.abs(sample).max(axis=1)) > 400:
         raise ValueError(
-            f"The reference system is {crs.name}, but the coordinates are no degrees. Give the "
-            "true one with --crs, such as EPSG:32633."
+            f"The reference system is {crs.name}, but the coordinates are no degrees. "
+            + Message("Give the true one with {crs}, such as EPSG:32633.")
         )
 
 

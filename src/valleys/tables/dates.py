@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from valleys.runtime.arrays import Floats
 from valleys.tables import types
 from valleys.tables.table import Table
+from valleys.tables.wording import Message, Option
 
 DAY = 86_400
 
@@ -158,7 +159,12 @@ def _is_day_first(
         return True  # Nobody who writes dots puts the month first.
     raise ValueError(
         f"{text[int((first != middle).argmax())].as_py()!r} in column {name!r} may have the day or "
-        "the month first. Give --dates dmy for the first or --dates mdy for the second."
+        "the month first. "
+        + Message(
+            "Give {} for the first or {} for the second.",
+            Option("dates", "dmy"),
+            Option("dates", "mdy"),
+        )
     )
 
 

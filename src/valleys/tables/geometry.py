@@ -15,7 +15,7 @@ from valleys.tables import cells, types
 from valleys.tables.crs import WGS84, transform
 from valleys.tables.geoarrow import declared_crs, geoparquet, import_shapely
 from valleys.tables.table import Table
-from valleys.tables.wording import counted
+from valleys.tables.wording import Message, counted
 
 _SHAPES = "(multi)?(point|linestring|polygon)|geometrycollection"
 _is_geometry = re.compile(
@@ -186,8 +186,10 @@ def _refuse_unread(table: Table, column: int, is_unread: Any) -> None:
 
 def _not_points(table: Table, column: int, found: str) -> ValueError:
     return ValueError(
-        f"Column {table.names[column]!r} holds {found}, and only points are clustered. Save their "
-        "centroids or vertices as points, or choose other columns with --columns."
+        f"Column {table.names[column]!r} holds {found}, and only points are clustered. "
+        + Message(
+            "Save their centroids or vertices as points, or choose other columns with {columns}."
+        )
     )
 
 

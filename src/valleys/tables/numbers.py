@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from valleys.runtime.arrays import Floats
 from valleys.tables import cells, names, types
+from valleys.tables.wording import Message, Option
 
 # With this many, cells that all have three digits after the mark are no coincidence.
 _MANY = 8
@@ -57,7 +58,11 @@ def choose_mark(
     word, other = ("comma", ".") if mark == "," else ("point", ",")
     raise ValueError(
         f"{marked[0]!r} in column {name!r} may have a decimal {word} or a {word} for thousands. "
-        f"Give --decimal '{mark}' for the first or --decimal '{other}' for the second."
+        + Message(
+            "Give {} for the first or {} for the second.",
+            Option("decimal", mark),
+            Option("decimal", other),
+        )
     )
 
 

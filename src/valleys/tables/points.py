@@ -19,7 +19,7 @@ from valleys.tables.rows import find_complete, find_kept, has_codes, read_times,
 from valleys.tables.scaling import RULES, Scaling, choose_scaling, drowns
 from valleys.tables.selection import Selection
 from valleys.tables.table import Table
-from valleys.tables.wording import listing
+from valleys.tables.wording import Message, listing
 
 # Only under these does a column's unit weigh in. The rest ignore it, or need the values as given.
 _SCALED_METRICS = {"euclidean", "l2", "sqeuclidean", "manhattan", "cityblock", "l1", "chebyshev"}
@@ -79,7 +79,9 @@ def find_points(
         chosen = [column for column in map(table.find, columns) if column != timed]
         reasons = dict.fromkeys(free, "not chosen")
         if not chosen:
-            raise ValueError("--time needs other columns for the place. Name them in --columns.")
+            raise ValueError(
+                Message("{time} needs other columns for the place. Name them in {columns}.")
+            )
     else:
         chosen, reasons = _choose_columns(table, free, named, distance)
     left_out = {column: reasons[column] for column in sorted({*free} - {*chosen})}
@@ -101,19 +103,21 @@ def find_points(
         values, kept = np.hstack([values, times[:, None]]), kept & np.isfinite(times)
     table.forget_numbers()
     if not kept.any():
-        raise NoPoints("No row has a number in every column used. Choose fewer with --columns.")
+        raise NoPoints(
+            "No row has a number in every column used. " + Message("Choose fewer with {columns}.")
+        )
     if not kept.all():
         values, weights = values[kept], None if weights is None else weights[kept]
 
     header = [table.names[column] for column in positions.columns]
     if scale not in ("auto", "none") and (timed is not None or positions.metric in _UNSCALABLE):
         what = f"the {positions.metric} metric" if timed is None else "space and time"
-        raise ValueError(f"--scale {scale} would distort {what}. Leave it out.")
+        raise ValueError(Message("{scale} would distort {}. Leave it out.", what, scale=scale))
     may_scale = positions.metric in _SCALED_METRICS and not positions.is_one_space and timed is None
     if scale == "auto" and may_scale and distance and drowns(values, header):
         notes.append(
             "The distance is in the columns' own units, in which some count for far more than "
-            "others. For one in standard deviations, give --scale robust."
+            "others. " + Message("For one in standard deviations, give {scale}.", scale="robust")
         )
     if scale == "auto" and (distance or not may_scale):
         scale = "none"
@@ -156,7 +160,8 @@ def matching_points(table: Table, selection: Selection, columns: Sequence[str] =
     )
     if selection.width not in (0, found := points.values.shape[1]):
         raise ValueError(
-            f"The result has {selection.width} coordinates, and the table {found}. Give --columns."
+            f"The result has {selection.width} coordinates, and the table {found}. "
+            + Message("Give {columns}.")
         )
     return points.scaled(selection.scaling)
 
@@ -196,10 +201,13 @@ def _choose_columns(
     if any(map(table.holds_numbers, free)):
         raise ValueError(
             f"No column looks like a measurement: {_account(table, reasons)}. "
-            "Choose with --columns."
+            + Message("Choose with {columns}.")
         )
-    advice = " If these are not right, try --separator or --skip-rows." * bool(table.origin.untyped)
-    raise ValueError(f"No column holds numbers: {_account(table, reasons)}.{advice}")
+    advice = Message(" If these are not right, try {separator} or {skip_rows}.")
+    raise ValueError(
+        f"No column holds numbers: {_account(table, reasons)}."
+        + (advice if table.origin.untyped else "")
+    )
 
 
 def _refuse_unread_positions(table: Table, free: list[int]) -> None:
@@ -212,8 +220,8 @@ def _refuse_unread_positions(table: Table, free: list[int]) -> None:
         if 2 * sum(bool(test(cell[:200])) for cell in sample) > len(sample):
             raise ValueError(
                 f"Column {table.names[column]!r} seems to hold positions, but {sample[0][:40]!r} "
-                "cannot be read as one. Give each coordinate a column, or choose other columns "
-                "with --columns."
+                "cannot be read as one. "
+                + Message("Give each coordinate a column, or choose other columns with {columns}.")
             )
 
 

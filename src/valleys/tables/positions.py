@@ -12,6 +12,7 @@ from valleys.tables.crs import WGS84, measure
 from valleys.tables.geometry import is_geometry, is_pairs, main_geometry, read_geometry
 from valleys.tables.kinds import is_vector
 from valleys.tables.table import Table
+from valleys.tables.wording import Message, Option
 
 # Beside degrees, a height in metres spreads this much farther, and so would be all that counts.
 _TALL = 10
@@ -70,10 +71,9 @@ def find_positions(table: Table, free: list[int], on_earth: bool) -> list[int]:
         or holding(is_pairs)
     )
     if len(found) > 1:
-        options = (",".join(table.names[column] for column in each) for each in found)
-        raise ValueError(
-            f"The table has several sets of coordinates. Give --columns {' or '.join(options)}."
-        )
+        options = [Option("columns", [table.names[column] for column in each]) for each in found]
+        advice = Message("Give {}" + " or {}" * (len(found) - 1) + ".", *options)
+        raise ValueError("The table has several sets of coordinates. " + advice)
     return found[0] if found else []
 
 
@@ -128,8 +128,11 @@ def read_positions(
             columns, metric = [y, x], "earth"
         elif are_degrees and _look_like_degrees(*table.each_column([x, y])) and not is_cube:
             notes.append(
-                f"Took {table.names[x]} and {table.names[y]} for a plane. If they are longitude "
-                "and latitude, that distorts distances: give --metric earth."
+                f"Took {table.names[x]} and {table.names[y]} for a plane. "
+                + Message(
+                    "If they are longitude and latitude, that distorts distances: give {metric}.",
+                    metric="earth",
+                )
             )
     metric = metric or "euclidean"
     if metric not in ("callable", "precomputed"):  # One name may tell the order, as "Long" does.
@@ -170,7 +173,8 @@ def _of_geometry(
     if metric is None and are_degrees:
         metric = "earth"
         notes.append(
-            f"Took {name} for longitude and latitude. If it is not, give --metric euclidean."
+            f"Took {name} for longitude and latitude. "
+            + Message("If it is not, give {metric}.", metric="euclidean")
         )
     values = values[:, 1::-1] if metric == "earth" else values[:, :2] if metric == "sky" else values
     metric = metric or "euclidean"
@@ -197,8 +201,8 @@ def _of_vectors(table: Table, column: int, metric: str | None) -> Positions | No
         return Positions(table.vectors(column), [column], metric, metres=_metres(metric))
     if is_pairs(table, column):
         raise ValueError(
-            f"Column {table.names[column]!r} has two coordinates in each cell. Split it into "
-            "lat and lon, or choose other columns with --columns."
+            f"Column {table.names[column]!r} has two coordinates in each cell. "
+            + Message("Split it into lat and lon, or choose other columns with {columns}.")
         )
     return None
 

@@ -11,7 +11,7 @@ from valleys.tables.dates import read_dates
 from valleys.tables.positions import Positions, is_scan
 from valleys.tables.scaling import fences
 from valleys.tables.table import NO_DATA_KEY, Table
-from valleys.tables.wording import counted, listing
+from valleys.tables.wording import Message, Option, counted, listing
 
 _is_total = re.compile(r"\s*((grand |sub)?(total|sum|gesamt)|(average|mean)\W*$)", re.I).match
 # What surveys, loggers, rasters and NetCDF write for no value.
@@ -99,7 +99,7 @@ def _report_strays(table: Table, column: int, is_read: Flags, noun: str, notes: 
     )
     # A few are slips. More are a way of writing that we do not know.
     if not is_read.any() or len(strays) > max(3, is_read.sum() // 4):
-        raise ValueError(f"{found} Mend them, or choose others with --columns.")
+        raise ValueError(found + Message(" Mend them, or choose others with {columns}."))
     notes.append(found)
 
 
@@ -108,7 +108,7 @@ def refuse_row(table: Table, column: int, wrong: Flags, reason: str) -> None:
         row = int(wrong.argmax())
         [cell] = table.text(column, [row])
         raise ValueError(
-            f"Row {row + 1:,} has {cell[:60]} in column {table.names[column]!r}: {reason}"
+            f"Row {row + 1:,} has {cell[:60]} in column {table.names[column]!r}: " + reason
         )
 
 
@@ -156,13 +156,15 @@ def _check_degrees(table: Table, positions: Positions, kept: Flags) -> None:
     values, columns, metric = positions.values, positions.columns, positions.metric
     axes = _DEGREES[metric]
     if values.shape[1] != 2:
-        wanted = ",".join(kind.upper().replace(" ", "_") for kind, _ in axes)
-        raise ValueError(f"The {metric} metric needs two columns: give --columns {wanted}.")
-    advice = "Are the columns swapped? If they are not degrees, give --metric euclidean."
+        wanted = Option("columns", [kind.upper().replace(" ", "_") for kind, _ in axes])
+        raise ValueError(Message("The {} metric needs two columns: give {}.", metric, wanted))
+    advice = "Are the columns swapped? " + Message(
+        "If they are not degrees, give {metric}.", metric="euclidean"
+    )
     for at, (kind, limit) in enumerate(axes):
         wrong = kept & np.asarray(np.abs(values[:, at]) > limit)
         column = columns[at % len(columns)]
-        refuse_row(table, column, wrong, f"no {kind} is beyond {limit} degrees. {advice}")
+        refuse_row(table, column, wrong, f"no {kind} is beyond {limit} degrees. " + advice)
 
 
 def _placeholders(places: Floats) -> Flags:

@@ -9,7 +9,7 @@ import numpy as np
 from valleys.runtime.arrays import Flags
 from valleys.space.checks import is_chunked, is_sparse
 from valleys.tables.cells import Codes
-from valleys.tables.wording import for_python, listing
+from valleys.tables.wording import listing
 
 if TYPE_CHECKING:
     from valleys.tables.scaling import Scaling
@@ -80,7 +80,7 @@ class Selection:
     def __repr__(self) -> str:
         lines = [("Columns", listing(self.columns)), ("Weight", self.weight), ("Time", self.time)]
         lines += [("Metric", self.metric)]
-        lines += [("Scaling", self.scaling.name), *(("Note", for_python(n)) for n in self.notes)]
+        lines += [("Scaling", self.scaling.name), *(("Note", note) for note in self.notes)]
         return "\n".join(f"{topic:<9}{text}" for topic, text in lines if text)
 
     @property

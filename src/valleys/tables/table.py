@@ -240,7 +240,7 @@ class Table:
 
     def require_memory(self, width: int) -> None:
         # The numbers exist twice while they are gathered.
-        purpose = f"Without --scheduler, reading {len(self):,} rows of {width:,} numbers"
+        purpose = f"Reading {len(self):,} rows of {width:,} numbers"
         require_memory(2 * 8 * len(self) * width, purpose)
 
     def mark(self, column: int) -> cells.Mark:

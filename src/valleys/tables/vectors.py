@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from valleys.runtime.arrays import Floats
 from valleys.runtime.memory import require_memory
 from valleys.tables import cells, types
+from valleys.tables.wording import Message
 
 # What Python, NumPy, PyTorch, R and PostgreSQL put around the numbers.
 _CALLS = r"(array|tensor|c|np\.float[0-9]+)\(|dtype=[\w.]+|device='[\w:]+'"
@@ -59,10 +60,11 @@ def as_matrix(column: pa.ChunkedArray, name: str, width: int | None = None) -> F
     if len(lengths) > 1 or not (width := max(lengths)):
         raise ValueError(
             f"The vectors in column {name!r} must have one length, but they have from "
-            f"{min(lengths)} to {max(lengths)} numbers. For other columns, give --columns."
+            f"{min(lengths)} to {max(lengths)} numbers. "
+            + Message("For other columns, give {columns}.")
         )
     kind = np.dtype(np.float32 if column.type.value_type in (pa.float16(), pa.float32()) else float)
-    purpose = f"Without --scheduler, reading {len(column):,} vectors of {width:,} numbers"
+    purpose = f"Reading {len(column):,} vectors of {width:,} numbers"
     require_memory(2 * kind.itemsize * len(column) * width, purpose)
     flat = pc.list_flatten(column).cast(pa.from_numpy_dtype(kind), safe=False).to_numpy()
     if len(flat) == len(column) * width:
@@ -133,5 +135,5 @@ def _cast(items: pa.Array, name: str) -> pa.Array:
         stray = next((item for item in items.to_pylist() if item and not _is_item(item)), "")
         raise ValueError(
             f"Column {name!r} holds vectors, but also {stray[:40]!r}, which is no number. "
-            "Mend it, or choose other columns with --columns."
+            + Message("Mend it, or choose other columns with {columns}.")
         ) from error
