@@ -84,7 +84,25 @@ class Explorer:
 
     def keep(self, name):
         self.page.fill("#name", name)
+        self.page.click("#keep")
+
+    def enter(self, name):
+        self.page.fill("#name", name)
         self.page.press("#name", "Enter")
+
+    def tick(self, *labels):
+        for label in labels:
+            self.row(label).get_by_role("checkbox").click()
+
+    def texts(self, selector):
+        return self.page.locator(selector).all_text_contents()
+
+    def save(self, button):
+        """Put the file that a button gives into the current folder."""
+        with self.page.expect_download() as download:
+            self.page.click(button)
+        download.value.save_as(name := download.value.suggested_filename)
+        return name
 
     def download(self, frame=None):
         with self.page.expect_download() as download:
@@ -96,7 +114,7 @@ class Explorer:
         return [int(row["cluster"]) for row in self.download()]
 
     def names(self):
-        return [row.get("name", "") for row in self.download()]
+        return [row.get("cluster_name", row.get("name", "")) for row in self.download()]
 
     def code(self):
         self.page.click("#show-code")

@@ -16,7 +16,7 @@ import valleys
 from browsing import HOSTILE, POINTS, command
 from valleys import extract
 from valleys.explorer import packing
-from valleys.plot.colours import cluster_colours
+from valleys.plot.colours import PALETTE, cluster_colours
 
 
 def test_dragging_the_threshold_recolours_both_charts_as_python_would(explorer, ordering):
@@ -62,6 +62,7 @@ def test_a_brushed_span_is_highlighted_and_kept_under_its_name(explorer, orderin
     explorer.drag(explorer.place("bars", 0.6, 0.9), explorer.place("bars", 0.1, 0.9))
     earlier = explorer.span()
     explorer.keep(HOSTILE)
+    explorer.page.get_by_role("button", name="Take them too").click()
     expected = extract.ranges(ordering, [earlier, (earlier[1], later[1])]).labels
     rows = explorer.download()
     assert [int(row["cluster"]) for row in rows] == expected.tolist()
@@ -119,6 +120,21 @@ def test_the_slider_goes_through_the_layers_and_the_code_repeats_each(explorer):
         command(line)
         with Path("groups-clusters.csv").open() as file:
             assert_array_equal([int(row["cluster"]) for row in csv.DictReader(file)], layer.labels)
+
+
+@pytest.mark.parametrize("method", ["threshold", "ranges"])
+def test_wide_valleys_differ_in_colour_however_many_specks_lie_between(explorer, method):
+    sizes = [200, *[2] * 7, 200, *[2] * 15, 200]
+    points = np.repeat(10.0 * np.arange(len(sizes)), sizes)[:, None]
+    ordering, stops = naive.optics(points, 2), np.cumsum(sizes)
+    parameter = 1 if method == "threshold" else np.column_stack([stops - sizes, stops])
+    explorer.show(clusters := extract.METHODS[method](ordering, parameter))
+
+    styles = [explorer.row(label).get_attribute("style") for label in range(len(sizes))]
+
+    colours = cluster_colours(clusters)
+    assert styles == [f"--colour: {PALETTE[colour]};" for colour in colours]
+    assert len({*colours[[0, 8, 24]]}) == 3 and np.diff(colours).all()
 
 
 def test_the_charts_zoom_and_pan_and_a_line_of_the_table_zooms_both(explorer, ordering):

@@ -1,14 +1,17 @@
 """The input's rows in the page: shown, searched, described and downloaded."""
 
 import csv
+import json
 import shlex
 from pathlib import Path
 
+import geopandas
 import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
+from click.testing import CliRunner
 from numpy.testing import assert_array_equal
 from playwright.sync_api import expect
 
@@ -16,6 +19,7 @@ import naive
 import valleys
 from browsing import HOSTILE, command
 from valleys import extract
+from valleys.cli import main
 from valleys.explorer import rows
 
 RNG = np.random.default_rng(0)
@@ -87,9 +91,12 @@ def test_the_download_carries_the_tables_index_and_whole_cells_as_text(explorer,
 
     found = explorer.download()
 
-    assert [*found[0]] == ["row", "cluster", "key", "table_name", "table_cluster"]
-    assert [row["table_name"] for row in found] == ["'=1+1", *notes[1:]]
+    assert [*found[0]] == ["row", "cluster", "key", "name", "table_cluster"]
+    assert [row["name"] for row in found] == ["'=1+1", *notes[1:]]
     assert [int(row["key"]) for row in found] == frame.index.tolist()
+    explorer.row(0).click()
+    explorer.enter("first")
+    assert [*explorer.download()[0]][:5] == ["row", "cluster", "cluster_name", "key", "name"]
 
 
 def test_a_long_table_gives_its_key_and_no_cell_is_downloaded_in_part(explorer, monkeypatch):
@@ -105,6 +112,8 @@ def test_a_long_table_gives_its_key_and_no_cell_is_downloaded_in_part(explorer, 
         assert [[*row.values()][2:] for row in explorer.download()] == [
             [f"S{row}"] for row in range(120)
         ]
+        explorer.page.fill("#search", "day")
+        assert "only the first 200 characters are searched" in explorer.page.inner_text("#found")
 
 
 @pytest.mark.parametrize("regrouped", [False, True], ids=["renamed", "picked"])
@@ -120,19 +129,21 @@ def test_the_command_gives_the_same_labels_and_names_and_spares_the_download(exp
         page.fill("#search", "yes") if regrouped and label else explorer.row(label).click()
         page.fill("#name", name)
         page.click("#amend")
+    if regrouped:
+        page.click("#move")
 
     shown, (python, line) = explorer.download(), explorer.code()
 
     if regrouped:
         page.click("#show-code")
-        with page.expect_download() as download:
-            page.click("#ranges")
-        download.value.save_as(download.value.suggested_filename)
+        explorer.save("#needed-edits")
     command(line)
     again = [(row["cluster"], row["cluster_name"]) for row in read(shlex.split(line)[-1])]
     assert again == [(row["cluster"], row["name"]) for row in shown]
     assert len({name for _, name in again} - {""}) == 2
-    assert python.startswith("import valleys\n")
+    exec(python, names := {})
+    assert [*map(str, names["labels"])] == [row["cluster"] for row in shown]
+    assert [*names["names"].values()] == ["=SUM(A1) $HOME `id`", HOSTILE]
 
 
 @pytest.mark.parametrize(
@@ -198,8 +209,10 @@ def test_a_cluster_made_in_the_page_borrows_only_from_one_like_it(explorer, clus
     for stop, expected in (size - 3, f"≈ {line}"), (120, ""):
         explorer.select(0, stop)
         explorer.keep("")
+        if not expected:
+            explorer.page.click("#move")
 
-        assert explorer.page.text_content("#table .about") == expected
+        expect(explorer.page.locator("#table .about")).to_have_text(expected)
 
 
 def test_a_page_without_cells_describes_nothing_by_them(explorer):
@@ -212,17 +225,96 @@ def test_a_page_without_cells_describes_nothing_by_them(explorer):
         assert ("declined" in Path("page.html").read_text("utf-8")) == tells
 
 
-def test_a_search_highlights_and_lists_the_matching_rows_which_can_be_kept(explorer, clusters):
-    explorer.show(clusters, rows={"text": TEXTS})
-    page, everything = explorer.page, explorer.colours("points")
+def printed_descriptions(*arguments):
+    found = json.loads(CliRunner().invoke(main, ["cluster", *arguments, "--json"]).stdout)
+    return {one["label"]: sorted(one["description"].split("; ")) for one in found["clusters"]}
 
-    page.fill("#search", "declined CAFE")
 
-    assert page.text_content("#matches") == f"{np.sum(GROUPS == 2)} rows"
-    assert len(explorer.colours("points")) == 1 < len(everything)
-    assert {*page.locator("#typical li").all_text_contents()} == {*np.array(TEXTS)[GROUPS == 2]}
-    explorer.keep("found")
-    assert_array_equal(np.array(explorer.names()) == "found", GROUPS == 2)
-    for query, count in ('"day 11"', "11 rows"), ("(.*", "0 rows"):
-        page.fill("#search", query)
-        assert page.text_content("#matches") == count
+def shown_descriptions(explorer, labels):
+    lines = {label: explorer.row(label).locator(".about").text_content() for label in labels}
+    return {label: sorted(line.split("; ")) for label, line in lines.items()}
+
+
+def test_a_map_in_a_national_grid_is_described_by_its_places_and_cut_in_metres(explorer):
+    east, north = (1e5 * (GROUPS + 3 + RNG.normal(0, 0.01, 120)) for _ in "xy")
+    points = geopandas.points_from_xy(east, north, crs="EPSG:27700")
+    geopandas.GeoDataFrame(geometry=points).to_file("sites.gpkg")
+    command("valleys explore sites.gpkg -o page.html")
+    explorer.open()
+
+    printed = printed_descriptions("sites.gpkg")
+
+    assert shown_descriptions(explorer, printed) == printed and "mostly within" in printed[0][0]
+    assert explorer.page.inner_text("#eps-name") == "Height (m)"
+    assert explorer.type_height("5km") == 5000
+
+
+@pytest.mark.parametrize("questions", [25, 60])
+def test_a_survey_is_described_as_the_command_describes_it(explorer, questions):
+    answers = RNG.integers(1, 5, (3, questions))[GROUPS] + (RNG.random((120, questions)) < 0.2)
+    frame = pd.DataFrame(answers, columns=[f"q{at + 1}" for at in range(questions)])
+    frame.mask(np.isin(np.arange(120), GAPS)[:, None] & (answers > 0)).to_csv(
+        "survey.csv", index=False
+    )
+    command("valleys explore survey.csv -o page.html")
+    explorer.open()
+
+    printed = printed_descriptions("survey.csv")
+
+    assert shown_descriptions(explorer, printed) == printed and "against" in printed[0][0]
+
+
+def test_a_frame_of_places_is_described_without_its_rows(explorer):
+    explorer.show(clusters := valleys.cluster(pd.DataFrame(PLACES, columns=["lat", "lon"])))
+
+    assert sorted(explorer.texts("#table .about")) == sorted(clusters.describe().lines)
+    assert explorer.type_height("5km") == 5000
+
+
+def test_typical_rows_differ_and_show_the_measurements_that_set_them_apart(explorer):
+    mass = np.repeat([3.5, 3.6, 3.8, 8.1, 8.2, 8.4], [30, 20, 10] * 2)
+    frame = pd.DataFrame({f"{letter}_kind": "same" for letter in "abcde"}, range(120))
+    frame = frame.assign(**{f"{letter}_cm": 2.5 for letter in "abcde"}, mass=mass)
+    explorer.show(extract.threshold(naive.optics(mass[:, None], 25), 1), rows=frame)
+
+    for select in explorer.row(0).click, lambda: explorer.select(0, 59):
+        select()
+
+        lines = explorer.texts("#typical li")
+        assert len(lines) == len({*lines}) >= 2 and all("mass 3." in line for line in lines)
+
+
+def test_names_on_the_charts_tell_the_clusters_apart(explorer, clusters):
+    ends = np.array(["by cheque", "automatically", "with a phone"])[GROUPS]
+    texts = [f"top up {end}" if row % 3 else "top up" for row, end in enumerate(ends)]
+    others = {"text": [f"{text}, day {row}" for row, text in enumerate(texts)]}
+    towns = {"town": [f"Town {row}" for row in range(120)], "population": np.arange(120) + 0.5}
+    states = {"state": np.where(GROUPS, "CA", "IL"), "lat": PLACES[:, 0], "lon": PLACES[:, 1]}
+    largest = {f"Town {np.flatnonzero(group == GROUPS)[-1]}" for group in range(3)}
+
+    for cells in others, states, states | towns:
+        explorer.show(clusters, rows=cells)
+
+        assert len(written := {*explorer.written("points")}) == 3
+    assert written == largest
+
+
+def test_nothing_is_cut_off_or_covered_in_a_small_window(explorer):
+    frame = pd.DataFrame({"x": np.repeat(np.arange(40) * 9.0, 3), "y": 0, "text": TEXTS})
+    frame.loc[0, "x"] = None
+    page, clusters = explorer.page, valleys.cluster(frame, 2, eps=1)
+    explorer.show(clusters, rows=frame, title="A long name, as a file of a real survey has.csv")
+
+    note = page.locator("#left-out").bounding_box()
+    assert (
+        page.evaluate(
+            "([x, y]) => document.elementFromPoint(x, y).id",
+            [note["x"] + note["width"] - 9, note["y"] + 9],
+        )
+        == "left-out"
+    )
+    box = page.locator("#list").bounding_box()
+    page.mouse.click(box["x"] + 150, box["y"] + box["height"] - 15)
+
+    row = page.locator("#table [aria-selected=true]").bounding_box()
+    assert row["y"] + row["height"] <= page.locator("#selection").bounding_box()["y"] + 1

@@ -86,13 +86,85 @@ def test_clusters_are_renamed_and_merged_among_the_others(explorer, scattered):
     page.get_by_role("button", name="Merge").click()
     page.select_option("#method", label="Automatic")
     page.select_option("#method", label="Ranges (edited)")
-    merged = np.array([0, 0, 1, -1])[labels]
+    merged = np.array([0, 0, 2, -1])[labels]
     assert_array_equal(explorer.labels(), merged)
     assert_array_equal(np.array(explorer.names()), np.where(labels == 2, "middle", ""))
     exec(explorer.code()[0], names := {"X": POINTS})
     assert_array_equal(names["labels"], merged)
     page.click("#revert")
     assert_array_equal(explorer.labels(), labels)
+
+
+def test_enter_renames_one_cluster_and_merges_several_and_neither_lingers(explorer, scattered):
+    explorer.show(scattered)
+    page, labels = explorer.page, scattered.labels
+    explorer.row(0).click()
+    page.fill("#name", "meant for the first")
+    explorer.row(1).click()
+    assert page.input_value("#name") == ""
+
+    explorer.enter("Ohio")
+
+    assert explorer.focused("[data-label='1']")
+    assert_array_equal(explorer.labels(), labels)
+    explorer.tick(2)
+    page.fill("#name", "ends")
+    explorer.tick(0)
+    page.press("#name", "Enter")
+    assert explorer.focused("[data-label='0']")
+    assert_array_equal(explorer.labels(), np.array([0, 1, 0, -1])[labels])
+    assert_array_equal(explorer.names(), np.array(["ends", "Ohio", "ends", ""])[labels])
+
+
+@pytest.mark.parametrize("way", ["From", "Keep"])
+def test_kept_clusters_lose_rows_only_if_the_user_agrees(explorer, ordering, way):
+    explorer.show(ordering)
+    page, sizes = explorer.page, explorer.page.locator("#table .size")
+    for name, span in {"a": (0, 300), "b": (350, 550), "c": (600, 700)}.items():
+        explorer.select(*span)
+        explorer.enter(name)
+
+    def reach_over(answer):
+        if way == "From":
+            explorer.row(2).click()
+            page.fill("#from", "200")
+            page.press("#from", "Enter")
+        else:
+            explorer.select(200, 600)
+            explorer.enter("d")
+        assert explorer.texts("#losers li") == [
+            "100 rows in “a”, which would keep 200",
+            "200 rows in “b”, which would be gone",
+        ]
+        page.keyboard.press(answer) if answer != "#move" else page.click(answer)
+
+    reach_over("Escape")
+    expect(sizes).to_have_text(["300", "200", "100"])
+    reach_over("Enter")
+    expect(sizes).to_have_text(["300", "200", *{"From": ["200"], "Keep": ["100", "100"]}[way]])
+    page.click("#undo")
+    told = {"From": "Changed “c” to 200 rows.", "Keep": "Kept 100 rows as “d” in My own clusters."}
+    expect(page.locator("#notice-text")).to_have_text(f"Undone: {told[way]}")
+    reach_over("#move")
+    expect(sizes).to_have_text({"From": ["500", "200"], "Keep": ["400", "200", "100"]}[way])
+
+
+def test_names_are_on_show_after_a_visit_to_another_page_of_the_same_rows(explorer, scattered):
+    explorer.show(scattered)
+    explorer.row(1).click()
+    explorer.enter("Ohio")
+    explorer.type_height(2)
+
+    explorer.show(extract.xi(scattered.ordering))
+    assert "as you left them" not in explorer.page.text_content("#notice")
+    explorer.select(0, 50)
+    explorer.keep("elsewhere")
+    explorer.show(scattered)
+
+    expect(explorer.page.locator("#notice")).to_contain_text("as you left them")
+    assert_array_equal(named(explorer, "Ohio"), scattered.labels == 1)
+    explorer.show(extract.stable(scattered.ordering))
+    expect(explorer.page.locator("#notice")).to_contain_text("Method menu: “My own clusters”")
 
 
 def test_an_edited_cut_can_be_found_again_after_the_line_has_moved(explorer, ordering):

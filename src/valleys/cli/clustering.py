@@ -48,6 +48,7 @@ def cluster_file(
         check_settled(ordering, settings)
         check(table, selection_of(ordering))
         clusters = extract_again(saved, settings, job)
+    clusters = clusters.edited(options["edits"]) if options["edits"] else clusters
     return Run(table, clusters.merged(*options["merges"]).named(dict(options["names"])), saved)
 
 

@@ -252,6 +252,13 @@ clustering_options = stack(
     box_option,
     set_option,
     option(
+        "Edits",
+        "--edits",
+        "FILE",
+        "Apply the explorer's edits.json.",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    ),
+    option(
         "Edits", "--merge merges", "N,M", "Make these clusters one.", type=merging, multiple=True
     ),
     option("Edits", "--name names", "N=TEXT", "Name cluster N.", type=naming, multiple=True),

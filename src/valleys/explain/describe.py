@@ -1,5 +1,7 @@
 """What sets each cluster apart, in the words and units of the user's table."""
 
+import re
+from collections import Counter
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -27,6 +29,7 @@ from valleys.tables.table import Matrix, Table
 
 _TRAITS_SHOWN, _TRAITS_OF_A_KIND, _TRAITS_WEIGHED = 4, 3, 8
 _TYPICAL_ROWS = 3
+VECTOR_COLUMNS = 48  # So many numbered columns are more often an embedding than a questionnaire.
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ class Descriptions(tuple[Description, ...]):
 
         def change(one: Description) -> Description:
             number = int(numbers[one.label])
-            own = f"cluster {number}" if one.name == f"cluster {one.label}" else one.name
+            own = re.sub(f"(^|, )cluster {one.label}$", rf"\1cluster {number}", one.name)
             typical = one.typical if rows is None else tuple(rows[list(one.typical)].tolist())
             return replace(one, label=number, name=names.get(number, own), typical=typical)
 
@@ -148,7 +151,7 @@ def describe(
         )
     if labels.max(initial=-1) < 0:
         return Descriptions()
-    column_kinds: list[Kind] = ["id" if at in ids else kind for at, kind in enumerate(kinds(table))]
+    column_kinds = _column_kinds(table, ids)
     groups = Groups(labels, check_weights(weights, len(labels)), max(1, len(column_kinds)))
     findings, best = _best_findings(_findings(table, column_kinds, groups), groups.count)
     texts = (at for at, kind in enumerate(column_kinds) if kind == "text")
@@ -177,6 +180,22 @@ def describe(
         )
         for label, name in name_clusters(traits).items()
     )
+
+
+def vector_columns(table: Table) -> set[int]:
+    """Return the columns over which a vector is spread, as e0 to e383."""
+    stems = [name.rstrip("0123456789") for name in table.names]
+    counts = Counter(stems)
+    many = (at for at, stem in enumerate(stems) if counts[stem] >= VECTOR_COLUMNS)
+    return {*filter(table.holds_numbers, many)}
+
+
+def _column_kinds(table: Table, ids: Container[int]) -> list[Kind]:
+    """Beside texts, a vector is their embedding, and says the same less plainly."""
+    found: list[Kind] = ["number"] * len(table.names) if table.origin.is_matrix else kinds(table)
+    found = ["id" if at in ids else kind for at, kind in enumerate(found)]
+    vectors = vector_columns(table) if "text" in found else set()
+    return ["vector" if at in vectors else kind for at, kind in enumerate(found)]
 
 
 def as_named_table(points: Any, columns: tuple[str, ...] | None, metric: str) -> Table:
@@ -227,9 +246,7 @@ def _findings(table: Table, column_kinds: list[Kind], groups: Groups) -> Iterato
         yield find_places("geometry", degrees[:, 1], degrees[:, 0], groups, False)
     for column, kind in enumerate(column_kinds):
         if column not in done and not _holds_the_labels(table, column, groups):
-            yield from _of_column(
-                table, column, "number" if table.origin.is_matrix else kind, groups
-            )
+            yield from _of_column(table, column, kind, groups)
 
 
 def _of_column(table: Table, column: int, kind: Kind, groups: Groups) -> list[Finding]:

@@ -11,6 +11,7 @@ from valleys.explorer.packing import pack_array
 from valleys.explorer.recipe import Recipe
 from valleys.explorer.results import offered_results
 from valleys.explorer.rows import TELLING, Column, Rows
+from valleys.pipeline.edit_files import FORMAT, fingerprint
 from valleys.pipeline.ordering import FittedOrdering
 from valleys.plot import profile
 from valleys.plot.colours import NOISE, PALETTE
@@ -34,7 +35,7 @@ Content = dict[str, Any]
 def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Content:
     """Gather the content, as JSON can hold it."""
     ordering = subject.ordering
-    unit, label = ordering.metric.unit, profile.height_label(ordering)
+    (unit, metres), label = profile.height_unit(ordering), profile.height_label(ordering)
     scale = profile.choose_scale(ordering, subject.eps)
     input_rows, left_out = np.flatnonzero(rows.kept)[ordering.order], np.count_nonzero(~rows.kept)
     within = unit or ("layout" if ordering.layout else "")
@@ -48,7 +49,7 @@ def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Co
         },
         "heightLabel": label,
         "unit": unit,
-        "units": METRES if unit == "m" else {},
+        "units": {name: each / metres for name, each in METRES.items()} if metres else {},
         "palette": PALETTE[NOISE + 1 :],
         "log": scale.log,
         "scales": {
@@ -60,7 +61,9 @@ def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Co
         "cells": packing.deflate(json.dumps([*map(Column._asdict, rows.cells)]).encode()),
         "tellingKinds": TELLING,
         "recipe": recipe._asdict(),
-        "fingerprint": packing.digest(input_rows, ordering.reachability),
+        "fingerprint": fingerprint(ordering),
+        "editsFormat": FORMAT,
+        "unsearched": rows.unsearched,
         "arrays": {"rows": pack_array(input_rows, "int32")},
         **offered_results(subject, scale, rows, recipe),
     }

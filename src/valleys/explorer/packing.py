@@ -21,11 +21,6 @@ def deflate(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str:
     return base64.b64encode(packer.compress(data) + packer.flush()).decode()
 
 
-def digest(*arrays: NDArray[Any]) -> str:
-    """Return a short text by which to know these numbers again."""
-    return "".join(f"{zlib.crc32(np.ascontiguousarray(array).data):08x}" for array in arrays)
-
-
 def pack_array(values: NDArray[Any], kind: str) -> dict[str, str]:
     """Store all first bytes, then all second ones, and so on: the high ones hardly vary."""
     numbers = np.ascontiguousarray(values, np.dtype(kind).newbyteorder("<"))

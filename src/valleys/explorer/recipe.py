@@ -1,14 +1,15 @@
 """The code that a page offers, with which to make its labels again."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
-from inspect import signature
 from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from valleys.extract import METHODS, Clusters
+from valleys.pipeline.edit_files import extraction_of
 from valleys.pipeline.ordering import FittedOrdering
 from valleys.plot.subject import Subject
 
@@ -44,7 +45,7 @@ def saved_options(ordering: FittedOrdering) -> str:
 
 
 def is_repeatable(clusters: Clusters) -> bool:
-    """Whether an extraction method gives these labels. An estimator's follow scikit-learn."""
+    """Whether a method and merges give these labels. An estimator's follow scikit-learn."""
     if clusters.method not in METHODS:
         return False
     try:
@@ -52,7 +53,16 @@ def is_repeatable(clusters: Clusters) -> bool:
     except ValueError:
         return False
     again = again.filled() if clusters.settings.fill_noise else again
-    return np.array_equal(again.labels, clusters.labels)
+    is_merge = all(number in labels for number, labels in members_of(clusters).items())
+    return is_merge and np.array_equal(again.clustering.labels, clusters.clustering.labels)
+
+
+def members_of(clusters: Clusters) -> dict[int, list[int]]:
+    """Return the method's own labels of each cluster that was merged or has another number."""
+    members = defaultdict(list)
+    for label, number in enumerate(clusters.number_of_label.tolist()):
+        members[number].append(label)
+    return {number: labels for number, labels in members.items() if labels != [number]}
 
 
 def extraction_code(clusters: Clusters) -> dict[str, str]:
@@ -77,8 +87,7 @@ def _ranges(spans: list[Any]) -> str:
 
 
 def _arguments(clusters: Clusters) -> dict[str, Any]:
-    accepted = signature(METHODS[clusters.method]).parameters
-    return _plain({name: value for name, value in clusters.parameters.items() if name in accepted})
+    return extraction_of(clusters.clustering)["parameters"]
 
 
 def _plain(arguments: Mapping[str, Any]) -> dict[str, Any]:

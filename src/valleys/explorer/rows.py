@@ -1,26 +1,24 @@
 """What a page holds of the input's rows: cells to show, and columns to describe clusters by."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from valleys.explain.describe import VECTOR_COLUMNS, as_named_table, vector_columns
 from valleys.pipeline.ordering import FittedOrdering
-from valleys.plot.plane import column_names
 from valleys.runtime.arrays import Flags
 from valleys.tables.frames import as_table
 from valleys.tables.kinds import Kind, contents
 from valleys.tables.selection import spread
-from valleys.tables.table import Matrix, Table
+from valleys.tables.table import Table
+from valleys.tables.wording import listing
 
 ROW_LIMIT = 5_000_000  # Such a page takes about 100 MB.
 # Unasked, a page takes no more than this of a table.
-MOST_ROWS = 100_000
-MOST_COLUMNS = 20
+MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 100_000, 20, 2_000_000
 # The cells of a column with more bytes are cut to this many characters.
 WHOLE_BYTES, MOST_CHARACTERS = 20_000_000, 200
 # The kinds of column that a page takes unasked. The first say most about a row.
@@ -37,7 +35,9 @@ class Column(NamedTuple):
 class Rows(NamedTuple):
     kept: Flags  # Which rows of the input were clustered.
     cells: Sequence[Column] = ()
-    described: Table | None = None  # The clustered rows, in the columns to describe them by.
+    described: Table | None = None  # All rows of the input, by which to describe the clusters.
+    hidden: Container[int] = ()  # The columns of that which the page must not tell of.
+    unsearched: str = ""  # What a search cannot find.
     first: int = 0  # The first row's number: Python counts from 0, and the command from 1.
 
 
@@ -50,20 +50,23 @@ def check_row_count(count: int) -> None:
 
 
 def file_rows(table: Table, kept: Flags, chosen: Sequence[int] | None) -> Rows:
-    """Take the chosen columns, or else the most telling, or of a long table its key."""
+    """Take the chosen columns, or else the most telling."""
     check_row_count(len(table))
-    if chosen is not None:
-        kinds = _kinds(table, chosen)
-        return Rows(kept, _cells(table, kinds), _described(table, kinds, kept), first=1)
-    kinds = _useful_kinds(table)
-    held = _most_telling(kinds, MOST_COLUMNS)
-    if len(table) > MOST_ROWS:
-        held = dict([(at, kind) for at, kind in kinds.items() if kind == "id"][:1])
-    return Rows(kept, _cells(table, held), _described(table, kinds, kept), first=1)
+    useful, hidden = _useful_kinds(table), set()
+    if chosen is None:
+        # The measurements of a long table would make its page several times as large.
+        wanted = {
+            at: kind for at, kind in useful.items() if kind != "number" or len(table) <= MOST_ROWS
+        }
+        held = _most_telling(wanted, min(MOST_COLUMNS, MOST_CELLS // len(table)))
+    else:
+        held, hidden = _kinds(table, chosen), {*range(len(table.names))} - {*chosen}
+    taken = _taken(table, kept, useful, held, "--hover puts other columns into the page.")
+    return taken._replace(hidden=hidden, first=1)
 
 
 def python_rows(ordering: FittedOrdering, kept: Flags, rows: Any) -> Rows:
-    """Take the user's columns, or else the points' own if the picture's two are not all."""
+    """Take the user's columns, or else the points' own."""
     check_row_count(len(kept))
     if rows is None:
         return _own_rows(ordering, kept)
@@ -71,21 +74,43 @@ def python_rows(ordering: FittedOrdering, kept: Flags, rows: Any) -> Rows:
     table = as_table({"text": rows} if is_column else rows)
     if len(table) != len(kept):
         raise ValueError(f"rows has {len(table):,} rows, and the result {len(kept):,}.")
-    kinds = _useful_kinds(table)
-    held = _most_telling(kinds, max(MOST_COLUMNS, MOST_COLUMNS * MOST_ROWS // len(table)))
-    return Rows(kept, [*_index(rows), *_cells(table, held)], _described(table, kinds, kept))
+    useful = _useful_kinds(table)
+    held = _most_telling(useful, max(MOST_COLUMNS, MOST_CELLS // len(table)))
+    taken = _taken(
+        table, kept, useful, held, "With fewer columns in rows=, the page holds them all."
+    )
+    return taken._replace(cells=[*_index(rows), *taken.cells])
+
+
+def _taken(
+    table: Table, kept: Flags, useful: dict[int, Kind], held: dict[int, Kind], advice: str
+) -> Rows:
+    """Hold some columns, and describe by all as ``cluster`` does."""
+    cells, notes = _cells(table, held), []
+    if useful.keys() - held.keys():
+        notes.append(f"Only {listing([each.name for each in cells])} can be searched. {advice}")
+    if cut := [each.name for each in cells if not each.whole]:
+        notes.append(
+            f"Of {listing(cut)}, only the first {MOST_CHARACTERS} characters are searched."
+        )
+    is_bare = table.origin.is_matrix and vector_columns(table)
+    return Rows(kept, cells, None if is_bare else table, unsearched=" ".join(notes))
 
 
 def _own_rows(ordering: FittedOrdering, kept: Flags) -> Rows:
-    points = ordering.given.points
-    is_small = isinstance(points, np.ndarray) and len(points) <= MOST_ROWS
-    if not is_small or not 2 < points.shape[1] <= MOST_COLUMNS:
+    """Two nameless coordinates say no more than the picture does."""
+    points, metric = ordering.given.points, ordering.given.metric.name
+    if not isinstance(points, np.ndarray) or points.shape[1] >= VECTOR_COLUMNS:
         return Rows(kept)
-    names, points = column_names(points, ordering.axes), ordering.in_own_units(points)
+    if points.shape[1] <= 2 and not ordering.axes and metric not in ("earth", "sky"):
+        return Rows(kept)
+    points = ordering.in_own_units(points)
     padded = spread(points.astype(np.result_type(points, np.float32)), kept, np.nan)
-    table = Table(pa.table([pa.array(column, from_pandas=True) for column in padded.T], names))
-    cells = _cells(table, dict.fromkeys(range(len(names)), "number"))
-    return Rows(kept, cells, Matrix(padded[kept], names))
+    table = as_named_table(padded, ordering.axes, metric)
+    if len(points) > MOST_ROWS or points.shape[1] <= 2:
+        return Rows(kept, described=table)
+    cells = Table(pa.table([pa.array(each, from_pandas=True) for each in padded.T], table.names))
+    return Rows(kept, _cells(cells, dict.fromkeys(range(points.shape[1]), "number")), table)
 
 
 def _index(rows: Any) -> list[Column]:
@@ -109,17 +134,15 @@ def _kinds(table: Table, columns: Sequence[int]) -> dict[int, Kind]:
 
 def _useful_kinds(table: Table) -> dict[int, Kind]:
     """Leave out geometry and vectors, also those that are spread over numbered columns."""
-    stems = [name.rstrip("0123456789") for name in table.names]
-    counts = Counter(stems)
-    alone = [at for at, stem in enumerate(stems) if counts[stem] <= MOST_COLUMNS]
-    alone += [at for at in range(len(stems)) if not table.holds_numbers(at)]
-    return {at: kind for at, kind in _kinds(table, sorted({*alone})).items() if kind in TELLING}
+    alone = sorted({*range(len(table.names))} - vector_columns(table))
+    return {at: kind for at, kind in _kinds(table, alone).items() if kind in TELLING}
 
 
 def _most_telling(kinds: dict[int, Kind], count: int) -> dict[int, Kind]:
+    """Take the key, and as many other columns as the page has room for."""
     keys = [at for at, kind in kinds.items() if kind == "id"][:1]
-    best = sorted(kinds, key=lambda at: (at not in keys, TELLING.index(kinds[at])))[:count]
-    return {at: kinds[at] for at in sorted(best)}
+    best = sorted(kinds, key=lambda at: (at not in keys, TELLING.index(kinds[at])))
+    return {at: kinds[at] for at in sorted(best[: max(count, len(keys))])}
 
 
 def _cells(table: Table, kinds: dict[int, Kind]) -> list[Column]:
@@ -131,13 +154,3 @@ def _cells(table: Table, kinds: dict[int, Kind]) -> list[Column]:
         values = (texts if is_whole else short).to_pylist()
         columns.append(Column(table.names[at], values, kind, is_whole))
     return columns
-
-
-def _described(table: Table, kinds: dict[int, Kind], kept: Flags) -> Table | None:
-    columns = [at for at, kind in kinds.items() if kind not in ("id", "other")]
-    if not columns:
-        return None
-    fields = [table.schema.field(at).with_name(table.names[at]) for at in columns]
-    cells = pa.table([table.stored(at) for at in columns], schema=pa.schema(fields))
-    origin = replace(table.origin, untyped=set(), geometry=None)
-    return Table(cells if kept.all() else cells.filter(kept), origin, table.n_jobs)

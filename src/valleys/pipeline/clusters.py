@@ -1,5 +1,6 @@
 """The Clusters value: the result of every way in."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from valleys.extraction.table import Table
 from valleys.extraction.tree import Tree, look_up
 from valleys.pipeline import edits
 from valleys.pipeline.auto import layers_of
+from valleys.pipeline.edit_files import read_edits
 from valleys.pipeline.methods import METHODS
 from valleys.pipeline.ordering import FittedOrdering, fitted
 from valleys.pipeline.points import place
@@ -212,6 +214,23 @@ class Clusters:
         """
         numbers, names = edits.merge(self.number_of_label, self.names, groups)
         return replace(self, number_of_label=numbers, names=names)
+
+    def edited(self, path: str | os.PathLike[str]) -> "Clusters":
+        """Return the clusters that the explorer showed when it gave this file of edits.
+
+        Parameters
+        ----------
+        path : str or path
+            The page's ``edits.json``. One that belongs to another run is refused.
+
+        Examples
+        --------
+        >>> valleys.load("run.npz").edited("edits.json").names  # doctest: +SKIP
+        {3: 'Boston'}
+        """
+        clustering, numbers, names = read_edits(path, self.clustering)
+        found = self if clustering is self.clustering else self._other(clustering)
+        return replace(found, number_of_label=numbers, names={}).named(names)
 
     @cached_property
     def layers(self) -> "list[Clusters]":

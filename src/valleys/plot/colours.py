@@ -27,22 +27,28 @@ PALETTE = (
 def cluster_colours(clusters: Clusters) -> Integers:
     """Return each label's index in the palette.
 
-    The colours take turns along the plot. One is passed over if a cluster that has it touches
-    this one, in the plot or along an edge of the spanning tree.
+    The colours take turns along the plot, and each then rests for as many rows as its cluster has,
+    so that a few specks between two wide valleys do not bring it round again. One is passed over if
+    a cluster that has it touches this one, in the plot or along an edge of the spanning tree.
     """
-    tree, turns = clusters.tree, len(PALETTE) - 1
+    tree, sizes = clusters.tree, np.bincount(clusters.labels + 1)[1:].tolist()
     nodes = np.flatnonzero(tree.label >= 0)
     labels = tree.label[nodes[np.argsort(tree.start[nodes], kind="stable")]]
     # A cut's valleys follow each other and never nest, and the explorer colours them by itself.
     contacts = {} if clusters.method == "threshold" else _contacts(clusters)
-    colours, colour = [NOISE] * (clusters.labels.max() + 1), NOISE
+    colours, colour, passed = [NOISE] * len(sizes), NOISE, 0
+    rests_until = dict.fromkeys(range(NOISE + 1, len(PALETTE)), 0)
     for label in labels.tolist():
-        before, colour = colour, colour % turns + 1
+        queue = [one for one in sorted(rests_until, key=rests_until.__getitem__) if one != colour]
         touching = [(colours[other], count) for other, count in contacts.get(label, ())]
+        colour = queue[0]
         if any(colour == taken for taken, _ in touching):
-            others = [(before + step) % turns + 1 for step in range(turns - 1)]
-            colour = min(others, key=lambda one: sum(n for taken, n in touching if taken == one))
-        colours[label] = colour
+            colour = min(queue, key=lambda one: sum(n for taken, n in touching if taken == one))
+        passed += sizes[label]
+        colours[label], rests_until[colour] = (
+            colour,
+            max(rests_until[colour], passed + sizes[label]),
+        )
     return np.array(colours, np.uint8)
 
 

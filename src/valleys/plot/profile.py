@@ -10,6 +10,7 @@ from valleys.pipeline.clusters import Clusters
 from valleys.pipeline.ordering import FittedOrdering
 from valleys.plot.colours import NOISE
 from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.space.units import METRES
 
 # Where the highest peak is more than this many times the typical bar, the axis is logarithmic.
 LINEAR_RATIO = 5
@@ -72,7 +73,19 @@ def height_label(ordering: FittedOrdering) -> str:
         return "Subspace dimension"
     if ordering.layout is not None:
         return "Reachability in the layout"
-    return f"Reachability ({ordering.metric.unit})" if ordering.metric.unit else "Reachability"
+    unit, _ = height_unit(ordering)
+    return f"Reachability ({unit})" if unit else "Reachability"
+
+
+def height_unit(ordering: FittedOrdering) -> tuple[str, float | None]:
+    """The heights' unit and the metres in it, as far as the metric or a map's grid tells them."""
+    selection, unit = ordering.selection, ordering.metric.unit
+    if unit or ordering.layout or not selection or selection.scaling.name != "none":
+        return unit, METRES.get(unit)
+    metres = selection.metres
+    return next(
+        (name for name in METRES if np.isclose(METRES[name], metres or 0, 1e-5)), ""
+    ), metres
 
 
 def number_text(value: float, digits: int = 4) -> str:

@@ -5,7 +5,7 @@ import { Chart } from "./chart.js";
 import { heights, page, total } from "./data.js";
 import { Line } from "./line.js";
 import { nameValleys } from "./names.js";
-import { selectSpan, selectWhere } from "./selection.js";
+import { selectBrushed } from "./selection.js";
 import { state, watch } from "./state.js";
 
 const STUB = 3; // pixels that even a bar of height zero gets, so that its colour shows
@@ -87,8 +87,7 @@ export class Bars extends Chart {
   brush(from, to, earlier) {
     const ends = [from, to].map(({ x }) => Math.round(this.x.at(clamp(x, 0, 1))));
     const [start, stop] = ends.sort((a, b) => a - b);
-    if (earlier) selectWhere((i) => earlier[i] || (start <= i && i < stop));
-    else selectSpan(start, stop);
+    selectBrushed((i) => start <= i && i < stop, earlier);
   }
 
   paint() {

@@ -3,7 +3,7 @@
 import { clamp } from "./axis.js";
 import { total } from "./data.js";
 import { pickCluster } from "./selection.js";
-import { state, update, watch } from "./state.js";
+import { state, unselected, update, watch } from "./state.js";
 import { element, formatNumber } from "./text.js";
 
 const ZOOM_STEP = 1.5;
@@ -117,7 +117,7 @@ export class Chart {
   pick(position, adding = false) {
     const label = state.shown.labels[position] ?? -1;
     if (label >= 0) pickCluster(label, adding);
-    else if (!adding) update({ selection: null });
+    else if (!adding) update({ selection: unselected() });
   }
 
   listenToPointer() {

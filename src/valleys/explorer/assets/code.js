@@ -1,13 +1,12 @@
 // The Python and the command that make the labels on show again, with their names.
 
-import { page } from "./data.js";
-import { saveFile } from "./download.js";
+import { page, results } from "./data.js";
 import { notify } from "./edits.js";
-import { KEPT, resultOf, state, THRESHOLD, workKey } from "./state.js";
+import { currentEdits, downloadEdits, EDITS_FILE } from "./export.js";
+import { KEPT, resultOf, state, THRESHOLD } from "./state.js";
 import { byId } from "./text.js";
 
-const LONGEST_RANGES = 4000; // letters; a command on Windows may have 8,191 in all
-const RANGES_FILE = "ranges.txt";
+const LONGEST_OPTIONS = 4000; // letters; a command on Windows may have 8,191 in all
 
 /** Quote a word for a POSIX shell or, on Windows, for PowerShell. */
 function shellWord(text) {
@@ -16,51 +15,83 @@ function shellWord(text) {
   return `'${onWindows ? text.replace(/['‘’‚‛]/g, "$&$&") : text.replaceAll("'", "'\\''")}'`;
 }
 
-function rangesCode(clusters) {
-  const entries = clusters.map(({ spans }) => {
+function rangesCode(spansOfClusters) {
+  const entries = spansOfClusters.map((spans) => {
     const pairs = spans.map(([start, stop]) => `(${start}, ${stop})`).join(", ");
     return `    ${spans.length > 1 ? `[${pairs}]` : pairs},\n`;
   });
-  const ranges = clusters.map(({ spans }) => spans.map((span) => span.join(":")).join("+")).join();
-  const file = ranges.length > LONGEST_RANGES ? ranges : null;
+  const ranges = spansOfClusters.map((spans) => spans.map((span) => span.join(":")).join("+"));
   return {
     python: `valleys.extract.ranges(ordering, [\n${entries.join("")}])`,
-    options: `--ranges "${file ? `@${RANGES_FILE}` : ranges}"`,
-    file,
+    options: `--ranges "${ranges.join()}"`,
   };
 }
 
-/** The Python call and the command's options for the labels on show. */
-function extraction() {
-  const { method, eps } = state;
-  const edited = state.work[workKey()];
-  if (edited?.regrouped) return rangesCode(edited.clusters);
-  if (method !== THRESHOLD) return resultOf(method);
+/** The Python call and the command's options for an extraction. */
+function extractionCode({ method, parameters: { eps, spans }, labels }) {
+  if (labels) return resultOf(state.method);
+  if (method !== THRESHOLD) return rangesCode(spans);
   return { python: `valleys.extract.threshold(ordering, eps=${eps})`, options: `--eps ${eps}` };
+}
+
+/** The same with the merges and the names written out. */
+function spelledOut({ python, options }, clusters) {
+  const merges = clusters
+    .filter(({ of }) => of.length > 1)
+    .map(({ label, of }) => [...new Set([label, ...of])]);
+  const named = clusters.filter(({ name }) => name);
+  const pairs = named.map(({ label, name }) => `${label}: ${JSON.stringify(name)}`);
+  const merging = merges.length
+    ? `.merged(${merges.map((group) => `[${group.join(", ")}]`).join(", ")})`
+    : "";
+  const words = [
+    ...merges.map((group) => `--merge ${group}`),
+    ...named.map(({ label, name }) => `--name ${shellWord(`${label}=${name}`)}`),
+  ];
+  return {
+    python: `${python}${merging}${named.length ? `.named({${pairs.join(", ")}})` : ""}`,
+    options: [options, ...words].join(" "),
+  };
+}
+
+/** The code for the labels on show. It reads the file of edits where it cannot spell them out. */
+function editedCode() {
+  const { extraction, clusters } = currentEdits();
+  const start = extractionCode(extraction);
+  const isPlain = !clusters.some(({ name, of }) => name || of.length > 1);
+  if (start.asGiven && isPlain) return start;
+  const code = spelledOut(start, clusters);
+  const canSpell = !start.asGiven && clusters.every(({ label, of }) => of.includes(label));
+  if (canSpell && code.options.length <= LONGEST_OPTIONS) return code;
+  // The file has the spans, so any result of this ordering will do.
+  const { python, options } =
+    extraction.method === "ranges" ? (results[0] ?? rangesCode([[[0, 1]]])) : start;
+  return {
+    python: `${python}.edited("${EDITS_FILE}")`,
+    options: `${options} --edits ${EDITS_FILE}`.trim(),
+    needsFile: true,
+  };
 }
 
 function showCode() {
   if (state.method === KEPT && !state.shown.clusters.length) {
     return notify("There is no code yet: keep a cluster first.");
   }
-  const { python, options, file } = extraction();
+  const { python, options, needsFile } = editedCode();
   const { recipe } = page;
-  const named = state.shown.clusters.filter(({ name }) => name);
-  const pairs = named.map(({ label, name }) => `${label}: ${JSON.stringify(name)}`);
-  const names = named.length ? `names = {${pairs.join(", ")}}` : "";
-  const lines = ["import valleys\n", recipe.python, `labels = ${python}.labels`, names];
+  const ending = `result = ${python}\nlabels, names = result.labels, result.names`;
+  const lines = ["import valleys\n", recipe.python, ending];
   byId("python").textContent = lines.filter(Boolean).join("\n");
-  const naming = named.map(({ label, name }) => `--name ${shellWord(`${label}=${name}`)}`);
-  const words = [recipe.command, options, ...naming, recipe.output];
-  byId("command").textContent = words.filter(Boolean).join(" ");
-  byId("ranges").hidden = !file;
-  byId("ranges").onclick = () => saveFile(RANGES_FILE, file, "text/plain");
+  byId("command").textContent = [recipe.command, options, recipe.output].filter(Boolean).join(" ");
+  byId("needed-edits").hidden = !needsFile;
   for (const button of document.querySelectorAll("[data-copy]")) button.textContent = "Copy";
   byId("code").showModal();
 }
 
 export function startCode() {
   byId("show-code").addEventListener("click", showCode);
+  for (const id of ["download-edits", "needed-edits"])
+    byId(id).addEventListener("click", downloadEdits);
   for (const button of document.querySelectorAll("[data-copy]")) {
     button.addEventListener("click", () => {
       getSelection().selectAllChildren(byId(button.dataset.copy));

@@ -1,6 +1,7 @@
 // What a cluster is. Python describes those of its results; others borrow from one of them.
 
 import { arrays, results, total } from "./data.js";
+import { contentOf } from "./rows.js";
 import { resultOf, state } from "./state.js";
 
 const LEAST_OVERLAP = 0.7; // Jaccard's index, for a description to be borrowed
@@ -36,10 +37,10 @@ function likeliest({ label, size, start, stop }) {
     if (overlap > best.overlap) best = { ...description, overlap };
   }
   if (best.overlap === 1) return best;
-  return best.line ? { line: `≈ ${best.line}`, title: best.title } : {};
+  return best.line ? { ...best, line: `≈ ${best.line}`, typical: [] } : {};
 }
 
-/** A cluster's { line, title, typical }, as far as they are known. */
+/** A cluster's { line, title, leastParts, columns, typical }, as far as they are known. */
 export function descriptionOf(cluster) {
   if (!cluster.description) {
     const result = resultOf(state.method);
@@ -55,11 +56,8 @@ export function titleOf(cluster) {
   return cluster.name || descriptionOf(cluster).title || String(cluster.label);
 }
 
-/** The positions of a selection's typical rows: Python's, or the densest of each part of it. */
-export function typicalRows({ mask, size, labels }) {
-  const cluster = labels.length === 1 && state.shown.clusters[labels[0]];
-  const typical = cluster?.size === size && descriptionOf(cluster).typical;
-  if (typical?.length) return typical;
+/** The densest position in each part of a selection. */
+function densestRows({ mask, size }) {
   const spacing = arrays.core ?? arrays.reach;
   const densest = [];
   for (let i = 0, seen = 0; i < total; i++) {
@@ -68,4 +66,14 @@ export function typicalRows({ mask, size, labels }) {
     if (!(spacing[densest[part]] <= spacing[i])) densest[part] = i;
   }
   return densest;
+}
+
+/** The positions of a selection's typical rows, Python's if it has any, with no row's copies. */
+export function typicalRows(selection) {
+  const { size, labels } = selection;
+  const cluster = labels.length === 1 && state.shown.byLabel[labels[0]];
+  const typical = cluster?.size === size && descriptionOf(cluster).typical;
+  const positions = typical?.length ? typical : densestRows(selection);
+  const contents = positions.map(contentOf);
+  return positions.filter((_, index) => contents.indexOf(contents[index]) === index);
 }

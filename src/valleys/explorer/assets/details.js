@@ -1,116 +1,84 @@
-// The foot of the side panel: what is selected, its typical rows, and the form that keeps it.
+// What is selected: its title, its description, and its typical rows or the search's matches.
 
-import { arrays, page, total } from "./data.js";
+import { arrays, page } from "./data.js";
 import { descriptionOf, typicalRows } from "./descriptions.js";
-import { amend, keep } from "./edits.js";
+import { matchesIn } from "./matching.js";
 import { lineOf } from "./rows.js";
-import { selectBetween, selectSpan } from "./selection.js";
-import { KEPT, state, update, watch } from "./state.js";
+import { state, update, watch } from "./state.js";
 import { byId, counted, element, formatCount, shorten } from "./text.js";
 
 const LISTED_MATCHES = 50;
+const [LINE_LETTERS, OTHER_LETTERS, LEAD_LETTERS] = [300, 40, 30];
 
-function firstPositions(mask, count) {
-  const found = [];
-  for (let i = mask.indexOf(1); i >= 0 && found.length < count; i = mask.indexOf(1, i + 1)) {
-    found.push(i);
+/** A cell with its matches marked, from shortly before the first. Other cells leave it room. */
+function markedCell(text, matches) {
+  if (!matches.length) return [shorten(text, OTHER_LETTERS)];
+  const first = matches[0][0];
+  let at = first > 2 * LEAD_LETTERS ? first - LEAD_LETTERS : 0;
+  const parts = at ? ["…"] : [];
+  for (const [start, stop] of matches.filter(([start]) => start < first + LINE_LETTERS)) {
+    parts.push(text.slice(at, start), element("mark", text.slice(start, stop)));
+    at = stop;
   }
-  return found;
+  return [...parts, shorten(text.slice(at), LINE_LETTERS)];
 }
 
-function listedRow(position) {
+function clusterChip(position) {
+  const { labels, colours } = state.shown;
+  const chip = element("b", labels[position] < 0 ? "noise" : labels[position], "chip");
+  chip.style.setProperty("--colour", state.theme.colours[colours[position]]);
+  return chip;
+}
+
+/** A row's line, with the named columns among its cells and, in a search, with its matches. */
+function listedRow(position, columns, search) {
   const number = `Row ${formatCount(page.firstRow + arrays.rows[position])}`;
-  const line = shorten(lineOf(position), 300);
-  const item = element("li", line || number);
-  item.title = `${number}\n${line}`;
+  const find = (text) => (search ? matchesIn(text, search) : []);
+  const parts = lineOf(position, (name, text) => columns.includes(name) || find(text).length);
+  const item = element("li");
+  for (const [index, { prefix, text }] of parts.entries()) {
+    const shown = search ? markedCell(text, find(text)) : [shorten(text, LINE_LETTERS)];
+    item.append(index ? " · " : "", prefix, ...shown);
+  }
+  item.title = `${number}\n${item.textContent}`;
+  if (!parts.length) item.append(number);
+  if (search) item.prepend(clusterChip(position));
   item.addEventListener("pointerenter", () => update({ hover: { position } }));
   item.addEventListener("pointerleave", () => update({ hover: null }));
   return item;
 }
 
-function showRows({ selection }) {
-  byId("examples").hidden = !selection;
-  if (!selection) return;
-  const { mask, size, query } = selection;
-  const positions = query ? firstPositions(mask, LISTED_MATCHES) : typicalRows(selection);
-  const matches = size > LISTED_MATCHES ? `The first ${LISTED_MATCHES} matches` : "Matches";
-  byId("examples-title").textContent = query ? matches : "Typical rows";
-  byId("typical").replaceChildren(...positions.map(listedRow));
-}
-
-/** Name the selection, and say what can be done with it, or why nothing can. */
-function showHeading({ selection, shown, method }) {
-  const clusters = selection?.labels.map((label) => shown.clusters[label]) ?? [];
-  const [first, second] = clusters;
-  const titles = ["Selection", `Cluster ${first?.label}`, counted(clusters.length, "cluster")];
-  const kind = Math.min(clusters.length, 2);
-  byId("selection-title").textContent = titles[kind];
-  byId("selected").textContent = selection ? counted(selection.size, "row") : "";
-  byId("about").textContent = first && !second ? (descriptionOf(first).line ?? "") : "";
-  byId("hint").textContent = !selection
-    ? "Nothing to keep yet. Click a cluster, drag across a valley, or select points."
-    : ["", "To merge, tick or Ctrl-click more clusters.", ""][kind];
-  byId("keep").disabled = !selection;
-  const isReshaped = kind === 1 && first.size !== selection.size;
-  const action = isReshaped ? "Change here" : ["Add here", "Rename", "Merge"][kind];
-  byId("amend").textContent = action;
-  byId("amend").hidden = !selection || (method === KEPT && !kind);
-}
-
-/** From and To select a span, or move the ends of the selected rows. */
-function startEnds() {
-  const ends = [byId("from"), byId("to")];
-  let base = null; // the selection before the user typed
-  const isOwn = () => state.method === KEPT && state.selection?.labels.length === 1;
-  let typing = false;
-  for (const field of ends) {
-    field.max = total;
-    field.addEventListener("input", () => {
-      if (ends.some(({ value }) => !value)) return;
-      const [from, to] = ends.map(({ value }) => Math.round(value));
-      typing = true;
-      if (base?.labels.length) selectBetween(from, to, base);
-      else selectSpan(from, to);
-      typing = false;
-      if (from >= to) byId("hint").textContent = "Nothing to keep: From must be less than To.";
-    });
-    field.addEventListener("change", () => {
-      if (isOwn() && state.selection !== base) amend(byId("name").value.trim());
-    });
-  }
-  watch(["selection"], () => {
-    if (typing) return;
-    base = state.selection;
-    [ends[0].value, ends[1].value] = [base?.start ?? "", base?.stop ?? ""];
-    const names = base?.labels.map((label) => state.shown.clusters[label].name);
-    // A name that was typed ahead waits for its rows. One that came with a cluster goes with it.
-    const field = byId("name");
-    if (field.value === field.defaultValue || names?.some(Boolean)) {
-      field.defaultValue = names?.find(Boolean) ?? "";
-      field.value = field.defaultValue;
-    }
+function showRows({ selection, search }, columns) {
+  const matches = [];
+  search?.mask.forEach((isMatch, i) => {
+    if (isMatch && selection.mask[i]) matches.push(i);
   });
+  const first = matches.length > LISTED_MATCHES ? `, the first ${LISTED_MATCHES}` : "";
+  const found = `${counted(matches.length, "matching row")}${first}`;
+  byId("examples-title").textContent = matches.length ? found : "Typical rows";
+  const items = matches.length
+    ? matches.slice(0, LISTED_MATCHES).map((position) => listedRow(position, [], search))
+    : typicalRows(selection).map((position) => listedRow(position, columns));
+  byId("typical").replaceChildren(...items);
+  byId("examples").scrollTop = 0;
+}
+
+function showDetails() {
+  const { selection, shown } = state;
+  const clusters = selection?.labels.map((label) => shown.byLabel[label]) ?? [];
+  const titles = [
+    "Selection",
+    `Cluster ${clusters[0]?.label}`,
+    counted(clusters.length, "cluster"),
+  ];
+  const { line = "", columns = [] } = clusters.length === 1 ? descriptionOf(clusters[0]) : {};
+  byId("selection-title").textContent = titles[Math.min(clusters.length, 2)];
+  byId("selected").textContent = selection ? counted(selection.size, "row") : "";
+  byId("about").textContent = line;
+  byId("examples").hidden = !selection;
+  if (selection) showRows(state, columns);
 }
 
 export function startDetails() {
-  const edit = (action) => {
-    const name = byId("name").value.trim();
-    byId("name").value = byId("name").defaultValue;
-    action(name);
-  };
-  // Enter in a field clicks this button too. Some viewers' frames let no form be submitted.
-  byId("keep").addEventListener("click", (event) => {
-    event.preventDefault();
-    if (event.target === document.activeElement) byId("name").focus();
-    edit(keep);
-  });
-  byId("amend").addEventListener("click", () => edit(amend));
-  addEventListener("keydown", ({ key }) => {
-    if (key === "Escape" && !document.querySelector("dialog[open]")) update({ selection: null });
-  });
-  startEnds();
-  watch(["selection"], () => {
-    showHeading(state);
-    showRows(state);
-  });
+  watch(["selection"], showDetails);
 }

@@ -13,8 +13,8 @@ function csvText(text) {
 }
 
 /** The table's own columns, less those that the page holds only in part. */
-function carriedColumns() {
-  const taken = new Set(["row", "cluster", "name"]);
+function carriedColumns(ours) {
+  const taken = new Set(ours);
   const carried = cells.filter(({ whole }) => whole);
   return carried.map(({ name, values }) => {
     let free = name;
@@ -26,15 +26,17 @@ function carriedColumns() {
 
 /** Rows that were not clustered have no label. */
 function labelsAsCsv() {
-  const { labels, clusters } = state.shown;
+  const { labels, clusters, byLabel } = state.shown;
   const named = clusters.some(({ name }) => name);
   const ending = (label, name = "") => (named ? `${label},${csvText(name)}` : label);
   const byRow = new Array(page.inputRows).fill(ending(""));
   for (let i = 0; i < total; i++) {
-    byRow[arrays.rows[i]] = ending(labels[i], clusters[labels[i]]?.name);
+    byRow[arrays.rows[i]] = ending(labels[i], byLabel[labels[i]]?.name);
   }
-  const columns = carriedColumns();
-  const header = ["row", "cluster", ...(named ? ["name"] : []), ...columns.map(([name]) => name)];
+  const naming = cells.some(({ name }) => name === "name") ? "cluster_name" : "name";
+  const added = ["row", "cluster", ...(named ? [naming] : [])];
+  const columns = carriedColumns(added);
+  const header = [...added, ...columns.map(([name]) => name)];
   const lines = byRow.map((ours, row) =>
     [page.firstRow + row, ours, ...columns.map(([, values]) => csvText(values[row]))].join(),
   );

@@ -1,104 +1,117 @@
 // The user's own clusters and edits, and the way back from each.
 //
-// `state.work` holds labellings as { method, eps, clusters, regrouped }, and each cluster as
-// { name, colour, spans }. They are replaced and never changed, so an old one serves for undoing.
+// `state.work` holds labellings as { method, eps, clusters }, and each cluster as
+// { label, name, colour, spans }. They are replaced and never changed, so an old one serves for undoing.
 
 import { page, total } from "./data.js";
-import { colourInTurn, spansOf } from "./labels.js";
-import { selectClusters } from "./selection.js";
-import { KEPT, labelsOf, showMethod, state, update, workKey } from "./state.js";
-import { counted, shorten } from "./text.js";
+import { spansOf } from "./labels.js";
+import { KEPT, labelsOf, resultOf, showMethod, state, update, workKey } from "./state.js";
+import { counted, quoted } from "./text.js";
 
 const MOST_STEPS = 100;
 
 export const steps = { undo: [], redo: [] };
 
+/** Make an edit, which `text` tells in the past tense. */
 function commit(method, labelling, text) {
   const { eps } = state;
   const key = workKey({ method, eps });
   const work = { ...state.work, [key]: labelling };
   if (!labelling) delete work[key];
-  // Pressing Keep after an edit that has already been made is no second step.
-  if (JSON.stringify(labelling?.clusters) !== JSON.stringify(state.work[key]?.clusters)) {
-    steps.undo.push({ method: state.method, eps, work: state.work });
-    Object.assign(steps, { undo: steps.undo.slice(-MOST_STEPS), redo: [] });
-  }
-  showMethod(method, { work, selection: null, notice: { text, undoable: true } });
+  steps.undo.push({ method: state.method, eps, work: state.work, text });
+  Object.assign(steps, { undo: steps.undo.slice(-MOST_STEPS), redo: [] });
+  showMethod(method, { work, selection: null, notice: { text, way: "undo" } });
 }
 
-/** Take the last of the steps to "undo" or to "redo". */
+/** Take the last of the steps to "undo" or to "redo", and say which it was. */
 export function retrace(way) {
-  const step = steps[way].pop();
-  if (!step) return;
+  if (!steps[way].length) return;
+  const { text, ...earlier } = steps[way].pop();
+  const [back, word] = way === "undo" ? ["redo", "Undone"] : ["undo", "Redone"];
   const { method, eps, work } = state;
-  steps[way === "undo" ? "redo" : "undo"].push({ method, eps, work });
-  showMethod(step.method, { ...step, selection: null, notice: null });
+  steps[back].push({ method, eps, work, text });
+  const notice = { text: `${word}: ${text}`, way: back };
+  showMethod(earlier.method, { ...earlier, selection: null, notice });
+}
+
+export function notify(text) {
+  update({ notice: { text } });
+}
+
+export function called({ name, label }) {
+  return name ? quoted(name) : `cluster ${label}`;
 }
 
 function rarestColour(clusters) {
   const uses = page.palette.map(() => 0);
   for (const { colour } of clusters) uses[colour - 1]++;
-  return colourInTurn(uses.indexOf(Math.min(...uses)));
+  return 1 + uses.indexOf(Math.min(...uses));
 }
 
 /**
  * Every edit is this one: the rows of `mask` become one cluster, in place of those `replaced`.
- * Other clusters give up those rows, and the labels close their gaps.
+ * Other clusters give up those rows and keep their labels, but the user's own count along the plot.
  */
 function regroup(method, { mask, labels: replaced }, name) {
   const before = labelsOf({ ...state, method });
-  const target = replaced.length ? Math.min(...replaced) : before.clusters.length;
-  const moved = Int32Array.from(before.clusters.keys());
-  for (const label of replaced) moved[label] = -1;
-  const labels = new Int32Array(total);
-  let regrouped = state.work[workKey({ ...state, method })]?.regrouped ?? method === KEPT;
-  for (let i = 0; i < total; i++) {
-    labels[i] = mask?.[i] ? target : before.labels[i] < 0 ? -1 : moved[before.labels[i]];
-    regrouped ||= labels[i] !== before.labels[i];
-  }
-  const looks = [...before.clusters, { colour: rarestColour(before.clusters) }];
-  const clusters = spansOf(labels, looks.length)
-    .map((spans, label) => ({
-      name: label === target ? name : looks[label].name,
-      colour: looks[label].colour,
-      spans,
-    }))
-    .filter(({ spans }) => spans.length);
-  regrouped ||= clusters.length !== before.clusters.length;
-  if (method === KEPT) clusters.sort((a, b) => a.spans[0][0] - b.spans[0][0]);
-  return { method, eps: state.eps, clusters, regrouped };
+  const unused = Math.max(before.byLabel.length, resultOf(method)?.unusedLabel ?? 0);
+  const label = Math.min(...replaced, unused);
+  const { colour = rarestColour(before.clusters) } = before.byLabel[label] ?? {};
+  const gone = new Set(replaced);
+  const labels = before.labels.map((old, i) => (mask?.[i] ? label : gone.has(old) ? -1 : old));
+  const spans = spansOf(labels);
+  const clusters = [
+    ...before.clusters.filter((one) => !gone.has(one.label)),
+    { label, name, colour },
+  ]
+    .map(({ label, name, colour }) => ({ label, name, colour, spans: spans[label] }))
+    .filter(({ spans }) => spans)
+    .sort((a, b) => (method === KEPT ? a.spans[0][0] - b.spans[0][0] : a.label - b.label))
+    .map((cluster, index) => (method === KEPT ? { ...cluster, label: index } : cluster));
+  return { method, eps: state.eps, clusters };
 }
 
-function quoted(name) {
-  return name ? `“${shorten(name, 30)}”` : "a cluster";
+/** The clusters that the user has made or named, and that would lose rows, with how many. */
+export function losers(method, { mask, labels: replaced }) {
+  const { labels, clusters, byLabel } = labelsOf({ ...state, method });
+  const lost = new Int32Array(byLabel.length);
+  for (let i = 0; i < total; i++) if (mask[i] && labels[i] >= 0) lost[labels[i]]++;
+  for (const label of replaced) lost[label] = 0;
+  return clusters
+    .filter(({ label, name }) => lost[label] && (name || method === KEPT))
+    .map((cluster) => ({ ...cluster, lost: lost[cluster.label] }));
 }
 
-/** Add the selected rows to the user's own clusters, or change the own ones that are selected. */
-export function keep(name) {
-  const { mask, size, labels } = state.selection;
-  const labelling = regroup(KEPT, { mask, labels: state.method === KEPT ? labels : [] }, name);
-  commit(KEPT, labelling, `Kept ${counted(size, "row")} as ${quoted(name)} in My own clusters.`);
+/** What an edit of some rows is called on its button, and once it is done. */
+export function wording(method, { size, labels }, name) {
+  const { byLabel } = state.shown;
+  const [first, rows] = [byLabel[labels[0]], counted(size, "row")];
+  const as = name ? ` as ${quoted(name)}` : "";
+  if (!first && method === KEPT) return ["Keep", `Kept ${rows}${as} in My own clusters.`];
+  if (!first) return ["Add here", `Added a cluster of ${rows}${as}.`];
+  if (labels.length > 1)
+    return [`Merge ${labels.length}`, `Merged ${labels.length} clusters${as}.`];
+  if (first.size !== size) return ["Change here", `Changed ${called(first)} to ${rows}.`];
+  return ["Rename", `Renamed ${called(first)}${as || ", which now has no name"}.`];
 }
 
-/** Rename, reshape or merge the selected clusters, or add one, among the labels on show. */
-export function amend(name) {
-  const { method, selection } = state;
-  const text = `${counted(selection.size, "row")} now form ${quoted(name)}.`;
-  commit(method, regroup(method, selection, name), text);
-  selectClusters([state.shown.labels[selection.start]]);
+/** Make a cluster of some rows among a method's, and return its label. */
+export function makeCluster(method, rows, name) {
+  const { labels, byLabel } = state.shown;
+  const old = rows.labels.length === 1 ? byLabel[rows.labels[0]] : null;
+  const isSame =
+    old?.size === rows.size && labels.every((one, i) => one === old.label || !rows.mask[i]);
+  if (isSame && old.name === name) return old.label;
+  commit(method, regroup(method, rows, name), wording(method, rows, name)[1]);
+  return state.shown.labels[rows.start];
 }
 
 export function discard(label) {
   const { method, shown } = state;
-  const text = `Removed ${quoted(shown.clusters[label].name)}.`;
-  commit(method, regroup(method, { labels: [label] }), text);
+  commit(method, regroup(method, { labels: [label] }), `Removed ${called(shown.byLabel[label])}.`);
 }
 
 /** Go back to the labels as the method gave them. */
 export function revert() {
-  commit(state.method, null, "Your edits of these clusters are removed.");
-}
-
-export function notify(text) {
-  update({ notice: { text, undoable: false } });
+  commit(state.method, null, "Removed your edits of these clusters.");
 }

@@ -13,9 +13,18 @@ function stepAt(eps) {
   return low;
 }
 
-/** Colour 0 is noise. The others take turns along the plot, as in `cluster_colours`. */
-export function colourInTurn(label) {
-  return 1 + (label % page.palette.length);
+/** Colour 0 is noise. The others take turns, and rest after each, as in `cluster_colours`. */
+function colourInTurn(clusters) {
+  const restsUntil = [Number.POSITIVE_INFINITY, ...page.palette.map(() => 0)];
+  let [last, passed] = [0, 0];
+  for (const cluster of clusters) {
+    restsUntil.forEach((until, colour) => {
+      if (colour !== last && until < restsUntil[cluster.colour]) cluster.colour = colour;
+    });
+    last = cluster.colour;
+    passed += cluster.size;
+    restsUntil[last] = Math.max(restsUntil[last], passed + cluster.size);
+  }
 }
 
 /** A cluster lies from `start` to `stop`, where other rows can lie too. */
@@ -23,9 +32,10 @@ function newCluster(label, colour, name = "") {
   return { label, size: 0, start: 0, stop: 0, colour, name, description: null };
 }
 
-/** Add to labels what the charts and the table need. */
+/** Add to labels what the charts and the table need, and colours if the clusters have none. */
 function measure(labels, clusters, brackets = []) {
-  const colours = new Uint8Array(total);
+  const byLabel = []; // Labels can have gaps.
+  for (const cluster of clusters) byLabel[cluster.label] = cluster;
   let noise = 0;
   for (let start = 0, stop = 0; start < total; start = stop) {
     const label = labels[start];
@@ -34,13 +44,15 @@ function measure(labels, clusters, brackets = []) {
       noise += stop - start;
       continue;
     }
-    const cluster = clusters[label];
-    for (let i = start; i < stop; i++) colours[i] = cluster.colour;
+    const cluster = byLabel[label];
     if (!cluster.size) cluster.start = start;
     cluster.stop = stop;
     cluster.size += stop - start;
   }
-  return { labels, colours, clusters, noise, brackets };
+  if (clusters[0]?.colour === 0) colourInTurn(clusters);
+  const colours = new Uint8Array(total);
+  for (let i = 0; i < total; i++) if (labels[i] >= 0) colours[i] = byLabel[labels[i]].colour;
+  return { labels, colours, clusters, byLabel, noise, brackets };
 }
 
 /** The labels of `valleys.extract.threshold`. */
@@ -53,7 +65,7 @@ export function cutAt(eps) {
   for (let i = 0; i < total; i++) {
     if (reach[i] > step) {
       open = core[i] <= step ? clusters.length : -1;
-      if (open >= 0) clusters.push(newCluster(open, colourInTurn(open)));
+      if (open >= 0) clusters.push(newCluster(open, 0));
     }
     labels[i] = open;
   }
@@ -64,34 +76,32 @@ export function cutAt(eps) {
   return measure(labels, clusters);
 }
 
-/** The labels of `valleys.extract.ranges`, for clusters whose spans do not overlap. */
+/** The labels of clusters whose spans do not overlap. One with no label counts from 0. */
 export function fromSpans(saved) {
   const labels = new Int32Array(total).fill(-1);
-  for (const [label, { spans }] of saved.entries()) {
-    for (const [start, stop] of spans) labels.fill(label, start, stop);
-  }
-  return measure(
-    labels,
-    saved.map(({ name, colour }, label) => newCluster(label, colour, name)),
-  );
+  const clusters = saved.map(({ label, name, colour, spans }, index) => {
+    for (const [start, stop] of spans) labels.fill(label ?? index, start, stop);
+    return newCluster(label ?? index, colour, name);
+  });
+  return measure(labels, clusters);
 }
 
-/** For each of `count` labels, the spans of positions that have it. */
-export function spansOf(labels, count) {
-  const spans = Array.from({ length: count }, () => []);
+/** By label, the spans of positions that have it. */
+export function spansOf(labels) {
+  const spans = [];
   for (let start = 0, stop = 0; start < total; start = stop) {
     while (stop < total && labels[stop] === labels[start]) stop++;
-    spans[labels[start]]?.push([start, stop]);
+    if (labels[start] < 0) continue;
+    spans[labels[start]] ??= [];
+    spans[labels[start]].push([start, stop]);
   }
   return spans;
 }
 
-export function fromResult({ labels, colours, brackets }) {
-  return measure(
-    labels,
-    Array.from(colours, (colour, label) => newCluster(label, colour)),
-    brackets,
-  );
+export function fromResult({ labels, sizes, colours, names, brackets }) {
+  const used = [...sizes.keys()].filter((label) => sizes[label]);
+  const clusters = used.map((label) => newCluster(label, colours[label], names[label]));
+  return measure(labels, clusters, brackets);
 }
 
 /** The largest clusters, largest first. Sorting bare sizes is quick even for 100,000. */

@@ -5,6 +5,7 @@ import { startCode } from "./code.js";
 import { page } from "./data.js";
 import { startDetails } from "./details.js";
 import { startDownload } from "./download.js";
+import { startForm } from "./form.js";
 import { startMethods } from "./methods.js";
 import { startNotices } from "./notices.js";
 import { Scatter } from "./scatter.js";
@@ -26,8 +27,9 @@ byId("points").hidden = !page.plane;
 startTooltip(byId("tooltip"));
 startMethods();
 startDetails();
-startTable();
+startForm();
 startSearch();
+startTable();
 startNotices();
 startDownload();
 startCode();
@@ -39,7 +41,7 @@ for (const key of ["tree", "log"]) {
 byId("log").parentElement.hidden = !page.threshold;
 byId("show-help").addEventListener("click", () => byId("help").showModal());
 for (const button of document.querySelectorAll("dialog footer button")) {
-  button.addEventListener("click", () => button.closest("dialog").close());
+  button.addEventListener("click", () => button.closest("dialog").close(button.value));
 }
 
 startStorage();

@@ -65,6 +65,12 @@ function menuEntries() {
   ];
 }
 
+/** The titles of the entries that hold work. */
+export function editedEntries() {
+  const edited = menuEntries().filter(([key]) => state.work[key]?.clusters.length);
+  return edited.map(([, title]) => title);
+}
+
 function startMenu() {
   const menu = byId("method");
   menu.addEventListener("change", () => {
@@ -76,7 +82,8 @@ function startMenu() {
     const isEdited = workKey() in state.work;
     menu.replaceChildren(...menuEntries().map(([key, title]) => new Option(title, key)));
     menu.value = isEdited ? workKey() : state.method;
-    byId("revert").hidden = !isEdited || state.method === KEPT;
+    byId("my-edits").hidden = !state.work[workKey()]?.clusters.length;
+    byId("revert").hidden = state.method === KEPT;
   });
 }
 
@@ -88,7 +95,7 @@ function startLayers() {
     page.layers.findIndex((key) => resultOf(key).listed),
     0,
   );
-  const counts = page.layers.map((key) => resultOf(key).colours.length);
+  const counts = page.layers.map((key) => resultOf(key).sizes.filter(Boolean).length);
   const stops = counts.map((count, index) => {
     const stop = byId("layer-stop").content.firstElementChild.cloneNode(true);
     stop.textContent = formatCount(count);

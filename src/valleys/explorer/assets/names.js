@@ -1,7 +1,7 @@
 // The clusters' names on the charts, placed where they hide no other cluster.
 
 import { clamp } from "./axis.js";
-import { titleOf } from "./descriptions.js";
+import { descriptionOf, titleOf } from "./descriptions.js";
 import { largest } from "./labels.js";
 import { state } from "./state.js";
 import { shorten } from "./text.js";
@@ -51,19 +51,21 @@ function writeName(context, text, { x, y, onColour }, colour) {
   context.fillText(text, x, y + 4);
 }
 
-/** What a cluster may be called, from the longest to the shortest. */
+/** What a cluster may be called, from the longest to the shortest that no other shares. */
 function wordings(cluster) {
   const title = titleOf(cluster);
+  const { leastParts = 1 } = descriptionOf(cluster);
   const parts = cluster.name ? [title] : title.split(", ");
-  const starts = parts.map((_, count) => parts.slice(0, parts.length - count).join(", "));
-  const fitting = starts.filter((text) => text.length <= NAME_LETTERS);
-  return [...new Set([...fitting, shorten(parts[0], NAME_LETTERS)])];
+  const least = Math.min(leastParts, parts.length);
+  const starts = parts.map((_, count) => parts.slice(0, count + 1).join(", ")).slice(least - 1);
+  const fitting = starts.filter((text) => text.length <= NAME_LETTERS).reverse();
+  return fitting.length ? fitting : [cluster.name ? shorten(title, NAME_LETTERS) : starts[0]];
 }
 
 /** Write in each valley its name, or its number, if that fits between its walls. */
 export function nameValleys(bars) {
   const { context, width, height } = bars;
-  const { labels, clusters } = state.shown;
+  const { labels, byLabel } = state.shown;
   const labelAt = (column) => labels[bars.positionAt({ x: (column + 0.5) / width })];
   const widest = new Map();
   for (let left = 0, right = 0; left < width; left = right) {
@@ -73,11 +75,11 @@ export function nameValleys(bars) {
     if (label >= 0 && half > (widest.get(label)?.half ?? 4)) widest.set(label, { left, half });
   }
   for (const [label, { left, half }] of widest) {
-    const text = [...wordings(clusters[label]), String(label)].find(
+    const text = [...wordings(byLabel[label]), String(label)].find(
       (one) => halfWidth(context, one) <= half,
     );
     const place = { x: left + half, y: height - 11, onColour: true };
-    if (text) writeName(context, text, place, clusters[label].colour);
+    if (text) writeName(context, text, place, byLabel[label].colour);
   }
 }
 
@@ -171,7 +173,7 @@ function isMostlyShown({ label, start, stop }, scatter) {
 /** Name the clusters in view as room allows: the selected, the named, and then the largest. */
 export function nameClusters(scatter) {
   const picture = survey(scatter);
-  const inView = Array.from(picture.cellsOf.keys(), (label) => state.shown.clusters[label]);
+  const inView = Array.from(picture.cellsOf.keys(), (label) => state.shown.byLabel[label]);
   const selected = state.selection?.labels ?? [];
   const queue = new Set([
     ...inView.filter(({ label }) => selected.includes(label)),

@@ -11,11 +11,12 @@ export function startNotices() {
   watch(["notice"], () => {
     byId("notice").hidden = !state.notice;
     byId("notice-text").textContent = state.notice?.text ?? "";
-    byId("notice-undo").hidden = !state.notice?.undoable;
+    byId("notice-undo").hidden = !state.notice?.way;
+    byId("notice-undo").textContent = state.notice?.way === "redo" ? "Redo" : "Undo";
     clearTimeout(timer);
     timer = setTimeout(() => byId("notice").toggleAttribute("hidden", true), 1000 * NOTICE_SECONDS);
   });
-  byId("notice-undo").addEventListener("click", () => retrace("undo"));
+  byId("notice-undo").addEventListener("click", () => retrace(state.notice.way));
   for (const way of ["undo", "redo"]) {
     byId(way).addEventListener("click", () => retrace(way));
     // Not `disabled`, which would take the focus from the button that was just pressed.

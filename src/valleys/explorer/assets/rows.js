@@ -1,9 +1,10 @@
-// The input's cells: what to show of a row, and which rows hold a text.
+// The input's cells, and what to show of a row.
 
 import { arrays, asRead, cells, coordinate, page } from "./data.js";
 import { formatNumber } from "./text.js";
 
 const SAMPLE_CELLS = 200;
+const [LINE_WORDS, LINE_NUMBERS] = [2, 3]; // cells of each sort that a row's line has unasked
 
 /** A column's place on a card. One whose cells are all alike tells nothing about a row. */
 function rankOf({ kind, values }) {
@@ -24,44 +25,35 @@ function cellText({ values, kind }, row) {
   return isLong ? formatNumber(+values[row], 8) : values[row];
 }
 
-/** A row as [name, text] pairs, the most telling first. Without cells, its coordinates. */
+/** A row as a [name, text, kind] for each cell, the most telling first. Without cells, its coordinates. */
 export function factsOf(position) {
   const row = arrays.rows[position];
-  if (cells.length) return tellingColumns.map((column) => [column.name, cellText(column, row)]);
+  const fact = (column) => [column.name, cellText(column, row), column.kind];
+  if (cells.length) return tellingColumns.map(fact);
   if (!page.plane || page.plane.kind === "layout") return [];
   return [arrays.x, arrays.y].map((values, axis) => [
     page.plane.names[axis],
     formatNumber(asRead(axis, coordinate(axis, values[position])), 6),
+    "number",
   ]);
 }
 
-/** A row in one line. A number or a code means little without its column's name. */
-export function lineOf(position) {
-  return factsOf(position)
-    .map(([name, text]) => (/^[-+\d.,]+[a-z]?$/i.test(text) ? `${name} ${text}` : text))
-    .filter(Boolean)
-    .slice(0, 4)
-    .join(" · ");
+/** What copies of a row have in common, where the page knows. */
+export function contentOf(position) {
+  const texts = factsOf(position).flatMap(([, text, kind]) => (kind === "id" ? [] : [text]));
+  return texts.length ? JSON.stringify(texts) : position;
 }
 
-/** Letter case and accents make no difference to a search. */
-function folded(text) {
-  return text
-    .normalize("NFD")
-    .replace(/\p{Mn}/gu, "")
-    .toLowerCase();
-}
-
-const searchedColumns = tellingColumns.filter(({ kind }) => kind !== "number");
-let searchedTexts = null;
-
-export const isSearchable = searchedColumns.length > 0;
-
-/** Return a test of whether the row at a position holds each word or "quoted phrase" of a query. */
-export function matcher(query) {
-  searchedTexts ??= Array.from(arrays.rows, (row) =>
-    folded(searchedColumns.map(({ values }) => values[row]).join("\n")),
+/** The cells of a row's line: the wanted ones, and its most telling words and measurements. */
+export function lineOf(position, isWanted) {
+  const facts = factsOf(position).filter(([, text]) => text);
+  const wanted = facts.filter(([name, text]) => isWanted(name, text));
+  const [words, numbers] = [false, true].map((isNumber) =>
+    facts.filter(([, , kind]) => (kind === "number") === isNumber),
   );
-  const terms = Array.from(folded(query).matchAll(/"([^"]+)"|\S+/g), ([all, one]) => one ?? all);
-  return (position) => terms.every((term) => searchedTexts[position].includes(term));
+  const measured = new Set([...wanted.filter((fact) => numbers.includes(fact)), ...numbers]);
+  const shown = [...words.slice(0, LINE_WORDS), ...wanted, ...[...measured].slice(0, LINE_NUMBERS)];
+  // A number or a code means little without its column's name.
+  const prefixOf = (name, text) => (/^[-+\d.,]+[a-z]?$/i.test(text) ? `${name} ` : "");
+  return [...new Set(shown)].map(([name, text]) => ({ prefix: prefixOf(name, text), text }));
 }

@@ -6,7 +6,7 @@ import { Chart } from "./chart.js";
 import { arrays, asRead, atlas, coordinate, page, total } from "./data.js";
 import { Dots, pixelOf } from "./dots.js";
 import { nameClusters } from "./names.js";
-import { selectWhere } from "./selection.js";
+import { selectBrushed } from "./selection.js";
 import { state, watch } from "./state.js";
 import { byId, counted } from "./text.js";
 
@@ -102,7 +102,7 @@ export class Scatter extends Chart {
     const [bottom, top] = [from.y, to.y].map((y) => this.y.at(y)).sort((a, b) => a - b);
     const { x, y } = arrays;
     const isInside = (i) => left <= x[i] && x[i] <= right && bottom <= y[i] && y[i] <= top;
-    selectWhere((i) => earlier?.[i] || isInside(i));
+    selectBrushed(isInside, earlier);
     this.showBox(from, to);
   }
 

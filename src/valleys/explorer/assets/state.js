@@ -11,10 +11,12 @@ export const state = {
   shown: null, // that method's labels, colours and clusters, with the user's edits
   eps: page.threshold?.eps,
   work: {}, // the labellings that the user made or edited, by `workKey`
-  selection: null, // see `selectWhere`
+  selection: null, // see `rowsWhere`
+  search: null, // the selection of a query's matches, which outlasts others
+  edited: null, // { label } of the cluster that was last edited
   focus: null, // the selection that the charts last zoomed to
   hover: null, // { position, chart }
-  notice: null, // { text, undoable }
+  notice: null, // { text, way }, where the way back is "undo" or "redo"
   tree: false,
   log: page.log,
   theme: null,
@@ -48,10 +50,15 @@ export function labelsOf({ method, eps, work }) {
   return method === THRESHOLD ? cutAt(eps) : fromResult(resultOf(method));
 }
 
+/** What is selected when the user has picked nothing. */
+export function unselected() {
+  return state.search?.size ? state.search : null;
+}
+
 export function showMethod(method, changes = {}) {
   const next = { ...state, ...changes, method };
   // A selected label means nothing among other clusters; other selections still do.
-  const selection = next.selection?.labels.length ? null : next.selection;
+  const selection = next.selection?.labels.length === 0 ? next.selection : unselected();
   update({ ...changes, method, shown: labelsOf(next), selection });
 }
 

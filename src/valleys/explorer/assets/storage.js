@@ -2,63 +2,66 @@
 
 import { page } from "./data.js";
 import { notify, steps } from "./edits.js";
-import { KEPT, resultOf, showMethod, state, THRESHOLD, watch } from "./state.js";
+import { editedEntries } from "./methods.js";
+import { showMethod, state, watch, workKey } from "./state.js";
+import { quoted } from "./text.js";
 
-const STORAGE_KEY = `valleys ${page.fingerprint}`;
-const FIRST_VIEW = `${page.method} ${page.threshold?.eps}`;
+const WORK_KEY = `valleys ${page.fingerprint}`;
+// Pages that open with different labels each remember which of the work they showed last.
+const VIEW_KEY = `${WORK_KEY} ${page.method} ${page.threshold?.eps}`;
 
-function stored() {
+function stored(key) {
   try {
-    return JSON.parse(localStorage.getItem(STORAGE_KEY));
+    return JSON.parse(localStorage.getItem(key));
   } catch {
     return null; // Some settings and frames allow no storage.
   }
 }
 
-/** Say whether the work is safe. */
-function store() {
-  const { work, method, eps } = state;
+/** Say whether the value is safe. */
+function store(key, value) {
   try {
-    localStorage.setItem(STORAGE_KEY, JSON.stringify({ work, method, eps, first: FIRST_VIEW }));
+    localStorage.setItem(key, JSON.stringify(value));
     return true;
   } catch {
     return false;
   }
 }
 
-function hasWork({ work }) {
-  return Object.values(work).some(({ clusters }) => clusters.length);
-}
-
-/** Show the first labels. A page that was made anew with another result shows that result. */
+/** Show the work that this page showed last or else its own labels, and say where any other is. */
 function restore() {
-  const saved = stored();
-  if (!saved || !hasWork(saved)) return showMethod(page.method);
-  const { work, method, eps, first } = saved;
-  const exists = [KEPT, THRESHOLD].includes(method) || resultOf(method);
-  if (first === FIRST_VIEW && exists) showMethod(method, { work, eps });
-  else showMethod(page.method, { work });
-  notify("Your clusters and names are back as you left them.");
+  const work = stored(WORK_KEY)?.work ?? {};
+  const view = stored(VIEW_KEY);
+  const isLeft = view && work[workKey(view)]?.clusters.length;
+  const { method, eps } = isLeft ? view : { method: page.method, eps: state.eps };
+  showMethod(method, { work, eps });
+  const titles = editedEntries().map(quoted).join(", ");
+  if (work[workKey()]?.clusters.length)
+    notify("Your clusters and names are back as you left them.");
+  else if (titles) notify(`Your earlier work on these rows is in the Method menu: ${titles}.`);
 }
 
 export function startStorage() {
   restore();
   let [written, isSafe] = [state.work, true];
-  watch(["work"], () => {
-    if (state.work === written) return;
-    [written, isSafe] = [state.work, store()];
-    if (!isSafe)
-      notify("This browser cannot save your work. Download the labels before you leave.");
+  watch(["shown"], () => {
+    const { work, method, eps } = state;
+    if (workKey() in work) store(VIEW_KEY, { method, eps });
+    if (work === written) return;
+    [written, isSafe] = [work, store(WORK_KEY, { work })];
+    if (!isSafe) notify("This browser cannot save your work. Download it before you leave.");
   });
-  // The same page is open twice. Neither may write over what the other has done.
-  addEventListener("storage", ({ key }) => {
-    const saved = key === STORAGE_KEY && stored();
-    if (!saved) return;
-    written = saved.work;
+  // Another page has been at work, in another tab or while this one waited in the history.
+  const catchUp = () => {
+    const work = stored(WORK_KEY)?.work;
+    if (!work || !isSafe || JSON.stringify(work) === JSON.stringify(written)) return;
+    written = work;
     Object.assign(steps, { undo: [], redo: [] });
-    showMethod(state.method, { work: written });
-  });
+    showMethod(state.method, { work });
+  };
+  addEventListener("storage", ({ key }) => key === WORK_KEY && catchUp());
+  addEventListener("pageshow", catchUp);
   addEventListener("beforeunload", (event) => {
-    if (hasWork(state) && !store()) event.preventDefault();
+    if (!isSafe && Object.keys(state.work).length) event.preventDefault();
   });
 }

@@ -6,8 +6,8 @@ import { discard } from "./edits.js";
 import { largest } from "./labels.js";
 import { percent } from "./methods.js";
 import { pickCluster } from "./selection.js";
-import { KEPT, state, update, watch } from "./state.js";
-import { byId, formatCount } from "./text.js";
+import { KEPT, state, update, watch, workKey } from "./state.js";
+import { byId, counted, formatCount } from "./text.js";
 
 const TABLE_ROWS = 100; // at first, and at each press of "more"
 const FEW_ROWS = 8; // so few have room for longer descriptions
@@ -15,13 +15,16 @@ const ROW_STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10, Home: 
 
 const tableBody = byId("table").tBodies[0];
 
-function tableRow(cluster) {
+let listed = TABLE_ROWS;
+
+function tableRow({ cluster, matches }) {
   const { label, name, size, colour } = cluster;
   const { line = "" } = descriptionOf(cluster);
   const row = byId("cluster-row").content.firstElementChild.cloneNode(true);
   row.dataset.label = label;
   row.style.setProperty("--colour", state.theme.colours[colour]);
-  const texts = { label, given: name, about: line, size: formatCount(size), share: percent(size) };
+  const share = matches ? formatCount(matches) : percent(size);
+  const texts = { label, given: name, about: line, size: formatCount(size), share };
   for (const [part, text] of Object.entries(texts))
     row.querySelector(`.${part}`).textContent = text;
   row.querySelector(".called").title = [name, line].filter(Boolean).join(": ");
@@ -29,14 +32,35 @@ function tableRow(cluster) {
   return row;
 }
 
-function fillTable(count) {
-  const { clusters } = state.shown;
-  tableBody.replaceChildren(...largest(clusters, count).map(tableRow));
-  byId("more").hidden = clusters.length <= count;
-  byId("more").textContent = `Show more of ${formatCount(clusters.length - count)} smaller`;
-  byId("table").classList.toggle("roomy", clusters.length <= FEW_ROWS);
-  byId("empty").hidden = clusters.length > 0;
+/** All clusters by their size or, in a search, those with matches by how many they have. */
+function tableEntries({ shown: { clusters, labels, byLabel }, search }) {
+  if (!search?.size) return clusters.map((cluster) => ({ cluster, size: cluster.size }));
+  const counts = new Int32Array(byLabel.length + 1);
+  for (let i = search.start; i < search.stop; i++) counts[labels[i] + 1] += search.mask[i];
+  return clusters
+    .map((cluster) => ({ cluster, size: counts[cluster.label + 1] }))
+    .flatMap((entry) => (entry.size ? [{ ...entry, matches: entry.size }] : []));
+}
+
+function fillTable() {
+  const [entries, matches] = [tableEntries(state), state.search?.size ?? 0];
+  const noise = matches - entries.reduce((sum, { size }) => sum + size, 0);
+  const inNoise = noise ? ` and ${formatCount(noise)} in noise` : "";
+  byId("spread").textContent = matches
+    ? `Found in ${counted(entries.length, "cluster")}${inNoise}.`
+    : "";
+  byId("share-title").textContent = matches ? "Matches" : "Share";
+  tableBody.replaceChildren(...largest(entries, listed).map(tableRow));
+  byId("more").hidden = entries.length <= listed;
+  byId("more").textContent = `Show more of ${formatCount(entries.length - listed)} smaller`;
+  byId("table").classList.toggle("roomy", entries.length <= FEW_ROWS);
+  byId("table").classList.toggle("searched", matches > 0);
+  byId("empty").hidden = state.shown.clusters.length > 0;
   markSelected();
+}
+
+function rowOf(label) {
+  return tableBody.querySelector(`[data-label="${label}"]`);
 }
 
 function makeTabStop(row) {
@@ -49,11 +73,11 @@ function markSelected() {
     row.querySelector("input").checked = labels.includes(Number(row.dataset.label));
     row.ariaSelected = row.querySelector("input").checked;
   }
-  if (tableBody.contains(document.activeElement)) return;
-  const selected = tableBody.querySelector(`[data-label="${labels.at(-1)}"]`);
-  makeTabStop(selected ?? tableBody.rows[0]);
+  const focused = document.activeElement.closest("#table tbody tr");
+  const selected = labels.length ? (focused ?? rowOf(labels.at(-1))) : null;
+  makeTabStop(focused ?? selected ?? tableBody.rows[0]);
   if (!selected) return;
-  // Unlike scrollIntoView, this moves no notebook around the page.
+  // The panel below has grown, perhaps over it. Unlike scrollIntoView, this moves no notebook around.
   const [list, top] = [byId("list"), selected.offsetTop];
   const least = top + selected.offsetHeight - list.clientHeight;
   list.scrollTop = clamp(list.scrollTop, least, top - tableBody.offsetTop);
@@ -98,9 +122,16 @@ export function startTable() {
   });
   byId("more").addEventListener("click", () => {
     const count = tableBody.rows.length;
-    fillTable(count + TABLE_ROWS);
+    listed += TABLE_ROWS;
+    fillTable();
     focusRow(count);
   });
-  watch(["shown"], () => fillTable(TABLE_ROWS));
+  let listedFor = null;
+  watch(["shown", "search"], () => {
+    // An edit leaves the table as long as it was.
+    if (listedFor !== workKey()) [listed, listedFor] = [TABLE_ROWS, workKey()];
+    fillTable();
+  });
+  watch(["edited"], () => (rowOf(state.edited.label) ?? byId("list")).focus());
   watch(["selection"], markSelected);
 }

@@ -28,6 +28,10 @@ export function formatNumber(value, digits = 4) {
   return value.toLocaleString("en", { maximumSignificantDigits: digits });
 }
 
+export function quoted(name) {
+  return `“${shorten(name, 40)}”`;
+}
+
 export function shorten(text, most) {
   const letters = [...text.slice(0, 2 * most + 2)];
   return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;

@@ -11,7 +11,7 @@ const CARD_COLUMNS = 11;
 const CARD_LETTERS = 600; // for all cells together
 
 function cardLines(position) {
-  const cluster = state.shown.clusters[state.shown.labels[position]];
+  const cluster = state.shown.byLabel[state.shown.labels[position]];
   const called = cluster ? new Set([String(cluster.label), titleOf(cluster)]) : ["noise"];
   const height = page.threshold ? heights[position] : Math.floor(heights[position]);
   const facts = factsOf(position);
