@@ -42,8 +42,10 @@ def cluster_file(
             announce_a_long_wait(prepared.space, settings.approximate, job, wanted_layout(settings))
 
     if saved is None:
-        clusters = fit(table, settings, job, check_points)
+        previous = options["previous"] and tables.open_clusters(options["previous"], job.threads)
+        clusters = fit(table, settings, job, previous, check_points)
     else:
+        tables.refuse_refit(tables.given(options, ["previous"]))
         ordering = ordering_of(saved)
         check_settled(ordering, settings)
         check(table, selection_of(ordering))

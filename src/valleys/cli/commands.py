@@ -51,6 +51,7 @@ def cluster(file: Path, **options: Any) -> None:
     Examples:
       valleys cluster stops.csv -o labelled.csv --save run.npz
       valleys cluster run.npz --eps 200m -o labelled.geojson
+      valleys cluster may.csv --previous april.npz --save may.npz
       valleys cluster thefts.gpkg --share 50% --outlines hot_spots.gpkg
       valleys cluster birds.xlsx --columns mass,wing --algorithm hdbscan
     """
@@ -69,7 +70,8 @@ def cluster(file: Path, **options: Any) -> None:
             export.check_outlines(options["outlines"])
             check_drawable(selection.width, selection.time is not None, selection.metric)
 
-    tables.check_paths([file], *(options[name] for name in ("output", "save", "plot", "outlines")))
+    outputs = (options[name] for name in ("output", "save", "plot", "outlines"))
+    tables.check_paths(filter(None, [file, options["previous"]]), *outputs)
     table, clusters, _ = cluster_file(file, options, check)
     selection, stability = selection_of(clusters), None
     if options["stability"]:

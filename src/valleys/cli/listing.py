@@ -10,6 +10,7 @@ import numpy as np
 from valleys.extraction import table as printed
 from valleys.files.write import distinct
 from valleys.pipeline.clusters import Clusters
+from valleys.pipeline.history import spell_change, telling_changes
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.space.checks import is_chunked
 from valleys.tables.dates import spell_date
@@ -64,15 +65,40 @@ class Listing:
         if len(self.columns["size"]) > SHOWN:
             listed.note = f"These are the {SHOWN} largest. --json lists all."
         told = _describe(self.table, self.selection, self.clusters, largest)
-        lines = (
-            textwrap.fill(
-                each["line"], width, initial_indent=f"{each['label']:>7}  ",
-                subsequent_indent=" " * 9, max_lines=3, placeholder=" ...",
-            )
-            for each in told
-        )  # fmt: skip
-        has_traits = any(each["traits"] for each in told)
-        return [repr(listed), *["\n".join(["cluster  description", *lines])] * has_traits]
+        lines = _described({each["label"]: each["line"] for each in told}, width)
+        return [repr(listed), *[lines] * any(each["traits"] for each in told)]
+
+
+def change_paragraphs(changes: printed.Table, width: int) -> list[str]:
+    """List what happened to clusters, and then the others whose shares moved most."""
+    shown = telling_changes(changes, printed.SHOWN)
+    shown = shown[: max(SHOWN, np.count_nonzero(changes["change"] != "kept"))]
+    rows = {name: column[shown] for name, column in changes.items()}
+    listed = printed.Table(cluster=rows["label"])
+    if "name" in rows:
+        listed["name"] = np.array([*map(_clip, rows["name"])])
+    listed["change"] = np.array([*map(spell_change, rows["change"], rows["other"])])
+    for when in "then", "now":
+        listed[f"size {when}"] = rows[f"size_{when}"]
+    for when in "then", "now":
+        listed[f"share {when}"] = np.array([f"{share:.1%}" for share in rows[f"share_{when}"]])
+    if len(shown) < len(changes["label"]):
+        listed.note = f"These are the {len(shown)} that changed most. --json lists all."
+    told = {
+        label: line for label, line in zip(rows["label"], rows["description"], strict=True) if line
+    }
+    return [repr(listed), *[_described(told, width, "    new")] * bool(told)] * bool(len(shown))
+
+
+def _described(lines: Mapping[int, str], width: int, title: str = "cluster") -> str:
+    wrapped = (
+        textwrap.fill(
+            line, width, initial_indent=f"{label:>7}  ", subsequent_indent=" " * 9, max_lines=3,
+            placeholder=" ...",
+        )
+        for label, line in lines.items()
+    )  # fmt: skip
+    return "\n".join([f"{title}  description", *wrapped])
 
 
 def side_by_side(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> printed.Table:

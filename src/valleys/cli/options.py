@@ -253,6 +253,13 @@ clustering_options = stack(
     set_option,
     option(
         "Edits",
+        "--previous",
+        "RUN",
+        "Keep the numbers and names of this saved result.",
+        type=click.Path(path_type=Path),
+    ),
+    option(
+        "Edits",
         "--edits",
         "FILE",
         "Apply the explorer's edits.json.",

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from valleys.pipeline.clusters import Clusters
 
 KINDS = ["overview", "reachability", "points", "spanning-tree", "dendrogram"]
-KINDS += ["outliers", "levels", "hierarchy"]
+KINDS += ["outliers", "levels", "hierarchy", "changes"]
 
 
 @click.command(cls=Command)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 from collections.abc import Mapping
 from math import isfinite
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 
 from valleys.cli import streams
 from valleys.cli.frame import printable
-from valleys.cli.listing import SHOWN, Listing, identify, records, side_by_side
+from valleys.cli.listing import SHOWN, Listing, change_paragraphs, identify, records, side_by_side
 from valleys.cli.options import for_command
 from valleys.files.write import new_names
 from valleys.pipeline.auto import layer_counts
@@ -108,7 +109,13 @@ class Summary:
     def add_clusters(
         self, clusters: Clusters, as_json: bool, stability: Floats | None = None
     ) -> None:
-        layers = self.facts["layers"] = layer_counts(clusters.clustering)
+        layers = [clusters.n_clusters] if clusters.history else layer_counts(clusters.clustering)
+        self.facts["layers"], changes = layers, clusters.changes
+        if changes is not None:
+            self.facts["changes"], kinds = records(changes), Counter(changes["change"].tolist())
+            self.say(
+                "Changes", ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+            )
         if len(layers) > 1:
             least = clusters.parameters.get("min_cluster_size")
             also = f" --min-cluster-size {least:g}" if least else ""
@@ -123,6 +130,8 @@ class Summary:
         width = min(shutil.get_terminal_size().columns, 100) - 1
         self.details.append(sketch(clusters, width=width, colour=True))
         self.details += map(printable, found.paragraphs(max(width, 40)))
+        if changes is not None:
+            self.details += map(printable, change_paragraphs(changes, max(width, 40)))
 
     def add_outlines(self, outlines: "Outlines", path: Path) -> None:
         area, unit = float(outlines.area.sum()), outlines.unit

@@ -57,7 +57,7 @@ class AutoCluster(bertopic.SoftClusterer, OrderingClusterer):
 
     spell_out_settings(__init__)
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, previous: Any = None) -> Self:
         """Cluster the rows.
 
         Parameters
@@ -66,13 +66,15 @@ class AutoCluster(bertopic.SoftClusterer, OrderingClusterer):
         y : ignored
         sample_weight : array-like, optional
             A row of weight w counts as w copies.
+        previous : Clusters or AutoCluster, optional
+            An earlier result, whose numbers and names are kept.
 
         Returns
         -------
         self
         """
         weighed = {} if sample_weight is None else {"sample_weight": sample_weight}
-        self._keep(X, cluster(X, **self.get_params(deep=False) | weighed))
+        self._keep(X, cluster(X, previous=previous, **self.get_params(deep=False) | weighed))
         self.probabilities_ = self.clusters_.strength
         bertopic.register()
         return self

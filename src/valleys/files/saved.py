@@ -30,6 +30,7 @@ FORMAT_VERSION = 3
 # The only classes that a file can ask for, beside the results themselves, and their modules.
 _CLASSES = {
     "DensityHierarchy": "valleys.auto.density.hierarchy",
+    "History": "valleys.pipeline.history",
     "Layout": "valleys.auto.layout.value",
     "Metric": "valleys.space.metric",
     "Scaling": "valleys.tables.scaling",
@@ -271,6 +272,9 @@ def _as_clusters(held: dict[str, Any], kind: str) -> Clusters:
         raise ValueError("its tree is no tree")
     if not edits:
         return result_type(clustering).of(clustering)
+    history, points = edits["history"], fitted(clustering.ordering).given.points
+    if history and not history.fits(clustering.n_clusters, points):
+        raise ValueError("its history is not that of its clusters")
     edits["names"] = dict(edits["names"])
     return result_type(clustering)(clustering=clustering, **edits)
 

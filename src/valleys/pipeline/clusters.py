@@ -19,6 +19,7 @@ from valleys.extraction.tree import Tree, look_up
 from valleys.pipeline import edits
 from valleys.pipeline.auto import layers_of
 from valleys.pipeline.edit_files import read_edits
+from valleys.pipeline.history import History
 from valleys.pipeline.methods import METHODS
 from valleys.pipeline.ordering import FittedOrdering, fitted
 from valleys.pipeline.points import place
@@ -72,6 +73,7 @@ class Clusters:
     clustering: Clustering  # Of the points alone, with the method's own labels.
     number_of_label: Integers  # What users see in place of those. A merge gives several the same.
     names: Mapping[int, str] = field(default_factory=dict)
+    history: History | None = None
     has_all_rows: bool = True  # Whether the rows that are no points have their places too.
 
     @classmethod
@@ -189,6 +191,26 @@ class Clusters:
         """The ``strength``, if the method defines its own."""
         return None if self.clustering.probabilities is None else self.strength
 
+    @property
+    def changes(self) -> Table | None:
+        """What has changed since the result that was given as ``previous``, if there was one.
+
+        For each ``label`` of then or now it has the ``change``: kept, new, gone, split or merged;
+        the ``other`` label that it was split from or merged into, or -1; ``size_then``,
+        ``size_now``, ``share_then`` and ``share_now``; and a new cluster's ``description``.
+
+        Examples
+        --------
+        >>> import numpy as np, valleys
+        >>> rng = np.random.default_rng(0)
+        >>> earlier = valleys.cluster(rng.normal(np.repeat([[0], [20]], 50, axis=0)))
+        >>> rows = rng.normal(np.repeat([[40], [20]], 50, axis=0))
+        >>> later = valleys.cluster(rows, previous=earlier)
+        >>> later.numbers, later.changes["change"].tolist()
+        (array([1, 2]), ['gone', 'kept', 'new'])
+        """
+        return self.history and self.history.table(self.names)
+
     def named(self, names: Mapping[int, str | None]) -> Self:
         """Return the same clusters with these names, by label. None or "" takes a name away.
 
@@ -237,7 +259,7 @@ class Clusters:
         """A few nested clusterings, from coarse to fine, with this one among them.
 
         They are picked by how prominent the splits are, and ``extract.auto(ordering, n_clusters)``
-        repeats each. The result of another method is its only layer.
+        repeats each. A result of another method, or with ``previous``, is its only layer.
 
         Examples
         --------
@@ -247,7 +269,7 @@ class Clusters:
         >>> clusters.n_clusters, [layer.n_clusters for layer in clusters.layers][:2]
         (4, [2, 4])
         """
-        found = layers_of(self.clustering)
+        found = [self.clustering] if self.history else layers_of(self.clustering)
         return [self if each is self.clustering else self._other(each) for each in found]
 
     def labels_at(self, depth: int) -> Integers:

@@ -16,15 +16,26 @@ from valleys.runtime.job import Job
 
 
 def fit(
-    data: Any, settings: Settings, job: Job, check: Callable[[Prepared], None] = lambda _: None
+    data: Any,
+    settings: Settings,
+    job: Job,
+    previous: Any = None,
+    check: Callable[[Prepared], None] = lambda _: None,
 ) -> Clusters:
     """Cluster an array or a table. ``check`` sees the points before the slow work starts."""
-    space, selection, _ = prepared = prepare(data, settings, job.threads)
+    if previous is None:
+        prepared = prepare(data, settings, job.threads)
+    else:
+        from valleys.pipeline.previous import carry_over, inherit  # It needs SciPy's graphs.
+
+        previous, settings, prepared = inherit(previous, data, settings, job.threads)
     check(prepared)
-    clustering = cluster_space(space, prepared.settings, job)
+    clustering = cluster_space(prepared.space, prepared.settings, job)
     clusters = result_type(clustering).of(
-        clustering, settings=settings.without_data(), selection=selection
+        clustering, settings=settings.without_data(), selection=prepared.selection
     )
+    if previous is not None:
+        clusters = carry_over(previous, clusters, prepared.space, data, job)
     return clusters.filled(n_jobs=job.threads) if settings.fill_noise else clusters
 
 
@@ -58,6 +69,7 @@ def cluster(
     X: Any,
     min_samples: int | None = None,
     *,
+    previous: Clusters | None = None,
     n_jobs: int | None = None,
     progress: bool = False,
     **settings: Any,
@@ -80,6 +92,9 @@ def cluster(
     n_clusters, min_cluster_size : int, optional
         Keep the most prominent splits that give this many clusters, or those that leave this many
         rows in each. The result's ``layers`` suggest counts.
+    previous : Clusters, optional
+        An earlier result, whose columns, scaling, metric and method are used again. Its clusters
+        keep their numbers, names and merges, and the result's ``changes`` tell what is different.
     columns : list of str, optional
         The frame's coordinates. By default its positions or vectors, or else its measurements.
     scale : {"auto", "none", "robust", "standard", "range"}
@@ -126,7 +141,7 @@ def cluster(
     >>> np.bincount(clusters.labels), clusters.ordering.min_samples
     (array([100, 200]), 5)
     """
-    return fit(X, Settings(min_samples, **settings), Job(n_jobs, progress))
+    return fit(X, Settings(min_samples, **settings), Job(n_jobs, progress), previous)
 
 
 def spell_out_settings(function: Any) -> None:

@@ -48,6 +48,27 @@ def prepare(data: Any, settings: Settings, n_jobs: int | None = None) -> Prepare
     return Prepared(space, selection, settings)
 
 
+def prepare_like(
+    earlier: Space, selection: Selection | None, data: Any, settings: Settings, n_jobs: int | None
+) -> Prepared:
+    """Make points of later rows, with the columns, the scaling and the metric of an earlier fit."""
+    weights = settings.sample_weight
+    if selection is not None and is_frame(data):
+        from valleys.tables.frames import as_table
+        from valleys.tables.points import matching_points
+
+        table, weight = as_table(data, n_jobs), weights if isinstance(weights, str) else None
+        points = _weighed(matching_points(table, selection, weight=weight), weights)
+        data, weights, selection = points.values, points.weights, points.selection
+    elif selection is not None:
+        data = place(selection, data, n_jobs)[0]
+        selection = replace(selection, kept=np.ones(np.shape(data)[0], bool), notes=())
+    if (space := earlier.outside(data)).is_chunked:
+        raise ValueError("previous needs rows in memory. Pass X.compute().")
+    space = replace(space, weights=check_weights(weights, len(space)))
+    return Prepared(space, selection, in_numbers(settings, space.metric.name, selection))
+
+
 def place(selection: Selection | None, data: Any, n_jobs: int | None) -> tuple[Any, Flags | None]:
     """Make points of new rows as a fit made its own, and return which rows of a frame those are.
 
@@ -146,9 +167,16 @@ def _choose(frame: Any, settings: Settings, n_jobs: int | None) -> "Points":
         raise ValueError(
             Message("{scale} would distort the box. Leave it out.", scale=points.scaling.name)
         )
-    if weight is None and (weights := check_weights(weights, len(table))) is not None:
-        return replace(points, weights=weights[points.kept])
-    return points
+    return _weighed(points, weights)
+
+
+def _weighed(points: "Points", weights: Any) -> "Points":
+    """Give the points the weights of their rows, unless those came from a column."""
+    if weights is None or isinstance(weights, str):
+        return points
+    return replace(
+        points, weights=np.asarray(check_weights(weights, len(points.kept)))[points.kept]
+    )
 
 
 def _column_names(table: "Table", labels: tuple[int | str, ...]) -> list[str]:

@@ -4,9 +4,11 @@ from .funnels import dendrogram
 from .graph import hierarchy
 from .rings import outliers
 from .scatter import points, spanning_tree
+from .shares import changes
 from .sheet import overview
 
 __all__ = [
+    "changes",
     "dendrogram",
     "hierarchy",
     "levels",

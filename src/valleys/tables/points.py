@@ -143,7 +143,9 @@ def find_points(
     return points.scaled(choose_scaling(values, header, scale))
 
 
-def matching_points(table: Table, selection: Selection, columns: Sequence[str] = ()) -> Points:
+def matching_points(
+    table: Table, selection: Selection, columns: Sequence[str] = (), weight: str | None = None
+) -> Points:
     """Find in new rows the columns of an earlier choice, and scale them as those were."""
     columns, time = columns or _same_columns(table, selection), selection.time
     points = find_points(
@@ -151,7 +153,7 @@ def matching_points(table: Table, selection: Selection, columns: Sequence[str] =
         columns,
         selection.metric,
         "none",
-        None,
+        weight,
         None,
         time,
         selection.is_dated,

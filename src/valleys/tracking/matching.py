@@ -1,0 +1,169 @@
+"""Which clusters are new, split, merged or gone.
+
+Two fits of one source differ by chance. So a fresh fit is followed only where the rows themselves
+have changed, and elsewhere the earlier clusters stay.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from valleys.extraction.tree import look_up
+from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.tracking.pool import LEVEL, Comparison, Pool, chance_of_so_few
+
+_DECISIVE, _FEWEST_VOTES = 0.75, 3  # The share of the votes that overrules a prediction.
+_TOUCHING = 0.2  # A region touches the clusters that hold this share of its clustered neighbours.
+_GONE = 6  # A cluster has fallen by this factor, for some strays are always nearest to it.
+_SAME = 0.7  # The Jaccard overlap at which a fresh cluster is an earlier one.
+
+
+@dataclass
+class Events:
+    """What happened to the labels. Those from ``first_new`` on are the later rows' own."""
+
+    first_new: int
+    parents: list[int] = field(default_factory=list)  # By such a label: its origin, or -1.
+    merged: dict[int, int] = field(default_factory=dict)  # Into which label each has gone.
+    gone: list[int] = field(default_factory=list)
+
+    @property
+    def count(self) -> int:
+        return self.first_new + len(self.parents)
+
+    def add(self, parent: int = -1) -> int:
+        self.parents.append(parent)
+        return self.count - 1
+
+    def renamed(self, labels: Integers) -> Integers:
+        """Apply the merges, and make noise of what is gone."""
+        targets = np.arange(self.count)
+        targets[list(self.merged)], targets[self.gone] = list(self.merged.values()), -1
+        return look_up(targets, labels)
+
+
+def follow(
+    pool: Pool, earlier: Integers, predicted: Integers, fresh: Integers, count: int
+) -> tuple[Integers, Events]:
+    """Label the later nodes. ``earlier`` and ``predicted`` are among ``count`` earlier labels."""
+    voted, votes, total = pool.vote(pool.earlier, earlier)
+    # A prediction rests on the last run alone, so along a chain of runs its errors would add up.
+    labels = np.where((votes >= _FEWEST_VOTES) & (votes >= _DECISIVE * total), voted, predicted)
+    labels[pool.later.counts == 0] = -1
+    events, losses = Events(count), Comparison(pool, pool.earlier, pool.later)
+    _follow_gains(pool, earlier, labels, fresh, losses, events)
+    labels = events.renamed(labels)
+    _split(pool, labels, fresh, np.unique(earlier[losses.regions(earlier) >= 0]), events)
+    _find_gone(pool, events.renamed(earlier), labels, fresh, events)
+    return events.renamed(labels), events
+
+
+def _follow_gains(
+    pool: Pool, earlier: Integers, labels: Integers, fresh: Integers, losses: Comparison,
+    events: Events,
+) -> None:  # fmt: skip
+    """A region that gained rows joins clusters, or is part of one, or else is a new one."""
+    gains, counts = Comparison(pool, pool.later, pool.earlier), pool.later.counts
+    regions, count = _whole_clusters(gains.regions(fresh), fresh, counts), events.first_new
+    if regions.max() < 0:
+        return
+    rows, odds = gains.measure(regions)
+    home = majority(labels, fresh, counts, count)  # By label, the fresh cluster that holds it.
+    before, now = _sizes(earlier, pool.earlier.counts, count), _sizes(labels, counts, count)
+    vacated = _sizes(earlier, pool.earlier.counts * (losses.excess > 2), count) / gains.usual_odds
+    around = pool.vote(pool.later, regions)[0]
+    for region in np.flatnonzero(rows):
+        nodes = np.flatnonzero(regions == region)
+        near = _sizes(labels[pool.neighbours[nodes]].ravel(), None, count)
+        touched = np.flatnonzero((near >= _TOUCHING * near.sum()) & (near > 0))
+        if len(hosts := touched[home[touched] == fresh[nodes[0]]]) > 1:
+            labels[nodes] = largest = hosts[before[hosts].argmax()]
+            events.merged |= {int(each): int(largest) for each in hosts if each != largest}
+            continue
+        host = hosts[0] if len(hosts) else near.argmax() if near.any() else None
+        if host is not None:
+            inside = pool.earlier.counts[(earlier == host) & (around == region)].sum()
+            rest = (before[host] - inside) / max(
+                now[host] - counts[nodes] @ (labels[nodes] == host), 1
+            )
+            has_grown = inside > before[host] / 2 or rest < 2 * odds[region]
+            is_own = len(hosts) or 2 * counts[nodes] @ (labels[nodes] == host) > rows[region]
+            has_moved = vacated[host] > rows[region] / 2
+            if is_own and (has_grown or has_moved):
+                labels[nodes] = host
+                continue
+        labels[nodes] = events.add()
+    while chained := {each for each in events.merged.values() if each in events.merged}:
+        events.merged = {
+            label: events.merged[into] if into in chained else into
+            for label, into in events.merged.items()
+        }
+
+
+def _whole_clusters(regions: Integers, fresh: Integers, counts: Floats) -> Integers:
+    """Widen to one region those that make up most of a fresh cluster, whose border is better."""
+    count = fresh.max() + 1
+    is_most = 2 * _sizes(fresh, counts * (regions >= 0), count) > _sizes(fresh, counts, count)
+    regions = np.where(np.append(is_most, False)[fresh], regions.max() + 1 + fresh, regions)
+    return np.unique(np.append(regions, -1), return_inverse=True)[1][:-1] - 1
+
+
+def _split(
+    pool: Pool, labels: Integers, fresh: Integers, thinned: Integers, events: Events
+) -> None:
+    """Where a cluster has lost a region, take each fresh cluster in it for a part."""
+    counts, count = pool.later.counts, fresh.max() + 1
+    owners, sizes = majority(fresh, labels, counts, count), _sizes(fresh, counts, count)
+    for label in thinned.tolist():
+        parts = np.flatnonzero(owners == label)
+        for part in parts[np.argsort(-sizes[parts], kind="stable")][1:]:
+            labels[(fresh == part) & ((labels == label) | (labels < 0))] = events.add(label)
+
+
+def _find_gone(
+    pool: Pool, earlier: Integers, labels: Integers, fresh: Integers, events: Events
+) -> None:
+    count, counts = events.first_new, pool.later.counts
+    before, now = _sizes(earlier, pool.earlier.counts, count), _sizes(labels, counts, count)
+    odds = counts.sum() / pool.earlier.counts.sum()
+    is_gone = (_GONE * now < odds * before) & (chance_of_so_few(now, before, odds) * count < LEVEL)
+    is_gone |= (before == 0) & (now == 0)
+    is_gone &= ~np.isin(np.arange(count), majority(fresh, labels, counts, fresh.max() + 1))
+    events.gone = [
+        label for label in np.flatnonzero(is_gone).tolist() if label not in events.merged
+    ]
+
+
+def adopt_borders(labels: Integers, fresh: Integers, is_fixed: Flags) -> Integers:
+    """Where a fresh cluster is much the same as a carried one, let it settle the border rows."""
+    shared = _cross(fresh, labels, None).tocoo()
+    sizes, carried_sizes = np.bincount(fresh + 1), np.bincount(labels + 1)
+    overlaps = shared.data / (sizes[shared.row] + carried_sizes[shared.col] - shared.data)
+    is_pair = (overlaps > _SAME) & (shared.row > 0) & (shared.col > 0)
+    partners = np.full(len(sizes), -1)
+    partners[shared.row[is_pair]] = shared.col[is_pair] - 1
+    is_free = ((labels < 0) | np.isin(labels, partners)) & ~is_fixed
+    return np.where(
+        is_free & ((fresh < 0) | (partners[fresh + 1] >= 0)), partners[fresh + 1], labels
+    )
+
+
+def majority(groups: Integers, labels: Integers, counts: Floats, count: int) -> Integers:
+    """Return for each of so many groups the label of over half of its rows, or -1."""
+    shared, found = (
+        _cross(groups, labels, counts).tocoo(),
+        np.full(max(count, groups.max() + 1) + 1, -1),
+    )
+    is_most = 2 * shared.data > np.bincount(groups + 1, counts)[shared.row]
+    found[shared.row[is_most]] = shared.col[is_most] - 1
+    return found[1 : count + 1]
+
+
+def _cross(one: Integers, other: Integers, counts: Floats | None) -> csr_array:
+    """Count the rows by pairs of labels, with noise first."""
+    return csr_array((np.ones(len(one)) if counts is None else counts, (one + 1, other + 1)))
+
+
+def _sizes(labels: Integers, counts: Floats | None, count: int) -> Floats:
+    return np.bincount(labels + 1, counts, count + 1)[1 : count + 1].astype(float)
