@@ -38,7 +38,7 @@ def cluster_file(
 
     def check_points(prepared: Prepared) -> None:
         check(table, selection_of(prepared))
-        if settings.algorithm in (None, "optics", "dbscan", "hdbscan"):
+        if settings.algorithm in (None, "optics", "dbscan", "hdbscan") and not settings.by:
             announce_a_long_wait(prepared.space, settings.approximate, job, wanted_layout(settings))
 
     if saved is None:
@@ -72,6 +72,9 @@ def check_settled(ordering: FittedOrdering, settings: Settings) -> None:
             "The saved result was scaled, so its distances are not in the table's units. Give the "
             f"table, or --scale {scaling} for a distance in standard deviations."
         )
+    fits = ordering.groups.fitted.values() if ordering.groups else ()
+    if settings.distance and any(fit.scaling or fit.layout for fit in fits):
+        raise ValueError("Each saved group was scaled or laid out on its own. Give the table.")
     if settings.distance and is_laid_out and settings.layout == "auto":
         raise ValueError(
             "The saved result was laid out, so its distances are not the table's. Give the table, "

@@ -57,7 +57,7 @@ def cluster(file: Path, **options: Any) -> None:
     """
     from valleys.cli import tables
     from valleys.cli.clustering import cluster_file, selection_of
-    from valleys.cli.listing import periods
+    from valleys.cli.listing import groups_and_times
     from valleys.cli.summary import Summary
     from valleys.files import export
     from valleys.files.run import save_run
@@ -89,7 +89,7 @@ def cluster(file: Path, **options: Any) -> None:
     if path := options["outlines"]:
         with status("Drawing outlines"):
             outlines = clusters.outlines()
-            export.write_outlines(path, outlines, **periods(clusters.complete))
+            export.write_outlines(path, outlines, **groups_and_times(clusters.complete))
         summary.add_outlines(outlines, path)
     if options["save"]:
         save_run(options["save"], clusters, table)
@@ -145,7 +145,7 @@ def outliers(file: Path, method: str, **options: Any) -> None:
 @click.argument("file", type=INPUT)
 @shared.output_options
 @shared.n_jobs_option
-@shared.settings_options("columns")
+@shared.settings_options("columns", "by")
 @shared.reading_options
 def predict(run: Path, file: Path, **options: Any) -> None:
     """Label new rows by a saved result, without refitting.
@@ -168,8 +168,9 @@ def predict(run: Path, file: Path, **options: Any) -> None:
     table = tables.open_table(file, options)
     columns = tables.column_names(table, options["columns"])
     points = matching_points(table, selection_of(clusters), columns)
+    groups = tables.groups_for(clusters, table, options["by"])
     tables.check_selection(table, points, options)
-    labels = clusters.predict(points, n_jobs=options["n_jobs"])[points.kept]
+    labels = clusters.predict(points, n_jobs=options["n_jobs"], **groups)[points.kept]
 
     results = label_columns(labels, clusters.names, options["output"])
     tables.write_output(options["output"], table, points, results)

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from valleys.extraction import table as printed
 from valleys.files.write import distinct
 from valleys.pipeline.clusters import Clusters
 from valleys.pipeline.history import spell_change, telling_changes
+from valleys.pipeline.keys import spell_keys
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.space.checks import is_chunked
 from valleys.tables.dates import spell_date
@@ -35,10 +36,9 @@ class Listing:
         self.centres = self.columns.pop("representative", None)
         if stability is not None:
             self.columns["stability"] = stability[clusters.numbers]
-        self.columns |= periods(clusters)
 
     def records(self) -> list[dict[str, Any]]:
-        columns, ordering = dict(self.columns), self.clusters.ordering
+        columns, ordering = self.columns | plain_times(self.columns), self.clusters.ordering
         if self.centres is not None:
             columns["representative"] = ordering.rows_of(self.centres) + 1
             if _has_few_columns(points := ordering.given.points):
@@ -56,9 +56,11 @@ class Listing:
             return []
         unit = self.clusters.ordering.metric.unit
         titles = {"label": "cluster", "extent": f"extent ({unit})" if unit else "extent"}
-        listed = printed.Table(
-            {titles.get(name, name): column[largest] for name, column in self.columns.items()}
-        )
+        shown = {name: column[largest] for name, column in self.columns.items()}
+        shown |= plain_times(shown, ("first", "last"))
+        if "group" in shown:
+            shown["group"] = np.array([*map(_clip, spell_keys(shown["group"]))])
+        listed = printed.Table({titles.get(name, name): column for name, column in shown.items()})
         if self.centres is not None:
             known = identify(self.table, self.selection, self.centres[largest], "densest row")
             listed = side_by_side(listed, known)
@@ -112,6 +114,7 @@ def identify(table: Table, selection: Selection, chosen: Integers, title: str) -
     used, rows = selection.indices, np.flatnonzero(selection.kept)[chosen]
     worded = (at for at, kind in enumerate(table.types) if kind in ("text", "category"))
     texts = [at for at in worded if not table.holds_numbers(at) and at not in used]
+    texts = [at for at in texts if table.names[at] != selection.by]
     varied = sorted(texts, key=lambda at: -len(set(table.sample(at))))[:1]
     has_room = len(used) <= 3 and selection.time is None
     shown = [*(at for at in used if has_room and table.holds_numbers(at)), *varied]
@@ -163,16 +166,23 @@ def _sample(labels: Integers, shown: Integers) -> tuple[Flags, Integers, Floats]
     return is_drawn, groups[is_drawn] - 1, shares[groups[is_drawn]]
 
 
-def periods(clusters: Clusters) -> dict[str, Any]:
-    """Return each cluster's first and last time, if the rows have times."""
-    if clusters.selection is None or clusters.selection.time is None:
-        return {}
-    times, found = np.asarray(clusters.ordering.given.points[:, -1]), {}
-    for name, extreme, start in ("first", np.minimum, np.inf), ("last", np.maximum, -np.inf):
-        ends = np.full(clusters.n_clusters + 1, start)  # Noise collects in the spare last entry.
-        extreme.at(ends, clusters.joined.labels, times)
-        is_dated = clusters.selection.is_dated
-        found[name] = np.array([*map(spell_date, ends[:-1])]) if is_dated else ends[:-1]
+def groups_and_times(clusters: Clusters) -> dict[str, Any]:
+    """Return those columns of the summary that tell where in the table each cluster lies."""
+    summary = clusters.summary()
+    return {name: summary[name] for name in ["group"] if name in summary} | plain_times(summary)
+
+
+def plain_times(
+    summary: Mapping[str, Any], names: Iterable[str] = ("first", "last", "duration")
+) -> dict[str, Any]:
+    """Return a summary's dates as text and its durations in seconds, which any format can hold."""
+    found = {name: summary[name] for name in names if name in summary}
+    for name, column in found.items():
+        if column.dtype.kind == "m":
+            found[name] = column / np.timedelta64(1, "s")
+        elif column.dtype.kind == "M":
+            seconds = (column - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+            found[name] = np.array([*map(spell_date, seconds)], str)
     return found
 
 

@@ -18,6 +18,7 @@ from valleys.cli.options import for_command
 from valleys.files.write import new_names
 from valleys.pipeline.auto import layer_counts
 from valleys.pipeline.clusters import Clusters
+from valleys.pipeline.groups import Groups
 from valleys.plot.ranking import highest_rows
 from valleys.runtime.arrays import Floats, Integers
 from valleys.tables.selection import Selection
@@ -57,7 +58,8 @@ class Summary:
             self.say("Weight", chosen.weight)
         if chosen.time:
             self.say("Time", chosen.time + ", in seconds" * chosen.is_dated)
-        self.say("Scaling", _SCALINGS[chosen.scaling.name])
+        by_group = chosen.group_scale != "none" and f"{chosen.group_scale}, within each group"
+        self.say("Scaling", by_group or _SCALINGS[chosen.scaling.name])
         self.say("Metric", _METRICS.get(chosen.metric, chosen.metric))
 
     def say(self, topic: str, text: str) -> None:
@@ -85,6 +87,8 @@ class Summary:
             for name, each in ordering.metric.params.items()
         }
         used = used if ordering.levels is None else {}
+        if ordering.groups:
+            used["min_samples"] = self._add_groups(ordering.groups, clusters.settings.by)
         if ordering.layout is not None:
             self.say(
                 "Layout",
@@ -98,6 +102,21 @@ class Summary:
             self.say("Method", _call(clusters.method, parameters))
         if ordering.recall is not None:
             self.say("Search", f"approximate, with a recall of about {ordering.recall:.3f}")
+
+    def _add_groups(self, groups: Groups, column: str | None) -> str:
+        """Tell of the groups, and return the range of their ``min_samples``."""
+        fits, n_loose = groups.fitted.values(), int(np.count_nonzero(groups.of_points < 0))
+        self.facts |= {"by": column, "n_groups": len(groups), "n_ungrouped": n_loose}
+        told = [f"{len(groups):,}" + f" by {column}" * bool(column) + ", each clustered alone"]
+        if n_laid_out := sum(fit.layout is not None for fit in fits):
+            told.append(f"{n_laid_out:,} laid out")
+        if n_small := len(groups) - len(fits):
+            told.append(f"{n_small:,} too small for a cluster")
+        if n_loose:
+            told.append(f"{counted(n_loose, 'row')} of none left as noise")
+        self.say("Groups", "; ".join(told))
+        counts = sorted({fit.min_samples for fit in fits}) or ["none"]
+        return f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else str(counts[0])
 
     def add_labels(self, labels: Integers) -> None:
         sizes = np.bincount(labels + 1)

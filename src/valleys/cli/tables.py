@@ -126,6 +126,16 @@ def column_names(table: Table, text: str | None) -> list[str]:
     return names
 
 
+def groups_for(clusters: Clusters, table: Table, by: str | None) -> dict[str, Any]:
+    """Return the argument by which ``predict`` learns the groups of new rows, if it needs one."""
+    if clusters.ordering.groups is None:
+        refuse_refit(["by"] if by else [])
+        return {}
+    if (by := by or clusters.settings.by) is None:
+        raise ValueError("The clusters lie within groups. Name the column of those in --by.")
+    return {"by": table.stored(table.find(by))}
+
+
 def refuse_refit(names: Iterable[str]) -> None:
     for name in names:
         raise ValueError(

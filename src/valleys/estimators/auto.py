@@ -21,7 +21,7 @@ class AutoCluster(bertopic.SoftClusterer, OrderingClusterer):
     Parameters
     ----------
     n_clusters, min_cluster_size, min_samples, layout, fill_noise, approximate, n_jobs
-    columns, scale, metric, metric_params, sample_weight, missing, time, within
+    columns, scale, metric, metric_params, sample_weight, missing, time, within, by
     algorithm, max_eps, n_neighbors, method, parameters, eps, share, xi, spans
         As for ``valleys.cluster``.
 
@@ -79,13 +79,15 @@ class AutoCluster(bertopic.SoftClusterer, OrderingClusterer):
         bertopic.register()
         return self
 
-    def predict(self, X: Any) -> Integers:
+    def predict(self, X: Any, by: Any = None) -> Integers:
         """Label new rows without refitting, as ``Clusters.predict`` does.
 
         Parameters
         ----------
         X : array, data frame or sparse matrix
             With all the columns of the fit.
+        by : array-like, optional
+            The rows' groups, after a fit that was given a group for each row.
 
         Returns
         -------
@@ -95,7 +97,7 @@ class AutoCluster(bertopic.SoftClusterer, OrderingClusterer):
         X, names = self._check_columns(X), getattr(self, "feature_names_in_", None)
         if names is not None and isinstance(X, np.ndarray | list):  # The fit may have chosen some.
             X = dict(zip(names, np.asarray(X).T, strict=True))
-        return self.clusters_.predict(X, n_jobs=self.n_jobs)
+        return self.clusters_.predict(X, n_jobs=self.n_jobs, **{} if by is None else {"by": by})
 
     def _note_columns(self, X: Any) -> None:
         if not isinstance(X, Mapping):  # scikit-learn knows no dict of columns.

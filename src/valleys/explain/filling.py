@@ -18,15 +18,17 @@ def fill(clusters: Clustering, n_jobs: int | None) -> Clustering:
     if not clusters.n_clusters:
         raise ValueError("All rows are noise, so there is no cluster to fill them into.")
     noise = np.flatnonzero(clusters.labels < 0)
-    labels, nodes, strength = (
-        clusters.labels.copy(),
-        clusters.nodes.copy(),
-        clusters.strength.copy(),
-    )
-    tree = clusters.tree
+    labels, strength = clusters.labels.copy(), clusters.strength.copy()
     if len(noise):
         nearest, strength[noise] = _nearest(clusters, noise, n_jobs)
         labels[noise] = labels[nearest]
+    return assign(clusters, labels, strength)
+
+
+def assign(clusters: Clustering, labels: Integers, strength: Floats) -> Clustering:
+    """Take the labels and the strengths that noise rows were given, and bring the tree in line."""
+    nodes, tree = clusters.nodes.copy(), clusters.tree
+    if len(noise := np.flatnonzero(labels != clusters.labels)):
         is_labelled = tree.label >= 0
         nodes[noise] = np.flatnonzero(is_labelled)[np.argsort(tree.label[is_labelled])][
             labels[noise]

@@ -43,6 +43,19 @@ def summarise(ordering: Ordering, labels: Integers) -> Table:
     return table
 
 
+def periods(times: Any, labels: Integers, is_dated: bool) -> Table:
+    """Return each cluster's first and last time and its duration. Dates come as seconds."""
+    rows, count = np.flatnonzero(labels >= 0), int(labels.max()) + 1
+    times, owners = np.asarray(times)[rows], labels[rows]
+    first, last = _least(times, owners, count), -_least(-times, owners, count)
+    if is_dated:
+        unit, scale = ("ms", 1000) if (np.append(first, last) % 1).any() else ("s", 1)
+        first, last = (
+            (scale * each).round().astype(f"datetime64[{unit}]") for each in (first, last)
+        )
+    return Table(first=first, last=last, duration=last - first)
+
+
 def membership(ordering: Ordering, labels: Integers) -> Floats:
     """Return the core distance at its cluster's densest place over each row's; 0 for noise."""
     rows = np.flatnonzero(labels >= 0)

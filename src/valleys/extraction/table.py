@@ -58,6 +58,8 @@ class Table(dict[str, NDArray[Any]]):
 
 
 def _format(value: Any) -> str:
+    if isinstance(value, np.timedelta64):
+        return str(value.item())
     if not isinstance(value, np.floating):
         return str(value)
     return f"{value:,.0f}" if 1e3 <= value < 1e12 else f"{value:.4g}"

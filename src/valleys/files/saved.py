@@ -4,11 +4,12 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from importlib import import_module
-from math import isfinite
+from math import isfinite, prod
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,8 @@ FORMAT_VERSION = 3
 # The only classes that a file can ask for, beside the results themselves, and their modules.
 _CLASSES = {
     "DensityHierarchy": "valleys.auto.density.hierarchy",
+    "GroupFit": "valleys.pipeline.groups",
+    "Groups": "valleys.pipeline.groups",
     "History": "valleys.pipeline.history",
     "Layout": "valleys.auto.layout.value",
     "Metric": "valleys.space.metric",
@@ -165,6 +168,8 @@ def _encode(value: Any, name: str, arrays: dict[str, Any]) -> Any:
         name = next((other for other, array in arrays.items() if array is value), name)
         arrays[name] = value
         return {"array": name}
+    if name.endswith(".groups.fits"):
+        return {"pooled": _encode_pooled(value, name, arrays)}
     if isinstance(value, list | tuple):
         items = [_encode(each, f"{name}.{at}", arrays) for at, each in enumerate(value)]
         return items if isinstance(value, list) else {"tuple": items}
@@ -175,7 +180,8 @@ def _encode(value: Any, name: str, arrays: dict[str, Any]) -> Any:
     if isinstance(value, Mapping):
         return {"mapping": inner(value)}
     if isinstance(value, Clusters):
-        return {type(value).__name__: inner(_held_by_clusters(value))}
+        kind = "SubspaceClusters" if hasattr(value, "subspaces") else "Clusters"
+        return {kind: inner(_held_by_clusters(value))}
     if isinstance(value, Ordering):
         return {"Ordering": inner(_held(getattr(value, "complete", value)))}
     if is_dataclass(value) and type(value).__name__ in _CLASSES:
@@ -186,6 +192,29 @@ def _encode(value: Any, name: str, arrays: dict[str, Any]) -> Any:
     if name.endswith((".points", ".function")):
         return None
     raise TypeError(f"{name} is a {type(value).__name__}, which cannot be saved without pickle.")
+
+
+def _encode_pooled(values: Iterable[Any], name: str, arrays: dict[str, Any]) -> list[Any]:
+    """Encode many small values, with their arrays end to end in one pool for each type."""
+    pools, ends, found = defaultdict(list), Counter[str](), []
+    for value in values:
+        own: dict[str, Any] = {}
+        found.append([_encode(value, "", own), places := {}])
+        for key, array in own.items():
+            pool = f"{name}.{array.dtype.name}"
+            places[key] = [pool, ends[pool], array.shape]
+            pools[pool].append(array.ravel())
+            ends[pool] += array.size
+    arrays |= {pool: np.concatenate(parts) for pool, parts in pools.items()}
+    return found
+
+
+def _decode_pooled(value: Any, places: dict[str, Any], arrays: Callable[[str], Any]) -> Any:
+    def read(key: str) -> Any:
+        pool, start, shape = places[key]
+        return arrays(pool)[start : start + prod(shape)].reshape(shape)
+
+    return _decode(value, read)
 
 
 def _held(value: Any) -> dict[str, Any]:
@@ -213,6 +242,8 @@ def _decode(value: Any, arrays: Callable[[str], Any]) -> Any:
         return arrays(contents)
     if kind == "message":
         return Message.of(*(part if isinstance(part, str) else Option(*part) for part in contents))
+    if kind == "pooled":
+        return tuple(_decode_pooled(value, places, arrays) for value, places in contents)
     if kind == "tuple":
         return tuple(_decode(contents, arrays))
     if kind == "Ordering" and (layout := (contents.get("layout") or {}).get("Layout")):
@@ -251,6 +282,9 @@ def _as_ordering(held: dict[str, Any]) -> Ordering:
     for name in "layout", "hierarchy":
         if held.get(name) is not None and not held[name].fits(rows):
             raise ValueError(f"its {name} is not that of its rows")
+    groups = held.get("groups")
+    if groups and not groups.suit(ordering.order, ordering.predecessor, ordering.border_source):
+        raise ValueError("its groups are not those of its rows")
     if bodies is not None:
         held["hierarchy"] = ward_hierarchy(ordering, held["layout"], bodies)
     return fitted(ordering, **held) if any(each is not None for each in held.values()) else ordering

@@ -61,9 +61,22 @@ def auto(
     return nested(ordering, hierarchy.labels(n_clusters, min_cluster_size or 0), parameters)
 
 
+def nearest_layer(
+    ordering: Ordering,
+    n_clusters: int,
+    min_cluster_size: float | None = None,
+    *,
+    n_jobs: int | None = None,
+) -> Clustering:
+    """Stand in for a count that the ordering does not have."""
+    layers = layers_of(auto(ordering, None, min_cluster_size, n_jobs=n_jobs))
+    return min(layers, key=lambda layer: abs(layer.n_clusters - n_clusters))
+
+
 def layer_counts(own: Clustering) -> list[int]:
     """Return the number of clusters in each layer, without labelling any."""
-    if own.method != "auto" or not own.n_clusters:
+    # No count picks a layer of groups, since ``n_clusters`` holds for each.
+    if own.method != "auto" or not own.n_clusters or fitted(own.ordering).groups:
         return [own.n_clusters]
     least = own.parameters.get("min_cluster_size") or 0
     return sorted({own.n_clusters, *_with_hierarchy(own.ordering)[1].layer_counts(least)})

@@ -14,6 +14,7 @@ from valleys.explain.filling import fill
 from valleys.explain.membership import Members
 from valleys.extraction.checks import check_number
 from valleys.extraction.clustering import Clustering
+from valleys.extraction.summary import periods
 from valleys.extraction.table import Table
 from valleys.extraction.tree import Tree, look_up
 from valleys.pipeline import edits
@@ -115,7 +116,7 @@ class Clusters:
         return points if self._kept is None else self._fitted.rows_of(points)
 
     def _other(self, clustering: Clustering) -> "Clusters":
-        return replace(Clusters.of(clustering), has_all_rows=self.has_all_rows)
+        return replace(self.of(clustering), has_all_rows=self.has_all_rows)
 
     @cached_property
     def joined(self) -> Clustering:
@@ -306,7 +307,8 @@ class Clusters:
             A dict of columns, with ``to_frame()``: the ``label``; the ``size``, which counts
             weight; the ``representative``, which is the cluster's densest row; and the
             ``extent``, the distance from there to its farthest row in the metric's unit. Without
-            the points the extents are NaN.
+            the points the extents are NaN. With a ``time``, each has its ``first`` and ``last``
+            one and its ``duration``.
 
         Examples
         --------
@@ -321,6 +323,9 @@ class Clusters:
         table["label"] = self.numbers
         if "representative" in table:
             table["representative"] = self._rows_of(table["representative"])
+        if self.selection and self.selection.time is not None:
+            times = self._fitted.given.points[:, -1]
+            table |= periods(times, self.joined.labels, self.selection.is_dated)
         if self.names:
             table["name"] = np.array([self.names.get(each, "") for each in self.numbers.tolist()])
         return table
@@ -423,7 +428,10 @@ class Clusters:
         array([1., 1.])
         """
         scores = stability(self.clustering, n_resamples, random_state, Job(n_jobs, progress))
-        # A cluster that was merged from several is as stable as those are.
+        return self._by_number(scores)
+
+    def _by_number(self, scores: Floats) -> Floats:
+        """A cluster that was merged from several scores as those do."""
         sizes, numbers = np.bincount(self.clustering.labels + 1)[1:], self.number_of_label
         with np.errstate(invalid="ignore"):
             return np.bincount(numbers, sizes * scores) / np.bincount(numbers, sizes)

@@ -7,6 +7,9 @@ from typing import Any
 from valleys.extraction.clustering import Clustering
 from valleys.ordering.value import Ordering
 from valleys.pipeline.clusters import Clusters
+from valleys.pipeline.group_clusters import GroupedClusters
+from valleys.pipeline.group_fit import cluster_groups
+from valleys.pipeline.keys import read_once
 from valleys.pipeline.methods import METHODS
 from valleys.pipeline.ordering import fitted
 from valleys.pipeline.points import Prepared, in_numbers, prepare
@@ -23,6 +26,7 @@ def fit(
     check: Callable[[Prepared], None] = lambda _: None,
 ) -> Clusters:
     """Cluster an array or a table. ``check`` sees the points before the slow work starts."""
+    data = read_once(data, settings, job.threads)
     if previous is None:
         prepared = prepare(data, settings, job.threads)
     else:
@@ -30,7 +34,10 @@ def fit(
 
         previous, settings, prepared = inherit(previous, data, settings, job.threads)
     check(prepared)
-    clustering = cluster_space(prepared.space, prepared.settings, job)
+    if settings.by is None:
+        clustering = cluster_space(prepared.space, prepared.settings, job)
+    else:
+        clustering = cluster_groups(data, prepared, job)
     clusters = result_type(clustering).of(
         clustering, settings=settings.without_data(), selection=prepared.selection
     )
@@ -51,13 +58,14 @@ def extract_again(saved: Clusters | Ordering, settings: Settings, job: Job) -> C
             is_anew = "n_clusters" in arguments or clusters.method == "auto"
             method = "auto" if is_anew else clusters.method
             arguments = arguments if is_anew else {**clusters.parameters, **arguments}
-        clusters = Clusters.of(
-            bind_method(method or "auto", arguments, ordering.algorithm, job)(ordering)
-        )
+        found = bind_method(method or "auto", arguments, ordering.algorithm, job)(ordering)
+        clusters = result_type(found).of(found)
     return clusters.filled(n_jobs=job.threads) if settings.fill_noise else clusters
 
 
 def result_type(clustering: Clustering) -> type[Clusters]:
+    if getattr(clustering.ordering, "groups", None):
+        return GroupedClusters
     if not hasattr(clustering, "subspaces"):
         return Clusters
     from valleys.pipeline.subspace import SubspaceClusters  # Most runs need none of its kernels.
@@ -116,6 +124,9 @@ def cluster(
         The frame's column of times, and the gap in them that counts as ``eps``: ``"2d"``, a
         ``timedelta``, or a number if they are no dates. A ``speed`` in ``metric_params`` can stand
         for ``within``. Dates count in seconds, also as 20240131 or as milliseconds since 1970.
+    by : str or array-like, optional
+        The frame's column of groups, or a group for each row. Each is clustered as if it were
+        alone, and all other parameters hold for each. Rows with no group are noise.
     layout : {"auto", True, False}
         Whether to order a layout of the rows' nearest neighbours in place of the rows, which finds
         the topics among embeddings. ``"auto"`` does where the rows fill many dimensions, but not

@@ -10,6 +10,7 @@ import numpy as np
 from valleys.auto.hierarchy import Hierarchy
 from valleys.auto.layout.value import Layout
 from valleys.ordering.value import Ordering
+from valleys.pipeline.groups import Groups
 from valleys.pipeline.methods import ORDERINGS, SUBSPACES, parameters_of
 from valleys.pipeline.settings import Settings
 from valleys.runtime.arrays import Flags, Integers
@@ -36,12 +37,16 @@ class FittedOrdering(Ordering):
         ``points``, the ``metric`` and all distances here are then the layout's.
     hierarchy : Hierarchy or None
         What ``extract.auto`` reads its clusters from, once that is known.
+    groups : Groups or None
+        The groups of ``by``. Each one's heights are in its own scaling or layout, the ``points``
+        are as given, and ``min_samples`` is the greatest of theirs.
     """
 
     settings: Settings
     selection: Selection | None = None
     layout: Layout | None = None
     hierarchy: Hierarchy | None = None
+    groups: Groups | None = None
 
     def __repr__(self) -> str:
         text = super().__repr__()
@@ -115,7 +120,7 @@ class FittedOrdering(Ordering):
             held["layout"] = self.layout is not None
         if self.levels is None:
             held |= {"min_samples": self.min_samples, "max_eps": self.max_eps}
-        return Settings(**held)
+        return Settings(**held | (self.groups.left_open(asked) if self.groups else {}))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

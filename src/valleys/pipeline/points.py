@@ -161,7 +161,7 @@ def _choose(frame: Any, settings: Settings, n_jobs: int | None) -> "Points":
     columns = _column_names(table, settings.columns or ())
     points = find_points(
         table, columns, settings.metric, settings.scale, weight, distance, settings.time, True,
-        missing=settings.missing,
+        missing=settings.missing, by=settings.by,
     )  # fmt: skip
     if "box" in params and points.scaling.name != "none":
         raise ValueError(

@@ -7,6 +7,8 @@ from typing import Any, ParamSpec
 
 from valleys.extraction.clustering import Clustering
 from valleys.pipeline.clusters import Clusters
+from valleys.pipeline.group_clusters import GroupedClusters
+from valleys.pipeline.group_parts import extract, score_groups
 from valleys.pipeline.ordering import PaddedOrdering
 from valleys.runtime.arrays import Floats
 from valleys.tables.selection import spread
@@ -21,7 +23,8 @@ def extracting(
 
     def run(ordering: Any, *arguments: Any, **options: Any) -> Clusters:
         own: Any = ordering.complete if isinstance(ordering, PaddedOrdering) else ordering
-        found = Clusters.of(method(own, *arguments, **options))
+        kind = GroupedClusters if getattr(own, "groups", None) else Clusters
+        found = kind.of(extract(method, own, *arguments, **options))
         return found.complete if own is ordering else found
 
     return publish(run, method, module)
@@ -34,7 +37,7 @@ def scoring(score: Callable[Arguments, Floats], module: str) -> Callable[Argumen
         own, kept = ordering, None
         if isinstance(ordering, PaddedOrdering):
             own, kept = ordering.complete, ordering.kept
-        return spread(score(own, *arguments, **options), kept, float("nan"))
+        return spread(score_groups(score, own, *arguments, **options), kept, float("nan"))
 
     return publish(run, score, module)
 

@@ -15,7 +15,7 @@ from valleys.extraction.clustering import Clustering
 from valleys.extraction.ranges import ranges
 from valleys.extraction.threshold import threshold
 from valleys.extraction.tree import nearest_marked
-from valleys.pipeline.auto import auto, layers_of
+from valleys.pipeline.auto import auto, nearest_layer
 from valleys.pipeline.methods import METHODS, SUBSPACES
 from valleys.pipeline.ordering import fitted
 from valleys.pipeline.settings import Settings
@@ -96,8 +96,7 @@ def _refit(
         try:
             found = auto(ordering, count, settings.min_cluster_size, n_jobs=threads)
         except NoSuchCount:
-            layers = layers_of(auto(ordering, None, settings.min_cluster_size, n_jobs=threads))
-            found = min(layers, key=lambda layer: abs(layer.n_clusters - count))
+            found = nearest_layer(ordering, count, settings.min_cluster_size, n_jobs=threads)
     else:
         found = cluster_space(half, settings, Job(threads))
     found = fill(found, threads) if whole.is_filled and found.n_clusters else found

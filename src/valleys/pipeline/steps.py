@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from inspect import signature
+from math import inf
 from pkgutil import resolve_name
 from typing import Any
 
@@ -11,6 +12,7 @@ from valleys.auto.order import order_rows
 from valleys.extraction.borders import label_as_dbscan
 from valleys.extraction.checks import check_count_and_size
 from valleys.extraction.clustering import Clustering
+from valleys.pipeline.group_parts import extract
 from valleys.pipeline.methods import METHODS, ORDERINGS, SHORTHANDS, SUBSPACES, parameters_of
 from valleys.pipeline.ordering import FittedOrdering, fitted
 from valleys.pipeline.settings import Settings
@@ -24,43 +26,61 @@ _OF_OPTICS = ("min_samples", "max_eps", "approximate")
 
 def cluster_space(space: Space, settings: Settings, job: Job) -> Clustering:
     """Take settings with no unit in them. All are checked before the slow work starts."""
-    algorithm, arguments = settings.algorithm or "optics", settings.arguments()
+    if settings.algorithm in SUBSPACES:
+        return _find_subspaces(space, settings, job)
+    clustering = bind_extraction(settings, job)(order(space, settings, job))
+    is_dbscan = settings.algorithm == "dbscan"
+    return label_as_dbscan(clustering, space, job.threads) if is_dbscan else clustering
+
+
+def bind_extraction(settings: Settings, job: Job) -> Callable[[FittedOrdering], Clustering]:
+    """Give the method the arguments that the algorithm does not take."""
+    _check_layout(settings)
+    path = ORDERINGS.get(algorithm := settings.algorithm or "optics")
+    own = parameters_of(resolve_name(path)) if path else _OF_OPTICS
+    others = {name: value for name, value in settings.arguments().items() if name not in own}
+    return bind_method(choose_method(settings), others, algorithm, job)
+
+
+def _check_layout(settings: Settings) -> None:
+    algorithm = settings.algorithm or "optics"
     if settings.layout not in ("auto", False) and algorithm not in ("optics", "hdbscan"):
         raise ValueError(Message("{algorithm} takes no {layout}.", algorithm=algorithm))
-    if algorithm in SUBSPACES:
-        clustering = _find_subspaces(space, settings, job)
-    else:
-        path = ORDERINGS.get(algorithm)
-        own = parameters_of(resolve_name(path)) if path else _OF_OPTICS
-        others = {name: value for name, value in arguments.items() if name not in own}
-        extract = bind_method(choose_method(settings), others, algorithm, job)
-        clustering = extract(order(space, settings, job))
-    if algorithm == "dbscan":
-        clustering = label_as_dbscan(clustering, space, job.threads)
-    return clustering
 
 
 def order(space: Space, settings: Settings, job: Job) -> FittedOrdering:
     """Run OPTICS, on the rows or on their layout, or else DeLi-Clu or FastOPTICS."""
-    algorithm, count, max_eps = settings.algorithm, settings.min_samples, settings.max_eps
-    if path := ORDERINGS.get(algorithm or ""):
+    count, max_eps = fixed_min_samples(space, settings), fixed_max_eps(settings)
+    if path := ORDERINGS.get(settings.algorithm or ""):
         count = default_min_samples(space.points, space.weights) if count is None else count
         found = run_algorithm(
             resolve_name(path), space, settings.arguments() | {"min_samples": count}, job
         )
         return fitted(found, settings=settings, columns=space.columns)
-    if count is None and algorithm in SHORTHANDS:
-        count = settings.min_cluster_size or _USUAL_MIN_SAMPLES
-    if count is None and "speed" in space.metric.params:
-        # A longer record has more sequences of events, and no larger ones.
-        count = max(1, min(_USUAL_MIN_SAMPLES, int(space.total_weight)))
-    if algorithm == "dbscan" and settings.eps is not None and "max_eps" not in settings.given():
-        max_eps = settings.eps
     needs_hierarchy = choose_method(settings) == "auto"
     ordering, layout, hierarchy = order_rows(
         space, count, max_eps, wanted_layout(settings), settings.approximate, job, needs_hierarchy
     )
     return fitted(ordering, settings=settings, layout=layout, hierarchy=hierarchy)
+
+
+def fixed_min_samples(space: Space, settings: Settings) -> float | None:
+    """Return the ``min_samples`` that the settings give or imply, if they do."""
+    if settings.min_samples is not None or settings.algorithm in ORDERINGS:
+        return settings.min_samples
+    if settings.algorithm in SHORTHANDS:
+        return settings.min_cluster_size or _USUAL_MIN_SAMPLES
+    if "speed" in space.metric.params:
+        # A longer record has more sequences of events, and no larger ones.
+        return max(1, min(_USUAL_MIN_SAMPLES, int(space.total_weight)))
+    return None
+
+
+def fixed_max_eps(settings: Settings) -> float | str:
+    """DBSCAN looks no farther than it cuts."""
+    if settings.algorithm == "dbscan" and settings.eps is not None and settings.max_eps == inf:
+        return settings.eps
+    return settings.max_eps
 
 
 def wanted_layout(settings: Settings) -> bool | str:
@@ -96,7 +116,7 @@ def bind_method(
     if method == "ranges" and not arguments:
         raise ValueError(Message("{method} needs {spans}.", method="ranges"))
     threads = {"n_jobs": job.threads} if "n_jobs" in signature(function).parameters else {}
-    return lambda ordering: function(ordering, **arguments, **threads)
+    return lambda ordering: extract(function, ordering, **arguments, **threads)
 
 
 def refuse_unused(arguments: Mapping[str, Any], what: str, function: Callable[..., Any]) -> None:
@@ -109,17 +129,18 @@ def refuse_unused(arguments: Mapping[str, Any], what: str, function: Callable[..
 
 
 def _find_subspaces(space: Space, settings: Settings, job: Job) -> Clustering:
+    _check_layout(settings)
     algorithm, arguments = settings.algorithm or "", settings.arguments()
-    function, extract = resolve_name(SUBSPACES[algorithm]), None
+    function, read = resolve_name(SUBSPACES[algorithm]), None
     others = {name: arguments[name] for name in arguments if name not in parameters_of(function)}
     if settings.method == "ranges" or "spans" in others:  # No other can read a plot of levels.
-        extract = bind_method("ranges", others, algorithm, job)
+        read = bind_method("ranges", others, algorithm, job)
     else:
         named = {"method": settings.method} if settings.method not in (None, algorithm) else {}
         refuse_unused(others | named, algorithm, function)
     found = run_algorithm(function, space, arguments, job)
     ordering = fitted(found.ordering, settings=settings, columns=space.columns)
-    return extract(ordering) if extract else replace(found, ordering=ordering)
+    return read(ordering) if read else replace(found, ordering=ordering)
 
 
 def run_algorithm(

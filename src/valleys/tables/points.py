@@ -63,24 +63,26 @@ def find_points(
     as_dates: bool = False,
     crs: str | None = None,
     missing: Codes = None,
+    by: Any = None,
 ) -> Points:
     """Choose whatever the user has not, and leave out the rows that lack a value.
 
     ``as_dates`` has a time in numbers, such as 20240131, read as dates if it can be. ``crs`` is
-    the reference system of an earlier fit.
+    the reference system of an earlier fit. ``by`` is a column's name, or a group for each row.
     """
     check_choice("scale", scale, RULES)
     if not len(table) or not table.names:
         raise ValueError(f"The table has no {'columns' if len(table) else 'rows'}.")
     named = metric.lower() if isinstance(metric, str) else None if metric is None else "callable"
     weighed, timed = (None if name is None else table.find(name) for name in (weight, time))
-    free = [column for column in range(len(table.names)) if column not in (weighed, timed)]
+    grouped = table.find(by) if isinstance(by, str) else None
+    free = [at for at in range(len(table.names)) if at not in (weighed, timed, grouped)]
     if columns:
-        chosen = [column for column in map(table.find, columns) if column != timed]
+        chosen = [column for column in map(table.find, columns) if column not in (timed, grouped)]
         reasons = dict.fromkeys(free, "not chosen")
         if not chosen:
             raise ValueError(
-                Message("{time} needs other columns for the place. Name them in {columns}.")
+                Message("No column is left for the coordinates. Name others in {columns}.")
             )
     else:
         chosen, reasons = _choose_columns(table, free, named, distance)
@@ -138,8 +140,11 @@ def find_points(
         crs=positions.crs,
         source_crs=positions.source_crs,
         missing=missing,
+        by=None if grouped is None else table.names[grouped],
         notes=(*table.origin.notes, *notes),
     )
+    if by is not None:
+        return replace(points, group_scale=scale)
     return points.scaled(choose_scaling(values, header, scale))
 
 
@@ -159,6 +164,7 @@ def matching_points(
         selection.is_dated,
         selection.crs,
         selection.missing,
+        selection.by if selection.by in table.names else None,
     )
     if selection.width not in (0, found := points.values.shape[1]):
         raise ValueError(

@@ -46,6 +46,10 @@ class Selection:
         would not give true distances.
     missing : tuple of float or None
         The codes that the user gave for no value.
+    by : str or None
+        The column of the groups.
+    group_scale : str
+        The rule by which each group is scaled on its own. The whole then has no ``scaling``.
     notes : tuple of str
         What else was assumed or skipped.
 
@@ -75,12 +79,15 @@ class Selection:
     crs: str | None = None
     source_crs: str | None = None
     missing: Codes = None
+    by: str | None = None
+    group_scale: str = "none"
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         lines = [("Columns", listing(self.columns)), ("Weight", self.weight), ("Time", self.time)]
-        lines += [("Metric", self.metric)]
-        lines += [("Scaling", self.scaling.name), *(("Note", note) for note in self.notes)]
+        scaling = self.scaling.name if self.group_scale == "none" else "within each group"
+        lines += [("By", self.by), ("Metric", self.metric)]
+        lines += [("Scaling", scaling), *(("Note", note) for note in self.notes)]
         return "\n".join(f"{topic:<9}{text}" for topic, text in lines if text)
 
     @property
