@@ -95,7 +95,7 @@ def test_approximate_outliers_find_the_far_row(run):
     vectors = np.random.default_rng(0).normal(size=(600, 40)).astype(np.float32)
     vectors[17] *= 3
     np.save("vectors.npy", vectors)
-    facts = run.facts("outliers vectors.npy --approximate")
+    facts = run.facts("outliers vectors.npy --method lof --approximate")
 
     assert facts["parameters"]["approximate"]
     assert facts["highest"][0]["row"] == 18

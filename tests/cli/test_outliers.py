@@ -35,4 +35,4 @@ def test_a_saved_run_keeps_its_metrics_parameters(run, birds):
 
 
 def test_a_parameter_of_another_method_is_refused(run, stops):
-    assert "min_samples has no effect on lof" in run.error("outliers stops.csv --min-samples 5")
+    assert "no effect on lof" in run.error("outliers stops.csv --method lof --min-samples 5")

@@ -94,13 +94,16 @@ def cluster(file: Path, **options: Any) -> None:
     if options["save"]:
         save_run(options["save"], clusters, table)
     if options["plot"]:
-        pictures.write_plot(clusters, options["plot"])
+        pictures.draw_run(table, clusters, options["plot"])
     summary.print(options, results)
 
 
 @main.command()
 @click.argument("file", type=INPUT)
 @shared.output_options
+@option("Options", "--top", "N", "Give so many reasons.", type=click.IntRange(1), default=10)
+@option("Options", "--save", "FILE", "Keep the scale, for valleys predict.", type=shared.SAVED)
+@option("Options", "--plot", "FILE", "Draw the top rows: .png, .svg or .pdf.", type=shared.FIGURE)
 @shared.n_jobs_option
 @shared.settings_options("columns", "metric", "scale", "sample_weight", "missing")
 @shared.box_option
@@ -108,36 +111,31 @@ def cluster(file: Path, **options: Any) -> None:
     "Method",
     "--method",
     "NAME",
-    "lof (the default), optics-of or glosh.",
-    type=click.Choice(["lof", "optics-of", "glosh"], case_sensitive=False),
-    default="lof",
+    "auto (the default), lof, optics-of or glosh.",
+    type=click.Choice(["auto", "lof", "optics-of", "glosh"], case_sensitive=False),
 )
 @shared.settings_options("n_neighbors", "min_samples", "approximate")
 @shared.set_option
 @shared.reading_options
 @shared.scheduler_option
-def outliers(file: Path, method: str, **options: Any) -> None:
-    """Score each row by how much it stands apart.
+def outliers(file: Path, method: str | None, **options: Any) -> None:
+    """Score each row by how much it stands apart, and say why.
 
-    Higher is stranger. Ordinary rows score about 1 by lof and optics-of, and near 0 by glosh.
+    Higher is stranger. Ordinary rows score near 0, or about 1 by lof and optics-of.
 
     \b
     Examples:
-      valleys outliers readings.csv -o scored.csv
+      valleys outliers readings.csv -o scored.csv --save scale.npz
       valleys outliers stops.csv --method glosh --json
     """
-    from valleys.cli import tables
-    from valleys.cli.scoring import score_file
-    from valleys.cli.summary import Summary
+    from valleys.cli import scoring, tables
 
-    tables.check_paths([file], options["output"])
-    table, selection, scores, used = score_file(file, method, options)
-
-    results = {method.replace("-", "_"): scores}
-    tables.write_output(options["output"], table, selection, results)
-    summary = Summary(table, selection)
-    summary.add_scores(method, used, scores)
-    summary.print(options, results)
+    tables.check_paths([file], options["output"], options["save"], options["plot"])
+    method = method or ("auto" if options["n_neighbors"] is None else "lof")
+    if method == "auto":
+        scoring.find_outliers(file, options)
+    else:
+        scoring.score_by_name(file, method, options)
 
 
 @main.command()
@@ -148,7 +146,7 @@ def outliers(file: Path, method: str, **options: Any) -> None:
 @shared.settings_options("columns", "by")
 @shared.reading_options
 def predict(run: Path, file: Path, **options: Any) -> None:
-    """Label new rows by a saved result, without refitting.
+    """Label or score new rows by a saved result, without refitting.
 
     The rows of FILE are read with the columns, scaling and metric that RUN was made with.
 
@@ -156,28 +154,35 @@ def predict(run: Path, file: Path, **options: Any) -> None:
     Examples:
       valleys cluster stops.csv --save run.npz
       valleys predict run.npz new.csv -o labelled.csv
+      valleys outliers may.csv --save scale.npz
+      valleys predict scale.npz june.csv -o scored.csv
     """
     from valleys.cli import tables
     from valleys.cli.clustering import selection_of
+    from valleys.cli.scoring import report_outliers
     from valleys.cli.summary import Summary
     from valleys.files.export import label_columns
+    from valleys.pipeline.outliers import Outliers
     from valleys.tables.points import matching_points
 
     tables.check_paths([run, file], options["output"])
-    clusters = tables.open_clusters(run, options["n_jobs"])
+    saved = tables.open_result(run, options["n_jobs"])
     table = tables.open_table(file, options)
     columns = tables.column_names(table, options["columns"])
-    points = matching_points(table, selection_of(clusters), columns)
-    groups = tables.groups_for(clusters, table, options["by"])
+    points = matching_points(table, selection_of(saved), columns)
     tables.check_selection(table, points, options)
-    labels = clusters.predict(points, n_jobs=options["n_jobs"], **groups)[points.kept]
+    if isinstance(saved, Outliers):
+        tables.refuse_refit(tables.given(options, ["by"]))
+        return report_outliers(table, saved.applied_to(points, n_jobs=options["n_jobs"]), options)
+    groups = tables.groups_for(saved, table, options["by"])
+    labels = saved.predict(points, n_jobs=options["n_jobs"], **groups)[points.kept]
 
-    results = label_columns(labels, clusters.names, options["output"])
+    results = label_columns(labels, saved.names, options["output"])
     tables.write_output(options["output"], table, points, results)
     summary = Summary(table, points)
-    summary.add_run(clusters)
+    summary.add_run(saved)
     summary.add_labels(labels)
-    summary.print(options, results)
+    return summary.print(options, results)
 
 
 main.add_command(pictures.plot)

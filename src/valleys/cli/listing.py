@@ -109,14 +109,16 @@ def side_by_side(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> printed.
     return printed.Table(zip(names, [*ours.values(), *theirs.values()], strict=True))
 
 
-def identify(table: Table, selection: Selection, chosen: Integers, title: str) -> dict[str, Any]:
+def identify(
+    table: Table, selection: Selection, chosen: Integers, title: str, with_values: bool = True
+) -> dict[str, Any]:
     """Return columns by which to recognise some points: row, few coordinates, and a name."""
     used, rows = selection.indices, np.flatnonzero(selection.kept)[chosen]
     worded = (at for at, kind in enumerate(table.types) if kind in ("text", "category"))
     texts = [at for at in worded if not table.holds_numbers(at) and at not in used]
     texts = [at for at in texts if table.names[at] != selection.by]
     varied = sorted(texts, key=lambda at: -len(set(table.sample(at))))[:1]
-    has_room = len(used) <= 3 and selection.time is None
+    has_room = with_values and len(used) <= 3 and selection.time is None
     shown = [*(at for at in used if has_room and table.holds_numbers(at)), *varied]
     cells = {_clip(table.names[at]): np.array([*map(_clip, table.text(at, rows))]) for at in shown}
     return side_by_side({title: rows + 1}, cells)

@@ -14,9 +14,10 @@ from valleys.cli.options import option
 if TYPE_CHECKING:
     from valleys.cli.clustering import Run
     from valleys.pipeline.clusters import Clusters
+    from valleys.tables.table import Table
 
 KINDS = ["overview", "reachability", "points", "spanning-tree", "dendrogram"]
-KINDS += ["outliers", "levels", "hierarchy", "changes"]
+KINDS += ["profiles", "outliers", "levels", "hierarchy", "changes"]
 
 
 @click.command(cls=Command)
@@ -35,16 +36,15 @@ def plot(file: Path, output: Path, kind: str | None, **options: Any) -> None:
       valleys plot stops.csv -o plot.png
       valleys plot run.npz --eps 200m --kind reachability -o plot.pdf
     """
-    clusters = _cluster(file, output, options).clusters.complete
+    table, clusters, _ = _cluster(file, output, options)
     if kind == "outliers":
-        from valleys.outliers import glosh
+        from valleys.cli.clustering import outliers_of_run
 
-        names = (
-            clusters.ordering.kept.nonzero()[0] + 1
-        )  # The file's rows, as the summary counts them.
-        write_plot(clusters, output, kind, scores=glosh(clusters.ordering), names=names)
+        scores = outliers_of_run(table, clusters.complete.ordering, options).scores
+        # The file's rows count from 1, as in the summary.
+        write_plot(clusters, output, kind, scores=scores, names=range(1, len(table) + 1))
     else:
-        write_plot(clusters, output, kind)
+        draw_run(table, clusters, output, kind)
     streams.echo(printable(f"Drew       {output}"), err=False)
 
 
@@ -82,16 +82,23 @@ def explore(file: Path, output: Path, hover: str | None, **options: Any) -> None
     streams.echo(printable(f"Wrote      {output}, which holds the points {ending}"), err=False)
 
 
-def write_plot(clusters: "Clusters", path: Path, kind: str | None = None, **more: Any) -> None:
+def draw_run(table: "Table", clusters: "Clusters", path: Path, kind: str | None = None) -> None:
     """Draw one kind of figure: by default the overview, or what there is without the points."""
+    from valleys.plot.sheet import has_profiles
+
+    kind = kind or ("reachability" if clusters.complete.ordering.points is None else "overview")
+    needs_table = kind == "profiles" or (kind == "overview" and has_profiles(clusters.complete))
+    write_plot(clusters, path, kind, **({"frame": table} if needs_table else {}))
+
+
+def write_plot(result: Any, path: Path, kind: str, **more: Any) -> None:
     import matplotlib.pyplot as plt
 
     import valleys.plot
     from valleys.files.output import whole_file
 
-    kind = kind or ("reachability" if clusters.ordering.points is None else "overview")
     plt.switch_backend("agg")  # No window, and no search for a toolkit that has one.
-    getattr(valleys.plot, kind.replace("-", "_"))(clusters, **more)
+    getattr(valleys.plot, kind.replace("-", "_"))(result, **more)
     figure = plt.gcf()
     plt.close(figure)
     with whole_file(path) as draft:

@@ -13,13 +13,12 @@ import numpy as np
 
 from valleys.cli import streams
 from valleys.cli.frame import printable
-from valleys.cli.listing import SHOWN, Listing, change_paragraphs, identify, records, side_by_side
+from valleys.cli.listing import Listing, change_paragraphs, records
 from valleys.cli.options import for_command
 from valleys.files.write import new_names
 from valleys.pipeline.auto import layer_counts
 from valleys.pipeline.clusters import Clusters
 from valleys.pipeline.groups import Groups
-from valleys.plot.ranking import highest_rows
 from valleys.runtime.arrays import Floats, Integers
 from valleys.tables.selection import Selection
 from valleys.tables.table import Table
@@ -96,10 +95,10 @@ class Summary:
                 "layout's (--layout no turns it off)",
             )
         if clusters.method == ordering.algorithm:  # A subspace algorithm is its own method.
-            self.say("Algorithm", _call(clusters.method, parameters))
+            self.say("Algorithm", spell_call(clusters.method, parameters))
         else:
-            self.say("Algorithm", _call(ordering.algorithm, used))
-            self.say("Method", _call(clusters.method, parameters))
+            self.say("Algorithm", spell_call(ordering.algorithm, used))
+            self.say("Method", spell_call(clusters.method, parameters))
         if ordering.recall is not None:
             self.say("Search", f"approximate, with a recall of about {ordering.recall:.3f}")
 
@@ -163,17 +162,7 @@ class Summary:
         size = f"{float(f'{area:.3g}'):,.12g}" + f" {unit}²" * bool(unit)
         self.say("Outlines", f"{path}, with {counted(len(outlines), 'polygon')} of {size} in all")
 
-    def add_scores(self, method: str, used: Mapping[str, Any], scores: Floats) -> None:
-        highest = highest_rows(scores, SHOWN)
-        top = {"row": self.rows[highest] + 1, "score": scores[highest]}
-        self.facts |= {"method": method, "parameters": dict(used), "highest": records(top)}
-        self.say("Method", _call(method, used))
-        self.say("Result", f"scores from {scores.min():.3g} to {scores.max():.3g}")
-        named = identify(self.table, self.selection, highest, "row")
-        listed = side_by_side({"score": scores[highest]}, named)
-        self.details.append(printable(repr(listed)))
-
-    def print(self, options: Mapping[str, Any], results: Mapping[str, Any]) -> None:
+    def print(self, options: Mapping[str, Any], results: Mapping[str, Any], held: str = "") -> None:
         """Print to standard output, or to standard error if the rows went there."""
         output, added = options["output"], new_names(self.table, list(results))
         aside = output == streams.DASH
@@ -186,7 +175,7 @@ class Summary:
         if output and not aside:
             self.say("Wrote", f"{output}, adding {', '.join(added)}")
         if options.get("save"):
-            held = "no points or cells" if options["scheduler"] else "a copy of the table"
+            held = held or ("no points or cells" if options["scheduler"] else "a copy of the table")
             self.say("Saved", f"{options['save']}, with {held}")
         if options.get("plot"):
             self.say("Drew", str(options["plot"]))
@@ -199,6 +188,7 @@ class Summary:
 _METRICS = {"earth": "earth, in metres", "sky": "sky, in degrees"}
 _SCALINGS = {
     "none": "none",
+    "mad": "by each column's median absolute deviation (--scale none turns it off)",
     "robust": "robust, so distances are in standard deviations (--scale none turns it off)",
     "standard": "standard, so distances are in standard deviations",
     "range": "range, so each column runs from 0 to 1",
@@ -211,7 +201,7 @@ def _spell_box(sides: Any) -> str:
     )
 
 
-def _call(name: str, parameters: Mapping[str, Any]) -> str:
+def spell_call(name: str, parameters: Mapping[str, Any]) -> str:
     settings = (
         f"{key}={value:g}" if isinstance(value, float) else f"{key}={value!s}"
         for key, value in parameters.items()

@@ -18,11 +18,12 @@ from valleys.files.output import check_outputs
 from valleys.files.read import read_table
 from valleys.files.reading import Reading
 from valleys.files.run import load_run
-from valleys.files.saved import is_saved
+from valleys.files.saved import holds_outliers, is_saved, load
 from valleys.files.write import check_format, write_table
 from valleys.ordering.value import Ordering
 from valleys.pipeline.clusters import Clusters
 from valleys.pipeline.fit import extract_again
+from valleys.pipeline.outliers import Outliers
 from valleys.pipeline.settings import Settings
 from valleys.runtime.job import Job, count_threads
 from valleys.runtime.scheduler import connect
@@ -64,6 +65,16 @@ def open_source(file: Path, options: Mapping[str, Any]) -> tuple[Table, Clusters
     else:
         table = open_table(path, options)
     return table, None
+
+
+def open_result(file: Path, n_jobs: int | None) -> Clusters | Outliers:
+    """Read saved outlier scores, or else clusters."""
+    path = streams.rereadable(file)
+    if not holds_outliers(path):
+        return open_clusters(path, n_jobs)
+    streams.announce_compiling()
+    prepare_arrow(n_jobs)
+    return load(path)
 
 
 def open_clusters(file: Path, n_jobs: int | None) -> Clusters:

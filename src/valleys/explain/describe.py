@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from valleys.explain.naming import name_clusters
 from valleys.explain.traits import words
 from valleys.explain.traits.base import Finding, Groups, Trait
-from valleys.explain.traits.categories import find_categories, find_gaps
+from valleys.explain.traits.categories import encode_cells, encode_numbers, find_gaps, find_values
 from valleys.explain.traits.numbers import find_numbers
 from valleys.explain.traits.places import are_places, find_places, read_populations
 from valleys.explain.traits.times import find_times
@@ -143,15 +143,10 @@ def describe(
     ``only`` lists the labels to put in words, which is most of the work if there are thousands.
     ``ids`` are columns to pass over.
     """
-    table, labels = _as_table(frame), np.asarray(labels, np.intp)
-    if len(table) != len(labels):
-        raise ValueError(
-            f"The frame has {len(table):,} rows, but {len(labels):,} were clustered. It must have "
-            "the same rows, in the same order."
-        )
+    table, labels = as_any_table(frame, len(labels)), np.asarray(labels, np.intp)
     if labels.max(initial=-1) < 0:
         return Descriptions()
-    column_kinds = _column_kinds(table, ids)
+    column_kinds = kinds_to_describe(table, ids)
     groups = Groups(labels, check_weights(weights, len(labels)), max(1, len(column_kinds)))
     findings, best = _best_findings(_findings(table, column_kinds, groups), groups.count)
     texts = (at for at, kind in enumerate(column_kinds) if kind == "text")
@@ -190,7 +185,7 @@ def vector_columns(table: Table) -> set[int]:
     return {*filter(table.holds_numbers, many)}
 
 
-def _column_kinds(table: Table, ids: Container[int]) -> list[Kind]:
+def kinds_to_describe(table: Table, ids: Container[int]) -> list[Kind]:
     """Beside texts, a vector is their embedding, and says the same less plainly."""
     found: list[Kind] = ["number"] * len(table.names) if table.origin.is_matrix else kinds(table)
     found = ["id" if at in ids else kind for at, kind in enumerate(found)]
@@ -207,6 +202,16 @@ def as_named_table(points: Any, columns: tuple[str, ...] | None, metric: str) ->
     if metric == "sky" and not (columns and names.skies(columns)):
         columns = ("ra", "dec", "time")[: points.shape[1]]
     return _as_matrix(points, columns)
+
+
+def as_any_table(frame: Any, rows: int) -> Table:
+    """Take a frame, an array or a list of texts, which must have the clustered rows."""
+    if len(table := _as_table(frame)) != rows:
+        raise ValueError(
+            f"The frame has {len(table):,} rows, but {rows:,} were clustered. It must have "
+            "the same rows, in the same order."
+        )
+    return table
 
 
 def _as_table(frame: Any) -> Table:
@@ -245,7 +250,7 @@ def _findings(table: Table, column_kinds: list[Kind], groups: Groups) -> Iterato
     if not done and "geometry" in column_kinds and (degrees := find_degrees(table)) is not None:
         yield find_places("geometry", degrees[:, 1], degrees[:, 0], groups, False)
     for column, kind in enumerate(column_kinds):
-        if column not in done and not _holds_the_labels(table, column, groups):
+        if column not in done and not holds_the_labels(table, column, groups):
             yield from _of_column(table, column, kind, groups)
 
 
@@ -253,9 +258,11 @@ def _of_column(table: Table, column: int, kind: Kind, groups: Groups) -> list[Fi
     name = table.names[column]
     if kind == "number":
         values = table.column(column)
+        if encoded := encode_numbers(name, values, table.origin.is_matrix):
+            return [find_values(name, *encoded, groups)]
         return [find_numbers(name, values, groups), *find_gaps(name, np.isnan(values), groups)]
     if kind == "category":
-        return [find_categories(name, table.strings(column), groups)]
+        return [find_values(name, *encode_cells(table.strings(column)), groups)]
     if kind == "text":
         return [words.find_words(name, table.strings(column), groups)]
     if kind == "date" and (seconds := _local_times(table, column)) is not None:
@@ -272,7 +279,7 @@ def _local_times(table: Table, column: int) -> Floats | None:
         return None  # Where day and month cannot be told apart, it is best to say nothing.
 
 
-def _holds_the_labels(table: Table, column: int, groups: Groups) -> bool:
+def holds_the_labels(table: Table, column: int, groups: Groups) -> bool:
     """Whether the user has already put the result into the frame."""
     is_named_so = any(word in table.names[column].lower() for word in ("cluster", "label", "topic"))
     if not (is_named_so and table.holds_numbers(column)):

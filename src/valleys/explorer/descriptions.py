@@ -8,7 +8,7 @@ import numpy as np
 from valleys.explain.describe import Description, describe
 from valleys.explorer.rows import Rows
 from valleys.extract import Clusters
-from valleys.plot.ranking import highest_rows
+from valleys.scores.ranking import highest_rows
 from valleys.tables.selection import spread
 
 MOST_DESCRIBED = 1000

@@ -11,6 +11,7 @@ from valleys.files.saved import read_archive, write_archive
 from valleys.ordering.value import Ordering
 from valleys.pipeline.clusters import Clusters
 from valleys.pipeline.ordering import FittedOrdering, fitted
+from valleys.pipeline.outliers import Outliers
 from valleys.space.checks import is_chunked
 from valleys.tables.scaling import Scaling
 from valleys.tables.selection import Selection, spread
@@ -44,6 +45,8 @@ def load_run(path: Path, n_jobs: int | None = None) -> tuple[Clusters | Ordering
     If the file has no table, the points themselves stand in for it.
     """
     result, source = read_archive(path, "result", "source").values()
+    if isinstance(result, Outliers):
+        raise ValueError(f"{path} holds outlier scores, which only valleys predict can use.")
     ordering = fitted(result.ordering if isinstance(result, Clusters) else result).complete
     table = _stored_table(source) if source else _table_of_points(ordering)
     table.n_jobs = n_jobs

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cache
 from importlib import import_module
@@ -23,6 +24,7 @@ from valleys.ordering.value import Ordering
 from valleys.pipeline.clusters import Clusters
 from valleys.pipeline.fit import result_type
 from valleys.pipeline.ordering import FittedOrdering, fitted
+from valleys.pipeline.outliers import Outliers
 from valleys.pipeline.settings import Settings
 from valleys.tables.wording import Message, Option
 
@@ -36,15 +38,19 @@ _CLASSES = {
     "History": "valleys.pipeline.history",
     "Layout": "valleys.auto.layout.value",
     "Metric": "valleys.space.metric",
+    "Multiscale": "valleys.scores.multiscale",
+    "Outliers": "valleys.pipeline.outliers",
+    "Sample": "valleys.scores.sample",
     "Scaling": "valleys.tables.scaling",
     "Selection": "valleys.tables.selection",
     "Settings": "valleys.pipeline.settings",
+    "Space": "valleys.space.space",
     "Tree": "valleys.extraction.tree",
     "WardHierarchy": "valleys.auto.ward.rule",
 }
 
 
-def save(result: Clusters | Ordering, path: str | os.PathLike[str]) -> None:
+def save(result: Clusters | Ordering | Outliers, path: str | os.PathLike[str]) -> None:
     """Write the result of any algorithm to a file that holds no pickle.
 
     The file is written whole or not at all. It includes the points, unless they are in a Dask
@@ -52,7 +58,7 @@ def save(result: Clusters | Ordering, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    result : Clusters, Ordering or fitted clusterer
+    result : Clusters, Ordering, Outliers or fitted clusterer
         Of an estimator, its ``clusters_`` are saved.
     path : path
         Used as it is; by custom it ends in ``.npz``.
@@ -68,14 +74,15 @@ def save(result: Clusters | Ordering, path: str | os.PathLike[str]) -> None:
     array([0, 0, 1, 1])
     """
     result = getattr(result, "clusters_", result)
-    if not isinstance(result, Clusters | Ordering):
+    if not isinstance(result, Clusters | Ordering | Outliers):
         raise TypeError(
-            f"save takes Clusters, an Ordering or a fitted clusterer, not {type(result).__name__}."
+            "save takes Clusters, an Ordering, Outliers or a fitted clusterer, "
+            f"not {type(result).__name__}."
         )
     write_archive(Path(path), {"result": result})
 
 
-def load(path: str | os.PathLike[str]) -> Clusters | Ordering:
+def load(path: str | os.PathLike[str]) -> Any:
     """Read what ``valleys.save`` or ``valleys cluster --save`` wrote.
 
     Parameters
@@ -84,7 +91,7 @@ def load(path: str | os.PathLike[str]) -> Clusters | Ordering:
 
     Returns
     -------
-    Clusters or Ordering
+    Clusters, Ordering or Outliers
         Whichever was saved.
 
     Raises
@@ -113,6 +120,13 @@ def is_saved(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(200)
     return start.startswith(b"PK\x03\x04") and (b".npy" in start or path.suffix == ".npz")
+
+
+def holds_outliers(path: Path) -> bool:
+    """Tell by the arrays' names, without reading a large result."""
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return "result.top_rows.npy" in archive.namelist()
+    return False
 
 
 def write_archive(path: Path, parts: Mapping[str, Any]) -> None:

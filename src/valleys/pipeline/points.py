@@ -1,5 +1,6 @@
 """The first step of a fit: from the user's data to a checked space."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -28,13 +29,15 @@ class Prepared(NamedTuple):
     settings: Settings
 
 
-def prepare(data: Any, settings: Settings, n_jobs: int | None = None) -> Prepared:
+def prepare(
+    data: Any, settings: Settings, n_jobs: int | None = None, for_outliers: bool = False
+) -> Prepared:
     """Choose a frame's columns, rows and scaling. An array is used as given."""
     metric = "euclidean" if settings.metric is None else settings.metric
     weights, selection = settings.sample_weight, None
     is_scaled = settings.scale not in ("auto", "none")
     if is_frame(data):
-        points = _choose(data, settings, n_jobs)
+        points = _choose(data, settings, n_jobs, for_outliers)
         data, metric, selection = points.values, points.metric, points.selection
         metric, weights = settings.metric if metric == "callable" else metric, points.weights
     elif (settings.columns, settings.time) != (None, None) or settings.missing or is_scaled:
@@ -42,7 +45,8 @@ def prepare(data: Any, settings: Settings, n_jobs: int | None = None) -> Prepare
             "columns, scale, missing and time are for a data frame. An array is used as given."
         )
     settings = _with_speed(in_numbers(settings, main_name(metric), selection), selection)
-    space = check_space(data, metric, settings.metric_params, weights)
+    params = settings.metric_params
+    space = check_but_gaps(lambda rows: check_space(rows, metric, params, weights), data, selection)
     if selection is not None:
         space = replace(space, columns=selection.titles)
     return Prepared(space, selection, settings)
@@ -67,6 +71,14 @@ def prepare_like(
         raise ValueError("previous needs rows in memory. Pass X.compute().")
     space = replace(space, weights=check_weights(weights, len(space)))
     return Prepared(space, selection, in_numbers(settings, space.metric.name, selection))
+
+
+def check_but_gaps(check: Callable[[Any], Space], data: Any, chosen: Selection | None) -> Space:
+    """Check the points, but for the gaps that were kept on purpose. Infinity is one too."""
+    if not (chosen and chosen.keeps_gaps) or (is_known := np.isfinite(data)).all():
+        return check(data)
+    space = check(np.where(is_known, data, 0))
+    return replace(space, points=np.where(is_known, space.points, np.nan))
 
 
 def place(selection: Selection | None, data: Any, n_jobs: int | None) -> tuple[Any, Flags | None]:
@@ -147,7 +159,7 @@ def _with_speed(settings: Settings, selection: Selection | None) -> Settings:
     return replace(settings, within=None, metric_params={**params, "speed": speed})
 
 
-def _choose(frame: Any, settings: Settings, n_jobs: int | None) -> "Points":
+def _choose(frame: Any, settings: Settings, n_jobs: int | None, for_outliers: bool) -> "Points":
     from valleys.tables.frames import as_table  # Arrow takes a quarter of a second to import.
     from valleys.tables.points import find_points
 
@@ -161,7 +173,7 @@ def _choose(frame: Any, settings: Settings, n_jobs: int | None) -> "Points":
     columns = _column_names(table, settings.columns or ())
     points = find_points(
         table, columns, settings.metric, settings.scale, weight, distance, settings.time, True,
-        missing=settings.missing, by=settings.by,
+        missing=settings.missing, by=settings.by, for_outliers=for_outliers,
     )  # fmt: skip
     if "box" in params and points.scaling.name != "none":
         raise ValueError(

@@ -2,6 +2,7 @@
 from .bars import levels, reachability
 from .funnels import dendrogram
 from .graph import hierarchy
+from .heat import profiles
 from .rings import outliers
 from .scatter import points, spanning_tree
 from .shares import changes
@@ -15,6 +16,7 @@ __all__ = [
     "outliers",
     "overview",
     "points",
+    "profiles",
     "reachability",
     "spanning_tree",
 ]

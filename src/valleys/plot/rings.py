@@ -1,5 +1,6 @@
 """The points, with rings around those that score highest as outliers."""
 
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from valleys.ordering.value import Ordering
 from valleys.pipeline.clusters import Clusters
+from valleys.pipeline.outliers import Outliers
 from valleys.plot import style
 from valleys.plot.colours import NOISE
 from valleys.plot.plane import Columns, Plane, flatten, plane_of
 from valleys.plot.profile import number_text
-from valleys.plot.ranking import highest_rows
 from valleys.plot.scatter import MOST_SHAPES, add_dots, prepare_plane
 from valleys.plot.subject import check_subject
 from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.scores.gaps import fill_gaps
+from valleys.scores.ranking import highest_rows
 from valleys.space.checks import check_count
 from valleys.space.space import check_space
 
@@ -25,7 +28,7 @@ RING_SIZES = (5, 18)  # The diameters for the lowest and the highest score, in p
 
 def outliers(
     data: Any,
-    scores: ArrayLike,
+    scores: ArrayLike | None = None,
     *,
     ax: Axes | None = None,
     columns: Columns | None = None,
@@ -36,10 +39,10 @@ def outliers(
 
     Parameters
     ----------
-    data : Clusters, Ordering or array-like of shape (rows, columns)
-        Clusters give the points their colours.
-    scores : array-like of shape (rows,)
-        Higher for outliers, as from ``valleys.outliers``. A ring grows with its score.
+    data : Outliers, Clusters, Ordering or array-like of shape (rows, columns)
+        Clusters give the points their colours. Of over 2,048 rows, ``Outliers`` draws a sample.
+    scores : array-like of shape (rows,), optional
+        Higher for outliers. A ring grows with its score. ``Outliers`` has its own, and needs none.
     ax : Axes, optional
         By default, those of a new figure.
     columns : pair of int or str, optional
@@ -61,6 +64,10 @@ def outliers(
     >>> ax.texts[0].get_text()
     '4'
     """
+    if isinstance(data, Outliers) == (scores is not None):
+        raise ValueError("Give the result of outliers.find alone, or else points and their scores.")
+    if isinstance(data, Outliers):
+        return _draw_found(data, ax, columns, top, names)
     if isinstance(data, Clusters | Ordering) or hasattr(data, "clusters_"):
         ordering, clusters, colours = subject = check_subject(data)
         plane, kept = plane_of(ordering, columns), subject.kept
@@ -71,10 +78,42 @@ def outliers(
     count = len(plane.x)
     scores = _of_points("scores", np.asarray(scores, float), kept)
     called = np.flatnonzero(kept) if names is None else _of_points("names", np.asarray(names), kept)
-    top = min(count // 20 + 1, 30) if top is None else check_count("top", top)
+    inks = np.full(count, NOISE) if clusters is None else colours
+    return _draw(ax, plane, inks, scores, called, _count_rings(top, count))
 
+
+def _count_rings(top: int | None, rows: int) -> int:
+    return min(rows // 20 + 1, 30) if top is None else check_count("top", top)
+
+
+def _draw_found(
+    odd: Outliers, ax: Axes | None, columns: Columns | None, top: int | None, names: Any
+) -> Axes:
+    """Draw the top rows among those of the sample, which are all that the result keeps."""
+    selection, sample = odd.selection, odd.model.sample.space
+    if sample.is_precomputed:
+        raise ValueError("A picture of the points needs coordinates, which a matrix does not have.")
+    rows = odd.top_rows[: _count_rings(top, len(odd.scores))]
+    parts = [odd.top_space.points[: len(rows)], sample.points]
+    points = (import_module("scipy.sparse") if sample.is_sparse else np).vstack(parts)
+    if selection.keeps_gaps:
+        points = fill_gaps(points)
+    if columns is not None or selection.width <= 2:  # Such columns are drawn as they are.
+        points = selection.scaling.undo(points)
+    plane = flatten(points, sample.metric, selection.axes, columns)
+    if selection.scaling.name != "none" and plane.kind != "components":
+        plane = plane._replace(aspect=None)
+    scores = np.append(odd.scores[rows], np.full(len(sample), np.nan))
+    everywhere = np.ones(len(odd.scores), bool)
+    called = rows if names is None else _of_points("names", np.asarray(names), everywhere)[rows]
+    return _draw(ax, plane, np.full(len(scores), NOISE), scores, called, len(rows))
+
+
+def _draw(
+    ax: Axes | None, plane: Plane, colours: Integers, scores: Floats, called: NDArray[Any], top: int
+) -> Axes:
     ax = prepare_plane(ax, plane, plane.bounds())
-    add_dots(ax, plane, np.full(count, NOISE) if clusters is None else colours)
+    add_dots(ax, plane, colours)
     rows = highest_rows(scores, top)
     finite = scores[rows][np.isfinite(scores[rows])]
     ends = (finite.min(), finite.max()) if len(finite) else (0, 1)

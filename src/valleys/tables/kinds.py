@@ -17,7 +17,7 @@ Kind = Literal["number", "category", "text", "date", "id", "vector", "geometry",
 
 # What the command adds to a table, and so must not cluster when it meets the table again.
 RESULT_NAMES = ("cluster", "strength", "order", "reachability", "core_distance", "level")
-SCORE_NAMES = ("lof", "optics_of", "glosh")
+SCORE_NAMES = ("outlier_score", "lof", "optics_of", "glosh")
 
 _AMOUNT = r"[-+]?\d+([.,' ]\d+)*"
 _has_letters = re.compile(rf"\s*({_AMOUNT} ?[^\d\s]{{1,6}}|[^\d\s]{{1,5}} ?{_AMOUNT})\s*").fullmatch

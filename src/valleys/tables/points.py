@@ -10,11 +10,13 @@ import numpy as np
 
 from valleys.runtime.arrays import Floats
 from valleys.space.checks import check_choice
+from valleys.space.metric import main_name
 from valleys.tables import names
 from valleys.tables.cells import Codes, check_codes
+from valleys.tables.deviations import median_scaling
 from valleys.tables.geometry import NO_RANGE, main_geometry
 from valleys.tables.kinds import contents
-from valleys.tables.positions import find_positions, read_positions
+from valleys.tables.positions import Positions, find_positions, read_positions
 from valleys.tables.rows import find_complete, find_kept, has_codes, read_times, refuse_row
 from valleys.tables.scaling import RULES, Scaling, choose_scaling, drowns
 from valleys.tables.selection import Selection
@@ -64,11 +66,14 @@ def find_points(
     crs: str | None = None,
     missing: Codes = None,
     by: Any = None,
+    for_outliers: bool = False,
 ) -> Points:
     """Choose whatever the user has not, and leave out the rows that lack a value.
 
     ``as_dates`` has a time in numbers, such as 20240131, read as dates if it can be. ``crs`` is
     the reference system of an earlier fit. ``by`` is a column's name, or a group for each row.
+    ``for_outliers`` hides no odd value: long tails stay, and so do rows with a gap or a code such
+    as 9999 among their measurements.
     """
     check_choice("scale", scale, RULES)
     if not len(table) or not table.names:
@@ -92,7 +97,15 @@ def find_points(
     positions = read_positions(table, chosen, named, distance == "metres", crs)
     notes += positions.notes
     missing = check_codes(table.origin.missing) if missing is None else missing
-    values, kept, weights = positions.values, find_kept(table, positions, missing, notes), None
+    by_median = for_outliers and not distance and timed is None and _are_separate(table, positions)
+    if by_median and named is None:
+        positions = positions._replace(metric="manhattan")
+    is_summed = by_median and main_name(positions.metric) == "manhattan"
+    if (keeps_gaps := is_summed and scale in ("auto", "none")) and missing:
+        is_code = np.isin(positions.values, np.array(missing, positions.values.dtype))
+        positions = positions._replace(values=np.where(is_code, np.nan, positions.values))
+    kept = find_kept(table, positions, () if keeps_gaps else missing, notes, keeps_gaps)
+    values, weights = positions.values, None
     if weighed is not None:
         weights = table.column(weighed).astype(float)
         kept &= ~(is_coded := has_codes(table, weighed, weights, missing, notes))
@@ -116,6 +129,8 @@ def find_points(
         what = f"the {positions.metric} metric" if timed is None else "space and time"
         raise ValueError(Message("{scale} would distort {}. Leave it out.", what, scale=scale))
     may_scale = positions.metric in _SCALED_METRICS and not positions.is_one_space and timed is None
+    if for_outliers and scale == "auto" and (by_median or may_scale):
+        scale = "mad" if by_median else "none"
     if scale == "auto" and may_scale and distance and drowns(values, header):
         notes.append(
             "The distance is in the columns' own units, in which some count for far more than "
@@ -133,6 +148,7 @@ def find_points(
         left_out={table.names[column]: reason for column, reason in left_out.items()},
         scaling=Scaling(),
         kept=kept,
+        keeps_gaps=keeps_gaps,
         weight=None if weighed is None else table.names[weighed],
         time=None if timed is None else table.names[timed],
         is_dated=is_dated,
@@ -145,6 +161,8 @@ def find_points(
     )
     if by is not None:
         return replace(points, group_scale=scale)
+    if scale == "mad":
+        return points.scaled(median_scaling(values, header, weights))
     return points.scaled(choose_scaling(values, header, scale))
 
 
@@ -165,6 +183,7 @@ def matching_points(
         selection.crs,
         selection.missing,
         selection.by if selection.by in table.names else None,
+        selection.keeps_gaps,
     )
     if selection.width not in (0, found := points.values.shape[1]):
         raise ValueError(
@@ -172,6 +191,13 @@ def matching_points(
             + Message("Give {columns}.")
         )
     return points.scaled(selection.scaling)
+
+
+def _are_separate(table: Table, positions: Positions) -> bool:
+    """Whether the columns are measurements under a norm, and not the axes of one space."""
+    spaces = names.frames([table.names[column] for column in positions.columns])
+    is_one_space = positions.is_one_space or len(spaces) > len(set(spaces)) == 1
+    return positions.metric in _SCALED_METRICS - {"cosine", "correlation"} and not is_one_space
 
 
 def _same_columns(table: Table, selection: Selection) -> Sequence[str]:

@@ -23,7 +23,9 @@ _DEGREES = {"earth": [("latitude", 90), ("longitude", 360)]}
 _DEGREES |= {"sky": [("right ascension", 360), ("declination", 90)]}
 
 
-def find_kept(table: Table, positions: Positions, missing: Codes, notes: list[str]) -> Flags:
+def find_kept(
+    table: Table, positions: Positions, missing: Codes, notes: list[str], keeps_gaps: bool
+) -> Flags:
     """Return which rows have a position, and add notes on the others."""
     values, columns, metric = positions.values, positions.columns, positions.metric
     if metric == "precomputed":
@@ -34,6 +36,7 @@ def find_kept(table: Table, positions: Positions, missing: Codes, notes: list[st
         kept = ~table.is_blank
     else:
         kept = find_complete(table, columns, values, notes)
+        kept = np.array(np.isfinite(values).any(axis=1)) if keeps_gaps and not kept.all() else kept
     if totals := _find_totals(table, values):
         kept[totals] = False
         notes.append(f"Took {counted(len(totals), 'row')} at the end for totals or averages.")

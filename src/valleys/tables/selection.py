@@ -35,6 +35,8 @@ class Selection:
         Its ``name``, and the ``offsets`` and ``divisors`` of ``(x - offset) / divisor``.
     kept : ndarray of bool
         Which rows had all their values, and so are points. The others are noise.
+    keeps_gaps : bool
+        Whether a row that lacks only some values is a point too, as for outlier scores.
     weight, time : str or None
         The columns of the weights and of the time.
     is_dated : bool
@@ -72,6 +74,7 @@ class Selection:
     left_out: Mapping[str, str] = field(default_factory=dict)
     scaling: "Scaling"
     kept: Flags
+    keeps_gaps: bool = False
     weight: str | None = None
     time: str | None = None
     is_dated: bool = False

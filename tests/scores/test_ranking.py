@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from valleys.plot.ranking import highest_rows
+from valleys.scores.ranking import highest_rows
 
 
 @settings(max_examples=100, derandomize=True, deadline=None)
