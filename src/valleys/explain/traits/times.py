@@ -30,7 +30,7 @@ def find_times(column: str, seconds: Floats, groups: Groups) -> list[Finding]:
         cycles.append((_HOURS, whole % DAY // (DAY // 4)))
     for parts, codes in cycles:
         codes = np.where(is_present, codes, len(parts))
-        findings.append(find_values(column, codes, parts.__getitem__, groups, [len(parts)]))
+        findings.append(find_values(column, codes, parts, groups, [len(parts)]))
     return findings
 
 
