@@ -1,7 +1,6 @@
 """From FILE and the options to clusters, for the commands cluster, plot and explore."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,13 +11,13 @@ from valleys.ordering.value import Ordering
 from valleys.pipeline.clusters import Clusters
 from valleys.pipeline.fit import extract_again, fit
 from valleys.pipeline.ordering import FittedOrdering, fitted
-from valleys.pipeline.outliers import Outliers, fit_outliers
+from valleys.pipeline.outliers import Outliers
 from valleys.pipeline.points import Prepared
 from valleys.pipeline.settings import Settings
 from valleys.pipeline.steps import wanted_layout
 from valleys.runtime.job import Job
 from valleys.space.space import Space
-from valleys.tables.selection import Selection, spread
+from valleys.tables.selection import Selection
 from valleys.tables.table import Table
 
 LONG_MINUTES = 3
@@ -54,25 +53,6 @@ def cluster_file(
         clusters = extract_again(saved, settings, job)
     clusters = clusters.edited(options["edits"]) if options["edits"] else clusters
     return Run(table, clusters.merged(*options["merges"]).named(dict(options["names"])), saved)
-
-
-def outliers_of_run(table: Table, ordering: FittedOrdering, options: Mapping[str, Any]) -> Outliers:
-    """Score the columns that were clustered, with the score's own scaling unless one was given."""
-    chosen, asked, given = selection_of(ordering), ordering.settings, ordering.given
-    is_default = asked.metric is None and given.metric.name == "euclidean"
-    weights = None if given.weights is None else spread(given.weights, chosen.kept, 0)
-    settings = Settings(
-        metric=None if is_default else given.metric.name,
-        metric_params=given.metric.params,
-        sample_weight=chosen.weight or weights,
-    )
-    job = Job(options["n_jobs"], streams.shows_progress())
-    if not chosen.indices:  # The table only numbers the rows.
-        points = ordering.given_space("An outlier score", needs_points=True).points
-        return fit_outliers(points, settings, job)
-    own: dict[str, Any] = {"scale": asked.scale, "time": chosen.time, "missing": asked.missing}
-    own["columns"] = [table.names[at] for at in chosen.indices]
-    return fit_outliers(table, replace(settings, **own), job)
 
 
 def ordering_of(saved: Clusters | Ordering) -> FittedOrdering:

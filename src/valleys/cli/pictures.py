@@ -38,9 +38,10 @@ def plot(file: Path, output: Path, kind: str | None, **options: Any) -> None:
     """
     table, clusters, _ = _cluster(file, output, options)
     if kind == "outliers":
-        from valleys.cli.clustering import outliers_of_run
+        from valleys.pipeline.outliers import outliers_of
+        from valleys.runtime.job import Job
 
-        scores = outliers_of_run(table, clusters.complete.ordering, options).scores
+        scores = outliers_of(clusters.complete.ordering, Job(options["n_jobs"]), table).scores
         # The file's rows count from 1, as in the summary.
         write_plot(clusters, output, kind, scores=scores, names=range(1, len(table) + 1))
     else:

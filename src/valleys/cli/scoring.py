@@ -13,14 +13,14 @@ import numpy as np
 from valleys import outliers
 from valleys.auto.min_samples import default_min_samples
 from valleys.cli import pictures, streams, tables
-from valleys.cli.clustering import announce_a_long_wait, ordering_of, outliers_of_run, selection_of
+from valleys.cli.clustering import announce_a_long_wait, ordering_of, selection_of
 from valleys.cli.frame import printable
 from valleys.cli.listing import SHOWN, identify, records, side_by_side
 from valleys.cli.summary import Summary, spell_call
 from valleys.extraction import table as printed
 from valleys.files.saved import save
 from valleys.ordering.optics import optics
-from valleys.pipeline.outliers import Outliers, fit_outliers
+from valleys.pipeline.outliers import Outliers, fit_outliers, outliers_of
 from valleys.pipeline.points import prepare
 from valleys.pipeline.steps import refuse_unused, run_algorithm
 from valleys.runtime.arrays import Floats
@@ -36,12 +36,13 @@ def find_outliers(file: Path, options: Mapping[str, Any]) -> None:
     settings = tables.read_settings(table, options)
     for name in settings.arguments().keys() - {"approximate"}:
         raise ValueError(f"{name} has no effect on the default score. Give --method too.")
+    job = Job(options["n_jobs"], streams.shows_progress())
     if saved is None:
         check = partial(tables.check_selection, table, options=options)
-        odd = fit_outliers(table, settings, Job(options["n_jobs"], streams.shows_progress()), check)
+        odd = fit_outliers(table, settings, job, check)
     else:
         tables.refuse_refit(settings.given("points"))
-        odd = outliers_of_run(table, ordering_of(saved), options)
+        odd = outliers_of(ordering_of(saved), job, table)
     if options["save"]:
         save(odd, options["save"])
     if options["plot"]:

@@ -1,12 +1,13 @@
 """The default outlier score, from a user's data and settings to the result."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from valleys.auto.distinct import find_distinct
+from valleys.pipeline.ordering import FittedOrdering
 from valleys.pipeline.points import check_but_gaps, place, prepare
 from valleys.pipeline.settings import Settings
 from valleys.runtime.arrays import Floats, Integers
@@ -24,6 +25,7 @@ from valleys.tables.wording import counted
 if TYPE_CHECKING:
     from valleys.explain.reasons import Reasons
     from valleys.tables.points import Points
+    from valleys.tables.table import Table
 
 _NORMS = ("euclidean", "manhattan", "chebyshev", "minkowski", "sqeuclidean")
 _BURST_SHARE = 0.1  # No larger group of rows scores high.
@@ -164,6 +166,32 @@ def fit_outliers(
     return _score(fit_multiscale(sample, space.total_weight, job), space, selection, job)
 
 
+def outliers_of(ordering: FittedOrdering, job: Job, table: "Table | None" = None) -> Outliers:
+    """Score what was clustered, with the score's own scaling unless one was asked for.
+
+    The rows are those of the table from which it came. Without one they are its points.
+    """
+    chosen, asked, given = ordering.selection, ordering.settings, ordering.given
+    is_default = asked.metric is None and given.metric.name == "euclidean"
+    metric = None if is_default else given.metric.function or given.metric.name
+    settings = Settings(
+        metric=metric, metric_params=given.metric.params, sample_weight=given.weights
+    )
+    if chosen and chosen.indices and table is not None:
+        weights = None if given.weights is None else spread(given.weights, chosen.kept, 0)
+        settings = replace(settings, sample_weight=chosen.weight or weights, missing=asked.missing)
+        columns = [table.names[at] for at in chosen.indices]
+        settings = replace(settings, columns=columns, scale=asked.scale, time=chosen.time)
+        return fit_outliers(table, settings, job)
+    points = ordering.given_space("An outlier score", needs_points=True).points
+    if given.metric.name in _NORMS and not given.metric.params:
+        points = ordering.in_own_units(points)
+        if ordering.axes and isinstance(points, np.ndarray):
+            points = _as_table(points, ordering.axes)
+            settings = replace(settings, scale=asked.scale)
+    return fit_outliers(points, settings, job)
+
+
 def _prepare(data: Any, settings: Settings, n_jobs: int) -> tuple[Space, Selection]:
     """An array of measurements needs scaling as much as a frame does, so it is taken as one."""
     is_array = not is_frame(data)
@@ -179,11 +207,11 @@ def _prepare(data: Any, settings: Settings, n_jobs: int) -> tuple[Space, Selecti
     return space, replace(selection, columns=(), indices=()) if is_array else selection
 
 
-def _as_table(array: Any) -> Any:
+def _as_table(array: Any, names: Sequence[str] = ()) -> Any:
     from valleys.tables.table import Matrix  # Arrow takes a quarter of a second to import.
 
     rows = array if is_chunked(array) else as_floats(array.toarray() if is_sparse(array) else array)
-    return Matrix(rows, [f"x{at}" for at in range(rows.shape[1])])
+    return Matrix(rows, names or [f"x{at}" for at in range(rows.shape[1])])
 
 
 def _score(model: Multiscale, space: Space, selection: Selection, job: Job) -> Outliers:
