@@ -24,6 +24,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 PLACES = Path(__file__).parents[2] / "examples" / "places.csv"
+ENTER = "\ue007"  # As WebDriver spells the key.
 # WebDriver has no way to take a download.
 DOWNLOAD = """const done = arguments[0];
 URL.createObjectURL = (blob) => blob.text().then(done);
@@ -36,66 +37,110 @@ def program(name):
 
 
 @pytest.fixture(params=["firefox", "webkit"])
-def driver(request, tmp_path):
+def start(request, tmp_path, monkeypatch):
+    """Start a browser, each time with the same profile, in which to open a file of ``tmp_path``."""
     from selenium import webdriver
 
-    if request.param == "firefox":
-        options = webdriver.FirefoxOptions()
-        options.binary_location = shutil.which("firefox") or program("firefox-esr")
-        options.add_argument("-headless")
-        driver = webdriver.Firefox(options, webdriver.FirefoxService(program("geckodriver")))
-    else:
-        service = webdriver.WebKitGTKService(program("WebKitWebDriver"))
-        driver = webdriver.WebKitGTK(webdriver.WebKitGTKOptions(), service)
-    with driver:
+    monkeypatch.chdir(tmp_path)
+    (profile := tmp_path / "profile").mkdir()
+
+    def start():
+        if request.param == "firefox":
+            options = webdriver.FirefoxOptions()
+            options.binary_location = shutil.which("firefox") or program("firefox-esr")
+            options.arguments.extend(["-headless", "-profile", str(profile)])
+            driver = webdriver.Firefox(options, webdriver.FirefoxService(program("geckodriver")))
+        else:
+            service = webdriver.WebKitGTKService(program("WebKitWebDriver"))
+            driver = webdriver.WebKitGTK(webdriver.WebKitGTKOptions(), service)
         driver.implicitly_wait(30)
         driver.set_window_size(1366, 860)
-        yield driver
-        driver.save_screenshot(tmp_path / "last.png")
+        return driver
+
+    return start
 
 
-def test_a_visit_from_a_file(driver, tmp_path, monkeypatch):
+class Visit:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def find(self, selector):
+        return self.driver.find_element("css selector", selector)
+
+    def text(self, selector):
+        return self.find(selector).get_property("textContent")
+
+    def open(self, name):
+        self.driver.get(Path(name).resolve().as_uri())
+        self.find("#points .ticks span")
+
+    def rename(self, label, name):
+        self.find(f"#table tr[data-label='{label}'] .size").click()
+        self.find("#name").send_keys(name, ENTER)
+
+    def downloaded(self, column):
+        lines = csv.DictReader(io.StringIO(self.driver.execute_async_script(DOWNLOAD)))
+        return np.array([line.get(column, "") for line in lines])
+
+
+def test_a_visit_from_a_file(start):
     from selenium.webdriver import ActionChains, Keys
 
-    def find(selector):
-        return driver.find_element("css selector", selector)
-
-    def downloaded(column):
-        lines = csv.DictReader(io.StringIO(driver.execute_async_script(DOWNLOAD)))
-        return np.array([line[column] for line in lines])
-
-    monkeypatch.chdir(tmp_path)
     command(f"valleys cluster '{PLACES}' --save run.npz")
     command("valleys explore run.npz -o page.html")
     clusters = valleys.load("run.npz")
-    driver.get((tmp_path / "page.html").as_uri())
-    find("#points .ticks span")
-    driver.execute_script("window.errors = []; window.onerror = (text) => window.errors.push(text)")
-    assert_array_equal(downloaded("cluster").astype(int), clusters.labels)
+    with start() as driver:
+        visit = Visit(driver)
+        visit.open("page.html")
+        find = visit.find
+        driver.execute_script("window.errors = []; onerror = (text) => errors.push(text)")
+        assert_array_equal(visit.downloaded("cluster").astype(int), clusters.labels)
 
-    find("#table tr[data-label='1'] .size").click()
-    find("#typical li")
-    driver.save_screenshot(tmp_path / "page.png")
-    find("#name").send_keys("mine", Keys.ENTER)
-    find("#eps").send_keys(Keys.BACKSPACE * 9, "35km", Keys.ENTER)
-    cut = valleys.extract.threshold(clusters.ordering, 35_000)
-    assert_array_equal(downloaded("cluster").astype(int), cut.labels)
-    find("#bars [data-key='0']").click()
-    ActionChains(driver).drag_and_drop_by_offset(find(".threshold"), 0, 20).perform()
-    assert float(find("#eps").get_property("value")) < 30_000
-    ActionChains(driver).drag_and_drop_by_offset(find("#bars canvas"), 80, 0).perform()
-    assert 400 < int(find("#selected").text.split()[0]) < 900
-    find("#search").send_keys("springfield")
-    assert find("#typical li").get_property("textContent").startswith("Springfield")
-    find("#show-code").click()
-    find("[data-copy=python]").click()
-    assert find("[data-copy=python]").text == "Copied"
-    assert driver.execute_script("return window.errors") == []
+        visit.rename(1, "mine")
+        assert_array_equal(visit.downloaded("cluster_name") == "mine", clusters.labels == 1)
+        find("#eps").send_keys(Keys.BACKSPACE * 9, "35km", ENTER)
+        cut = valleys.extract.threshold(clusters.ordering, 35_000)
+        assert_array_equal(visit.downloaded("cluster").astype(int), cut.labels)
+        find("#bars [data-key='0']").click()
+        ActionChains(driver).drag_and_drop_by_offset(find(".threshold"), 0, 20).perform()
+        assert float(find("#eps").get_property("value")) < 30_000
+        ActionChains(driver).drag_and_drop_by_offset(find("#bars canvas"), 80, 0).perform()
+        assert 400 < int(find("#selected").text.split()[0]) < 900
+        find("#search").send_keys("canon")
+        assert visit.text("#typical mark") == "Cañon"
+        driver.save_screenshot("page.png")
+        find("#show-code").click()
+        find("[data-copy=python]").click()
+        assert find("[data-copy=python]").text == "Copied"
+        assert driver.execute_script("return window.errors") == []
 
-    driver.refresh()
 
-    find("#method [value=kept]").click()
-    assert_array_equal(downloaded("name") == "mine", clusters.labels == 1)
+def test_work_from_a_file_outlasts_a_reload_other_pages_and_the_browser(start, request):
+    points = np.random.default_rng(0).normal(size=(90, 2)) + 9 * (np.arange(90) % 3)[:, None]
+    ordering = valleys.optics(points, 5)
+    clusters = valleys.extract.threshold(ordering, n_clusters=3).filled()
+    valleys.explore(clusters, "page.html")
+    valleys.explore(valleys.extract.xi(ordering), "other.html")
+
+    def assert_names_are_back(visit):
+        assert "as you left them" in visit.text("#notice")
+        assert_array_equal(visit.downloaded("name") == "mine", clusters.labels == 1)
+
+    with start() as driver:
+        (visit := Visit(driver)).open("page.html")
+        visit.rename(1, "mine")
+        driver.refresh()
+        visit.find("#points .ticks span")
+        assert_names_are_back(visit)
+        visit.open("other.html")
+        visit.rename(0, "elsewhere")
+        valleys.explore(clusters, "page.html", title="Made anew")
+        visit.open("page.html")
+        assert_names_are_back(visit)
+    if "firefox" in request.node.name:  # Under automation, WebKit keeps nothing on disk.
+        with start() as driver:
+            (visit := Visit(driver)).open("page.html")
+            assert_names_are_back(visit)
 
 
 @pytest.fixture

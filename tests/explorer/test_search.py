@@ -65,14 +65,14 @@ def test_the_table_counts_the_matches_and_a_click_on_a_cluster_keeps_the_search(
     page.get_by_role("button", name="Add 1 with longer words").click()
 
     assert explorer.texts("#table .label, #table .share") == ["1", "2", "0", "1"]
-    assert explorer.texts("#typical .chip") == ["0", "1", "1"]
+    assert explorer.texts("#typical .chip") == ["1", "1", "0"]
     explorer.row(1).click()
     assert page.input_value("#search") == "refund*"
     assert explorer.texts("#typical mark") == ["refund", "refund"]
     explorer.enter("refunds")
     assert explorer.texts("#table .given") == ["refunds", ""]
     page.fill("#search", "12")
-    assert page.text_content("#spread") == "Found in 0 clusters and 1 in noise."
+    assert page.text_content("#spread") == "Found 1 in noise."
     page.get_by_role("button", name="End the search").click()
     assert explorer.texts("#table .size") == ["4", "3"] and page.input_value("#search") == ""
 

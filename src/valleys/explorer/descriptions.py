@@ -31,6 +31,7 @@ def page_descriptions(clusters: Clusters, rows: Rows | None) -> dict[int, dict[s
         one.label: titles[one.label]
         | {
             "line": _line(one),
+            "town": "".join(trait.short for trait in one.traits if trait.kind == "examples"),
             "columns": [trait.column for trait in one.traits if trait.kind == "number"],
             "typical": positions[[*one.typical]].tolist(),
         }

@@ -14,7 +14,8 @@ const [LINE_LETTERS, OTHER_LETTERS, LEAD_LETTERS] = [300, 40, 30];
 function markedCell(text, matches) {
   if (!matches.length) return [shorten(text, OTHER_LETTERS)];
   const first = matches[0][0];
-  let at = first > 2 * LEAD_LETTERS ? first - LEAD_LETTERS : 0;
+  const lead = text.slice(first - LEAD_LETTERS, first).replace(/^\S* /, "");
+  let at = first > 2 * LEAD_LETTERS ? first - lead.length : 0;
   const parts = at ? ["…"] : [];
   for (const [start, stop] of matches.filter(([start]) => start < first + LINE_LETTERS)) {
     parts.push(text.slice(at, start), element("mark", text.slice(start, stop)));
@@ -38,7 +39,9 @@ function listedRow(position, columns, search) {
   const item = element("li");
   for (const [index, { prefix, text }] of parts.entries()) {
     const shown = search ? markedCell(text, find(text)) : [shorten(text, LINE_LETTERS)];
-    item.append(index ? " · " : "", prefix, ...shown);
+    const cell = element("span", prefix, prefix && "unbroken");
+    cell.append(...shown);
+    item.append(index ? " · " : "", cell);
   }
   item.title = `${number}\n${item.textContent}`;
   if (!parts.length) item.append(number);
@@ -48,11 +51,19 @@ function listedRow(position, columns, search) {
   return item;
 }
 
-function showRows({ selection, search }, columns) {
-  const matches = [];
+/** The matches within a selection. Those of the cluster that has most come first. */
+function selectedMatches({ selection, search, shown: { labels, byLabel } }) {
+  const [matches, counts] = [[], new Int32Array(byLabel.length + 1)];
   search?.mask.forEach((isMatch, i) => {
-    if (isMatch && selection.mask[i]) matches.push(i);
+    if (!isMatch || !selection.mask[i]) return;
+    matches.push(i);
+    counts[labels[i] + 1]++;
   });
+  return matches.sort((a, b) => counts[labels[b] + 1] - counts[labels[a] + 1]);
+}
+
+function showRows({ selection, search }, columns) {
+  const matches = selectedMatches(state);
   const first = matches.length > LISTED_MATCHES ? `, the first ${LISTED_MATCHES}` : "";
   const found = `${counted(matches.length, "matching row")}${first}`;
   byId("examples-title").textContent = matches.length ? found : "Typical rows";

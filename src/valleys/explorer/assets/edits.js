@@ -92,7 +92,7 @@ export function wording(method, { size, labels }, name) {
   if (labels.length > 1)
     return [`Merge ${labels.length}`, `Merged ${labels.length} clusters${as}.`];
   if (first.size !== size) return ["Change here", `Changed ${called(first)} to ${rows}.`];
-  return ["Rename", `Renamed ${called(first)}${as || ", which now has no name"}.`];
+  return ["Rename", `Renamed ${called(first)} to ${name ? quoted(name) : "nothing"}.`];
 }
 
 /** Make a cluster of some rows among a method's, and return its label. */

@@ -9,6 +9,7 @@ import { shorten } from "./text.js";
 const NAME_HEIGHT = 14; // pixels
 const NAME_LETTERS = 28;
 const MOST_NAMES = 60;
+const LEADING_CLUSTERS = 4; // the largest in view, which are named even where there is no room
 const LEAST_SHARE = 0.005; // of the largest cluster in view, for a speck to be left unnamed
 const MOST_HIDDEN = 0.18; // the share of its own cluster that a name may cover
 const STRAY_SHARE = 0.02; // and that of another, whose strays are everywhere
@@ -180,14 +181,17 @@ export function nameClusters(scatter) {
     ...inView.filter(({ name }) => name),
     ...largest(inView, MOST_NAMES).filter(({ size }, _, [top]) => size > LEAST_SHARE * top.size),
   ]);
+  const leading = largest(inView, LEADING_CLUSTERS);
   for (const cluster of queue) {
     // A name beside a few strays would mislead.
     const isFaint = picture.cellsOf.get(cluster.label).length < FEW_CELLS;
     if (isFaint && !isMostlyShown(cluster, scatter)) continue;
     const isSelected = selected.includes(cluster.label);
     // Beside a selected cluster the others are faded, and its name may lie on them.
-    for (const text of wordings(cluster)) {
-      const place = claimRoom(cluster.label, halfWidth(scatter.context, text), picture, isSelected);
+    const tries = wordings(cluster).map((text) => [text, isSelected]);
+    if (leading.includes(cluster)) tries.push([tries.at(-1)[0], true]);
+    for (const [text, mayCover] of tries) {
+      const place = claimRoom(cluster.label, halfWidth(scatter.context, text), picture, mayCover);
       if (!place) continue;
       scatter.context.globalAlpha = selected.length && !isSelected ? 0.45 : 1;
       writeName(scatter.context, text, place, cluster.colour);

@@ -19,12 +19,19 @@ let listed = TABLE_ROWS;
 
 function tableRow({ cluster, matches }) {
   const { label, name, size, colour } = cluster;
-  const { line = "" } = descriptionOf(cluster);
+  const { line = "", town = "" } = descriptionOf(cluster);
   const row = byId("cluster-row").content.firstElementChild.cloneNode(true);
   row.dataset.label = label;
   row.style.setProperty("--colour", state.theme.colours[colour]);
   const share = matches ? formatCount(matches) : percent(size);
-  const texts = { label, given: name, about: line, size: formatCount(size), share };
+  const texts = {
+    label,
+    given: name,
+    town: name ? "" : town,
+    about: line,
+    size: formatCount(size),
+    share,
+  };
   for (const [part, text] of Object.entries(texts))
     row.querySelector(`.${part}`).textContent = text;
   row.querySelector(".called").title = [name, line].filter(Boolean).join(": ");
@@ -45,10 +52,9 @@ function tableEntries({ shown: { clusters, labels, byLabel }, search }) {
 function fillTable() {
   const [entries, matches] = [tableEntries(state), state.search?.size ?? 0];
   const noise = matches - entries.reduce((sum, { size }) => sum + size, 0);
-  const inNoise = noise ? ` and ${formatCount(noise)} in noise` : "";
-  byId("spread").textContent = matches
-    ? `Found in ${counted(entries.length, "cluster")}${inNoise}.`
-    : "";
+  const inClusters = `${formatCount(matches - noise)} in ${counted(entries.length, "cluster")}`;
+  const places = [entries.length && inClusters, noise && `${formatCount(noise)} in noise`];
+  byId("spread").textContent = matches ? `Found ${places.filter(Boolean).join(" and ")}.` : "";
   byId("share-title").textContent = matches ? "Matches" : "Share";
   tableBody.replaceChildren(...largest(entries, listed).map(tableRow));
   byId("more").hidden = entries.length <= listed;
