@@ -36,7 +36,7 @@ READINGS = [
 ARRAYS = "reachability", "core_distances", "border_distances"
 
 
-def overlapping(rng, sizes=(60, 45, 17, 80), columns=2):
+def overlapping(rng, sizes=(60, 45, 270, 17, 60), columns=2):
     """Shuffled groups that lie on top of each other. Whole numbers make ties and copies."""
     by = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
     centres = rng.uniform(0, 40, (len(sizes), 3, columns))
@@ -82,9 +82,21 @@ def test_each_group_is_clustered_as_if_alone(asked, seed, is_weighted):
             assert_array_equal(getattr(ordering, name)[rows], expected)
 
 
+def test_groups_of_one_size_differ_in_min_samples_if_one_is_all_copies():
+    X, by = overlapping(np.random.default_rng(0), (240, 240, 240))
+    X += np.random.default_rng(1).random(X.shape)
+    X[by == 1] = X[by == 1][:40].repeat(6, axis=0)
+
+    fits = valleys.cluster(X, by=by, eps=1).ordering.groups.fits
+
+    expected = [own.ordering.min_samples for _, own in each_alone(X, by, eps=1)]
+    assert [fit.min_samples for fit in fits] == expected
+    assert expected[0] != expected[1]
+
+
 def birds():
     """Each site has its own units, so that one scaling would suit none."""
-    X, by = overlapping(np.random.default_rng(1), columns=3)
+    X, by = overlapping(np.random.default_rng(1), (60, 45, 17, 80), 3)
     X += np.random.default_rng(2).normal(0, 0.1, X.shape)
     units = np.array([[1, 1, 1], [1, 900, 1], [500, 1, 30], [1, 1, 0.001]])
     table = pd.DataFrame(X * units[by], columns=["bill", "wing", "mass"])

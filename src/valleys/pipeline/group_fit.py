@@ -1,29 +1,42 @@
 """``by``: order each group as if it were alone, and put the orderings end to end."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from valleys.auto.min_samples import default_min_samples
 from valleys.extraction.borders import label_as_dbscan
 from valleys.extraction.clustering import Clustering
+from valleys.extraction.tree import look_up
+from valleys.ordering import small_groups
 from valleys.ordering.value import Ordering
 from valleys.pipeline import group_parts as parts
 from valleys.pipeline.groups import GroupFit, Groups
 from valleys.pipeline.keys import read_keys
-from valleys.pipeline.methods import SUBSPACES
-from valleys.pipeline.ordering import FittedOrdering, fitted
+from valleys.pipeline.methods import ORDERINGS, SUBSPACES
+from valleys.pipeline.ordering import NEVER_LAID_OUT, FittedOrdering, fitted
 from valleys.pipeline.points import Prepared
-from valleys.pipeline.steps import bind_extraction, fixed_min_samples, order
+from valleys.pipeline.settings import Settings
+from valleys.pipeline.steps import (
+    bind_extraction,
+    choose_method,
+    fixed_max_eps,
+    fixed_min_samples,
+    order,
+    wanted_layout,
+)
+from valleys.runtime.arrays import Flags, Integers
 from valleys.runtime.job import Job
-from valleys.space.checks import check_share
+from valleys.space.checks import check_radius, check_share
+from valleys.space.sites import find_sites
 from valleys.space.space import Space, check_space
 
 if TYPE_CHECKING:
     from valleys.tables.scaling import Scaling
+
+Piece = tuple[Integers, Ordering]  # Some positions in the order, and the ordering of their rows.
 
 
 def cluster_groups(data: Any, prepared: Prepared, job: Job) -> Clustering:
@@ -45,19 +58,84 @@ def cluster_groups(data: Any, prepared: Prepared, job: Job) -> Clustering:
 
 
 def _order_groups(groups: Groups, prepared: Prepared, job: Job) -> FittedOrdering:
-    space, settings = prepared.space, prepared.settings
-    orderings: dict[int, Ordering] = {}
-    fits: list[GroupFit | None] = [None] * len(groups)
-    with job.stage("Groups", len(space)) as advance:
-        for group in np.flatnonzero(np.diff(groups.starts)).tolist():
+    space, settings, sizes = prepared.space, prepared.settings, np.diff(groups.starts)
+    is_small = (sizes > 0) & (sizes <= small_groups.MOST_ROWS) & _is_plain(prepared)
+    fits, pieces = _order_together(groups, is_small, prepared, job)
+    with job.stage("Groups", sizes[~is_small].sum()) as advance:
+        for group in np.flatnonzero(sizes * ~is_small).tolist():
             with parts.naming_group(groups, group):
                 own, scaling = _own_space(prepared, groups.rows_in(group))
                 if _can_supply(own, fixed_min_samples(own, settings)):
-                    quiet = Job(job.threads, job.progress and len(groups) == 1)
-                    found = orderings[group] = order(own, settings, quiet)
+                    found = order(own, settings, Job(job.threads))
                     fits[group] = _fit_of(found, scaling, space)
+                    pieces.append((np.arange(*groups.starts[group : group + 2]), found))
             advance(len(own))
-    return _end_to_end(replace(groups, fits=tuple(fits)), orderings, prepared)
+    return _end_to_end(replace(groups, fits=tuple(fits)), pieces, prepared)
+
+
+def _is_plain(prepared: Prepared) -> bool:
+    """Whether a group needs nothing but exact OPTICS on its rows as they are."""
+    space, selection, settings = prepared
+    layout = wanted_layout(settings)
+    return (
+        small_groups.serves(space)
+        and not (settings.approximate or settings.algorithm in ORDERINGS or _is_estimated(prepared))
+        and (layout is False or (layout == "auto" and space.points.shape[1] <= NEVER_LAID_OUT))
+        and (selection is None or selection.group_scale == "none")
+        and choose_method(settings) != "auto"
+    )
+
+
+def _is_estimated(prepared: Prepared) -> bool:
+    """Whether the metric took some of its parameters from the rows."""
+    given = {"p", *(prepared.settings.metric_params or ())}
+    return not prepared.space.metric.params.keys() <= given
+
+
+def _order_together(
+    groups: Groups, is_chosen: Flags, prepared: Prepared, job: Job
+) -> tuple[list[GroupFit | None], list[Piece]]:
+    """Return a fit for each group, which is None but for the chosen, and their one ordering."""
+    space, settings = prepared.space, prepared.settings
+    counts = _min_samples(groups, is_chosen, space, settings, job)
+    shared = {count: GroupFit(count) for count in {*counts.tolist()} - {0}}
+    fits, sizes = [*map(shared.get, counts.tolist())], np.diff(groups.starts)
+    if not shared:
+        return fits, []
+    positions = np.flatnonzero(np.repeat(counts > 0, sizes))
+    own = replace(_space_of(space, groups.rows[positions]), inherited=space.transform)
+    radius = check_radius("max_eps", fixed_max_eps(settings))
+    with Job(job.threads, job.progress) as job:
+        found = small_groups.order_small_groups(
+            own, sizes[counts > 0], counts[counts > 0], radius, job
+        )
+    return fits, [(positions, found)]
+
+
+def _min_samples(
+    groups: Groups, is_chosen: Flags, space: Space, settings: Settings, job: Job
+) -> Integers:
+    """Return each chosen group's ``min_samples``, or 0 if it cannot supply that."""
+    counts, chosen = np.zeros(len(groups), np.int64), np.flatnonzero(is_chosen)
+    if not len(chosen):
+        return counts
+    # Groups of one size get the same, unless they have weights or the default counts their copies.
+    is_special = np.full(len(groups) + 1, space.weights is not None)
+    if space.weights is None and fixed_min_samples(space, settings) is None:
+        sites = find_sites(np.column_stack([space.points, groups.of_points]), space.units, job)
+        is_special[groups.of_points[sites.rows[sites.copies > 1]]] = True
+    kinds = np.where(is_special[chosen], -1 - chosen, np.diff(groups.starts)[chosen])
+    _, firsts, kind_of_group = np.unique(kinds, return_index=True, return_inverse=True)
+
+    def count_for(group: int) -> int:
+        own = _space_of(space, groups.rows_in(group))
+        if not _can_supply(own, count := fixed_min_samples(own, settings)):
+            return 0
+        with parts.naming_group(groups, group):
+            return own.check_min_samples(count or default_min_samples(own.points, own.weights))
+
+    counts[chosen] = np.array([*map(count_for, chosen[firsts])])[kind_of_group]
+    return counts
 
 
 def _space_of(space: Space, rows: Any) -> Space:
@@ -75,7 +153,7 @@ def _own_space(prepared: Prepared, rows: Any) -> "tuple[Space, Scaling | None]":
         found = choose_scaling(space.points, selection.columns, selection.group_scale)
         if found.name != "none":
             space, scaling = replace(space, points=found.apply(space.points)), found
-    if whole.metric.params.keys() - {"p", *(settings.metric_params or ())}:
+    if _is_estimated(prepared):
         with suppress(ValueError):  # A few rows have no covariance, and take that of all.
             space = check_space(
                 space.points, whole.metric.name, settings.metric_params, space.weights
@@ -98,24 +176,20 @@ def _fit_of(own: FittedOrdering, scaling: "Scaling | None", whole: Space) -> Gro
     return GroupFit(own.min_samples, scaling, metric, points, own.layout, own.hierarchy)
 
 
-def _end_to_end(
-    groups: Groups, orderings: Mapping[int, Ordering], prepared: Prepared
-) -> FittedOrdering:
+def _end_to_end(groups: Groups, pieces: list[Piece], prepared: Prepared) -> FittedOrdering:
     """Nothing reaches the rows that were not ordered."""
-    (space, selection, settings), each = prepared, [*orderings.values()]
+    (space, selection, settings), each = prepared, [own for _, own in pieces]
     held: dict[str, Any] = {name: np.full(len(space), np.inf) for name in parts.DISTANCES}
     held |= {name: np.full(len(space), -1) for name in parts.SOURCES}
     held |= {"order": groups.rows.copy(), "min_samples": 1}
     if each:
-        is_ordered = np.append([fit is not None for fit in groups.fits], False)
-        positions = is_ordered[groups.of_points[groups.rows]]
-        rows, starts = groups.rows[positions], groups.starts[[*orderings]]
-        points = partial(np.take, np.append(groups.rows, -1))
-        held["order"][positions] = points(parts.shifted([own.order for own in each], starts))
+        positions = np.concatenate([positions for positions, _ in pieces])
+        rows, starts = groups.rows[positions], np.cumsum([0, *map(len, each[:-1])])
         for name in parts.DISTANCES:
             held[name][rows] = np.concatenate([getattr(own, name) for own in each])
-        for name in parts.SOURCES:
-            held[name][rows] = points(parts.shifted([getattr(own, name) for own in each], starts))
+        for name in "order", *parts.SOURCES:
+            found = look_up(rows, parts.shifted([getattr(own, name) for own in each], starts))
+            held[name][positions if name == "order" else rows] = found
         held |= {"max_eps": each[0].max_eps, "algorithm": each[0].algorithm}
         held["min_samples"] = max(own.min_samples for own in each)
         held["recall"] = min((own.recall for own in each if own.recall is not None), default=None)

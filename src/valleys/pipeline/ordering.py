@@ -20,7 +20,7 @@ from valleys.tables.selection import Selection, spread
 # What a row that is no point has in each array.
 _FILLS = dict.fromkeys(["reachability", "core_distances", "border_distances"], np.inf)
 _FILLS |= {"predecessor": -1, "border_source": -1, "levels": -1, "weights": 0, "points": np.nan}
-_NEVER_LAID_OUT = 3  # Columns.
+NEVER_LAID_OUT = 3  # Columns.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -116,7 +116,7 @@ class FittedOrdering(Ordering):
             own = asked.arguments().keys() & parameters_of(resolve_name(path))
             held["algorithm"] = self.algorithm
             held["parameters"] = {name: asked.arguments()[name] for name in sorted(own)}
-        elif self.layout or np.shape(self.points)[1:] > (_NEVER_LAID_OUT,):
+        elif self.layout or np.shape(self.points)[1:] > (NEVER_LAID_OUT,):
             held["layout"] = self.layout is not None
         if self.levels is None:
             held |= {"min_samples": self.min_samples, "max_eps": self.max_eps}

@@ -48,9 +48,9 @@ def walk_rows(search: Search, count: int, radius: float, alpha: float = 1.0) -> 
     borders = Borders(np.empty(size + WIDTH), np.empty(size + WIDTH, INDEX))
     frontier, core, pools = make_frontier(sites), np.empty(size), (make_pool(size), make_pool(size))
     walk = RowWalk(frontier, core, borders, sites.rows, *pools, count * UNIT, radius, float(alpha))
-    site = _start(walk, sites.units)
-    follow_edges(search, "Ordering", site, partial(_walk_graph, walk), partial(_walk_dense, walk))
-    _finish(walk)
+    site = start_walk(walk, sites.units)
+    follow_edges(search, "Ordering", site, partial(_walk_graph, walk), partial(walk_dense, walk))
+    finish_walk(walk)
     return frontier, core, Borders(borders.costs[:size], borders.sources[:size])
 
 
@@ -61,7 +61,7 @@ def follow_edges(
     in_graph: Callable[..., int],
     in_rows: Callable[..., int],
 ) -> None:
-    """Go to each site once, by kernels that are called as ``_walk_graph`` and ``_walk_dense``."""
+    """Go to each site once, by kernels that are called as ``_walk_graph`` and ``walk_dense``."""
     size, search = search.sites.size, search.by_rows()
     if graph := search.graph:
         steps = 1 + _STEP_EDGES // (1 + len(graph[1]) // size)
@@ -87,7 +87,7 @@ def follow_edges(
 
 
 @kernel
-def _start(walk: RowWalk, units: Integers) -> int:
+def start_walk(walk: RowWalk, units: Integers) -> int:
     for site in range(len(walk.borders.costs)):
         walk.borders.costs[site] = where(site < len(units), math.inf, -1.0)
         walk.borders.sources[site] = -1
@@ -97,7 +97,7 @@ def _start(walk: RowWalk, units: Integers) -> int:
 
 
 @kernel
-def _finish(walk: RowWalk) -> None:
+def finish_walk(walk: RowWalk) -> None:
     costs, sources = walk.borders
     for site in range(len(walk.core)):
         if costs[site] < walk.core[site]:
@@ -107,7 +107,7 @@ def _finish(walk: RowWalk) -> None:
 
 
 @kernel
-def _walk_dense(
+def walk_dense(
     walk: RowWalk, site: int, steps: int, formula: Formula, rows: Any, first: int
 ) -> int:
     """Take some steps from a site, and return the next one or -1. ``rows`` begin at ``first``."""
@@ -142,7 +142,7 @@ def _offer_row(walk: RowWalk, site: int) -> int:
 def _walk_graph(
     walk: RowWalk, site: int, steps: int, starts: Integers, targets: Integers, lengths: Floats
 ) -> int:
-    """``_walk_dense`` for a sparse graph."""
+    """``walk_dense`` for a sparse graph."""
     (costs, sources), pool = walk.borders, walk.scratch
     while steps and site >= 0:
         start, stop, row = starts[site], starts[site + 1], walk.rows[site]
