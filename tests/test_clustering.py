@@ -54,7 +54,7 @@ def test_the_result_tells_what_was_chosen(clusters):
 
     assert selection.columns == ("bill (mm)", "mass (g)")
     assert selection.left_out == {"ring": "row numbers", "kind": "categories", "year": "years"}
-    assert selection.scaling.name == "robust"
+    assert selection.scaling.name == "adaptive"
     assert np.flatnonzero(~selection.kept).tolist() == GAPS
     assert valleys.cluster(np.eye(5)).selection is None
 
@@ -68,7 +68,7 @@ def test_rows_with_gaps_keep_their_place_in_all_that_follows(birds, clusters):
 
     for step in follow:
         assert_array_equal(step(clusters).labels[kept], step(whole).labels)
-        assert_array_equal(step(clusters).labels[GAPS], -1)
+        assert_array_equal(step(clusters).labels[GAPS] >= 0, step is follow[1])
     assert_array_equal(ordering.order, [*rows[whole.ordering.order], *GAPS])
     assert_array_equal(ordering.plot[:-3], whole.ordering.plot)
     assert_array_equal(clusters.complete.labels, whole.labels)

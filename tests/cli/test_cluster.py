@@ -253,8 +253,8 @@ def test_a_distance_is_in_the_tables_units_unless_a_scaling_is_named(run, birds)
     run("cluster birds.csv --save run.npz")
 
     assert run.facts("cluster birds.csv --eps 150")["scaling"] == "none"
-    assert "--scale robust" in run.error("cluster run.npz --eps 0.5")
+    assert "--scale adaptive" in run.error("cluster run.npz --eps 0.5")
     scaled = [
-        run.rows(f"cluster {file} --eps 0.5 --scale robust") for file in ("birds.csv", "run.npz")
+        run.rows(f"cluster {file} --eps 0.5 --scale adaptive") for file in ("birds.csv", "run.npz")
     ]
     pd.testing.assert_frame_equal(*scaled)

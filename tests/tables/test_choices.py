@@ -151,7 +151,7 @@ def test_x_and_y_are_places_only_when_the_user_says_so(choose, rng):
 
 def test_a_typed_distance_keeps_the_tables_units(choose, shoppers):
     shoppers["income"] *= 10
-    assert choose(shoppers)[1].scaling.name == "robust"
+    assert choose(shoppers)[1].scaling.name == "adaptive"
     assert choose(shoppers, distance="bare")[1].scaling.name == "none"
     assert choose(shoppers, distance="bare", scale="standard")[1].scaling.name == "standard"
 
@@ -162,9 +162,9 @@ def test_slips_and_codes_do_not_flatten_their_column(choose, shoppers, wild, row
     expected = shoppers[rows:].std(ddof=0)
     shoppers.loc[: rows - 1, "spend"] = wild
 
-    _, selection = choose(shoppers)
+    scaling = (selection := choose(shoppers)[1]).scaling
 
-    assert_allclose(selection.scaling.divisors, expected, rtol=0.1)
+    assert_allclose(np.multiply(scaling.divisors, scaling.stretches), expected, rtol=0.1)
     assert selection.kept.sum() == ROWS - rows * (wild in (-9999, -99))
 
 
@@ -195,3 +195,18 @@ def test_a_vector_over_many_columns_is_used_alone(choose, shoppers, rng):
 
 def test_wide_digits_are_digits(choose):
     assert choose("a\n2.5\n\uff0d\uff11\uff0e\uff15\n")[0].tolist() == [[2.5], [-1.5]]
+
+
+def test_x_y_and_z_beside_measurements_are_told_of_either_way(choose, rng):
+    size = rng.lognormal(0, 0.2, ROWS)
+    sides = {
+        axis: rng.normal(side * size, 0.05) for axis, side in zip("xyz", [6, 6, 4], strict=True)
+    }
+    gems = pd.DataFrame({"carat": size**3, "price": rng.lognormal(8, 0.3, ROWS) * size**5, **sides})
+
+    as_sizes, as_places = choose(gems)[1], choose(gems.assign(y=rng.permutation(gems["y"])))[1]
+
+    assert as_sizes.columns == tuple(gems)
+    assert "columns=['x', 'y', 'z']" in repr(as_sizes)
+    assert as_places.columns == ("x", "y", "z")
+    assert "columns=['carat', 'price', 'x', 'y', 'z']" in repr(as_places)

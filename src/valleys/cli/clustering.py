@@ -71,7 +71,7 @@ def check_settled(ordering: FittedOrdering, settings: Settings) -> None:
     if settings.distance and scaling not in ("none", "standard", "range", settings.scale):
         raise ValueError(
             "The saved result was scaled, so its distances are not in the table's units. Give the "
-            f"table, or --scale {scaling} for a distance in standard deviations."
+            f"table, or --scale {scaling} for a distance in its scaled ones."
         )
     fits = ordering.groups.fitted.values() if ordering.groups else ()
     if settings.distance and any(fit.scaling or fit.layout for fit in fits):

@@ -80,10 +80,10 @@ def cluster(file: Path, **options: Any) -> None:
     results = export.result_columns(clusters, options["output"])
     summary = Summary(table, selection)
     summary.add_run(clusters)
-    summary.add_labels(clusters.complete.labels)
+    summary.add_labels(clusters.labels)
     # Describing keeps one thread busy, and writing leaves Python's lock free for it.
     with tables.meanwhile(
-        options["n_jobs"], summary.add_clusters, clusters.complete, options["as_json"], stability
+        options["n_jobs"], summary.add_clusters, clusters, options["as_json"], stability
     ):
         tables.write_output(options["output"], table, selection, results)
     if path := options["outlines"]:

@@ -30,8 +30,10 @@ class Listing:
     def __init__(
         self, table: Table, selection: Selection, clusters: Clusters, stability: Floats | None
     ) -> None:
-        self.table, self.selection, self.clusters = table, selection, clusters
-        self.columns: dict[str, Any] = dict(clusters.summary())
+        self.table, self.selection, self.clusters = table, selection, clusters.complete
+        self.columns: dict[str, Any] = dict(self.clusters.summary())
+        if selection.gapped is not None and clusters.settings.fill_noise:
+            self.columns["size"] = clusters.summary()["size"]
         # Subspace clusters have equations instead.
         self.centres = self.columns.pop("representative", None)
         if stability is not None:

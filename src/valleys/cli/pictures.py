@@ -122,7 +122,7 @@ def _cluster(
     run = cluster_file(file, options, check_points)
     summary = Summary(run.table, selection_of(run.clusters))
     summary.add_run(run.clusters)
-    summary.add_labels(run.clusters.complete.labels)
+    summary.add_labels(run.clusters.labels)
     for note in summary.facts["notes"]:
         summary.say("Note", note)
     streams.echo("\n".join(summary.lines), err=False)

@@ -42,6 +42,7 @@ class Summary:
             "n_missing": missing,
             "columns": columns,
             "scaling": chosen.scaling.name,
+            "treatments": chosen.treatments,
             "metric": chosen.metric,
             "weight": chosen.weight,
             "time": chosen.time,
@@ -50,8 +51,7 @@ class Summary:
         }
         self.lines: list[str] = []
         self.details: list[str] = []
-        lacking = f", of which {missing:,} left unlabelled for a missing value" if missing else ""
-        self.say("Rows", f"{len(table):,}{lacking}")
+        self._count_rows(missing)
         self.say("Columns", listing(columns, 12) or "not saved")
         if chosen.weight:
             self.say("Weight", chosen.weight)
@@ -59,7 +59,15 @@ class Summary:
             self.say("Time", chosen.time + ", in seconds" * chosen.is_dated)
         by_group = chosen.group_scale != "none" and f"{chosen.group_scale}, within each group"
         self.say("Scaling", by_group or _SCALINGS[chosen.scaling.name])
+        for line in chosen.treatment_lines():
+            self.say("", line)
         self.say("Metric", _METRICS.get(chosen.metric, chosen.metric))
+
+    def _count_rows(self, unlabelled: int, placed: int = 0) -> None:
+        parts = [f"{placed:,} placed by the columns that they have"] * bool(placed)
+        parts += [f"{unlabelled:,} left unlabelled for a missing value"] * bool(unlabelled)
+        among = ", of which " * bool(parts) + " and ".join(parts)
+        self.lines[:1] = [f"{'Rows':<11}{len(self.table):,}{among}"]
 
     def say(self, topic: str, text: str) -> None:
         self.lines.append(printable(f"{topic:<11}{text}"))
@@ -118,6 +126,11 @@ class Summary:
         return f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else str(counts[0])
 
     def add_labels(self, labels: Integers) -> None:
+        """Take a label for each point, or for each row of the table."""
+        if len(labels) > len(self.rows):
+            labels = labels[self.selection.kept | (labels >= 0)]
+        if placed := len(labels) - len(self.rows):
+            self._count_rows(self.facts["n_missing"] - placed, placed)
         sizes = np.bincount(labels + 1)
         count, noise = int(np.count_nonzero(sizes[1:])), int(sizes[0])
         self.facts |= {"n_clusters": count, "n_noise": noise}
@@ -146,7 +159,7 @@ class Summary:
         from valleys.plot.terminal import sketch
 
         width = min(shutil.get_terminal_size().columns, 100) - 1
-        self.details.append(sketch(clusters, width=width, colour=True))
+        self.details.append(sketch(clusters.complete, width=width, colour=True))
         self.details += map(printable, found.paragraphs(max(width, 40)))
         if changes is not None:
             self.details += map(printable, change_paragraphs(changes, max(width, 40)))
@@ -189,6 +202,7 @@ _METRICS = {"earth": "earth, in metres", "sky": "sky, in degrees"}
 _SCALINGS = {
     "none": "none",
     "mad": "by each column's median absolute deviation (--scale none turns it off)",
+    "adaptive": "adaptive, so distances are not in the columns' units (--scale none turns it off)",
     "robust": "robust, so distances are in standard deviations (--scale none turns it off)",
     "standard": "standard, so distances are in standard deviations",
     "range": "range, so each column runs from 0 to 1",

@@ -1,6 +1,7 @@
 """Giving each noise row to the cluster that is nearest to it."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,11 @@ from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
+from valleys.search.choice import choose_search
+from valleys.search.nearest_rows import nearest_rows
+from valleys.space.space import Space, check_space
+
+_WORTH_A_SEARCH = 100  # Rows with the same gaps. For fewer, all pairs cost less than a tree.
 
 
 def fill(clusters: Clustering, n_jobs: int | None) -> Clustering:
@@ -84,3 +90,31 @@ def _add_up(parent: Integers, size: Records) -> None:
     for node in range(len(parent) - 1, -1, -1):
         if parent[node] >= 0:
             size[parent[node]] += size[node]
+
+
+def nearest_by_known(space: Space, labels: Integers, gapped: Floats, job: Job) -> Integers:
+    """Return the point nearest to each row in the columns that it has, or -1 if it has none."""
+    # Ties go to the lowest row, and so to the largest cluster.
+    ranked = np.argsort(-np.bincount(labels)[labels], kind="stable")
+    points, nearest = np.asarray(space.points)[ranked], np.full(len(gapped), -1)
+    name = space.metric.name if space.metric.definition.is_triangular else "euclidean"
+    by_column = {
+        key: np.asarray(each)
+        for key, each in space.metric.params.items()
+        if np.shape(each) == points.shape[1:] and name == space.metric.name
+    }
+
+    def place(rows: Integers, columns: Any, metric: str) -> None:
+        params = {key: each[columns] for key, each in by_column.items()}
+        members = check_space(points[:, columns], metric, params)
+        queries = members.outside(gapped[rows][:, columns])
+        nearest[rows] = ranked[nearest_rows(choose_search(members, job), 1, queries)[1][:, 0]]
+
+    patterns, of_row = np.unique(~np.isnan(gapped), axis=0, return_inverse=True)
+    sizes, is_plain = np.bincount(of_row), name == "euclidean" and not by_column
+    is_rare = (sizes < _WORTH_A_SEARCH) & is_plain
+    for pattern in np.flatnonzero(patterns.any(axis=1) & ~is_rare):
+        place(np.flatnonzero(of_row == pattern), patterns[pattern], name)
+    if len(rest := np.flatnonzero((patterns.any(axis=1) & is_rare)[of_row])):
+        place(rest, slice(None), "nan_euclidean")
+    return nearest

@@ -88,13 +88,15 @@ def write_outlines(path: Path, outlines: Outlines, **columns: Any) -> None:
 
 def result_columns(clusters: Clusters, path: Path | None) -> dict[str, Any]:
     """Return the columns that a file of this name gets, with a value for each point."""
-    clusters = clusters.complete
+    labelled, clusters = label_columns(clusters.labels, clusters.names, path), clusters.complete
     ordering = clusters.ordering
+    if len(labels := labelled["cluster"]) > len(ordering):  # Filling labels some other rows too.
+        labelled["cluster"] = pa.array(labels.astype(np.int64), mask=~ordering.kept & (labels < 0))
     values = [clusters.labels, clusters.strength, ordering.positions]
     values += [ordering.reachability, ordering.core_distances]
     values += [] if ordering.levels is None else [ordering.levels]
     columns = held_results(path, dict(zip(RESULT_NAMES, values, strict=False)))
-    return columns | label_columns(clusters.labels, clusters.names, path)
+    return columns | labelled
 
 
 def label_columns(labels: Integers, names: Mapping[int, str], path: Path | None) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from valleys.auto.hierarchy import Hierarchy
 from valleys.auto.layout.value import Layout
-from valleys.explain.filling import fill
+from valleys.explain.filling import fill, nearest_by_known
 from valleys.explain.membership import Members
 from valleys.extraction.checks import check_number
 from valleys.extraction.clustering import Clustering
@@ -158,7 +158,23 @@ class Clusters:
 
     @cached_property
     def labels(self) -> Integers:
-        return self._by_row(look_up(self.number_of_label, self.clustering.labels), -1)
+        return self._placed(look_up(self.number_of_label, self.clustering.labels))
+
+    def _placed(self, values: Integers) -> Integers:
+        """After ``filled``, a row with a gap has what its nearest point has."""
+        by_row = self._by_row(values, -1)
+        if self._kept is not None and self._nearest_to_gapped is not None:
+            by_row[~self._kept] = look_up(values, self._nearest_to_gapped)
+        return by_row
+
+    @cached_property
+    def _nearest_to_gapped(self) -> Integers | None:
+        gapped = self.selection and self.selection.gapped
+        if gapped is None or not self.clustering.is_filled:
+            return None
+        space = self._fitted.given_space("Filling rows with gaps", needs_points=True)
+        with Job(1) as job:
+            return nearest_by_known(space, self.clustering.labels, gapped, job)
 
     @cached_property
     def numbers(self) -> Integers:
@@ -170,7 +186,7 @@ class Clusters:
 
     @property
     def nodes(self) -> Integers:
-        return self._by_row(self.joined.nodes, -1)
+        return self._placed(self.joined.nodes)
 
     @property
     def n_clusters(self) -> int:
@@ -321,6 +337,10 @@ class Clusters:
         """
         table = self.joined.summary()
         table["label"] = self.numbers
+        if self._kept is not None and self._nearest_to_gapped is not None:
+            placed = look_up(self.joined.labels, self._nearest_to_gapped) + 1
+            weights = self.selection and self.selection.gapped_weights
+            table["size"] = table["size"] + np.bincount(placed, weights, self.n_clusters + 1)[1:]
         if "representative" in table:
             table["representative"] = self._rows_of(table["representative"])
         if self.selection and self.selection.time is not None:
@@ -363,6 +383,7 @@ class Clusters:
             labels, rarity = self._by_row(own.labels, -1), self._by_row(own.rarity, np.inf)
             return describe(frame, labels, weights, rarity).renumbered(self.numbers, self.names)
         points = ordering.in_own_units(ordering.given.points)
+        points = self.selection.as_cells(points) if self.selection else points
         table = as_named_table(points, ordering.axes, ordering.given.metric.name)
         found = describe(table, own.labels, ordering.weights, own.rarity)
         return found.renumbered(self.numbers, self.names, self._rows_of(np.arange(len(table))))
@@ -470,6 +491,9 @@ class Clusters:
 
     def filled(self, *, n_jobs: int | None = None) -> "Clusters":
         """Return the same clusters, with each noise row in that of its nearest clustered row.
+
+        A frame's row with a gap goes by the columns that it has, and gets no strength. One that
+        has none, or lacks a part of a place, its time or its weight, stays noise.
 
         Parameters
         ----------

@@ -105,7 +105,7 @@ def cluster(
         keep their numbers, names and merges, and the result's ``changes`` tell what is different.
     columns : list of str, optional
         The frame's coordinates. By default its positions or vectors, or else its measurements.
-    scale : {"auto", "none", "robust", "standard", "range"}
+    scale : {"auto", "none", "adaptive", "robust", "standard", "range"}
         ``"auto"`` scales a frame's columns if one would drown the rest, but not with a distance.
     missing : list of float, optional
         The numbers that stand for no value in a frame, such as ``[-9999]``, or ``[]`` for none. By

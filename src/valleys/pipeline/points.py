@@ -9,6 +9,7 @@ import numpy as np
 from valleys.pipeline.settings import DISTANCES, Settings
 from valleys.pipeline.units import read_distance, read_duration
 from valleys.runtime.arrays import Flags
+from valleys.space.categories import as_codes
 from valleys.space.checks import as_floats, check_weights, is_sparse
 from valleys.space.metric import main_name
 from valleys.space.metrics.spacetime import speed_for
@@ -45,7 +46,7 @@ def prepare(
             "columns, scale, missing and time are for a data frame. An array is used as given."
         )
     settings = _with_speed(in_numbers(settings, main_name(metric), selection), selection)
-    params = settings.metric_params
+    params = {**(selection.metric_params if selection else {}), **(settings.metric_params or {})}
     space = check_but_gaps(lambda rows: check_space(rows, metric, params, weights), data, selection)
     if selection is not None:
         space = replace(space, columns=selection.titles)
@@ -61,12 +62,12 @@ def prepare_like(
         from valleys.tables.frames import as_table
         from valleys.tables.points import matching_points
 
-        table, weight = as_table(data, n_jobs), weights if isinstance(weights, str) else None
-        points = _weighed(matching_points(table, selection, weight=weight), weights)
+        table = as_table(data, n_jobs)
+        points = matching_points(table, selection, weight=weights)
         data, weights, selection = points.values, points.weights, points.selection
     elif selection is not None:
         data = place(selection, data, n_jobs)[0]
-        selection = replace(selection, kept=np.ones(np.shape(data)[0], bool), notes=())
+        selection = replace(selection, kept=np.ones(np.shape(data)[0], bool), gapped=None, notes=())
     if (space := earlier.outside(data)).is_chunked:
         raise ValueError("previous needs rows in memory. Pass X.compute().")
     space = replace(space, weights=check_weights(weights, len(space)))
@@ -100,8 +101,9 @@ def place(selection: Selection | None, data: Any, n_jobs: int | None) -> tuple[A
         except NoPoints:  # A search needs a query, whose answer then goes to no row.
             return np.ones((1, selection.width)), np.zeros(len(table), bool)
         return points.values, points.kept
+    data = as_codes(data, selection.levels) if selection.levels else data
     if selection.scaling.name == "none":
-        return data, None
+        return np.asarray(data) if selection.levels else data, None
     values = as_floats(data.toarray() if is_sparse(data) else data)
     if values.shape[1] != selection.width:
         raise ValueError(f"X has {values.shape[1]} columns, but the fit had {selection.width}.")
@@ -168,27 +170,18 @@ def _choose(frame: Any, settings: Settings, n_jobs: int | None, for_outliers: bo
         raise ValueError(
             Message("{time} and {within} go together: a column of times, and a gap such as 2d.")
         )
-    table, weight = as_table(frame, n_jobs), weights if isinstance(weights, str) else None
+    table = as_table(frame, n_jobs)
     distance = settings.distance or ("bare" if params.keys() - {"p"} else None)
     columns = _column_names(table, settings.columns or ())
     points = find_points(
-        table, columns, settings.metric, settings.scale, weight, distance, settings.time, True,
+        table, columns, settings.metric, settings.scale, weights, distance, settings.time, True,
         missing=settings.missing, by=settings.by, for_outliers=for_outliers,
     )  # fmt: skip
     if "box" in params and points.scaling.name != "none":
         raise ValueError(
             Message("{scale} would distort the box. Leave it out.", scale=points.scaling.name)
         )
-    return _weighed(points, weights)
-
-
-def _weighed(points: "Points", weights: Any) -> "Points":
-    """Give the points the weights of their rows, unless those came from a column."""
-    if weights is None or isinstance(weights, str):
-        return points
-    return replace(
-        points, weights=np.asarray(check_weights(weights, len(points.kept)))[points.kept]
-    )
+    return points
 
 
 def _column_names(table: "Table", labels: tuple[int | str, ...]) -> list[str]:

@@ -44,9 +44,11 @@ class Settings:
     )
     _: KW_ONLY
     columns: Any = option("points", "A,B", "Coordinates, by name or number.")
-    metric: Any = option("points", "NAME", "earth, sky, euclidean, cosine, manhattan, ...")
+    metric: Any = option("points", "NAME", "earth, sky, euclidean, cosine, gower, ...")
     metric_params: Mapping[str, Any] | None = option("points")
-    scale: str = option("points", "RULE", "auto, none, robust, standard or range.", "auto")
+    scale: str = option(
+        "points", "RULE", "auto, none, adaptive, robust, standard or range.", "auto"
+    )
     sample_weight: Any = option("points", "COLUMN", "How many rows each row counts as.")
     missing: Any = option("points", "CODES", "The numbers for no value: -9999,999 or none.")
     time: str | None = option("points", "COLUMN", "Cluster in space and time.")

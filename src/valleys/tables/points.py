@@ -1,35 +1,32 @@
 """From a Table to the points to cluster: their columns, rows, weights, scaling and metric."""
 
-import re
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from valleys.runtime.arrays import Floats
-from valleys.space.checks import check_choice
+from valleys.space.categories import Levels
+from valleys.space.checks import check_choice, check_weights
 from valleys.space.metric import main_name
 from valleys.tables import names
+from valleys.tables.categories import read_mixed
 from valleys.tables.cells import Codes, check_codes
+from valleys.tables.columns import account, choose_columns, named_columns
 from valleys.tables.deviations import median_scaling
-from valleys.tables.geometry import NO_RANGE, main_geometry
-from valleys.tables.kinds import contents
-from valleys.tables.positions import Positions, find_positions, read_positions
+from valleys.tables.geometry import main_geometry
+from valleys.tables.positions import Positions, read_positions
 from valleys.tables.rows import find_complete, find_kept, has_codes, read_times, refuse_row
-from valleys.tables.scaling import RULES, Scaling, choose_scaling, drowns
+from valleys.tables.scaling import RULES, Scaling, choose_scaling, drowns, gower_scaling
 from valleys.tables.selection import Selection
 from valleys.tables.table import Table
-from valleys.tables.wording import Message, listing
+from valleys.tables.wording import Message
 
 # Only under these does a column's unit weigh in. The rest ignore it, or need the values as given.
 _SCALED_METRICS = {"euclidean", "l2", "sqeuclidean", "manhattan", "cityblock", "l1", "chebyshev"}
 _SCALED_METRICS |= {"minkowski", "cosine", "correlation"}
 _UNSCALABLE = ("earth", "sky", "haversine", "precomputed", "nan_euclidean")
-
-_has_digit = re.compile(r"\d").search
-_is_tuple = re.compile(NO_RANGE + r"[\s\[({]*-?\d+\.\d*([,;\s]+-?\d+\.\d*)+[\s\])}]*").fullmatch
 
 Distance = Literal["bare", "metres"] | None  # How the user typed one, if they did.
 
@@ -51,7 +48,9 @@ class Points(Selection):
 
     def scaled(self, scaling: Scaling) -> "Points":
         metres = self.metres if scaling.name == "none" else None
-        return replace(self, values=scaling.apply(self.values), scaling=scaling, metres=metres)
+        values, gapped = scaling.apply(self.values), self.gapped
+        gapped = None if gapped is None else scaling.apply(gapped)
+        return replace(self, values=values, gapped=gapped, scaling=scaling, metres=metres)
 
 
 def find_points(
@@ -59,7 +58,7 @@ def find_points(
     columns: Sequence[str] = (),
     metric: Any = None,
     scale: str = "auto",
-    weight: str | None = None,
+    weight: Any = None,
     distance: Distance = None,
     time: str | None = None,
     as_dates: bool = False,
@@ -67,11 +66,13 @@ def find_points(
     missing: Codes = None,
     by: Any = None,
     for_outliers: bool = False,
+    levels: Sequence[Levels] = (),
 ) -> Points:
     """Choose whatever the user has not, and leave out the rows that lack a value.
 
-    ``as_dates`` has a time in numbers, such as 20240131, read as dates if it can be. ``crs`` is
-    the reference system of an earlier fit. ``by`` is a column's name, or a group for each row.
+    ``as_dates`` has a time in numbers, such as 20240131, read as dates if it can be. ``crs`` and
+    ``levels`` are the reference system and the categories of an earlier fit. ``weight`` and ``by``
+    are a column's name, or a value for each row.
     ``for_outliers`` hides no odd value: long tails stay, and so do rows with a gap or a code such
     as 9999 among their measurements.
     """
@@ -79,23 +80,28 @@ def find_points(
     if not len(table) or not table.names:
         raise ValueError(f"The table has no {'columns' if len(table) else 'rows'}.")
     named = metric.lower() if isinstance(metric, str) else None if metric is None else "callable"
-    weighed, timed = (None if name is None else table.find(name) for name in (weight, time))
-    grouped = table.find(by) if isinstance(by, str) else None
+    weighed, timed, grouped = (
+        table.find(name) if isinstance(name, str) else None for name in (weight, time, by)
+    )
     free = [at for at in range(len(table.names)) if at not in (weighed, timed, grouped)]
-    if columns:
-        chosen = [column for column in map(table.find, columns) if column not in (timed, grouped)]
-        reasons = dict.fromkeys(free, "not chosen")
-        if not chosen:
-            raise ValueError(
-                Message("No column is left for the coordinates. Name others in {columns}.")
-            )
+    if not columns:
+        choice = choose_columns(table, free, named, distance == "metres", for_outliers)
+    elif chosen := [at for at in map(table.find, columns) if at not in (timed, grouped)]:
+        choice = named_columns(table, free, chosen, named)
     else:
-        chosen, reasons = _choose_columns(table, free, named, distance)
-    left_out = {column: reasons[column] for column in sorted({*free} - {*chosen})}
-    notes = [f"Left out {_account(table, left_out)}."] if left_out and not columns else []
+        raise ValueError(
+            Message("No column is left for the coordinates. Name others in {columns}.")
+        )
+    left_out = {column: choice.reasons[column] for column in sorted({*free} - {*choice.columns})}
+    notes = [f"Left out {account(table, left_out)}."] if left_out and not columns else []
 
-    positions = read_positions(table, chosen, named, distance == "metres", crs)
-    notes += positions.notes
+    if choice.metric == "gower":
+        values, levels, categorical = read_mixed(table, choice.columns, levels)
+        positions = Positions(values, choice.columns, "gower", is_one_space=False)
+    else:
+        positions = read_positions(table, choice.columns, choice.metric, distance == "metres", crs)
+        categorical = ()
+    notes += [*choice.notes, *positions.notes]
     missing = check_codes(table.origin.missing) if missing is None else missing
     by_median = for_outliers and not distance and timed is None and _are_separate(table, positions)
     if by_median and named is None:
@@ -104,8 +110,9 @@ def find_points(
     if (keeps_gaps := is_summed and scale in ("auto", "none")) and missing:
         is_code = np.isin(positions.values, np.array(missing, positions.values.dtype))
         positions = positions._replace(values=np.where(is_code, np.nan, positions.values))
-    kept = find_kept(table, positions, () if keeps_gaps else missing, notes, keeps_gaps)
-    values, weights = positions.values, None
+    codes = () if keeps_gaps else missing
+    values, kept, has_gap = find_kept(table, positions, codes, notes, keeps_gaps)
+    weights = None if isinstance(weight, str) else check_weights(weight, len(table))
     if weighed is not None:
         weights = table.column(weighed).astype(float)
         kept &= ~(is_coded := has_codes(table, weighed, weights, missing, notes))
@@ -121,23 +128,25 @@ def find_points(
         raise NoPoints(
             "No row has a number in every column used. " + Message("Choose fewer with {columns}.")
         )
+    gapped = gapped_weights = None
+    if has_gap.any() and timed is None and by is None:
+        gapped = np.where(has_gap[~kept, None], values[~kept], np.nan)
+        gapped_weights = None if weights is None else np.fmax(weights[~kept], 0)
     if not kept.all():
         values, weights = values[kept], None if weights is None else weights[kept]
 
     header = [table.names[column] for column in positions.columns]
-    if scale not in ("auto", "none") and (timed is not None or positions.metric in _UNSCALABLE):
-        what = f"the {positions.metric} metric" if timed is None else "space and time"
-        raise ValueError(Message("{scale} would distort {}. Leave it out.", what, scale=scale))
-    may_scale = positions.metric in _SCALED_METRICS and not positions.is_one_space and timed is None
-    if for_outliers and scale == "auto" and (by_median or may_scale):
-        scale = "mad" if by_median else "none"
-    if scale == "auto" and may_scale and distance and drowns(values, header):
-        notes.append(
-            "The distance is in the columns' own units, in which some count for far more than "
-            "others. " + Message("For one in standard deviations, give {scale}.", scale="robust")
-        )
-    if scale == "auto" and (distance or not may_scale):
-        scale = "none"
+    rule = _settle_rule(scale, positions, timed is not None)
+    if for_outliers and scale == "auto" and positions.metric != "gower":
+        rule = "mad" if by_median else "none"
+    if rule == "auto" and distance:
+        rule = "none"
+        if positions.metric != "gower" and drowns(values, header):
+            notes.append(
+                "The distance is in the columns' own units, in which some count for far more than "
+                "others. "
+                + Message("For one in standard deviations, give {scale}.", scale="robust")
+            )
     points = Points(
         values=values,
         weights=weights,
@@ -156,18 +165,46 @@ def find_points(
         crs=positions.crs,
         source_crs=positions.source_crs,
         missing=missing,
+        levels=tuple(levels),
+        categorical=categorical,
+        gapped=gapped,
+        gapped_weights=gapped_weights,
         by=None if grouped is None else table.names[grouped],
         notes=(*table.origin.notes, *notes),
     )
-    if by is not None:
-        return replace(points, group_scale=scale)
-    if scale == "mad":
-        return points.scaled(median_scaling(values, header, weights))
-    return points.scaled(choose_scaling(values, header, scale))
+    if by is not None and points.metric != "gower":
+        return replace(points, group_scale=rule)
+    return points if rule == "none" else points.scaled(_fit_scaling(points, rule))
+
+
+def _fit_scaling(points: Points, rule: str) -> Scaling:
+    values, weights = points.values, points.weights
+    if rule == "mad":
+        return median_scaling(values, points.columns, weights)
+    if weights is not None and 0 < np.count_nonzero(weights) < len(weights):
+        values = values[weights > 0]
+    if points.metric != "gower":
+        return choose_scaling(values, points.columns, rule)
+    is_number = np.array([each is None for each in points.levels])
+    is_number[[*points.categorical]] = False
+    return gower_scaling(values, is_number) if is_number.any() else Scaling()
+
+
+def _settle_rule(scale: str, positions: Positions, is_timed: bool) -> str:
+    """Refuse a scaling that would distort, and turn "auto" off where nothing may be scaled."""
+    metric = positions.metric
+    is_idle = metric == "gower" and scale != "adaptive"  # It divides by the ranges itself.
+    if scale not in ("auto", "none") and (is_timed or is_idle or metric in _UNSCALABLE):
+        what = "space and time" if is_timed else f"the {metric} metric"
+        raise ValueError(Message("{scale} would distort {}. Leave it out.", what, scale=scale))
+    if scale != "auto":
+        return scale
+    may_scale = metric in (*_SCALED_METRICS, "gower") and not positions.is_one_space
+    return "auto" if may_scale and not is_timed else "none"
 
 
 def matching_points(
-    table: Table, selection: Selection, columns: Sequence[str] = (), weight: str | None = None
+    table: Table, selection: Selection, columns: Sequence[str] = (), weight: Any = None
 ) -> Points:
     """Find in new rows the columns of an earlier choice, and scale them as those were."""
     columns, time = columns or _same_columns(table, selection), selection.time
@@ -184,6 +221,7 @@ def matching_points(
         selection.missing,
         selection.by if selection.by in table.names else None,
         selection.keeps_gaps,
+        selection.levels,
     )
     if selection.width not in (0, found := points.values.shape[1]):
         raise ValueError(
@@ -211,56 +249,3 @@ def _same_columns(table: Table, selection: Selection) -> Sequence[str]:
     # Places go by many names, and a result without names leaves nothing to match.
     is_nameless = all(names.is_default(name) for name in wanted)
     return [] if is_nameless or (names.places(wanted) and names.places(table.names)) else wanted
-
-
-def _choose_columns(
-    table: Table, free: list[int], metric: str | None, distance: Distance
-) -> tuple[list[int], dict[int, str]]:
-    """Return the columns, and the reason for each of the others."""
-    if table.origin.is_matrix:
-        return free, {}
-    if metric == "precomputed":  # A square, perhaps with the rows' names or numbers before it.
-        return free[-len(table) :], dict.fromkeys(free, "names of rows")
-    if positions := find_positions(table, free, metric == "earth" or distance == "metres"):
-        return positions, dict.fromkeys(free, "not positions")
-    _refuse_unread_positions(table, free)
-    found = zip(free, contents(table, free), strict=True)
-    reasons = {column: content.reason for column, content in found if content.reason}
-    chosen = [column for column in free if column not in reasons]
-    if vector := names.vector_columns([table.names[column] for column in chosen]):
-        return [chosen[at] for at in vector], dict.fromkeys(chosen, "not in the vector") | reasons
-    chosen = chosen or [column for column in free if table.types[column] == "boolean"]
-    if chosen:
-        return chosen, reasons
-    if any(map(table.holds_numbers, free)):
-        raise ValueError(
-            f"No column looks like a measurement: {_account(table, reasons)}. "
-            + Message("Choose with {columns}.")
-        )
-    advice = Message(" If these are not right, try {separator} or {skip_rows}.")
-    raise ValueError(
-        f"No column holds numbers: {_account(table, reasons)}."
-        + (advice if table.origin.untyped else "")
-    )
-
-
-def _refuse_unread_positions(table: Table, free: list[int]) -> None:
-    """Attributes must not stand in for positions that are written in a way that we do not know."""
-    for column in free:
-        if table.holds_numbers(column) or table.types[column] in ("date", "boolean"):
-            continue
-        sample = table.sample(column)[:20]
-        test = _has_digit if names.holds_positions(table.names[column]) else _is_tuple
-        if 2 * sum(bool(test(cell[:200])) for cell in sample) > len(sample):
-            raise ValueError(
-                f"Column {table.names[column]!r} seems to hold positions, but {sample[0][:40]!r} "
-                "cannot be read as one. "
-                + Message("Give each coordinate a column, or choose other columns with {columns}.")
-            )
-
-
-def _account(table: Table, reasons: Mapping[int, str]) -> str:
-    by_reason = defaultdict(list)
-    for column, reason in reasons.items():
-        by_reason[reason].append(table.names[column][:60])
-    return "; ".join(f"{listing(found)} ({reason})" for reason, found in by_reason.items())

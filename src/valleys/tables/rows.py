@@ -1,6 +1,7 @@
 """Which rows of a table are no points: those with gaps, codes for no value, or totals."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,20 +24,30 @@ _DEGREES = {"earth": [("latitude", 90), ("longitude", 360)]}
 _DEGREES |= {"sky": [("right ascension", 360), ("declination", 90)]}
 
 
+class Kept(NamedTuple):
+    """The values with NaN for a code, the rows that are points, and those that are but for gaps."""
+
+    values: Floats
+    kept: Flags
+    has_gap: Flags
+
+
 def find_kept(
     table: Table, positions: Positions, missing: Codes, notes: list[str], keeps_gaps: bool
-) -> Flags:
-    """Return which rows have a position, and add notes on the others."""
+) -> Kept:
+    """Find the rows that have a position, and add notes on the others."""
     values, columns, metric = positions.values, positions.columns, positions.metric
     if metric == "precomputed":
-        return np.ones(len(table), bool)
+        return Kept(values, np.ones(len(table), bool), np.zeros(len(table), bool))
     if blanks := int(table.is_blank.sum()):
         notes.append(f"Kept {counted(blanks, 'empty row')} in place.")
-    if metric == "nan_euclidean":
-        kept = ~table.is_blank
-    else:
-        kept = find_complete(table, columns, values, notes)
-        kept = np.array(np.isfinite(values).any(axis=1)) if keeps_gaps and not kept.all() else kept
+    kept, complete = ~table.is_blank, np.ones(len(table), bool)
+    if metric == "gower":  # A word among numbers is told of all the same.
+        own = [at for at, column in enumerate(columns) if table.holds_numbers(column)]
+        complete = find_complete(table, [columns[at] for at in own], values[:, own], notes)
+    elif metric != "nan_euclidean":
+        complete = find_complete(table, columns, values, notes)
+    coded = {}
     if totals := _find_totals(table, values):
         kept[totals] = False
         notes.append(f"Took {counted(len(totals), 'row')} at the end for totals or averages.")
@@ -51,13 +62,23 @@ def find_kept(
         for column, numbers in zip(numeric, table.each_column(numeric), strict=True):
             axis = axes.get(column)
             codes = _guess_codes(table, column, numbers, axis) if missing is None else missing
-            kept &= ~has_codes(table, column, numbers, codes, notes)
+            if (is_code := has_codes(table, column, numbers, codes, notes)).any():
+                complete, coded[columns.index(column)] = complete & ~is_code, is_code
+    # Half a position, or half a vector, says nothing of where a row lies.
+    has_gap = kept & ~complete & (not positions.is_one_space and isinstance(values, np.ndarray))
+    if has_gap.any():
+        values = np.where(np.isfinite(values), values, np.nan)
+        for at, is_code in coded.items():
+            values[is_code, at] = np.nan
+    if metric == "gower" or (keeps_gaps and not complete.all()):
+        return Kept(values, kept & np.array(np.isfinite(values).any(axis=1)), np.zeros_like(kept))
+    kept &= complete
     if metric in _DEGREES:
         _check_degrees(table, positions, kept)
     if metric == "earth" and (placeholders := _placeholders(values)).any():
         kept &= ~placeholders
         notes.append(f"Took {placeholders.sum():,} rows at exactly (0, 0) for missing places.")
-    return kept
+    return Kept(values, kept, has_gap & (metric not in (*_DEGREES, "haversine")))
 
 
 def find_complete(table: Table, columns: list[int], values: Floats, notes: list[str]) -> Flags:

@@ -1,18 +1,22 @@
 """The Selection value: how a table's rows became points."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from valleys.runtime.arrays import Flags
+from valleys.runtime.arrays import Flags, Floats
+from valleys.space.categories import Levels
 from valleys.space.checks import is_chunked, is_sparse
 from valleys.tables.cells import Codes
 from valleys.tables.wording import listing
 
 if TYPE_CHECKING:
     from valleys.tables.scaling import Scaling
+
+_REASONS = {"logarithm": ", as skewed", "less weight": ", as related to no other column"}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -32,11 +36,16 @@ class Selection:
     left_out : mapping
         Every other column, but those of the weights and the time, with the reason.
     scaling : Scaling
-        Its ``name``, and the ``offsets`` and ``divisors`` of ``(x - offset) / divisor``.
+        Its ``name``, and the functions ``apply`` and ``undo``.
+    levels, categorical : tuple
+        Under Gower's distance: by column, the categories that its codes stand for, or None for
+        numbers; and the positions of the columns whose values have no order.
     kept : ndarray of bool
         Which rows had all their values, and so are points. The others are noise.
     keeps_gaps : bool
         Whether a row that lacks only some values is a point too, as for outlier scores.
+    gapped, gapped_weights : ndarray or None
+        For those other rows, the scaled values that they do have and their weights, for ``filled``.
     weight, time : str or None
         The columns of the weights and of the time.
     is_dated : bool
@@ -84,14 +93,57 @@ class Selection:
     missing: Codes = None
     by: str | None = None
     group_scale: str = "none"
+    levels: tuple[Levels, ...] = ()
+    categorical: tuple[int, ...] = ()
+    gapped: Floats | None = None
+    gapped_weights: Floats | None = None
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         lines = [("Columns", listing(self.columns)), ("Weight", self.weight), ("Time", self.time)]
         scaling = self.scaling.name if self.group_scale == "none" else "within each group"
         lines += [("By", self.by), ("Metric", self.metric)]
-        lines += [("Scaling", scaling), *(("Note", note) for note in self.notes)]
+        lines += [("Scaling", scaling), *(("", line) for line in self.treatment_lines())]
+        lines += [("Note", note) for note in self.notes]
         return "\n".join(f"{topic:<9}{text}" for topic, text in lines if text)
+
+    @property
+    def treatments(self) -> dict[str, list[str]]:
+        """By column, what the adaptive scaling or Gower's distance did to it."""
+        found = {at: [*each] for at, each in enumerate(self.scaling.treatments())}
+        ranked = (at for at, each in enumerate(self.levels) if each is not None)
+        found |= {at: ["ranks"] for at in ranked} | {at: ["categories"] for at in self.categorical}
+        usual = "range" if self.metric == "gower" else "standardised"
+        return {name: found.get(at) or [usual] for at, name in enumerate(self.columns) if found}
+
+    def treatment_lines(self) -> list[str]:
+        by_treatment = defaultdict(list)
+        for name, treatments in self.treatments.items():
+            for treatment in treatments:
+                by_treatment[treatment].append(name)
+        return [
+            f"{treatment}{_REASONS.get(treatment, '')}: {listing(columns)}"
+            for treatment, columns in sorted(by_treatment.items())
+        ]
+
+    @property
+    def metric_params(self) -> dict[str, Any]:
+        """What Gower's distance must know of the points. An adaptive scaling has set the ranges."""
+        if self.metric != "gower":
+            return {}
+        ranges = None if self.scaling.name == "none" else np.ones(self.width)
+        return {"categorical": self.categorical, "ranges": ranges}
+
+    def as_cells(self, values: Floats) -> Any:
+        """Put the categories back in place of their codes, among values in their own units."""
+        if not any(self.levels):
+            return values
+        cells = values.astype(object)
+        for at, levels in enumerate(self.levels):
+            if levels:
+                codes = np.nan_to_num(values[:, at], nan=-1).astype(np.intp)
+                cells[:, at] = np.array([*levels, None], object)[codes]
+        return cells
 
     @property
     def axes(self) -> tuple[str, ...] | None:
