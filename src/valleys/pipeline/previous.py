@@ -19,6 +19,7 @@ from valleys.runtime.job import Job
 from valleys.space.metric import main_name
 from valleys.space.space import Space
 from valleys.tables.selection import is_frame
+from valleys.tables.wording import Message, Option
 from valleys.tracking.carrying import Reference, carry, sample_rows
 from valleys.tracking.matching import Events
 
@@ -50,8 +51,12 @@ def _settings(earlier: Clusters, asked: Settings) -> Settings:
         if name != "sample_weight" and not _agrees(earlier, name, value):
             used = _used(earlier).get(name, getattr(earlier.settings, name))
             raise ValueError(
-                f"The previous result has {name}={used!r}, and clusters under {value!r} cannot be "
-                "compared with it. Leave that out, or start anew."
+                Message(
+                    "The previous result has {}, so its clusters cannot be compared with those "
+                    "under {}. Leave that out, or start anew.",
+                    Option(name, used),
+                    Option(name, value),
+                )
             )
     held["layout"] = ordering.layout is not None
     is_named = earlier.method in METHODS or earlier.method in SUBSPACES

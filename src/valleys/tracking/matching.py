@@ -11,10 +11,11 @@ from scipy.sparse import csr_array
 
 from valleys.extraction.tree import look_up
 from valleys.runtime.arrays import Flags, Floats, Integers
-from valleys.tracking.pool import LEVEL, Comparison, Pool, chance_of_so_few
+from valleys.tracking.pool import EXCESS, LEVEL, Comparison, Pool, chance_of_so_few
 
 _DECISIVE, _FEWEST_VOTES = 0.75, 3  # The share of the votes that overrules a prediction.
 _TOUCHING = 0.2  # A region touches the clusters that hold this share of its clustered neighbours.
+_SOME_EXCESS = 1.5
 _GONE = 6  # A cluster has fallen by this factor, for some strays are always nearest to it.
 _SAME = 0.7  # The Jaccard overlap at which a fresh cluster is an earlier one.
 
@@ -65,47 +66,42 @@ def _follow_gains(
 ) -> None:  # fmt: skip
     """A region that gained rows joins clusters, or is part of one, or else is a new one."""
     gains, counts = Comparison(pool, pool.later, pool.earlier), pool.later.counts
-    regions, count = _whole_clusters(gains.regions(fresh), fresh, counts), events.first_new
-    if regions.max() < 0:
+    if (cores := gains.regions(fresh)).max() < 0:
         return
-    rows, odds = gains.measure(regions)
-    home = majority(labels, fresh, counts, count)  # By label, the fresh cluster that holds it.
+    regions, count = _widen(cores, fresh, gains), events.first_new
+    rows, odds = gains.measure(np.where(cores >= 0, regions, -1))
+    voted, _, votes = pool.vote(pool.later, fresh)
+    # By label: the fresh cluster in which its earlier rows lie, and where they left room.
+    homes = majority(earlier, voted, pool.earlier.counts * (votes > 0), count)
+    vacated = _sizes(earlier, pool.earlier.counts * (losses.excess > EXCESS), count)
     before, now = _sizes(earlier, pool.earlier.counts, count), _sizes(labels, counts, count)
-    vacated = _sizes(earlier, pool.earlier.counts * (losses.excess > 2), count) / gains.usual_odds
-    around = pool.vote(pool.later, regions)[0]
-    for region in np.flatnonzero(rows):
+    around = pool.vote(pool.later, np.where(cores >= 0, regions, -1))[0]
+    for region in range(len(rows)):
         nodes = np.flatnonzero(regions == region)
         near = _sizes(labels[pool.neighbours[nodes]].ravel(), None, count)
-        touched = np.flatnonzero((near >= _TOUCHING * near.sum()) & (near > 0))
-        if len(hosts := touched[home[touched] == fresh[nodes[0]]]) > 1:
-            labels[nodes] = largest = hosts[before[hosts].argmax()]
-            events.merged |= {int(each): int(largest) for each in hosts if each != largest}
+        hosts = np.flatnonzero(homes == fresh[nodes[0]])
+        if len(hosts) > 1 and near[hosts].min() > _TOUCHING * near.sum():
+            labels[nodes] = largest = int(hosts[before[hosts].argmax()])
+            events.merged |= {each: largest for each in hosts.tolist() if each != largest}
             continue
-        host = hosts[0] if len(hosts) else near.argmax() if near.any() else None
-        if host is not None:
-            inside = pool.earlier.counts[(earlier == host) & (around == region)].sum()
-            rest = (before[host] - inside) / max(
-                now[host] - counts[nodes] @ (labels[nodes] == host), 1
-            )
-            has_grown = inside > before[host] / 2 or rest < 2 * odds[region]
-            is_own = len(hosts) or 2 * counts[nodes] @ (labels[nodes] == host) > rows[region]
-            has_moved = vacated[host] > rows[region] / 2
-            if is_own and (has_grown or has_moved):
-                labels[nodes] = host
-                continue
-        labels[nodes] = events.add()
-    while chained := {each for each in events.merged.values() if each in events.merged}:
-        events.merged = {
-            label: events.merged[into] if into in chained else into
-            for label, into in events.merged.items()
-        }
+        host = int(near.argmax()) if near.any() else next(iter(hosts), -1)
+        own = counts[nodes] @ (labels[nodes] == host)
+        is_part = host >= 0 and (host in hosts or 2 * own > rows[region])
+        if is_part:
+            inside = pool.earlier.counts @ ((earlier == host) & (around == region))
+            odds_outside = (before[host] - inside) / max(now[host] - own, 1)
+            has_grown = 2 * inside > before[host] or odds_outside < 2 * odds[region]
+            has_moved = 2 * vacated[host] > rows[region] * gains.usual_odds
+            is_part = has_grown or has_moved
+        labels[nodes] = host if is_part else events.add()
 
 
-def _whole_clusters(regions: Integers, fresh: Integers, counts: Floats) -> Integers:
-    """Widen to one region those that make up most of a fresh cluster, whose border is better."""
-    count = fresh.max() + 1
+def _widen(regions: Integers, fresh: Integers, gains: Comparison) -> Integers:
+    """Make one region of those that are most of a fresh cluster, and give it that one's border."""
+    count, counts = fresh.max() + 1, gains.counts
     is_most = 2 * _sizes(fresh, counts * (regions >= 0), count) > _sizes(fresh, counts, count)
-    regions = np.where(np.append(is_most, False)[fresh], regions.max() + 1 + fresh, regions)
+    is_taken = np.append(is_most, False)[fresh] & (gains.excess > _SOME_EXCESS)
+    regions = np.where(is_taken, regions.max() + 1 + fresh, regions)
     return np.unique(np.append(regions, -1), return_inverse=True)[1][:-1] - 1
 
 

@@ -21,8 +21,10 @@ from valleys.space.space import Space
 
 NEIGHBOURS = 8  # From 4 to 10 find as many rows of new classes.
 _SMOOTHING_STEPS = 3
-EXCESS = 3  # A region has changed if it has so many times the rows that the other sample predicts.
-LEVEL = 0.002  # The chance that a run reports a change where there is none.
+# A region has changed if it has so many times the rows that the other sample predicts.
+EXCESS = 2.5
+# Of the tests. Since neighbours share their counts, false changes are far rarer than this.
+LEVEL = 0.01
 
 
 class Sample(NamedTuple):
@@ -93,9 +95,8 @@ class Comparison:
         # As in a scan statistic, a region is one of as many as would fit into the data.
         level = LEVEL * rows / self.counts.sum()
         is_real = chance_of_so_few(rows * odds, rows, self.usual_odds) < level
-        return np.where(
-            is_in & np.append(is_real, False)[np.where(is_in, regions, -1)], regions, -1
-        )
+        regions = np.where(np.append(is_real, False)[np.where(is_in, regions, -1)], regions, -1)
+        return regions
 
     def measure(self, regions: Integers) -> tuple[Floats, Floats]:
         """Return each region's rows, and the other sample's rows there for each of those."""
