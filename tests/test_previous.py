@@ -177,7 +177,10 @@ def test_the_order_of_the_rows_does_not_matter(rng, monkeypatch, most_rows):
     one, other = (valleys.cluster(each, previous=earlier) for each in (rows, rows[shuffle]))
 
     assert_array_equal(one.labels[shuffle], other.labels)
-    assert np.mean(one.labels[-150:] == earlier.n_clusters) > 0.85
+    fresh = valleys.cluster(rows, **one.settings.given()).labels
+    assert_array_equal(
+        one.labels == earlier.n_clusters, fresh == fresh[np.abs(rows - D).sum(axis=1).argmin()]
+    )
 
 
 @pytest.mark.parametrize("form", [sparse.csr_array, np.float32], ids=["sparse", "float32"])

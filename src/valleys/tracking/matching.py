@@ -69,13 +69,14 @@ def _follow_gains(
     if (cores := gains.regions(fresh)).max() < 0:
         return
     regions, count = _widen(cores, fresh, gains), events.first_new
-    rows, odds = gains.measure(np.where(cores >= 0, regions, -1))
+    cores = np.where(cores >= 0, regions, -1)
+    rows = np.bincount(cores + 1, counts)[1:]
     voted, _, votes = pool.vote(pool.later, fresh)
     # By label: the fresh cluster in which its earlier rows lie, and where they left room.
     homes = majority(earlier, voted, pool.earlier.counts * (votes > 0), count)
     vacated = _sizes(earlier, pool.earlier.counts * (losses.excess > EXCESS), count)
     before, now = _sizes(earlier, pool.earlier.counts, count), _sizes(labels, counts, count)
-    around = pool.vote(pool.later, np.where(cores >= 0, regions, -1))[0]
+    around = pool.vote(pool.later, cores)[0]
     for region in range(len(rows)):
         nodes = np.flatnonzero(regions == region)
         near = _sizes(labels[pool.neighbours[nodes]].ravel(), None, count)
@@ -85,12 +86,14 @@ def _follow_gains(
             events.merged |= {each: largest for each in hosts.tolist() if each != largest}
             continue
         host = int(near.argmax()) if near.any() else next(iter(hosts), -1)
-        own = counts[nodes] @ (labels[nodes] == host)
+        own = counts[nodes] @ ((labels[nodes] == host) & (cores[nodes] >= 0))
         is_part = host >= 0 and (host in hosts or 2 * own > rows[region])
         if is_part:
             inside = pool.earlier.counts @ ((earlier == host) & (around == region))
-            odds_outside = (before[host] - inside) / max(now[host] - own, 1)
-            has_grown = 2 * inside > before[host] or odds_outside < 2 * odds[region]
+            has_grown = 2 * inside > before[host]
+            if host in hosts:  # The fresh fit sees no border, so it must stand out from its host.
+                odds = before[host] / (now[host] - own + rows[region])
+                has_grown = not gains.is_significant(inside, rows[region], odds)
             has_moved = 2 * vacated[host] > rows[region] * gains.usual_odds
             is_part = has_grown or has_moved
         labels[nodes] = host if is_part else events.add()

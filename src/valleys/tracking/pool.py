@@ -24,7 +24,7 @@ _SMOOTHING_STEPS = 3
 # A region has changed if it has so many times the rows that the other sample predicts.
 EXCESS = 2.5
 # Of the tests. Since neighbours share their counts, false changes are far rarer than this.
-LEVEL = 0.01
+LEVEL = 0.003
 
 
 class Sample(NamedTuple):
@@ -91,18 +91,20 @@ class Comparison:
         is_kept = is_in[edges.row] & is_in[edges.col] & (groups[edges.row] == groups[edges.col])
         links = (edges.data[is_kept], (edges.row[is_kept], edges.col[is_kept]))
         regions = connected_components(sparse.csr_array(links, shape=edges.shape), False)[1]
-        rows, odds = self.measure(np.where(is_in, regions, -1))
-        # As in a scan statistic, a region is one of as many as would fit into the data.
-        level = LEVEL * rows / self.counts.sum()
-        is_real = chance_of_so_few(rows * odds, rows, self.usual_odds) < level
-        regions = np.where(np.append(is_real, False)[np.where(is_in, regions, -1)], regions, -1)
-        return regions
-
-    def measure(self, regions: Integers) -> tuple[Floats, Floats]:
-        """Return each region's rows, and the other sample's rows there for each of those."""
+        regions = np.where(is_in, regions, -1)
         rows = np.bincount(regions + 1, self.counts)[1:]
         shares = np.bincount(regions + 1, self.counts * self.shares)[1:] / rows.clip(1)
-        return rows, shares / (1 - shares).clip(1e-9)
+        others = rows * shares / (1 - shares).clip(1e-9)
+        is_real = self.is_significant(others, rows, self.usual_odds)
+        return np.where(np.append(is_real, False)[regions], regions, -1)
+
+    def is_significant(self, others: Any, rows: Any, odds: float) -> Any:
+        """Whether a region with so many own rows has far fewer of the others than these odds allow.
+
+        As in a scan statistic, it is taken for one of as many as would fit into the data.
+        """
+        is_unlikely = chance_of_so_few(others, rows, odds) < LEVEL * rows / self.counts.sum()
+        return is_unlikely & (EXCESS * others < odds * rows)
 
 
 def chance_of_so_few(few: Any, many: Any, odds: float) -> Any:
