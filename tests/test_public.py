@@ -360,22 +360,29 @@ def try_odd_ordering(name, dice):
     return result
 
 
-@examples(25)
-def test_odd_plots_suit_the_functions_of_scikit_learn(dice):
+@pytest.mark.parametrize("function", [valleys.cluster_optics_dbscan, valleys.cluster_optics_xi])
+def test_odd_plots_suit_the_functions_of_scikit_learn(function):
+    assert_often_accepted(partial(try_odd_plot, function))
+
+
+def try_odd_plot(function, dice):
     _, ordering = dice.fit("optics")
     arrays = vars(ordering) | {"ordering": ordering.order, "eps": 1}
-    for function in valleys.cluster_optics_dbscan, valleys.cluster_optics_xi:
-        accepted = inspect.signature(function).parameters
-        options = {name: arrays[name] for name in accepted if name in arrays}
-        options |= dice.options(function) | dice.pick({}, {dice.pick(*accepted): dice.pick(*WRONG)})
+    accepted = inspect.signature(function).parameters
+    options = {name: arrays[name] for name in accepted if name in arrays}
+    options |= dice.options(function) | dice.pick({}, {dice.pick(*accepted): dice.pick(*WRONG)})
 
-        assert_sound(attempt(function, **options))
+    assert_sound(result := attempt(function, **options))
+    return result
 
 
-@examples(60)
-def test_results_survive_pickling_and_saving(tmp_path_factory, dice):
+def test_results_survive_pickling_and_saving(tmp_path):
+    assert_often_accepted(partial(try_copies, tmp_path / "run.npz"), 60)
+
+
+def try_copies(path, dice):
     X, clusters = dice.clusters()
-    path, labels = tmp_path_factory.getbasetemp() / "run.npz", attempt(clusters.predict, X)
+    labels = attempt(clusters.predict, X)
 
     valleys.save(clusters, path)
 
@@ -387,18 +394,26 @@ def test_results_survive_pickling_and_saving(tmp_path_factory, dice):
             assert_array_equal(attempt(copy.predict, X), labels)
         else:
             assert_well_formed(copy)
+    return labels
 
 
 @pytest.mark.parametrize("name", plot.__all__)
-@examples(3)
-def test_results_can_be_drawn(name, dice):
+def test_results_can_be_drawn(name):
+    assert_often_accepted(partial(try_drawing, name), 3)
+
+
+def try_drawing(name, dice):
     _, result = dice.fit(*SUBSPACES) if name in ("hierarchy", "levels") else dice.clusters()
+    if name == "changes":
+        X = samples.points("blobs", dice.rng, 90, 2)
+        result = valleys.cluster(X[30:], previous=valleys.cluster(X[:60]))
     scores = [dice.rng.random(len(result.labels))] if name == "outliers" else []
     figure = Figure(dpi=30)
     ax = figure.subplots(1, 3 if name == "overview" else 1)
 
-    if attempt(PUBLIC[name], dice.pick(result, result, result.ordering), *scores, ax=ax):
-        figure.draw_without_rendering()
+    drawn = attempt(PUBLIC[name], dice.pick(result, result, result.ordering), *scores, ax=ax)
+    figure.draw_without_rendering()
+    return drawn
 
 
 @examples(25)

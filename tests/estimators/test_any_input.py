@@ -64,22 +64,29 @@ def attempt(call, *arguments, **options):
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.filterwarnings("ignore:All reachability values are inf")
 def test_labels_have_no_gaps_and_predict_invents_none(name):
+    accepted = 0
     for seed in range(SEEDS):
         pick, data, metric, weights = odd_input(seed)
         model = getattr(valleys, name)(
             min_samples=pick(1, 2, 4), metric=metric, **MODELS[name](pick)
         )
         if attempt(model.fit, data, sample_weight=weights):
+            accepted += 1
             labels = {-1, *model.labels_}
             assert labels == set(range(-1, len(labels) - 1))
             assert set(model.predict(data)) <= labels
             for values in vars(model).values():
                 assert not (isinstance(values, np.ndarray) and np.isnan(values).any())
+    assert accepted > SEEDS / 5
 
 
 @pytest.mark.parametrize("score", [valleys.outliers.lof, valleys.outliers.optics_of])
 def test_scores_are_finite_and_positive(score):
+    accepted = 0
     for seed in range(SEEDS):
         pick, data, metric, weights = odd_input(seed)
         scores = attempt(score, data, pick(1, 2, 4), metric=metric, sample_weight=weights)
-        assert scores is None or ((scores > 0) & (scores < np.inf)).all(), seed
+        if scores is not None:
+            accepted += 1
+            assert ((scores > 0) & (scores < np.inf)).all(), seed
+    assert accepted > SEEDS / 5

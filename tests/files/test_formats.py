@@ -138,6 +138,12 @@ def test_arrow_splits_lines_only_where_it_gives_what_python_gives(pieces, separa
             assert quick == splitting._split_any(splitting.lines_of(text), dialect, width, 0)
 
 
+@pytest.mark.parametrize(("text", "separator"), [(b'a,"1,2"\nb,3\n', ","), (b"a  1\nb 3\n", " ")])
+def test_regular_lines_are_split_by_arrow(text, separator):
+    first, _ = splitting._split_regular(text, 0, splitting.Dialect(separator), 2, False)
+    assert first.to_pylist() == ["a", "b"]
+
+
 def test_a_workbook_keeps_its_cells_and_its_empty_rows(tmp_path):
     rows = [[1.925, "a\rb", datetime(2024, 5, 1, 9), timedelta(hours=30)], [None] * 4]
     rows += [["n/a", "c", None, None], [706, "d", datetime(2024, 5, 2), None]]

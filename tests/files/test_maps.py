@@ -146,6 +146,15 @@ def test_features_keep_their_ids_and_values(members):
         assert before.get("properties", {}).items() <= after["properties"].items()
 
 
+def test_a_null_coordinate_moves_no_other():
+    places = [[None, 52, 7], [13, 52, None], ["13", "53", 7], [], [14, 52], [15, 52]]
+    write_collection(lambda row: {"geometry": {"type": "Point", "coordinates": places[row]}})
+
+    points = valleys.cluster(valleys.read("in.geojson"), 2).complete.ordering.points
+
+    assert points.tolist() == [[52, 13], [53, 13], [52, 14], [52, 15]]
+
+
 def test_text_among_a_propertys_numbers_has_no_quotes_in_a_table():
     write_collection(lambda row: {"properties": {"depth": [row, str(row)][row % 2]}})
 

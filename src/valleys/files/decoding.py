@@ -36,7 +36,7 @@ def read_utf8(path: Path, encoding: str | None) -> tuple[bytes, list[str]]:
             f"The file is not a table in any known format or in {chosen} text. "
             + Message("Try {encoding}.")
         ) from error
-    notes = []
+    notes: list[str] = []
     is_certain = encoding or chosen.lower().startswith("utf")
     if not is_certain and (odd := re.search(r"[^\0-\x7f]\w{0,12}", text)):
         before = re.split("[^A-Za-z]", text[max(0, odd.start() - 12) : odd.start()])[-1]

@@ -8,7 +8,7 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from math import isfinite
+from math import isfinite, nan
 from pathlib import Path
 from typing import Any
 
@@ -39,13 +39,13 @@ def read_geojson(path: Path, reading: Reading) -> Table:
     try:
         tops = list(_texts(text.decode()))
         features = [each for top in tops for each in top.get("features", [top])]
-        if others := {each.get("type") for each in features} - {"Feature"}:
+        if others := {str(each.get("type")).title() for each in features} - {"Feature"}:
             raise ValueError(f"it has a {others.pop()} where a Feature belongs")
         rows = [each.get("properties") or {} for each in features]
         names = dict.fromkeys(name for row in rows for name in row)
         columns = {name: [row.get(name) for row in rows] for name in names}
         shapes = pa.array([_as_wkb(each.get("geometry")) for each in features], pa.binary())
-    except (ValueError, AttributeError, KeyError, TypeError, struct.error) as error:
+    except (ValueError, AttributeError, KeyError, TypeError, OverflowError) as error:
         raise ValueError(f"Reading GeoJSON failed: {error}.") from error
     ids, key = [each.get("id") for each in features], None
     if ids.count(None) < len(ids):
@@ -73,8 +73,8 @@ def _texts(text: str) -> Iterator[Any]:
 def _as_wkb(geometry: Any) -> bytes | None:
     if geometry is None or geometry.get("coordinates") == []:
         return None
-    if geometry["type"] == "Point":
-        place = [each for each in geometry["coordinates"] if each is not None][:4]
+    if geometry["type"].title() == "Point":
+        place = [nan if each in (None, "") else float(each) for each in geometry["coordinates"][:4]]
         kind = _WKB_POINTS.get(len(place))
         return struct.pack(f"<BI{len(place)}d", 1, kind, *place) if kind else None
     if (shape := import_shapely().from_geojson(json.dumps(geometry), "ignore")) is None:

@@ -61,7 +61,7 @@ def _draft(path: Path) -> Iterator[Path]:
         folder.mkdir(0o777 if sys.platform == "win32" else 0o700)
         yield folder / path.name
     except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else error
+        reason = os.strerror(error.errno) if error.errno else str(error)
         raise type(error)(f"Cannot write {path}: {reason}.") from error
     finally:
         shutil.rmtree(folder, ignore_errors=True)
