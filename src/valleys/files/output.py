@@ -62,6 +62,8 @@ def _draft(path: Path) -> Iterator[Path]:
         yield folder / path.name
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else str(error)
-        raise type(error)(f"Cannot write {path}: {reason}.") from error
+        failure = type(error)(f"Cannot write {path}: {reason}.")
+        failure.errno = error.errno
+        raise failure from error
     finally:
         shutil.rmtree(folder, ignore_errors=True)
