@@ -1,5 +1,7 @@
 """Numbers that stand for no value: guessed, declared by the user, or taken as they are."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,12 +36,20 @@ def test_the_users_codes_hold_by_every_way_in(readings, tmp_path, monkeypatch, m
     assert left_out(valleys.read("in.csv", missing=missing)) == rows
     for line in (
         ["cluster", "in.csv", "--save", "run.npz", *typed],
-        ["outliers", "in.csv", *typed],
         ["predict", "run.npz", "in.csv"],
     ):
         done = CliRunner().invoke(main, [*line, "-o", "out.csv"])
         assert done.exit_code == 0, done.output
         assert np.flatnonzero(pd.read_csv("out.csv").iloc[:, 2].isna()).tolist() == rows
+
+
+@pytest.mark.parametrize(("typed", "is_top"), [("none", True), ("9999", False)])
+def test_a_code_is_no_outlier(readings, tmp_path, typed, is_top):
+    readings.to_csv(path := tmp_path / "in.csv", index=False)
+
+    done = CliRunner().invoke(main, ["outliers", str(path), "--missing", typed, "-o", "-"])
+
+    assert (pd.read_csv(io.StringIO(done.stdout)).iloc[:, 2].argmax() == 3) == is_top
 
 
 def test_predict_repeats_the_codes(readings):
@@ -64,6 +74,7 @@ def test_ships_with_no_position_are_no_points():
     lat[[1, 2]], lon[[2, 4]] = 91, 181
 
     assert left_out({"lat": lat, "lon": lon}) == [1, 2, 4]
+    assert np.isnan(valleys.outliers.find({"lat": lat, "lon": lon}).scores[[1, 2, 4]]).all()
     assert left_out({"lat": lat, "lon": np.where(lon == 181, lon, lon + 170)}) == [1, 2]
 
 
