@@ -66,18 +66,16 @@ def _follow_gains(
 ) -> None:  # fmt: skip
     """A region that gained rows joins clusters, or is part of one, or else is a new one."""
     gains, counts = Comparison(pool, pool.later, pool.earlier), pool.later.counts
-    if (cores := gains.regions(fresh)).max() < 0:
+    count, growth = events.first_new, _growth(earlier, labels, fresh, losses, events.first_new)
+    if (regions := gains.regions(fresh, growth)).max() < 0:
         return
-    regions, count = _widen(cores, fresh, gains), events.first_new
-    cores = np.where(cores >= 0, regions, -1)
-    rows = np.bincount(cores + 1, counts)[1:]
+    regions = _widen(regions, fresh, gains.excess > _SOME_EXCESS * growth, counts)
     voted, _, votes = pool.vote(pool.later, fresh)
-    # By label: the fresh cluster in which its earlier rows lie, and where they left room.
-    homes = majority(earlier, voted, pool.earlier.counts * (votes > 0), count)
-    vacated = _sizes(earlier, pool.earlier.counts * (losses.excess > EXCESS), count)
-    before, now = _sizes(earlier, pool.earlier.counts, count), _sizes(labels, counts, count)
-    around = pool.vote(pool.later, cores)[0]
-    for region in range(len(rows)):
+    # By label: the fresh cluster in which its earlier rows lie, and the rows that it left behind.
+    homes = majority(earlier, voted, losses.counts * (votes > 0), count)
+    vacated = _sizes(earlier, losses.counts * (losses.excess > EXCESS), count) / gains.usual_odds
+    before = _sizes(earlier, losses.counts, count)
+    for region, rows in enumerate(np.bincount(regions + 1, counts)[1:]):
         nodes = np.flatnonzero(regions == region)
         near = _sizes(labels[pool.neighbours[nodes]].ravel(), None, count)
         hosts = np.flatnonzero(homes == fresh[nodes[0]])
@@ -86,24 +84,29 @@ def _follow_gains(
             events.merged |= {each: largest for each in hosts.tolist() if each != largest}
             continue
         host = int(near.argmax()) if near.any() else next(iter(hosts), -1)
-        own = counts[nodes] @ ((labels[nodes] == host) & (cores[nodes] >= 0))
-        is_part = host >= 0 and (host in hosts or 2 * own > rows[region])
-        if is_part:
-            inside = pool.earlier.counts @ ((earlier == host) & (around == region))
-            has_grown = 2 * inside > before[host]
-            if host in hosts:  # The fresh fit sees no border, so it must stand out from its host.
-                odds = before[host] / (now[host] - own + rows[region])
-                has_grown = not gains.is_significant(inside, rows[region], odds)
-            has_moved = 2 * vacated[host] > rows[region] * gains.usual_odds
-            is_part = has_grown or has_moved
-        labels[nodes] = host if is_part else events.add()
+        is_beside = host in hosts or 2 * counts[nodes] @ (labels[nodes] == host) > rows
+        has_moved = host >= 0 and is_beside and 2 * vacated[host] > rows
+        labels[nodes] = host if has_moved else events.add()
 
 
-def _widen(regions: Integers, fresh: Integers, gains: Comparison) -> Integers:
+def _growth(
+    earlier: Integers, labels: Integers, fresh: Integers, losses: Comparison, count: int
+) -> Floats:
+    """By node, how far its cluster's share has risen. That is no new cluster.
+
+    It is measured around the cluster's earlier rows, of which a new one beside it has few.
+    """
+    shares = _sizes(earlier, losses.counts * losses.shares, count)
+    rises = shares / (_sizes(earlier, losses.counts, count) - shares).clip(1) / losses.usual_odds
+    around = look_up(majority(fresh, labels, np.ones(len(fresh)), fresh.max() + 1), fresh)
+    return np.append(rises.clip(1), 1)[np.where(labels < 0, around, labels)]
+
+
+def _widen(regions: Integers, fresh: Integers, has_gained: Flags, counts: Floats) -> Integers:
     """Make one region of those that are most of a fresh cluster, and give it that one's border."""
-    count, counts = fresh.max() + 1, gains.counts
+    count = fresh.max() + 1
     is_most = 2 * _sizes(fresh, counts * (regions >= 0), count) > _sizes(fresh, counts, count)
-    is_taken = np.append(is_most, False)[fresh] & (gains.excess > _SOME_EXCESS)
+    is_taken = np.append(is_most, False)[fresh] & has_gained
     regions = np.where(is_taken, regions.max() + 1 + fresh, regions)
     return np.unique(np.append(regions, -1), return_inverse=True)[1][:-1] - 1
 

@@ -22,7 +22,7 @@ from valleys.space.space import Space
 NEIGHBOURS = 8  # From 4 to 10 find as many rows of new classes.
 _SMOOTHING_STEPS = 3
 # A region has changed if it has so many times the rows that the other sample predicts.
-EXCESS = 2.5
+EXCESS = 2.2
 # Of the tests. Since neighbours share their counts, false changes are far rarer than this.
 LEVEL = 0.003
 
@@ -84,30 +84,30 @@ class Comparison:
             smooth = self.edges @ (smooth * own.counts) / degrees
         self.excess = np.where(own.counts > 0, self.usual_odds * (1 - smooth) / (smooth + 1e-9), 0)
 
-    def regions(self, groups: Integers) -> Integers:
-        """Label the connected regions within groups whose excess is significant; else -1."""
-        is_in: Flags = (self.excess > EXCESS) & (groups >= 0)
+    def regions(self, groups: Integers, growth: Any = 1.0) -> Integers:
+        """Label the connected regions within groups whose excess is significant; else -1.
+
+        ``growth`` is the excess at each node that is explained already.
+        """
+        is_in: Flags = (self.excess > EXCESS * growth) & (groups >= 0)
         edges = self.edges.tocoo()
         is_kept = is_in[edges.row] & is_in[edges.col] & (groups[edges.row] == groups[edges.col])
         links = (edges.data[is_kept], (edges.row[is_kept], edges.col[is_kept]))
         regions = connected_components(sparse.csr_array(links, shape=edges.shape), False)[1]
         regions = np.where(is_in, regions, -1)
         rows = np.bincount(regions + 1, self.counts)[1:]
-        shares = np.bincount(regions + 1, self.counts * self.shares)[1:] / rows.clip(1)
-        others = rows * shares / (1 - shares).clip(1e-9)
-        is_real = self.is_significant(others, rows, self.usual_odds)
+
+        def mean(values: Any) -> Floats:
+            return np.bincount(regions + 1, self.counts * values)[1:] / rows.clip(1)
+
+        shares, odds = mean(self.shares), self.usual_odds / mean(growth).clip(1)
+        chances = chance_of_so_few(rows * shares / (1 - shares).clip(1e-9), rows, odds)
+        # As in a scan statistic, a region is one of as many as would fit into the data.
+        is_real = chances < LEVEL * rows / self.counts.sum()
         return np.where(np.append(is_real, False)[regions], regions, -1)
 
-    def is_significant(self, others: Any, rows: Any, odds: float) -> Any:
-        """Whether a region with so many own rows has far fewer of the others than these odds allow.
 
-        As in a scan statistic, it is taken for one of as many as would fit into the data.
-        """
-        is_unlikely = chance_of_so_few(others, rows, odds) < LEVEL * rows / self.counts.sum()
-        return is_unlikely & (EXCESS * others < odds * rows)
-
-
-def chance_of_so_few(few: Any, many: Any, odds: float) -> Any:
+def chance_of_so_few(few: Any, many: Any, odds: Any) -> Any:
     """The binomial chance of at most ``few`` rows of a sample, at these odds, beside ``many``."""
     return np.where(many > 0, betainc(np.maximum(many, 1e-9), few + 1, 1 / (1 + odds)), 1)
 
