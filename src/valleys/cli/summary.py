@@ -92,6 +92,7 @@ class Summary:
         used |= {
             name: _spell_box(each) if name == "box" else each
             for name, each in ordering.metric.params.items()
+            if name != "has_gaps"
         }
         used = used if ordering.levels is None else {}
         if ordering.groups:

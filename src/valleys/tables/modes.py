@@ -37,6 +37,15 @@ def unround(values: Floats, most_copies: int | None = None) -> Floats:
     return levels[level] + widths[level] * (places / counts[level] - 0.5)
 
 
+def rounding_step(values: Floats) -> float:
+    """The step to which most values were rounded, though some have more digits."""
+    levels, counts = np.unique(values, return_counts=True)
+    is_heap = counts > max(2, len(values) / 100)
+    gaps = np.diff(levels[is_heap])
+    heaped = gaps.min() * counts[is_heap].sum() / len(values) if len(gaps) > 2 else 0
+    return float(max(heaped, np.quantile(np.diff(levels), 0.1)))
+
+
 def deepest_valley(values: Floats, share: float) -> tuple[int, float]:
     """Return the values below it, and how sure it is that its density is under this share."""
     below = np.searchsorted(values, np.linspace(values[0], values[-1], _BINS + 1))

@@ -183,7 +183,7 @@ def _find_shape(ordered: Floats, resolution: float) -> _Shape:
         return _Shape(deviation, mean, deviation)
     rows, levels = modes.unround(sample), modes.unround(sample, _MOST_COPIES)
     origin = float(np.quantile(levels, 0.01))
-    least_spread = np.quantile(np.diff(np.unique(sample)), 0.1) / resolution
+    least_spread = modes.rounding_step(sample) / resolution * levels.std() / rows.std()
 
     def bent(values: Floats, width: float) -> Floats:
         return logarithm(values, origin, width) if width else values
