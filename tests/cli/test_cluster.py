@@ -258,3 +258,36 @@ def test_a_distance_is_in_the_tables_units_unless_a_scaling_is_named(run, birds)
         run.rows(f"cluster {file} --eps 0.5 --scale adaptive") for file in ("birds.csv", "run.npz")
     ]
     pd.testing.assert_frame_equal(*scaled)
+
+
+def test_categories_are_clustered_saved_and_predicted(run):
+    rng, kind = np.random.default_rng(0), np.repeat([0, 1], 20)
+    pets = {"mass": rng.normal(4 + 20 * kind), "sound": np.array(["purr", "bark"])[kind]}
+    pd.DataFrame(pets).to_csv("pets.csv", index=False)
+    pd.DataFrame({"sound": ["bark", "", "tweet"], "mass": [None, 4, 4]}).to_csv(
+        "new.csv", index=False
+    )
+
+    facts = run.facts("cluster pets.csv --columns mass,sound --eps 0.1 --save run.npz")
+
+    assert (facts["metric"], facts["treatments"]["sound"]) == ("gower", ["categories"])
+    assert run.rows("predict run.npz new.csv")["cluster"].tolist() == [1, 0, -1]
+
+
+def test_fill_noise_labels_rows_with_gaps(run):
+    rng, group = np.random.default_rng(0), np.repeat([0, 1], 50)
+    bills = pd.DataFrame({"bill": rng.normal(30 * group), "tip": rng.normal(5 * group, 0.3)})
+    bills.loc[[0, 1, 99], "tip"], bills.loc[0, "bill"] = np.nan, np.nan
+    bills.to_csv("bills.csv", index=False)
+
+    labels = run.rows("cluster bills.csv --fill-noise")["cluster"]
+
+    assert np.isnan(labels[0])
+    assert labels[[1, 99]].tolist() == labels[[2, 98]].tolist()
+    assert (
+        "2 placed by the columns that they have and 1 left"
+        in run("cluster bills.csv --fill-noise").output
+    )
+    assert (
+        sum(each["size"] for each in run.facts("cluster bills.csv --fill-noise")["clusters"]) == 99
+    )

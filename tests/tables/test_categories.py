@@ -36,7 +36,9 @@ def test_a_table_of_categories_alone_gets_gowers_distance(survey):
     survey = survey.mask(np.random.default_rng(1).random(survey.shape) < 0.03)
     survey.loc[0] = None
 
-    clusters = valleys.cluster(survey.assign(id=range(300), version=3), n_clusters=3, fill_noise=True)
+    clusters = valleys.cluster(
+        survey.assign(id=range(300), version=3), n_clusters=3, fill_noise=True
+    )
 
     assert clusters.selection.metric == "gower"
     assert clusters.selection.left_out == {"id": "ids", "version": "constant"}
@@ -111,3 +113,10 @@ def test_a_file_and_a_frame_spell_categories_alike(customers, tmp_path):
 def test_another_scaling_is_refused(customers):
     with pytest.raises(ValueError, match="distort the gower metric"):
         valleys.cluster(customers, metric="gower", scale="standard")
+
+
+def test_what_cannot_be_compared_is_refused(customers):
+    with pytest.raises(ValueError, match="'spend' holds words"):
+        valleys.cluster(customers, metric="gower").predict(customers.assign(spend="much"))
+    with pytest.raises(ValueError, match="'vector' holds vectors"):
+        valleys.cluster(customers.assign(vector=[[0.5] * 4] * 300), columns=["plan", "vector"])

@@ -171,3 +171,8 @@ def test_relatedness_follows_the_g_test():
     assert_array_equal(np.bincount(bins[0]), 100)
     assert_array_equal(dependence.relatedness(bins, np.zeros(3)), [1, 1, 0])
     assert_allclose(dependence._z_score(bins[0], bins[2]), np.sqrt(2 * test.statistic) - 32**0.5)
+
+
+def test_planes_are_not_bent_for_a_subspace_algorithm():
+    columns = money(np.random.default_rng(0))[0]
+    assert valleys.cluster(columns, algorithm="hico").selection.scaling.name == "robust"

@@ -169,7 +169,7 @@ class Clusters:
 
     @cached_property
     def _nearest_to_gapped(self) -> Integers | None:
-        gapped = self.selection and self.selection.gapped
+        gapped = self.selection.gapped if self.selection else None
         if gapped is None or not self.clustering.is_filled:
             return None
         space = self._fitted.given_space("Filling rows with gaps", needs_points=True)
@@ -339,7 +339,7 @@ class Clusters:
         table["label"] = self.numbers
         if self._kept is not None and self._nearest_to_gapped is not None:
             placed = look_up(self.joined.labels, self._nearest_to_gapped) + 1
-            weights = self.selection and self.selection.gapped_weights
+            weights = self.selection.gapped_weights if self.selection else None
             table["size"] = table["size"] + np.bincount(placed, weights, self.n_clusters + 1)[1:]
         if "representative" in table:
             table["representative"] = self._rows_of(table["representative"])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
+from valleys.pipeline.methods import SUBSPACES
 from valleys.pipeline.settings import DISTANCES, Settings
 from valleys.pipeline.units import read_distance, read_duration
 from valleys.runtime.arrays import Flags
@@ -177,6 +178,9 @@ def _choose(frame: Any, settings: Settings, n_jobs: int | None, for_outliers: bo
         table, columns, settings.metric, settings.scale, weights, distance, settings.time, True,
         missing=settings.missing, by=settings.by, for_outliers=for_outliers,
     )  # fmt: skip
+    if settings.algorithm in SUBSPACES and settings.scale != "adaptive" == points.scaling.name:
+        # These look for planes, which a logarithm would bend, and weigh the columns themselves.
+        return _choose(table, replace(settings, scale="robust"), n_jobs, for_outliers)
     if "box" in params and points.scaling.name != "none":
         raise ValueError(
             Message("{scale} would distort the box. Leave it out.", scale=points.scaling.name)

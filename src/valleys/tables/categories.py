@@ -52,13 +52,14 @@ def read_mixed(table: Table, columns: list[int], levels: Sequence[Levels] = ()) 
     """Read the columns, with the ``levels`` of an earlier fit if there was one."""
     if levels and len(levels) != len(columns):
         raise ValueError(f"The result has {len(levels)} columns, and the table {len(columns)}.")
-    parts, found, categorical = [], [], []
+    found: list[Levels] = []
+    parts, categorical = [], []
     for at, (column, content) in enumerate(zip(columns, contents(table, columns), strict=True)):
-        is_number = table.holds_numbers(column)
-        if levels[at] is None if levels else is_number or content.kind == "date":
-            is_date = content.kind == "date" and not is_number
-            dates = read_dates(table, column) if is_date else None
-            parts.append(table.column(column) if dates is None else dates)
+        if content.kind in ("vector", "geometry"):
+            name = table.names[column]
+            raise ValueError(f"Column {name!r} holds {content.reason}, which gower cannot compare.")
+        if levels[at] is None if levels else table.holds_numbers(column) or content.kind == "date":
+            parts.append(_numbers(table, column, content))
             found.append(None)
             is_code = content.kind == "category" and content.reason != "years"
             is_nominal = is_code or count_steps(parts[-1]) == 1
@@ -69,6 +70,16 @@ def read_mixed(table: Table, columns: list[int], levels: Sequence[Levels] = ()) 
             is_nominal = not getattr(words.type, "ordered", False)
         categorical += [at] * is_nominal
     return Mixed(np.stack(parts, dtype=float).T, tuple(found), tuple(categorical))
+
+
+def _numbers(table: Table, column: int, content: Content) -> Floats:
+    if table.holds_numbers(column) or table.types[column] == "boolean" or not table.sample(column):
+        return table.column(column)
+    if content.kind != "date" or (seconds := read_dates(table, column)) is None:
+        raise ValueError(
+            f"Column {table.names[column]!r} holds words, but in the fit held numbers."
+        )
+    return seconds
 
 
 def _words(table: Table, column: int) -> pa.ChunkedArray:

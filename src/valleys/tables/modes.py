@@ -30,7 +30,7 @@ class Split(NamedTuple):
 def unround(values: Floats, most_copies: int | None = None) -> Floats:
     """Spread the copies of each value evenly over the interval that was rounded to it."""
     levels, counts = np.unique(values, return_counts=True)
-    counts, gaps = counts.clip(max=most_copies), np.diff(levels)
+    counts, gaps = counts.clip(max=most_copies or len(values)), np.diff(levels)
     widths = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)).clip(max=np.median(gaps))
     level = np.repeat(np.arange(len(levels)), counts)
     places = np.arange(len(level)) - (counts.cumsum() - counts)[level] + 0.5

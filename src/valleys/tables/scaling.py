@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -85,15 +85,15 @@ class Scaling:
 
 
 class _Shape(NamedTuple):
-    """What one column's values say by themselves."""
+    """What one column's values say by themselves, or an array of that for several columns."""
 
-    deviation: float  # In its own unit. The next two are those of the logarithm, if it has one.
-    mean: float
-    spread: float
-    origin: float = 0.0
-    width: float = 0.0
-    stretch: float = 1.0  # The spread over that within its modes.
-    modality: float = 0.0  # How surely it has several.
+    deviation: Any  # In its own unit. The next two are those of the logarithm, if it has one.
+    mean: Any
+    spread: Any
+    origin: Any = 0.0
+    width: Any = 0.0
+    stretch: Any = 1.0  # The spread over that within its modes.
+    modality: Any = 0.0  # How surely it has several.
 
 
 def choose_scaling(values: Floats, columns: Sequence[str], rule: str) -> Scaling:
