@@ -138,7 +138,7 @@ class PaddedOrdering(FittedOrdering):
 
 
 def fitted(ordering: Ordering, **parts: Any) -> FittedOrdering:
-    """Give an ordering these parts of a fit. The engine's gets the settings that it shows."""
+    """Give an ordering these parts of a fit. The engine's gets the settings of its points."""
     if isinstance(ordering, FittedOrdering):
         return replace(ordering, **parts) if parts else ordering
     held = _fields_of(ordering, Ordering) | parts
@@ -151,7 +151,7 @@ def fitted(ordering: Ordering, **parts: Any) -> FittedOrdering:
         approximate=ordering.recall is not None,
         **(_chosen_columns(selection) if selection else {}),
     )
-    return replace(found := FittedOrdering(**held), settings=found.settled())
+    return FittedOrdering(**held)
 
 
 def _chosen_columns(selection: Selection) -> dict[str, Any]:

@@ -8,6 +8,7 @@ the algorithm or the method that has a parameter of its name.
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from datetime import timedelta
+from functools import cached_property
 from math import inf
 from numbers import Integral, Real
 from typing import Any, Literal, Self
@@ -99,12 +100,16 @@ class Settings:
 
     def given(self, *steps: Step) -> dict[str, Any]:
         """Return the settings that are not at their defaults, as arguments of ``cluster``."""
-        return {
-            each.name: value
+        return {name: value for name, step, value in self._given if not steps or step in steps}
+
+    @cached_property
+    def _given(self) -> list[tuple[str, Step, Any]]:
+        return [
+            (each.name, each.metadata["step"], value)
             for each in fields(self)
-            if not _is_default(value := getattr(self, each.name), each.default)
-            and (not steps or each.metadata["step"] in steps)
-        }
+            if (value := vars(self)[each.name]) is not each.default
+            and not (isinstance(value, str | float) and value == each.default)
+        ]
 
     def arguments(self) -> dict[str, Any]:
         """Return all that is given for the algorithm and the method, with ``parameters`` spread."""
@@ -131,10 +136,6 @@ class Settings:
             unit for value, unit in found if isinstance(value, Real) and 0 < float(value) < inf
         }
         return "metres" if "m" in units else "bare" if units else None
-
-
-def _is_default(value: Any, default: Any) -> bool:
-    return value is default or (isinstance(value, str | float) and value == default)
 
 
 def _column_labels(columns: Any) -> tuple[int | str, ...] | None:
