@@ -100,7 +100,7 @@ def birds():
     X += np.random.default_rng(2).normal(0, 0.1, X.shape)
     units = np.array([[1, 1, 1], [1, 900, 1], [500, 1, 30], [1, 1, 0.001]])
     table = pd.DataFrame(X * units[by], columns=["bill", "wing", "mass"])
-    table.loc[5, "wing"] = np.nan
+    table.loc[5] = np.nan
     return table, by * 10.5
 
 

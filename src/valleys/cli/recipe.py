@@ -33,6 +33,8 @@ def file_recipe(file: Path, run: Run, options: Mapping[str, Any]) -> Recipe:
     command, given = f"{command} {_join(_words(reading | settings))}".rstrip(), ""
     if clusters.settings.algorithm == "dbscan":
         given = f"--algorithm dbscan --eps {clusters.parameters['eps']}"
+    if clusters.classes is not None:
+        given = _join(_words(clusters.settings.given("extraction") | {"known": options["known"]}))
     is_needed = not is_repeatable(clusters)
     call = call_code(
         "valleys.cluster", "table", clusters.settings.given() if is_needed else settings

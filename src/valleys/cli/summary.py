@@ -97,6 +97,8 @@ class Summary:
         used = used if ordering.levels is None else {}
         if ordering.groups:
             used["min_samples"] = self._add_groups(ordering.groups, clusters.settings.by)
+        if clusters.classes is not None:
+            self._add_classes(clusters.classes, clusters.settings.known)
         if ordering.layout is not None:
             self.say(
                 "Layout",
@@ -126,6 +128,12 @@ class Summary:
         counts = sorted({fit.min_samples for fit in fits}) or ["none"]
         return f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else str(counts[0])
 
+    def _add_classes(self, classes: Integers, column: str | None) -> None:
+        rows, count = int(np.count_nonzero(classes >= 0)), int(classes.max()) + 1
+        self.facts |= {"known": column, "n_known": rows, "n_classes": count}
+        kinds = "1 class" if count == 1 else f"{count:,} classes"
+        self.say("Known", f"{counted(rows, 'row')} of {kinds}" + f", in {column}" * bool(column))
+
     def add_labels(self, labels: Integers) -> None:
         """Take a label for each point, or for each row of the table."""
         if len(labels) > len(self.rows):
@@ -141,7 +149,8 @@ class Summary:
     def add_clusters(
         self, clusters: Clusters, as_json: bool, stability: Floats | None = None
     ) -> None:
-        layers = [clusters.n_clusters] if clusters.history else layer_counts(clusters.clustering)
+        own = clusters.clustering
+        layers = [clusters.n_clusters] if clusters.is_adjusted else layer_counts(own)
         self.facts["layers"], changes = layers, clusters.changes
         if changes is not None:
             self.facts["changes"], kinds = records(changes), Counter(changes["change"].tolist())

@@ -21,7 +21,7 @@ class AutoCluster(bertopic.SoftClusterer, OrderingClusterer):
     Parameters
     ----------
     n_clusters, min_cluster_size, min_samples, layout, fill_noise, approximate, n_jobs
-    columns, scale, metric, metric_params, sample_weight, missing, time, within, by
+    columns, scale, metric, metric_params, sample_weight, missing, time, within, by, known
     algorithm, max_eps, n_neighbors, method, parameters, eps, share, xi, spans
         As for ``valleys.cluster``.
 

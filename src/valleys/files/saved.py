@@ -320,6 +320,8 @@ def _as_clusters(held: dict[str, Any], kind: str) -> Clusters:
         raise ValueError("its tree is no tree")
     if not edits:
         return result_type(clustering).of(clustering)
+    if (classes := edits.get("classes")) is not None:
+        _check_indices(classes, rows, rows)
     history, points = edits["history"], fitted(clustering.ordering).given.points
     if history and not history.fits(clustering.n_clusters, points):
         raise ValueError("its history is not that of its clusters")

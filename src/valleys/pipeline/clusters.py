@@ -75,6 +75,7 @@ class Clusters:
     number_of_label: Integers  # What users see in place of those. A merge gives several the same.
     names: Mapping[int, str] = field(default_factory=dict)
     history: History | None = None
+    classes: Integers | None = None  # Each point's known class, or -1.
     has_all_rows: bool = True  # Whether the rows that are no points have their places too.
 
     @classmethod
@@ -117,6 +118,11 @@ class Clusters:
 
     def _other(self, clustering: Clustering) -> "Clusters":
         return replace(self.of(clustering), has_all_rows=self.has_all_rows)
+
+    @property
+    def is_adjusted(self) -> bool:
+        """Whether an earlier result or known classes have changed what the method found."""
+        return self.history is not None or self.classes is not None
 
     @cached_property
     def joined(self) -> Clustering:
@@ -276,7 +282,7 @@ class Clusters:
         """A few nested clusterings, from coarse to fine, with this one among them.
 
         They are picked by how prominent the splits are, and ``extract.auto(ordering, n_clusters)``
-        repeats each. A result of another method, or with ``previous``, is its only layer.
+        repeats each. With another method, ``previous`` or ``known``, a result is its only layer.
 
         Examples
         --------
@@ -286,7 +292,7 @@ class Clusters:
         >>> clusters.n_clusters, [layer.n_clusters for layer in clusters.layers][:2]
         (4, [2, 4])
         """
-        found = [self.clustering] if self.history else layers_of(self.clustering)
+        found = [self.clustering] if self.is_adjusted else layers_of(self.clustering)
         return [self if each is self.clustering else self._other(each) for each in found]
 
     def labels_at(self, depth: int) -> Integers:
@@ -448,7 +454,8 @@ class Clusters:
         >>> valleys.extract.threshold(ordering, eps=30).stability()
         array([1., 1.])
         """
-        scores = stability(self.clustering, n_resamples, random_state, Job(n_jobs, progress))
+        job = Job(n_jobs, progress)
+        scores = stability(self.clustering, n_resamples, random_state, job, self.classes)
         return self._by_number(scores)
 
     def _by_number(self, scores: Floats) -> Floats:

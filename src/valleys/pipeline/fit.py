@@ -9,13 +9,15 @@ from valleys.ordering.value import Ordering
 from valleys.pipeline.clusters import Clusters
 from valleys.pipeline.group_clusters import GroupedClusters
 from valleys.pipeline.group_fit import cluster_groups
-from valleys.pipeline.keys import read_once
+from valleys.pipeline.keys import Keys, read_once, spell_keys
+from valleys.pipeline.known import check_known, follow_classes, number_pieces, read_classes
 from valleys.pipeline.methods import METHODS
 from valleys.pipeline.ordering import fitted
 from valleys.pipeline.points import Prepared, in_numbers, prepare
 from valleys.pipeline.settings import Settings
 from valleys.pipeline.steps import bind_method, choose_method, cluster_space
 from valleys.runtime.job import Job
+from valleys.space.space import Space
 
 
 def fit(
@@ -26,6 +28,7 @@ def fit(
     check: Callable[[Prepared], None] = lambda _: None,
 ) -> Clusters:
     """Cluster an array or a table. ``check`` sees the points before the slow work starts."""
+    check_known(settings, previous)
     data = read_once(data, settings, job.threads)
     if previous is None:
         prepared = prepare(data, settings, job.threads)
@@ -34,6 +37,7 @@ def fit(
 
         previous, settings, prepared = inherit(previous, data, settings, job.threads)
     check(prepared)
+    classes, prepared = read_classes(data, prepared)
     if settings.by is None:
         clustering = cluster_space(prepared.space, prepared.settings, job)
     else:
@@ -41,9 +45,21 @@ def fit(
     clusters = result_type(clustering).of(
         clustering, settings=settings.without_data(), selection=prepared.selection
     )
+    if classes is not None:
+        clusters = _with_classes(clusters, prepared.space, classes, job)
     if previous is not None:
         clusters = carry_over(previous, clusters, prepared.space, data, job)
     return clusters.filled(n_jobs=job.threads) if settings.fill_noise else clusters
+
+
+def _with_classes(found: Clusters, space: Space, classes: Keys, job: Job) -> Clusters:
+    pieces = follow_classes(found.clustering, space, classes.of_rows, job)
+    return Clusters(
+        clustering=pieces,
+        number_of_label=number_pieces(pieces.labels, classes.of_rows),
+        names=dict(enumerate(spell_keys(classes.values))),
+        classes=classes.of_rows,
+    )
 
 
 def extract_again(saved: Clusters | Ordering, settings: Settings, job: Job) -> Clusters:
@@ -127,6 +143,9 @@ def cluster(
     by : str or array-like, optional
         The frame's column of groups, or a group for each row. Each is clustered as if it were
         alone, and all other parameters hold for each. Rows with no group are noise.
+    known : str or array-like, optional
+        The frame's column of classes, or a class for each row, with -1, None or NaN if unknown.
+        Rows of one class share a cluster, which takes its name, and other classes stay out of it.
     layout : {"auto", True, False}
         Whether to order a layout of the rows' nearest neighbours in place of the rows, which finds
         the topics among embeddings. ``"auto"`` does where the rows fill many dimensions, but not

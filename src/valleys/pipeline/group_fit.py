@@ -41,16 +41,15 @@ Piece = tuple[Integers, Ordering]  # Some positions in the order, and the orderi
 
 def cluster_groups(data: Any, prepared: Prepared, job: Job) -> Clustering:
     """Do the work of ``cluster_space`` for each group."""
-    space, selection, settings = prepared
+    space, _, settings = prepared
     if settings.algorithm in SUBSPACES or space.is_chunked:
         other = "Dask" if space.is_chunked else settings.algorithm
         raise ValueError(f"Groups cannot be clustered with {other}. Give it each group alone.")
     extract = bind_extraction(settings, job)
-    kept = np.ones(len(space), bool) if selection is None else selection.kept
-    keys = read_keys("by", settings.by, data, len(kept))
+    keys = read_keys("by", settings.by, data, len(prepared.kept))
     if not len(keys.values):
         raise ValueError("No row has a group: all those cells are empty.")
-    groups = Groups(keys.values, keys.of_rows[kept])
+    groups = Groups(keys.values, keys.of_rows[prepared.kept])
     clustering = extract(_order_groups(groups, prepared, job))
     return (
         _label_as_dbscan(clustering, space, job) if settings.algorithm == "dbscan" else clustering
@@ -87,9 +86,10 @@ def _is_plain(prepared: Prepared) -> bool:
 
 
 def _is_estimated(prepared: Prepared) -> bool:
-    """Whether the metric took some of its parameters from the rows."""
+    """Whether the metric took parameters from the rows. Gower's go with the table's scaling."""
     given = {"p", *(prepared.settings.metric_params or ())}
-    return not prepared.space.metric.params.keys() <= given
+    metric = prepared.space.metric
+    return metric.name != "gower" and not metric.params.keys() <= given
 
 
 def _order_together(
@@ -150,7 +150,9 @@ def _own_space(prepared: Prepared, rows: Any) -> "tuple[Space, Scaling | None]":
     if selection and selection.group_scale != "none":
         from valleys.tables.scaling import choose_scaling  # An array needs none of the tables.
 
-        found = choose_scaling(space.points, selection.columns, selection.group_scale)
+        is_counted = space.units > 0
+        counted = space.points[is_counted] if is_counted.any() else space.points
+        found = choose_scaling(counted, selection.columns, selection.group_scale)
         if found.name != "none":
             space, scaling = replace(space, points=found.apply(space.points)), found
     if _is_estimated(prepared):

@@ -27,7 +27,9 @@ class Keys(NamedTuple):
 
 def read_once(data: Any, settings: Settings, n_jobs: int | None) -> Any:
     """Turn a frame into a table now, if both the points and the keys will be read from it."""
-    if not (is_frame(data) and isinstance(settings.by, str)):
+    if not (
+        is_frame(data) and any(isinstance(each, str) for each in (settings.by, settings.known))
+    ):
         return data
     from valleys.tables.frames import as_table
 

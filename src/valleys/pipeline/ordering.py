@@ -105,6 +105,9 @@ class FittedOrdering(Ordering):
         asked, selection = self.settings, self.selection
         held: dict[str, Any] = {"within": None, "approximate": asked.approximate}
         held = asked.given("points") | held
+        # Classes would change what the method finds, but their column must stay no coordinate.
+        if held.pop("known", None) is not None and selection:
+            held["columns"] = selection.columns or None
         if "speed" in (params := self.given.metric.params):
             held["metric_params"] = {**(asked.metric_params or {}), "speed": params["speed"]}
         # A distance in the settings turns the scaling and the layout off, and can mean places.

@@ -30,6 +30,11 @@ class Prepared(NamedTuple):
     selection: Selection | None
     settings: Settings
 
+    @property
+    def kept(self) -> Flags:
+        """Which rows of the input are points."""
+        return np.ones(len(self.space), bool) if self.selection is None else self.selection.kept
+
 
 def prepare(
     data: Any, settings: Settings, n_jobs: int | None = None, for_outliers: bool = False
@@ -176,7 +181,7 @@ def _choose(frame: Any, settings: Settings, n_jobs: int | None, for_outliers: bo
     columns = _column_names(table, settings.columns or ())
     points = find_points(
         table, columns, settings.metric, settings.scale, weights, distance, settings.time, True,
-        missing=settings.missing, by=settings.by, for_outliers=for_outliers,
+        missing=settings.missing, by=settings.by, known=settings.known, for_outliers=for_outliers,
     )  # fmt: skip
     if settings.algorithm in SUBSPACES and settings.scale != "adaptive" == points.scaling.name:
         # These look for planes, which a logarithm would bend, and weigh the columns themselves.

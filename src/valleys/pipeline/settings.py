@@ -57,6 +57,7 @@ class Settings:
         "points", "DURATION", "The gap in time that counts as eps: 2d, 90min."
     )
     by: Any = option("points", "COLUMN", "Cluster each group of rows as if it were alone.")
+    known: Any = option("points", "COLUMN", "The class of some rows, which names their cluster.")
     algorithm: str | None = option("ordering", "ALGORITHM")
     layout: bool | str = option(
         "ordering", "[auto|yes|no]", "Lay many columns out in a few, by their neighbours.", "auto"

@@ -14,8 +14,9 @@ from valleys.explain.stability import best_jaccard, mean_overlaps
 from valleys.extraction.clustering import Clustering
 from valleys.extraction.ranges import ranges
 from valleys.extraction.threshold import threshold
-from valleys.extraction.tree import nearest_marked
+from valleys.extraction.tree import look_up, nearest_marked
 from valleys.pipeline.auto import auto, nearest_layer
+from valleys.pipeline.known import follow_classes, number_pieces
 from valleys.pipeline.methods import METHODS, SUBSPACES
 from valleys.pipeline.ordering import fitted
 from valleys.pipeline.settings import Settings
@@ -31,8 +32,14 @@ _LAYOUT_COST = 20  # A row that is laid out takes as long as so many others.
 _COUNTS_OF_ALGORITHMS = {"min_samples": 2, "n_neighbors": 2}
 
 
-def stability(whole: Clustering, n_resamples: int | None, random_state: Any, job: Job) -> Floats:
-    """Do the work of ``Clusters.stability``."""
+def stability(
+    whole: Clustering,
+    n_resamples: int | None,
+    random_state: Any,
+    job: Job,
+    classes: Integers | None = None,
+) -> Floats:
+    """Do the work of ``Clusters.stability``. A half knows the ``classes`` of its own rows."""
     ordering = fitted(whole.ordering)
     # A layout draws chance groups together, so any half of it would have them.
     space = ordering.given_space("stability", needs_points=True)
@@ -42,6 +49,11 @@ def stability(whole: Clustering, n_resamples: int | None, random_state: Any, job
     count, random = check_count("n_resamples", n_resamples), np.random.default_rng(random_state)
     if not whole.n_clusters:
         return np.zeros(0)
+    if classes is not None:
+        numbers = number_pieces(whole.labels, classes)
+        labels = look_up(numbers, whole.labels)
+        refit = partial(_refit_with_classes, *_before_classes(whole), labels, classes)
+        return mean_overlaps(space, labels, refit, count, random, job)[numbers]
     settings = _for_half(whole)
     if whole.method != "ranges":
         return mean_overlaps(
@@ -67,7 +79,7 @@ def _for_half(whole: Clustering) -> Settings:
     if method == "auto":
         # Like the ``eps`` of a cut, the count that it chose is kept. Its test of significance has
         # less power in half of the rows, and would merge clusters that any whole sample parts.
-        parameters["n_clusters"] = whole.n_clusters
+        parameters["n_clusters"] = whole.n_clusters or None
         # To ``auto``, a ``min_samples`` above the default is the least size of a cluster.
         if exceeds_default(ordering.min_samples, ordering.points, ordering.weights):
             parameters.setdefault("min_cluster_size", ordering.min_samples)
@@ -90,17 +102,40 @@ def _within_reach(settings: Settings, half: Space) -> Settings:
 def _refit(
     whole: Clustering, settings: Settings, half: Space, rows: Integers, threads: int
 ) -> Floats:
+    found = _cluster_half(whole, settings, half, threads)
+    return best_jaccard(whole.labels[rows], found.labels, half.weights, whole.n_clusters)
+
+
+def _before_classes(whole: Clustering) -> tuple[Clustering, Settings]:
+    """Return the clusters as their method found them, and the settings for a half."""
+    if whole.method == "ranges":
+        raise ValueError("stability cannot find spans again among known classes.")
+    if whole.method == "auto":
+        whole = replace(auto(whole.ordering, **whole.parameters), is_filled=whole.is_filled)
+    return whole, _for_half(whole)
+
+
+def _refit_with_classes(
+    whole: Clustering, settings: Settings, labels: Integers, classes: Integers, half: Space,
+    rows: Integers, threads: int,
+) -> Floats:  # fmt: skip
+    found = _cluster_half(whole, settings, half, threads)
+    pieces = follow_classes(found, half, classes[rows], Job(threads)).labels
+    others = look_up(number_pieces(pieces, classes[rows]), pieces)
+    return best_jaccard(labels[rows], others, half.weights, labels.max() + 1)
+
+
+def _cluster_half(whole: Clustering, settings: Settings, half: Space, threads: int) -> Clustering:
     settings, count = _within_reach(settings, half), whole.n_clusters
     if whole.method == "auto":
         ordering = order(half, settings, Job(threads))
         try:
-            found = auto(ordering, count, settings.min_cluster_size, n_jobs=threads)
+            found = auto(ordering, count or None, settings.min_cluster_size, n_jobs=threads)
         except NoSuchCount:
             found = nearest_layer(ordering, count, settings.min_cluster_size, n_jobs=threads)
     else:
         found = cluster_space(half, settings, Job(threads))
-    found = fill(found, threads) if whole.is_filled and found.n_clusters else found
-    return best_jaccard(whole.labels[rows], found.labels, half.weights, count)
+    return fill(found, threads) if whole.is_filled and found.n_clusters else found
 
 
 def _cut(

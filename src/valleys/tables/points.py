@@ -67,12 +67,13 @@ def find_points(
     by: Any = None,
     for_outliers: bool = False,
     levels: Sequence[Levels] = (),
+    known: Any = None,
 ) -> Points:
     """Choose whatever the user has not, and leave out the rows that lack a value.
 
     ``as_dates`` has a time in numbers, such as 20240131, read as dates if it can be. ``crs`` and
-    ``levels`` are the reference system and the categories of an earlier fit. ``weight`` and ``by``
-    are a column's name, or a value for each row.
+    ``levels`` are the reference system and the categories of an earlier fit. ``weight``, ``by``
+    and ``known`` are a column's name, or a value for each row.
     ``for_outliers`` hides no odd value: long tails stay, and so do rows with a gap or a code such
     as 9999 among their measurements.
     """
@@ -80,13 +81,13 @@ def find_points(
     if not len(table) or not table.names:
         raise ValueError(f"The table has no {'columns' if len(table) else 'rows'}.")
     named = metric.lower() if isinstance(metric, str) else None if metric is None else "callable"
-    weighed, timed, grouped = (
-        table.find(name) if isinstance(name, str) else None for name in (weight, time, by)
-    )
-    free = [at for at in range(len(table.names)) if at not in (weighed, timed, grouped)]
+    weighed, timed, grouped, classed = aside = [
+        table.find(name) if isinstance(name, str) else None for name in (weight, time, by, known)
+    ]
+    free = [at for at in range(len(table.names)) if at not in aside]
     if not columns:
         choice = choose_columns(table, free, named, distance == "metres", for_outliers)
-    elif chosen := [at for at in map(table.find, columns) if at not in (timed, grouped)]:
+    elif chosen := [at for at in map(table.find, columns) if at not in (timed, grouped, classed)]:
         choice = named_columns(table, free, chosen, named)
     else:
         raise ValueError(
@@ -170,6 +171,7 @@ def find_points(
         gapped=gapped,
         gapped_weights=gapped_weights,
         by=None if grouped is None else table.names[grouped],
+        known=None if classed is None else table.names[classed],
         notes=(*table.origin.notes, *notes),
     )
     if by is not None and points.metric != "gower":
@@ -222,6 +224,7 @@ def matching_points(
         selection.by if selection.by in table.names else None,
         selection.keeps_gaps,
         selection.levels,
+        selection.known if selection.known in table.names else None,
     )
     if selection.width not in (0, found := points.values.shape[1]):
         raise ValueError(

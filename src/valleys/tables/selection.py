@@ -57,8 +57,8 @@ class Selection:
         would not give true distances.
     missing : tuple of float or None
         The codes that the user gave for no value.
-    by : str or None
-        The column of the groups.
+    by, known : str or None
+        The columns of the groups and of the known classes.
     group_scale : str
         The rule by which each group is scaled on its own. The whole then has no ``scaling``.
     notes : tuple of str
@@ -92,6 +92,7 @@ class Selection:
     source_crs: str | None = None
     missing: Codes = None
     by: str | None = None
+    known: str | None = None
     group_scale: str = "none"
     levels: tuple[Levels, ...] = ()
     categorical: tuple[int, ...] = ()
@@ -102,7 +103,7 @@ class Selection:
     def __repr__(self) -> str:
         lines = [("Columns", listing(self.columns)), ("Weight", self.weight), ("Time", self.time)]
         scaling = self.scaling.name if self.group_scale == "none" else "within each group"
-        lines += [("By", self.by), ("Metric", self.metric)]
+        lines += [("By", self.by), ("Known", self.known), ("Metric", self.metric)]
         lines += [("Scaling", scaling), *(("", line) for line in self.treatment_lines())]
         lines += [("Note", note) for note in self.notes]
         return "\n".join(f"{topic:<9}{text}" for topic, text in lines if text)
