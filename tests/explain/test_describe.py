@@ -235,3 +235,17 @@ def test_one_cluster_no_cluster_and_a_wrong_length():
     assert none.describe().to_json() == [] and "label" in repr(none.describe())
     with pytest.raises(ValueError, match="has 2 rows, but 9 were clustered"):
         one.describe({"x": [1, 2]})
+
+
+def test_flags_and_codes_are_categories_and_counts_stay_numbers():
+    labels = np.repeat([0, 1], [40, 60])
+    frame = {"survived": 1.0 - labels, "deck": np.where(labels, np.tile([1, 7], 50), 3)}
+
+    first, second = describe(frame | {"price": 2 + 3 * labels}, labels)
+
+    assert sorted(first.line.split("; ")) == [
+        "deck is 3 in all",
+        "price 2 against 3.8",
+        "survived is 1 in all",
+    ]
+    assert "deck is 1 or 7 in all" in second.line
