@@ -245,7 +245,7 @@ def test_flags_and_codes_are_categories_and_counts_stay_numbers():
 
     assert sorted(first.line.split("; ")) == [
         "deck is 3 in all",
-        "price 2 against 3.8",
+        "median price 2 against 5.0",
         "survived is 1 in all",
     ]
     assert "deck is 1 or 7 in all" in second.line

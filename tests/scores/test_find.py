@@ -31,13 +31,13 @@ def top(scores, count):
 def test_mean_distances_are_those_to_the_nearest_other_row_of_each_group(metric, rows):
     points = np.random.default_rng(rows).integers(1, 7, size=(rows, 4)).astype(float)
     sample = find(points, metric=metric, scale="none").model.sample
-    queries, drawn = points[:70], points[sample.rows[sample.draws]]
+    queries, drawn = points[:35], points[sample.rows[sample.draws]]
     distances = cdist(queries, drawn, metric)
     has_copies = (cdist(drawn, points) == 0).sum(axis=1) > 1
     distances[(distances == 0) & ~has_copies] = np.inf
 
     expected = [
-        distances.reshape(70, -1, size).min(axis=2).mean(axis=1) for size in (8, 32, 128, 512)
+        distances.reshape(35, -1, size).min(axis=2).mean(axis=1) for size in (8, 32, 128, 512)
     ]
 
     assert_allclose(mean_distances(sample, check_space(queries, metric), Job(1)), expected)

@@ -11,7 +11,7 @@ from valleys.space.space import Space
 
 _NEAREST, _PEERS = 5, 30  # Ordinary rows that say how far a row is, and what rows like it have.
 _MOST_COLUMNS = 8
-_LEAST_GAIN = 1 / 3  # Of the first column's, for another to be named too.
+_LEAST_GAIN = 1 / 3  # Of the first column's. Another is named for that, or half its usual range.
 _MEDOID_ROWS = 64
 # A burst has so many rows, the next row is so much farther than its last, and rows that lie evenly
 # on a line leave such a gap with this chance.
@@ -34,7 +34,8 @@ def find_fault(point: Floats, ordinary: Floats) -> Fault:
     while left and len(columns) < _MOST_COLUMNS:
         rounds.append(gains := dict(zip(left, _gains(gaps[:, left]), strict=True)))
         best = max(left, key=gains.__getitem__)
-        if columns and gains[best] < _LEAST_GAIN * rounds[0][columns[0]]:
+        low, high = usual_range(ordinary[:, best])
+        if columns and gains[best] < min(_LEAST_GAIN * rounds[0][columns[0]], (high - low) / 2):
             break
         columns.append(best)
         left.remove(best)
@@ -94,4 +95,8 @@ def find_burst(odd: Space, ordinary: Space, most: int) -> Integers:
             & (sizes >= _LEAST_BURST)
         )
     ends = radii[:-1][is_gap & (radii[:-1] >= distances[0])]
-    return np.flatnonzero(distances <= ends[-1]) if len(ends) else near[:0]
+    members = np.flatnonzero(distances <= ends.max(initial=-1))
+    # A row that lies far from the rest of them has a reason of its own.
+    return (
+        members if len(members) and distances[0] <= 2 * distances[members[1:]].max() else near[:0]
+    )

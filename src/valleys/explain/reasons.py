@@ -11,8 +11,8 @@ from valleys.explain import blame
 from valleys.explain.traits.base import plain
 from valleys.explain.traits.numbers import spell, split_unit
 from valleys.extraction import table as printed
-from valleys.runtime.arrays import Flags, Floats, Integers
-from valleys.scores.multiscale import Multiscale
+from valleys.runtime.arrays import Floats, Integers
+from valleys.scores.multiscale import BURST_SHARE, Multiscale
 from valleys.space.metric import Metric
 from valleys.space.space import Space
 from valleys.tables.selection import Selection
@@ -92,16 +92,16 @@ class Suspects:
     space: Space
     rows: Integers
     scores: Floats
-    most: int  # Rows in a burst.
+    n_rows: int
     selection: Selection
 
     def reasons(self, count: int) -> Reasons:
         found: list[Reason] = []
         is_open = np.ones(len(self.rows), bool)
         while len(found) < count and is_open.any():
-            members, ordinary = self._group(int(is_open.argmax()), is_open)
+            members = self._burst(np.flatnonzero(is_open))
             is_open[members] = False
-            text, columns, facts = self._explain(members, ordinary)
+            text, columns, facts = self._explain(members)
             text = f"{counted(len(members), 'row')} together: " * (len(members) > 1) + text
             rows, score = self.rows[members].tolist(), float(self.scores[members[0]])
             found.append(Reason(tuple(rows), score, text, columns, facts))
@@ -121,28 +121,31 @@ class Suspects:
         }
         return is_plain and bool(self._names) and not self.space.is_sparse
 
-    def _group(self, seed: int, is_open: Flags) -> tuple[Integers, Space]:
-        """Return the seed's burst or else the seed, and the sample's rows that are far less odd."""
-        usual = self.model.sample_scores
-        limit = max(self.scores[seed] / 2, np.median(usual))
-        ordinary = self.model.sample.space.take(np.flatnonzero(usual <= limit))
-        candidates = np.flatnonzero(is_open)  # The seed is the first.
-        spaces = [(self.space.take(candidates), ordinary)] * (not self.space.is_precomputed)
-        if self._has_columns:
-            # Rows that share a fault may be far apart in the other columns.
-            columns = blame.find_fault(self.space.points[seed], ordinary.points).columns
-            both = (Space(each.points[:, columns], Metric("manhattan", {})) for each in spaces[0])
-            spaces = [(next(both), next(both))] if columns else []
-        for odd, others in spaces:
-            if len(members := blame.find_burst(odd, others, self.most)):
-                return candidates[members], ordinary
-        return candidates[:1], ordinary
+    def _ordinary(self, limit: float) -> Space:
+        """The sample's rows that score no higher, and at least the lower half of them."""
+        scores = self.model.sample_scores
+        return self.model.sample.space.take(np.flatnonzero(scores <= max(limit, np.median(scores))))
 
-    def _explain(self, members: Integers, ordinary: Space) -> tuple[str, tuple[str, ...], Any]:
+    def _burst(self, candidates: Integers) -> Integers:
+        """Return the rows that are odd together with the first candidate, or else that alone."""
+        if self.space.is_precomputed:  # The distances among later rows are not known.
+            return candidates[:1]
+        highest = np.quantile(self.model.sample_scores, 1 - BURST_SHARE)
+        odd = self.space.take(candidates)
+        ordinary = self._ordinary(min(self.scores[candidates[0]] / 2, highest))
+        if self._has_columns:  # Rows that share a fault may be far apart in the other columns.
+            if not (columns := blame.find_fault(odd.points[0], ordinary.points).columns):
+                return candidates[:1]
+            metric = Metric("manhattan", {})
+            odd, ordinary = (Space(each.points[:, columns], metric) for each in (odd, ordinary))
+        members = blame.find_burst(odd, ordinary, int(BURST_SHARE * self.n_rows))
+        return candidates[members] if len(members) else candidates[:1]
+
+    def _explain(self, members: Integers) -> tuple[str, tuple[str, ...], Any]:
         if not self._has_columns:
             text, facts = self._by_distance(members[len(members) // 2])
             return text, (), (facts,)
-        points = self.space.points[members]
+        points, ordinary = self.space.points[members], self._ordinary(self.scores[members[-1]] / 2)
         middle = np.ma.median(np.ma.masked_invalid(points), axis=0).filled(np.nan)
         fault, names = blame.find_fault(middle, ordinary.points), self._names
         own, peers = map(self.selection.scaling.undo, (points, ordinary.points[fault.peers]))

@@ -12,7 +12,7 @@ from valleys.pipeline.points import check_but_gaps, place, prepare
 from valleys.pipeline.settings import Settings
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
-from valleys.scores.multiscale import Multiscale, fit_multiscale
+from valleys.scores.multiscale import BURST_SHARE, Multiscale, fit_multiscale
 from valleys.scores.ranking import highest_rows
 from valleys.scores.sample import draw_sample
 from valleys.space.checks import as_floats, check_count, is_chunked, is_sparse
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from valleys.tables.table import Table
 
 _NORMS = ("euclidean", "manhattan", "chebyshev", "minkowski", "sqeuclidean")
-_BURST_SHARE = 0.1  # No larger group of rows scores high.
 _LEAST_KEPT = 1000
 
 
@@ -69,7 +68,7 @@ class Outliers:
         ----------
         top : int
             The number of reasons. A burst of rows that are odd together has one. They reach to
-            the top tenth of the rows, or the top 1,000 if that is more.
+            the top eighth of the rows, or the top 1,000 if that is more.
 
         Returns
         -------
@@ -87,9 +86,8 @@ class Outliers:
 
         count, selection, rows = check_count("top", top), self.selection, self.top_rows
         self._require_metric()
-        most = int(2 * _BURST_SHARE * len(self.scores))
         return Suspects(
-            self.model, self.top_space, rows, self.scores[rows], most, selection
+            self.model, self.top_space, rows, self.scores[rows], len(self.scores), selection
         ).reasons(count)
 
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Floats:
@@ -217,7 +215,7 @@ def _as_table(array: Any, names: Sequence[str] = ()) -> Any:
 def _score(model: Multiscale, space: Space, selection: Selection, job: Job) -> Outliers:
     rows = np.flatnonzero(selection.kept)
     scores = model.score(space, job)[: len(rows)]  # Without any point, there is a stand-in.
-    top = highest_rows(scores, max(int(_BURST_SHARE * len(rows)), _LEAST_KEPT))
+    top = highest_rows(scores, max(int(BURST_SHARE * len(rows)), _LEAST_KEPT))
     return Outliers(
         scores=spread(scores, selection.kept, np.nan),
         selection=selection,

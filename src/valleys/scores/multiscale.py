@@ -21,9 +21,9 @@ from valleys.space.formulas import Folded, Formula, Stored, as_blocks, measure
 from valleys.space.rules import FLAT, Rule, finish
 from valleys.space.space import Space
 
-# Groups of 8, 32, 128 and 512 rows. A burst stands out while it has well under an eighth of the
-# rows, and the largest groups still come four times in the sample.
+# Groups of 8, 32, 128 and 512 rows. The largest still come four times in the sample.
 LEAST_GROUP, GROWTH, SCALES = 8, 4, 4
+BURST_SHARE = 1 / LEAST_GROUP  # No larger burst stands out.
 _FARTHEST = 1e150  # Stands for an infinite distance, and leaves room to divide it.
 _BLOCK_CELLS = 1 << 27  # Coordinates that are compared between two looks at Ctrl-C.
 _STORED_ROWS = 256  # Whose distances to the sample are held at once.
@@ -34,8 +34,8 @@ class Multiscale:
     """All that it takes to score a row, which is the same for a fitted row and a later one."""
 
     sample: Sample
-    usual: Floats  # By scale: the usual distance,
-    middles: Floats  # and the median and the mean deviation of log(1 + distance / usual).
+    usual: float  # The median distance at the coarsest scale.
+    middles: Floats  # By scale, the median of log(1 + distance / usual), and its deviation.
     deviations: Floats
     sample_scores: Floats  # Beside ``sample.rows``.
 
@@ -43,10 +43,8 @@ class Multiscale:
         return self.judge(mean_distances(self.sample, space, job))
 
     def judge(self, distances: Floats) -> Floats:
-        scales = zip(distances, self.usual, self.middles, self.deviations, strict=False)
-        return np.maximum.reduce(
-            [(np.log1p(each / usual) - middle) / unit for each, usual, middle, unit in scales]
-        )
+        logs = np.log1p(distances[: len(self.middles)] / self.usual)
+        return ((logs - self.middles[:, None]) / self.deviations[:, None]).max(axis=0)
 
 
 def fit_multiscale(sample: Sample, weight: float, job: Job) -> Multiscale:
@@ -56,10 +54,13 @@ def fit_multiscale(sample: Sample, weight: float, job: Job) -> Multiscale:
     n_scales = 1 + np.count_nonzero(2 * sizes <= max(weight, len(sample.rows)))
     own = mean_distances(sample, sample.space, job)
     distances = own[:n_scales, sample.draws]
-    usual = np.array([np.median(each[each > 0]) if each.any() else 1 for each in distances])
-    logs = np.log1p(distances / usual[:, None])
+    usual = float(np.median(distances[0, distances[0] > 0])) if distances[0].any() else 1.0
+    logs = np.log1p(distances / usual)
     middles = np.median(logs, axis=1)
     deviations = np.abs(logs - middles[:, None]).mean(axis=1)
+    # Fine scales vary so little that by their own deviation a row at a cluster's edge would outrank
+    # a far burst. By the coarsest one's, a row that breaks a close relation would be lost.
+    deviations = np.sqrt(deviations * deviations[0])
     model = Multiscale(sample, usual, middles, np.where(deviations, deviations, 1), np.empty(0))
     return replace(model, sample_scores=model.judge(own))
 
