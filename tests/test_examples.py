@@ -13,7 +13,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
     [
         ("hot_spots.py", r"\d\d+ hot spots hold 3,7\d\d of 7,423 points(?s:.*)Wrote"),
         ("topics.py", r"\d\d+ topics among(?s:.*)(random,? variable|variable, random)"),
-        ("odd_rows.py", r"178 rows(?s:.*)Row +122 scores"),
+        ("odd_rows.py", r"178 rows(?s:.*)Row 122: .*, where rows"),
     ],
 )
 def test_an_example_does_its_job(script, expected, capsys, monkeypatch, tmp_path):

@@ -38,8 +38,10 @@ def topics(folder: Path) -> None:
 
 def table(folder: Path) -> None:
     penguins = valleys.read(next(folder.rglob("penguins_raw.csv")))
-    plot.overview(valleys.cluster(penguins))
+    plot.overview(clusters := valleys.cluster(penguins))
     save("table")
+    plot.profiles(clusters, penguins)
+    save("profiles")
 
 
 def scan(folder: Path) -> None:

@@ -105,7 +105,7 @@ def tutorial() -> None:
         ax.set_title(f"min_samples={min_samples}", loc="left", fontsize=9)
     save("tutorial-smoothing")
 
-    plot.outliers(clusters, valleys.outliers.glosh(ordering), top=15)
+    plot.outliers(clusters, valleys.outliers.find(X).scores, top=15)
     save("outliers")
 
 

@@ -69,7 +69,7 @@ def test_a_burst_is_one_group_beside_a_lone_row(columns, size, spread):
     )
     frame.loc[999, "height_cm"] = 17
 
-    found = {frozenset(each.rows): each for each in find(frame).reasons(2)}
+    found = {frozenset(each.rows): each for each in find(frame).reasons(3)}
 
     burst = found[frozenset(range(size))]
     assert burst.text.startswith(f"{size} rows together: ")
@@ -103,3 +103,15 @@ def test_rows_count_in_the_table_and_names_stay_on_one_line():
     assert reasons[0].text.startswith("a [2J<b> 800, where most rows have 0 to 3")
     assert "<b>" not in reasons._repr_html_()
     assert json.loads(json.dumps(reasons.to_json()))[0]["rows"] == reasons.to_frame().rows[0] == [7]
+
+
+def test_a_category_is_named_where_it_forms_the_distance():
+    frame = people(rows=900)[["amount", "visits"]]
+    frame["plan"] = np.where(frame.visits > 25, "gold", "basic")
+    frame.loc[5] = 40, 10, "gold"
+
+    reason = find(frame, columns=list(frame)).reasons()[0]
+
+    assert reason.rows == (5,)
+    assert reason.text.startswith("plan gold, where rows ")
+    assert reason.facts == ({"column": "plan", "values": ["gold"], "usual_values": ["basic"]},)

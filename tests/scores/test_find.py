@@ -187,3 +187,13 @@ def test_rows_that_are_all_alike_score_zero(points):
 
     assert_array_equal(odd.scores, 0)
     assert odd.reasons()[0].text
+
+
+def test_a_long_tail_does_not_supply_all_the_top_rows():
+    frame = orders().assign(balance=np.random.default_rng(1).lognormal(5, 2, 3000))
+    frame.loc[0, "age"] = 190
+
+    odd = find(frame)
+
+    assert odd.reasons()[0].text.startswith("age 190, ")
+    assert odd.selection.treatments["balance"] == ["logarithm"]

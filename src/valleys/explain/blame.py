@@ -1,6 +1,7 @@
 """Which columns make a row an outlier, and which other rows are odd together with it."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,16 +26,17 @@ class Fault(NamedTuple):
     partner: int | None  # A column that could as well be the wrong one, as only the pair is odd.
 
 
-def find_fault(point: Floats, ordinary: Floats) -> Fault:
+def find_fault(point: Floats, ordinary: Floats, categorical: Sequence[int]) -> Fault:
     """Leave out the column without which the row comes nearest to the others, and then the next."""
     gaps = np.nan_to_num(np.abs(ordinary - point, dtype=float), nan=0)
+    gaps[:, [*categorical]] = gaps[:, [*categorical]] > 0
     left = np.flatnonzero(~np.isnan(point) & gaps.any(axis=0)).tolist()
     columns: list[int] = []
     rounds: list[dict[int, float]] = []
     while left and len(columns) < _MOST_COLUMNS:
         rounds.append(gains := dict(zip(left, _gains(gaps[:, left]), strict=True)))
         best = max(left, key=gains.__getitem__)
-        low, high = usual_range(ordinary[:, best])
+        low, high = (0, 1) if best in categorical else usual_range(ordinary[:, best])
         if columns and gains[best] < min(_LEAST_GAIN * rounds[0][columns[0]], (high - low) / 2):
             break
         columns.append(best)
@@ -46,11 +48,21 @@ def find_fault(point: Floats, ordinary: Floats) -> Fault:
     distances = gaps[:, left if partner is None else [partner]].sum(axis=1)
     count = min(_PEERS, 1 + len(ordinary) // 5)
     peers = np.flatnonzero(distances <= np.partition(distances, count - 1)[count - 1])
-    ranges = (usual_range(ordinary[peers, at]) for at in columns)
-    outside = [
-        at for at, (low, high) in zip(columns, ranges, strict=True) if not low <= point[at] <= high
-    ]
-    return Fault(outside, peers, not left, partner)
+
+    def is_usual(at: int) -> bool:
+        low, high = usual_range(values := ordinary[peers, at])
+        return point[at] in usual_codes(values) if at in categorical else low <= point[at] <= high
+
+    return Fault([at for at in columns if not is_usual(at)], peers, not left, partner)
+
+
+def usual_codes(codes: Floats) -> list[float]:
+    """The commonest codes, which cover nine tenths of the rows."""
+    distinct, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
+    falling = np.argsort(-counts, kind="stable")
+    return distinct[
+        falling[: 1 + counts[falling].cumsum().searchsorted(0.9 * counts.sum())]
+    ].tolist()
 
 
 def usual_range(values: Floats) -> tuple[float, float]:
@@ -77,7 +89,7 @@ def find_burst(odd: Space, ordinary: Space, most: int) -> Integers:
 
     def measure(row: int) -> tuple[Floats, float]:
         to_row = distances_to(odd.take([row]))
-        return to_row(odd.points)[:, 0], np.nanmin(to_row(ordinary.points))
+        return to_row(odd.points)[:, 0], np.fmin.reduce(to_row(ordinary.points)[:, 0])
 
     distances, reach = measure(0)
     near = np.flatnonzero(distances < reach / 2)

@@ -1,6 +1,6 @@
 """Why the highest-scoring rows are outliers, with the rows of a burst as one group."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from valleys.explain import blame
-from valleys.explain.traits.base import plain
-from valleys.explain.traits.numbers import spell, split_unit
+from valleys.explain.phrases import Facts, spell_length, tell_fault
 from valleys.extraction import table as printed
 from valleys.runtime.arrays import Floats, Integers
 from valleys.scores.multiscale import BURST_SHARE, Multiscale
@@ -18,8 +17,6 @@ from valleys.space.space import Space
 from valleys.tables.selection import Selection
 from valleys.tables.wording import counted
 
-_COLUMNS_SHOWN = 3
-_BOUNDS = "low", "high", "usual_low", "usual_high"
 _SHARES = 0.01, 0.1  # Of the rows, whose distance a reason without columns may give.
 _USUAL_ROWS = 64  # That stand for most rows in it.
 _BY_COLUMN = ("manhattan", "euclidean", "sqeuclidean", "minkowski", "chebyshev", "nan_euclidean")
@@ -41,15 +38,16 @@ class Reason:
         The columns at fault, the most telling first. Places, vectors and matrices have none.
     facts : tuple of mapping
         The figures behind the text, unrounded. For each column the rows' own ``low`` and ``high``,
-        and the ``usual_low`` and ``usual_high`` of rows like them. Without columns, the
-        ``distance`` to the nearest ``share`` of all rows, and the ``usual`` one.
+        and the ``usual_low`` and ``usual_high`` of rows like them, or for a category the
+        ``values`` and ``usual_values``. Without columns, the ``distance`` to the nearest
+        ``share`` of all rows, and the ``usual`` one.
     """
 
     rows: tuple[int, ...]
     score: float
     text: str
     columns: tuple[str, ...]
-    facts: tuple[Mapping[str, Any], ...]
+    facts: tuple[Facts, ...]
 
 
 class Reasons(tuple[Reason, ...]):
@@ -101,7 +99,8 @@ class Suspects:
         while len(found) < count and is_open.any():
             members = self._burst(np.flatnonzero(is_open))
             is_open[members] = False
-            text, columns, facts = self._explain(members)
+            text, facts = self._explain(members)
+            columns = tuple(each["column"] for each in facts if "column" in each)
             text = f"{counted(len(members), 'row')} together: " * (len(members) > 1) + text
             rows, score = self.rows[members].tolist(), float(self.scores[members[0]])
             found.append(Reason(tuple(rows), score, text, columns, facts))
@@ -116,10 +115,19 @@ class Suspects:
 
     @property
     def _has_columns(self) -> bool:
-        is_plain = self.space.metric.name in _BY_COLUMN and not self.space.metric.params.keys() - {
-            "p"
-        }
-        return is_plain and bool(self._names) and not self.space.is_sparse
+        metric = self.space.metric
+        is_plain = metric.name in _BY_COLUMN and metric.params.keys() <= {"p"}
+        # Gower's columns can be compared where the scaling has given each number a range of 1.
+        is_mixed = metric.name == "gower" and (
+            self.selection.scaling.name != "none" or metric.params["categorical"].all()
+        )
+        return (is_plain or is_mixed) and bool(self._names) and not self.space.is_sparse
+
+    def _fault(self, points: Floats, ordinary: Space) -> blame.Fault:
+        """Judge a row, or a burst by its middle."""
+        rising, known = np.sort(points, axis=0), np.count_nonzero(~np.isnan(points), axis=0)
+        middle = rising[known // 2, range(len(known))]
+        return blame.find_fault(middle, ordinary.points, self.selection.categorical)
 
     def _ordinary(self, limit: float) -> Space:
         """The sample's rows that score no higher, and at least the lower half of them."""
@@ -134,46 +142,29 @@ class Suspects:
         odd = self.space.take(candidates)
         ordinary = self._ordinary(min(self.scores[candidates[0]] / 2, highest))
         if self._has_columns:  # Rows that share a fault may be far apart in the other columns.
-            if not (columns := blame.find_fault(odd.points[0], ordinary.points).columns):
+            if not (columns := self._fault(odd.points[:1], ordinary).columns):
                 return candidates[:1]
             metric = Metric("manhattan", {})
             odd, ordinary = (Space(each.points[:, columns], metric) for each in (odd, ordinary))
         members = blame.find_burst(odd, ordinary, int(BURST_SHARE * self.n_rows))
         return candidates[members] if len(members) else candidates[:1]
 
-    def _explain(self, members: Integers) -> tuple[str, tuple[str, ...], Any]:
+    def _explain(self, members: Integers) -> tuple[str, tuple[Facts, ...]]:
         if not self._has_columns:
-            text, facts = self._by_distance(members[len(members) // 2])
-            return text, (), (facts,)
+            return self._by_distance(members[len(members) // 2])
         points, ordinary = self.space.points[members], self._ordinary(self.scores[members[-1]] / 2)
-        middle = np.ma.median(np.ma.masked_invalid(points), axis=0).filled(np.nan)
-        fault, names = blame.find_fault(middle, ordinary.points), self._names
-        own, peers = map(self.selection.scaling.undo, (points, ordinary.points[fault.peers]))
-        facts = tuple(
-            {"column": names[at], **_bounds(own[:, at], peers[:, at])} for at in fault.columns
-        )
-        if not facts:
-            return "no one column is unusual, but their mix is", (), ()
-        like = (
-            "most rows" if fault.is_everywhere else f"rows like {'them' if len(own) > 1 else 'it'}"
-        )
-        if fault.partner is not None:
-            name, unit = split_unit(plain(names[fault.partner]))
-            value = _number(float(np.nanmedian(own[:, fault.partner])), np.inf, 3)
-            like = f"rows with {name} near {value}{unit}"
-        parts = [_sentence(each, like) for each in facts[:1]]
-        parts += [_sentence(each, "") for each in facts[1:_COLUMNS_SHOWN]]
-        parts += ["and more columns"] * (len(facts) > _COLUMNS_SHOWN)
-        return "; ".join(parts), tuple(each["column"] for each in facts), facts
+        fault = self._fault(points, ordinary)
+        return tell_fault(fault, points, ordinary.points, self._names, self.selection)
 
-    def _by_distance(self, member: int) -> tuple[str, dict[str, float]]:
+    def _by_distance(self, member: int) -> tuple[str, tuple[Facts, ...]]:
         shares, usual = self._usual_reach
         own = self._reach(self.space.take([member]), shares)[0]
-        best = int(np.argmax(own / np.where(usual > 0, usual, np.inf)))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            best = int(np.argmax(np.nan_to_num(own / usual)))
         facts = {"distance": float(own[best]), "share": shares[best], "usual": float(usual[best])}
-        far, near = (_length(each[best], self.space.metric.unit) for each in (own, usual))
+        far, near = (spell_length(each[best], self.space.metric.unit) for each in (own, usual))
         text = f"the nearest {shares[best]:.0%} of the rows lie within {far}, where {near} is usual"
-        return text, facts
+        return text, (facts,)
 
     @cached_property
     def _usual_reach(self) -> tuple[list[float], Floats]:
@@ -189,36 +180,3 @@ class Suspects:
     @cached_property
     def _to_sample(self) -> Callable[[Any], Floats]:
         return self.model.sample.distances()
-
-
-def _bounds(own: Floats, peers: Floats) -> dict[str, float]:
-    ends = [np.nanmin(own), np.nanmax(own), *blame.usual_range(peers)]
-    # Undoing a scaling leaves a trace in the last digits, which would show beside a 0.
-    digits = 12 - int(np.log10(np.abs(ends).max() or 1))
-    rounded = (round(float(end), digits) + 0 for end in ends)
-    return dict(zip(_BOUNDS, rounded, strict=True))
-
-
-def _sentence(facts: Mapping[str, Any], like: str) -> str:
-    name, unit = split_unit(plain(facts["column"]))
-    low, high, usual_low, usual_high = (facts[key] for key in _BOUNDS)
-    # Enough digits to tell all four apart.
-    step = np.diff(np.unique([low, high, usual_low, usual_high])).min(initial=np.inf) / 5
-    own = _number(low, min(step, 0.01), 4) if low == high else _span(low, high, step)
-    usual = _span(usual_low, usual_high, step)
-    return f"{name} {own}{unit}" + (f", where {like} have {usual}" if like else f" against {usual}")
-
-
-def _span(low: float, high: float, step: float) -> str:
-    return " to ".join(dict.fromkeys(_number(end, step, 2) for end in (low, high)))
-
-
-def _number(value: float, step: float, digits: int) -> str:
-    """Write a number to the step's digit, and with so many at least, but no zeros after them."""
-    text = spell(value, step, abs(value) / 10 ** (digits - 1))
-    return text.rstrip("0").removesuffix(".") if "." in text and "e" not in text else text
-
-
-def _length(length: float, unit: str) -> str:
-    length, unit = (length / 1000, "km") if unit == "m" and length >= 1000 else (length, unit)
-    return f"{_number(length, np.inf, 2)} {unit}".strip()

@@ -49,7 +49,7 @@ def draw_sample(space: Space, rows: Integers, weights: Floats) -> Sample:
     steps = (np.arange(SAMPLE_SIZE) + 0.5) * (held[-1] / SAMPLE_SIZE)
     drawn, draws = np.unique(held.searchsorted(steps), return_inverse=True)
     part = space.take(rows[drawn])
-    if has_gaps(part):
+    if has_gaps(part) or part.metric.params.get("has_gaps"):  # The second is Gower's.
         part = replace(part, points=fill_gaps(part.points))
     return Sample(
         part, rows[drawn], weights[drawn] <= 1, np.random.default_rng(0).permutation(draws)

@@ -36,7 +36,8 @@ def median_scaling(values: Floats, columns: Sequence[str], weights: Floats | Non
     shared = np.zeros(len(sizes))  # The axes of one space share a divisor, which keeps its shapes.
     np.maximum.at(shared, space, spreads)
     offsets, divisors = np.where(widths, 0, medians), np.where(shared, shared, 1)[space]
-    return Scaling("mad", *(each.tolist() for each in (offsets, divisors, medians, widths)))
+    parts = [offsets, divisors, *[medians, widths, np.ones(len(widths))] * bool(widths.any())]
+    return Scaling("mad", *(each.tolist() for each in parts))
 
 
 def _measure(column: Floats, units: Integers | None, may_bend: bool) -> _Column:
@@ -59,7 +60,7 @@ def _measure(column: Floats, units: Integers | None, may_bend: bool) -> _Column:
 def _quantiles(
     values: Floats, units: Integers | None, where: Flags, percents: list[int]
 ) -> tuple[Floats, int]:
-    """Return percentiles of some of the values, to which a weight is as copies, and their weight."""
+    """Return percentiles of some values, with a weight counted as copies, and their total."""
     total = int(np.count_nonzero(where) if units is None else units[where].sum())
     needed = np.array([-(-total * percent // 100) for percent in percents])
     if not total:

@@ -74,8 +74,8 @@ def find_points(
     ``as_dates`` has a time in numbers, such as 20240131, read as dates if it can be. ``crs`` and
     ``levels`` are the reference system and the categories of an earlier fit. ``weight``, ``by``
     and ``known`` are a column's name, or a value for each row.
-    ``for_outliers`` hides no odd value: long tails stay, and so do rows with a gap or a code such
-    as 9999 among their measurements.
+    ``for_outliers`` hides no odd value: every column keeps its weight, and rows stay that have a
+    gap or a code such as 9999 among their measurements.
     """
     check_choice("scale", scale, RULES)
     if not len(table) or not table.names:
