@@ -1,11 +1,13 @@
 import socket
 from pathlib import Path
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 
+import valleys
 from valleys.cli import clustering
 from valleys.files import chunked
 from valleys.runtime import scheduler
@@ -63,6 +65,15 @@ def test_vectors_and_npy(run, birds, address):
     pd.DataFrame({"vector": [None, *vectors]}).to_parquet("birds.parquet")
     assert_same_on_dask(run, "cluster birds.parquet", address)
     assert_same_on_dask(run, "outliers birds.npy", address)
+
+
+def test_outliers_with_gaps_in_chunks_that_part_the_columns(address):
+    points = np.random.default_rng(0).lognormal(size=(300, 3))
+    points[::5, 1] = np.nan
+    with Client(address):
+        scores = valleys.outliers.find(da.from_array(points, chunks=(120, 2))).scores
+
+    assert np.array_equal(scores, valleys.outliers.find(points).scores)
 
 
 def test_a_long_exact_run_is_announced_and_an_approximate_one_says_what_it_is(run, monkeypatch):

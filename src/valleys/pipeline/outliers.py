@@ -57,6 +57,11 @@ class Outliers:
     top_rows: Integers
     top_space: Space
 
+    def __post_init__(self) -> None:
+        """A saved file may be damaged, and kernels read both by the same columns."""
+        if self.top_space.points.shape[1] != self.model.sample.space.points.shape[1]:
+            raise ValueError("its arrays differ in width")
+
     def __repr__(self) -> str:
         rows = counted(len(self.scores), "row")
         return f"<Outliers: {rows}, with the highest score in row {self.top_rows[0]}>"
@@ -139,7 +144,8 @@ class Outliers:
             if is_frame(X) and not selection.columns:  # The fit had an array, and no names.
                 X = as_floats(X)
             if selection.keeps_gaps and not (is_frame(X) or isinstance(X, Selection)):
-                X = _as_table(X)
+                if (width := len((X := _as_table(X)).names)) != selection.width:
+                    raise ValueError(f"X has {width} columns, but the fit had {selection.width}.")
             points, kept = place(selection, X, job.threads)
             space = check_but_gaps(target.outside, points, selection)
             kept = np.ones(len(space), bool) if kept is None else kept
@@ -194,7 +200,11 @@ def _prepare(data: Any, settings: Settings, n_jobs: int) -> tuple[Space, Selecti
     """An array of measurements needs scaling as much as a frame does, so it is taken as one."""
     is_array = not is_frame(data)
     has_units = settings.metric is None or main_name(settings.metric) in _NORMS
-    if is_array and has_units and not (is_sparse(data) or settings.metric_params):
+    if (
+        is_array
+        and has_units
+        and not (is_sparse(data) or settings.metric_params or settings.columns)
+    ):
         data = _as_table(data)
     space, selection, _ = prepare(data, settings, n_jobs, for_outliers=True)
     if selection is None:

@@ -85,6 +85,8 @@ def check_but_gaps(check: Callable[[Any], Space], data: Any, chosen: Selection |
     if not (chosen and chosen.keeps_gaps) or (is_known := np.isfinite(data)).all():
         return check(data)
     space = check(np.where(is_known, data, 0))
+    if space.is_chunked:  # The check has put whole rows in each chunk, which kernels rely on.
+        is_known = is_known.rechunk(space.points.chunks)
     return replace(space, points=np.where(is_known, space.points, np.nan))
 
 

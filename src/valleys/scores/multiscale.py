@@ -43,8 +43,10 @@ class Multiscale:
         return self.judge(mean_distances(self.sample, space, job))
 
     def judge(self, distances: Floats) -> Floats:
-        logs = np.log1p(distances[: len(self.middles)] / self.usual)
-        return ((logs - self.middles[:, None]) / self.deviations[:, None]).max(axis=0)
+        scores = np.full(distances.shape[1], -np.inf)
+        for each, middle, deviation in zip(distances, self.middles, self.deviations, strict=False):
+            np.maximum(scores, (np.log1p(each / self.usual) - middle) / deviation, out=scores)
+        return scores
 
 
 def fit_multiscale(sample: Sample, weight: float, job: Job) -> Multiscale:

@@ -61,8 +61,9 @@ class Scaling:
     def apply(self, values: Floats) -> Floats:
         if self.name == "none":
             return values
-        logs = self._where_skewed(logarithm, values)
-        return (logs - np.array(self.offsets)) / np.array(self.divisors)
+        centred = self._where_skewed(logarithm, values) - np.array(self.offsets, float)
+        centred /= np.array(self.divisors)
+        return centred
 
     def undo(self, values: Floats) -> Floats:
         if self.name == "none":
