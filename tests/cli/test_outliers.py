@@ -82,3 +82,9 @@ def test_what_suits_only_one_kind_of_score_is_refused(run, sales):
     assert "Give --method" in run.error("outliers sales.csv --min-samples 5")
     assert "--save needs the default" in run.error("outliers sales.csv --method lof --save x.npz")
     assert "only valleys predict" in run.error("cluster odd.npz")
+
+
+def test_a_run_that_was_laid_out_is_scored_by_its_own_rows(run, sales):
+    run("cluster sales.csv --layout yes --save run.npz")
+
+    assert run.rows("outliers run.npz").equals(run.rows("outliers sales.csv"))

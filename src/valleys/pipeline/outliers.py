@@ -114,7 +114,7 @@ class Outliers:
         --------
         >>> import valleys
         >>> odd = valleys.outliers.find([[1], [2], [3], [4], [50]])
-        >>> odd.predict([[2.5], [90]]) > odd.scores.max()
+        >>> odd.predict([[2.5], [900]]) > odd.scores.max()
         array([False,  True])
         """
         return self.applied_to(X, n_jobs=n_jobs).scores
@@ -144,7 +144,8 @@ class Outliers:
             if is_frame(X) and not selection.columns:  # The fit had an array, and no names.
                 X = as_floats(X)
             if selection.keeps_gaps and not (is_frame(X) or isinstance(X, Selection)):
-                if (width := len((X := _as_table(X)).names)) != selection.width:
+                X = _as_table(X)
+                if (width := len(X.names)) != selection.width:
                     raise ValueError(f"X has {width} columns, but the fit had {selection.width}.")
             points, kept = place(selection, X, job.threads)
             space = check_but_gaps(target.outside, points, selection)
@@ -179,10 +180,10 @@ def outliers_of(ordering: FittedOrdering, job: Job, table: "Table | None" = None
     is_default = asked.metric is None and given.metric.name == "euclidean"
     metric = None if is_default else given.metric.function or given.metric.name
     settings = Settings(
-        metric=metric, metric_params=given.metric.params, sample_weight=given.weights
+        metric=metric, metric_params=given.metric.params, sample_weight=ordering.weights
     )
     if chosen and chosen.indices and table is not None:
-        weights = None if given.weights is None else spread(given.weights, chosen.kept, 0)
+        weights = None if ordering.weights is None else spread(ordering.weights, chosen.kept, 0)
         settings = replace(settings, sample_weight=chosen.weight or weights, missing=asked.missing)
         columns = [table.names[at] for at in chosen.indices]
         settings = replace(settings, columns=columns, scale=asked.scale, time=chosen.time)

@@ -125,7 +125,7 @@ def draw_heat_map(ax: Axes | None, heat_map: HeatMap) -> Axes:
     for column, profile in enumerate(found):
         for row, cell in enumerate(profile.cells):
             ink = style.INK if row < len(colours) else style.MUTED
-            ax.text(column, row, cell, ha="center", va="center", **style.NOTE | {"color": ink})
+            ax.text(column, row, cell, ha="center", va="center", size=8, color=ink, **style.PLAIN)
     ax.set_xticks(range(len(found)), [_wrap(each.title) for each in found], **style.PLAIN)
     ax.set_yticks(range(len(names)), names, **style.PLAIN)
     ax.tick_params(length=0, labelcolor=style.INK)
