@@ -14,6 +14,7 @@ from scipy.spatial.distance import cdist
 from test_one_road import command
 
 import valleys
+from valleys.pipeline import group_alone
 
 READINGS = [
     {},
@@ -131,10 +132,31 @@ def test_a_saved_result_predicts_and_is_judged_within_the_groups(make, asked, tm
         assert_array_equal(clusters.predict(new, by=by), end_to_end(alone, predicted))
         assert_array_equal([a.labels for a in clusters.layers], [a.labels for a in fresh.layers])
     assert_allclose(clusters.stability(2), np.hstack([own.stability(2) for _, own in alone]))
+    extents = np.hstack([own.summary()["extent"] for _, own in alone])
+    assert_allclose(clusters.summary()["extent"], extents)
     shares, groups = clusters.membership(), clusters.summary()["group"]
     for rows, own in alone:
         assert_allclose(shares[rows][:, groups == by[rows[0]]], own.membership())
         assert not shares[rows][:, groups != by[rows[0]]].any()
+
+
+def test_processes_give_what_one_thread_does(monkeypatch):
+    monkeypatch.setattr(group_alone, "_WORTH_PROCESSES", 2)
+    table, by = birds()
+    expected = valleys.cluster(table, by=by, n_jobs=1)
+
+    clusters = valleys.cluster(table, by=by, n_jobs=2)
+
+    assert_array_equal([a.labels for a in clusters.layers], [a.labels for a in expected.layers])
+    assert_array_equal(clusters.predict(table, by=by), expected.predict(table, by=by))
+
+
+def test_no_earlier_result_is_carried_over_groups():
+    X, by = overlapping(np.random.default_rng(0))
+
+    for then, now in (by, None), (None, by):
+        with pytest.raises(ValueError, match="cannot be combined with by"):
+            valleys.cluster(X, by=now, previous=valleys.cluster(X, by=then, eps=1))
 
 
 def test_the_layers_hold_each_groups_own():

@@ -57,7 +57,8 @@ class Summary:
             self.say("Weight", chosen.weight)
         if chosen.time:
             self.say("Time", chosen.time + ", in seconds" * chosen.is_dated)
-        by_group = chosen.group_scale != "none" and f"{chosen.group_scale}, within each group"
+        rule = "chosen" if chosen.group_scale == "auto" else chosen.group_scale
+        by_group = rule != "none" and f"{rule} within each group"
         self.say("Scaling", by_group or _SCALINGS[chosen.scaling.name])
         for line in chosen.treatment_lines():
             self.say("", line)
@@ -117,7 +118,10 @@ class Summary:
         """Tell of the groups, and return the range of their ``min_samples``."""
         fits, n_loose = groups.fitted.values(), int(np.count_nonzero(groups.of_points < 0))
         self.facts |= {"by": column, "n_groups": len(groups), "n_ungrouped": n_loose}
+        self.facts["group_scaling"] = self.selection.group_scale
         told = [f"{len(groups):,}" + f" by {column}" * bool(column) + ", each clustered alone"]
+        if n_scaled := sum(fit.scaling is not None for fit in fits):
+            told.append(f"{n_scaled:,} scaled")
         if n_laid_out := sum(fit.layout is not None for fit in fits):
             told.append(f"{n_laid_out:,} laid out")
         if n_small := len(groups) - len(fits):

@@ -53,6 +53,10 @@ class GroupedClusters(Clusters):
     def summary(self) -> Table:
         """As for any ``Clusters``, with the ``group`` of each cluster's representative."""
         table = super().summary()
+        for group, fit in self._groups.fitted.items():
+            if fit.scaling or fit.metric:  # Extents are in the unit of the group's own heights.
+                own, labels = parts.clustering_of(self.joined, group)
+                table["extent"][labels] = own.summary()["extent"]
         of_rows = self._by_row(self._groups.of_points, -1)
         keys = self._groups.keys[of_rows[table["representative"]]]
         found = Table({"label": table["label"], "group": keys} | table)

@@ -1,8 +1,7 @@
 """``by``: order each group as if it were alone, and put the orderings end to end."""
 
-from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from valleys.extraction.tree import look_up
 from valleys.ordering import small_groups
 from valleys.ordering.value import Ordering
 from valleys.pipeline import group_parts as parts
+from valleys.pipeline.group_alone import can_supply, is_estimated, order_each, space_of
 from valleys.pipeline.groups import GroupFit, Groups
 from valleys.pipeline.keys import read_keys
 from valleys.pipeline.methods import ORDERINGS, SUBSPACES
@@ -24,17 +24,13 @@ from valleys.pipeline.steps import (
     choose_method,
     fixed_max_eps,
     fixed_min_samples,
-    order,
     wanted_layout,
 )
 from valleys.runtime.arrays import Flags, Integers
 from valleys.runtime.job import Job
-from valleys.space.checks import check_radius, check_share
+from valleys.space.checks import check_radius
 from valleys.space.sites import find_sites
-from valleys.space.space import Space, check_space
-
-if TYPE_CHECKING:
-    from valleys.tables.scaling import Scaling
+from valleys.space.space import Space
 
 Piece = tuple[Integers, Ordering]  # Some positions in the order, and the ordering of their rows.
 
@@ -57,18 +53,18 @@ def cluster_groups(data: Any, prepared: Prepared, job: Job) -> Clustering:
 
 
 def _order_groups(groups: Groups, prepared: Prepared, job: Job) -> FittedOrdering:
-    space, settings, sizes = prepared.space, prepared.settings, np.diff(groups.starts)
+    space, sizes = prepared.space, np.diff(groups.starts)
     is_small = (sizes > 0) & (sizes <= small_groups.MOST_ROWS) & _is_plain(prepared)
     fits, pieces = _order_together(groups, is_small, prepared, job)
-    with job.stage("Groups", sizes[~is_small].sum()) as advance:
-        for group in np.flatnonzero(sizes * ~is_small).tolist():
-            with parts.naming_group(groups, group):
-                own, scaling = _own_space(prepared, groups.rows_in(group))
-                if _can_supply(own, fixed_min_samples(own, settings)):
-                    found = order(own, settings, Job(job.threads))
-                    fits[group] = _fit_of(found, scaling, space)
-                    pieces.append((np.arange(*groups.starts[group : group + 2]), found))
-            advance(len(own))
+    others = np.flatnonzero(sizes * ~is_small).tolist()
+    spaces = ((groups.keys[group], space_of(space, groups.rows_in(group))) for group in others)
+    with job.stage("Groups", sizes[others].sum()) as advance:
+        found = order_each(spaces, len(others), prepared, job.threads)
+        for group, alone in zip(others, found, strict=True):
+            if alone is not None:
+                fits[group] = alone.fit
+                pieces.append((np.arange(*groups.starts[group : group + 2]), alone.ordering))
+            advance(sizes[group])
     return _end_to_end(replace(groups, fits=tuple(fits)), pieces, prepared)
 
 
@@ -78,18 +74,11 @@ def _is_plain(prepared: Prepared) -> bool:
     layout = wanted_layout(settings)
     return (
         small_groups.serves(space)
-        and not (settings.approximate or settings.algorithm in ORDERINGS or _is_estimated(prepared))
+        and not (settings.approximate or settings.algorithm in ORDERINGS or is_estimated(prepared))
         and (layout is False or (layout == "auto" and space.points.shape[1] <= NEVER_LAID_OUT))
         and (selection is None or selection.group_scale == "none")
         and choose_method(settings) != "auto"
     )
-
-
-def _is_estimated(prepared: Prepared) -> bool:
-    """Whether the metric took parameters from the rows. Gower's go with the table's scaling."""
-    given = {"p", *(prepared.settings.metric_params or ())}
-    metric = prepared.space.metric
-    return metric.name != "gower" and not metric.params.keys() <= given
 
 
 def _order_together(
@@ -103,7 +92,7 @@ def _order_together(
     if not shared:
         return fits, []
     positions = np.flatnonzero(np.repeat(counts > 0, sizes))
-    own = replace(_space_of(space, groups.rows[positions]), inherited=space.transform)
+    own = replace(space_of(space, groups.rows[positions]), inherited=space.transform)
     radius = check_radius("max_eps", fixed_max_eps(settings))
     with Job(job.threads, job.progress) as job:
         found = small_groups.order_small_groups(
@@ -128,54 +117,14 @@ def _min_samples(
     _, firsts, kind_of_group = np.unique(kinds, return_index=True, return_inverse=True)
 
     def count_for(group: int) -> int:
-        own = _space_of(space, groups.rows_in(group))
-        if not _can_supply(own, count := fixed_min_samples(own, settings)):
+        own = space_of(space, groups.rows_in(group))
+        if not can_supply(own, count := fixed_min_samples(own, settings)):
             return 0
-        with parts.naming_group(groups, group):
+        with parts.naming_group(groups.keys[group]):
             return own.check_min_samples(count or default_min_samples(own.points, own.weights))
 
     counts[chosen] = np.array([*map(count_for, chosen[firsts])])[kind_of_group]
     return counts
-
-
-def _space_of(space: Space, rows: Any) -> Space:
-    points = space.points[rows][:, rows] if space.is_precomputed else space.points[rows]
-    return Space(points, space.metric, None if space.weights is None else space.weights[rows])
-
-
-def _own_space(prepared: Prepared, rows: Any) -> "tuple[Space, Scaling | None]":
-    """A group has its own scaling, and its own estimates of the metric's parameters."""
-    whole, selection, settings = prepared
-    space, scaling = _space_of(whole, rows), None
-    if selection and selection.group_scale != "none":
-        from valleys.tables.scaling import choose_scaling  # An array needs none of the tables.
-
-        is_counted = space.units > 0
-        counted = space.points[is_counted] if is_counted.any() else space.points
-        found = choose_scaling(counted, selection.columns, selection.group_scale)
-        if found.name != "none":
-            space, scaling = replace(space, points=found.apply(space.points)), found
-    if _is_estimated(prepared):
-        with suppress(ValueError):  # A few rows have no covariance, and take that of all.
-            space = check_space(
-                space.points, whole.metric.name, settings.metric_params, space.weights
-            )
-    return space, scaling
-
-
-def _can_supply(space: Space, min_samples: Any) -> bool:
-    """Whether the rows weigh enough for a core point. A count that is no count is refused."""
-    total = space.total_weight
-    if min_samples is None:
-        return total >= 1
-    is_share = isinstance(min_samples, float) and 0 <= min_samples <= 1
-    return total >= (2 if is_share else check_share("min_samples", min_samples, np.inf))
-
-
-def _fit_of(own: FittedOrdering, scaling: "Scaling | None", whole: Space) -> GroupFit:
-    metric = None if own.metric is whole.metric else own.metric
-    points = own.points if own.layout else None
-    return GroupFit(own.min_samples, scaling, metric, points, own.layout, own.hierarchy)
 
 
 def _end_to_end(groups: Groups, pieces: list[Piece], prepared: Prepared) -> FittedOrdering:
@@ -212,6 +161,6 @@ def _label_as_dbscan(cut: Clustering, space: Space, job: Job) -> Clustering:
     groups = parts.groups_of(ordering)
     for group in groups.fitted:
         own = parts.clustering_of(cut, group)[0]
-        rows = _space_of(space, groups.rows_in(group)) if space.is_precomputed else None
+        rows = space_of(space, groups.rows_in(group)) if space.is_precomputed else None
         found[group] = label_as_dbscan(own, rows or own.ordering.space("dbscan"), job.threads)
     return parts.join(ordering, found, cut.method, cut.parameters)

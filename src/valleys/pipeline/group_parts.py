@@ -30,13 +30,13 @@ def groups_of(ordering: FittedOrdering) -> Groups:
 
 
 @contextmanager
-def naming_group(groups: Groups, group: int) -> Iterator[None]:
+def naming_group(key: Any) -> Iterator[None]:
     """Tell in an error which group it is about."""
     try:
         yield
     except ValueError as error:
         told = error.args[0] if [*map(type, error.args)] == [Message] else str(error)
-        raise ValueError(f"In the group {groups.keys[group]}: " + told) from error
+        raise ValueError(f"In the group {key}: " + told) from error
 
 
 def part_of(whole: FittedOrdering, group: int) -> FittedOrdering:
@@ -92,7 +92,7 @@ def extract(
     check_count_and_size(asked.get("n_clusters"), asked.get("min_cluster_size"))
     parts = {}
     for group in groups.fitted:
-        with naming_group(groups, group):
+        with naming_group(groups.keys[group]):
             part = part_of(ordering, group)
             try:
                 parts[group] = method(part, **options)

@@ -35,6 +35,8 @@ def inherit(
         raise TypeError(
             f"previous takes Clusters, as from cluster or load, not {type(previous).__name__}."
         )
+    if earlier.ordering.groups or asked.by is not None:
+        raise ValueError(Message("{previous} cannot be combined with {by}, then or now."))
     earlier = earlier.complete
     space = earlier.ordering.given_space("previous", needs_points=True)
     settings = _settings(earlier, asked)

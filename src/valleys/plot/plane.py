@@ -87,6 +87,10 @@ def plane_of(ordering: FittedOrdering, columns: Columns | None = None) -> Plane:
     layout = ordering.layout
     if layout is None:
         data = ordering.require_points("A picture of the points")
+        # Groups that were scaled one by one keep their units, in which one column may drown all.
+        fits = ordering.groups.fitted.values() if ordering.groups else ()
+        if columns is None and data.shape[1] > 2 and any(fit.scaling for fit in fits):
+            data = data / np.where((spreads := data.std(axis=0)) > 0, spreads, 1)
         return flatten(data, ordering.metric, ordering.columns, columns)
     if columns is None:
         x, y = layout.map().T
