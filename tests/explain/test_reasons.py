@@ -115,3 +115,17 @@ def test_a_category_is_named_where_it_forms_the_distance():
     assert reason.rows == (5,)
     assert reason.text.startswith("plan gold, where rows ")
     assert reason.facts == ({"column": "plan", "values": ["gold"], "usual_values": ["basic"]},)
+
+
+def test_among_hundreds_of_columns_only_a_wild_one_is_named():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(300, 400))
+    points[0, 17], points[1:9] = 200, rng.normal(rng.normal(0, 2, 400), 0.3, (8, 400))
+    points[9] *= 1.5
+    points[9, 0] = np.nan
+
+    found = {min(each.rows): each for each in find(points).reasons(3)}
+
+    assert found[0].columns == ("x17",)
+    assert (len(found[1].rows), found[1].columns) == (8, ())
+    assert found[9].facts[0]["distance"] > found[9].facts[0]["usual"]

@@ -76,3 +76,11 @@ def test_the_found_outliers_are_ringed_in_the_tables_units(shops):
 
     assert ax.texts[0].get_text() == "9"
     assert ax.texts[0].xy == pytest.approx((900, 4))
+
+
+def test_categories_that_formed_the_clusters_are_shown_by_name(shops):
+    clusters = valleys.cluster(shops, 5, columns=["area_m", "town"], eps=0.2)
+
+    cells, _ = read(plot.profiles(clusters, ax=Figure().add_subplot()))
+
+    assert sorted(cells["town: Ely"]) == ["60%", "all", "none"]

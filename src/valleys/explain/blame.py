@@ -13,6 +13,7 @@ from valleys.space.space import Space
 _NEAREST, _PEERS = 5, 30  # Ordinary rows that say how far a row is, and what rows like it have.
 _MOST_COLUMNS = 8
 _LEAST_GAIN = 1 / 3  # Of the first column's. Another is named for that, or half its usual range.
+_LEAST_PART = 0.02  # Of the distance. No column of an embedding has that much, and none is named.
 _MEDOID_ROWS = 64
 # A burst has so many rows, the next row is so much farther than its last, and rows that lie evenly
 # on a line leave such a gap with this chance.
@@ -41,6 +42,8 @@ def find_fault(point: Floats, ordinary: Floats, categorical: Sequence[int]) -> F
             break
         columns.append(best)
         left.remove(best)
+    if columns and rounds[0][columns[0]] < _LEAST_PART * gaps.sum(axis=1).min():
+        columns = []
     partner = None
     if len(columns) == 1 and left:
         second = max(left, key=rounds[0].__getitem__)
@@ -60,9 +63,8 @@ def usual_codes(codes: Floats) -> list[float]:
     """The commonest codes, which cover nine tenths of the rows."""
     distinct, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
     falling = np.argsort(-counts, kind="stable")
-    return distinct[
-        falling[: 1 + counts[falling].cumsum().searchsorted(0.9 * counts.sum())]
-    ].tolist()
+    needed = 1 + counts[falling].cumsum().searchsorted(0.9 * counts.sum())
+    return distinct[falling[:needed]].tolist()
 
 
 def usual_range(values: Floats) -> tuple[float, float]:

@@ -21,8 +21,6 @@ def tell_fault(
     fault: Fault, points: Floats, ordinary: Floats, names: Sequence[str], selection: Selection
 ) -> tuple[str, tuple[Facts, ...]]:
     """Return the reason for one point or a burst of them, and its figures by column."""
-    if not fault.columns:
-        return "no one column is unusual, but their mix is", ()
     own, peers = map(selection.scaling.undo, (points, ordinary[fault.peers]))
 
     def compare(at: int) -> Facts:
@@ -93,5 +91,5 @@ def _number(value: float, step: float, digits: int) -> str:
     """Write a number to the step's digit, and with so many at least, but no zeros after them."""
     if not np.isfinite(value):
         return str(value)
-    text = spell(value, step, abs(value) / 10 ** (digits - 1))
+    text = spell(float(value), step, abs(value) / 10 ** (digits - 1))
     return text.rstrip("0").removesuffix(".") if "." in text and "e" not in text else text

@@ -1,7 +1,7 @@
 """Why the highest-scoring rows are outliers, with the rows of a burst as one group."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from valleys.explain import blame
 from valleys.explain.phrases import Facts, spell_length, tell_fault
 from valleys.extraction import table as printed
 from valleys.runtime.arrays import Floats, Integers
+from valleys.scores.gaps import has_gaps
 from valleys.scores.multiscale import BURST_SHARE, Multiscale
 from valleys.space.metric import Metric
 from valleys.space.space import Space
@@ -129,6 +130,12 @@ class Suspects:
         middle = rising[known // 2, range(len(known))]
         return blame.find_fault(middle, ordinary.points, self.selection.categorical)
 
+    def _without_gaps(self, rows: Space) -> Space:
+        if not has_gaps(rows):
+            return rows
+        medians = np.median(self.model.sample.space.points, axis=0)
+        return replace(rows, points=np.where(np.isnan(rows.points), medians, rows.points))
+
     def _ordinary(self, limit: float) -> Space:
         """The sample's rows that score no higher, and at least the lower half of them."""
         scores = self.model.sample_scores
@@ -141,24 +148,24 @@ class Suspects:
         highest = np.quantile(self.model.sample_scores, 1 - BURST_SHARE)
         odd = self.space.take(candidates)
         ordinary = self._ordinary(min(self.scores[candidates[0]] / 2, highest))
-        if self._has_columns:  # Rows that share a fault may be far apart in the other columns.
-            if not (columns := self._fault(odd.points[:1], ordinary).columns):
-                return candidates[:1]
+        if self._has_columns and (columns := self._fault(odd.points[:1], ordinary).columns):
+            # Rows that share a fault may be far apart in the other columns.
             metric = Metric("manhattan", {})
             odd, ordinary = (Space(each.points[:, columns], metric) for each in (odd, ordinary))
+        else:
+            odd = self._without_gaps(odd)
         members = blame.find_burst(odd, ordinary, int(BURST_SHARE * self.n_rows))
         return candidates[members] if len(members) else candidates[:1]
 
     def _explain(self, members: Integers) -> tuple[str, tuple[Facts, ...]]:
-        if not self._has_columns:
-            return self._by_distance(members[len(members) // 2])
         points, ordinary = self.space.points[members], self._ordinary(self.scores[members[-1]] / 2)
-        fault = self._fault(points, ordinary)
-        return tell_fault(fault, points, ordinary.points, self._names, self.selection)
+        if self._has_columns and (fault := self._fault(points, ordinary)).columns:
+            return tell_fault(fault, points, ordinary.points, self._names, self.selection)
+        return self._by_distance(members[len(members) // 2])
 
     def _by_distance(self, member: int) -> tuple[str, tuple[Facts, ...]]:
         shares, usual = self._usual_reach
-        own = self._reach(self.space.take([member]), shares)[0]
+        own = self._reach(self._without_gaps(self.space.take([member])), shares)[0]
         with np.errstate(divide="ignore", invalid="ignore"):
             best = int(np.argmax(np.nan_to_num(own / usual)))
         facts = {"distance": float(own[best]), "share": shares[best], "usual": float(usual[best])}

@@ -99,6 +99,7 @@ def make_heat_map(
     groups, weights = look_up(places, labels), ordering.weights
     if frame is None:
         points = ordering.in_own_units(ordering.given.points)
+        points = ordering.selection.as_cells(points) if ordering.selection else points
         frame = as_named_table(points, ordering.axes, ordering.given.metric.name)
     else:
         groups = spread(groups, ordering.kept, -1)
