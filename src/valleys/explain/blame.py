@@ -37,13 +37,13 @@ def find_fault(point: Floats, ordinary: Floats, categorical: Sequence[int]) -> F
     while left and len(columns) < _MOST_COLUMNS:
         rounds.append(gains := dict(zip(left, _gains(gaps[:, left]), strict=True)))
         best = max(left, key=gains.__getitem__)
+        if gains[best] < _LEAST_PART * gaps[:, left].sum(axis=1).min():
+            break
         low, high = (0, 1) if best in categorical else usual_range(ordinary[:, best])
         if columns and gains[best] < min(_LEAST_GAIN * rounds[0][columns[0]], (high - low) / 2):
             break
         columns.append(best)
         left.remove(best)
-    if columns and rounds[0][columns[0]] < _LEAST_PART * gaps.sum(axis=1).min():
-        columns = []
     partner = None
     if len(columns) == 1 and left:
         second = max(left, key=rounds[0].__getitem__)
