@@ -118,7 +118,7 @@ def identify(
     used, rows = selection.indices, np.flatnonzero(selection.kept)[chosen]
     worded = (at for at, kind in enumerate(table.types) if kind in ("text", "category"))
     texts = [at for at in worded if not table.holds_numbers(at) and at not in used]
-    texts = [at for at in texts if table.names[at] != selection.by]
+    texts = [at for at in texts if table.names[at] not in (selection.by, selection.time)]
     varied = sorted(texts, key=lambda at: -len(set(table.sample(at))))[:1]
     has_room = with_values and len(used) <= 3 and selection.time is None
     shown = [*(at for at in used if has_room and table.holds_numbers(at)), *varied]

@@ -97,9 +97,9 @@ class Summary:
         }
         used = used if ordering.levels is None else {}
         if ordering.groups:
-            used["min_samples"] = self._add_groups(ordering.groups, clusters.settings.by)
+            used["min_samples"] = self._add_groups(ordering.groups, self.selection.by)
         if clusters.classes is not None:
-            self._add_classes(clusters.classes, clusters.settings.known)
+            self._add_classes(clusters.classes, self.selection.known)
         if ordering.layout is not None:
             self.say(
                 "Layout",
