@@ -20,5 +20,5 @@ NORTH, EAST = np.linspace(48.1, 48.9, 30), np.linspace(2.1, 2.7, 30)
     ],
 )
 def test_one_telling_name_orders_the_columns(metric, columns, expected):
-    points = find_points(as_table(columns), list(columns), metric, scale="none")
+    points = find_points(as_table(columns), list(columns), metric=metric, scale="none")
     assert_array_equal(points.values.T, expected)

@@ -182,7 +182,8 @@ def _choose(frame: Any, settings: Settings, n_jobs: int | None, for_outliers: bo
     distance = settings.distance or ("bare" if params.keys() - {"p"} else None)
     columns = _column_names(table, settings.columns or ())
     points = find_points(
-        table, columns, settings.metric, settings.scale, weights, distance, settings.time, True,
+        table, columns, metric=settings.metric, scale=settings.scale, weight=weights,
+        distance=distance, time=settings.time, as_dates=True,
         missing=settings.missing, by=settings.by, known=settings.known, for_outliers=for_outliers,
     )  # fmt: skip
     if settings.algorithm in SUBSPACES and settings.scale != "adaptive" == points.scaling.name:

@@ -27,6 +27,10 @@ from valleys.tables.wording import Message
 _SCALED_METRICS = {"euclidean", "l2", "sqeuclidean", "manhattan", "cityblock", "l1", "chebyshev"}
 _SCALED_METRICS |= {"minkowski", "cosine", "correlation"}
 _UNSCALABLE = ("earth", "sky", "haversine", "precomputed", "nan_euclidean")
+_DROWNED = (
+    "The distance is in the columns' own units, in which some count for far more than others. "
+    + Message("For one in standard deviations, give {scale}.", scale="robust")
+)
 
 Distance = Literal["bare", "metres"] | None  # How the user typed one, if they did.
 
@@ -53,130 +57,145 @@ class Points(Selection):
         return replace(self, values=values, gapped=gapped, scaling=scaling, metres=metres)
 
 
-def find_points(
-    table: Table,
-    columns: Sequence[str] = (),
-    metric: Any = None,
-    scale: str = "auto",
-    weight: Any = None,
-    distance: Distance = None,
-    time: str | None = None,
-    as_dates: bool = False,
-    crs: str | None = None,
-    missing: Codes = None,
-    by: Any = None,
-    for_outliers: bool = False,
-    levels: Sequence[Levels] = (),
-    known: Any = None,
-) -> Points:
-    """Choose whatever the user has not, and leave out the rows that lack a value.
+@dataclass(frozen=True, kw_only=True)
+class _Request:
+    """What the user, or an earlier fit, has settled."""
 
-    ``as_dates`` has a time in numbers, such as 20240131, read as dates if it can be. ``crs`` and
-    ``levels`` are the reference system and the categories of an earlier fit. ``weight``, ``by``
-    and ``known`` are a column's name, or a value for each row.
-    ``for_outliers`` hides no odd value: every column keeps its weight, and rows stay that have a
-    gap or a code such as 9999 among their measurements.
-    """
-    check_choice("scale", scale, RULES)
+    columns: Sequence[str]
+    metric: Any = None
+    scale: str = "auto"
+    distance: Distance = None
+    missing: Codes = None
+    time: str | None = None
+    as_dates: bool = False  # Whether a time such as 20240131 is read as a date if it can be.
+    # Each of these three is a column's name, or a value for each row.
+    weight: Any = None
+    by: Any = None
+    known: Any = None
+    # Hide no odd value: every column keeps its weight, and rows stay that have a gap or a code.
+    for_outliers: bool = False
+    # The reference system and the categories of an earlier fit.
+    crs: str | None = None
+    levels: Sequence[Levels] = ()
+
+
+def find_points(table: Table, columns: Sequence[str] = (), **settled: Any) -> Points:
+    """Choose whatever a ``_Request`` leaves open, and leave out the rows that lack a value."""
+    asked = _Request(columns=columns, **settled)
+    check_choice("scale", asked.scale, RULES)
     if not len(table) or not table.names:
         raise ValueError(f"The table has no {'columns' if len(table) else 'rows'}.")
+    positions, points = _read_columns(table, asked)
+    points, rule = _with_rule(points, positions, asked)
+    points = _keep_rows(table, positions._replace(metric=points.metric), points, asked)
+    table.forget_numbers()
+    if rule == "auto" and asked.distance:
+        is_drowned = points.metric != "gower" and drowns(points.values, points.columns)
+        points, rule = replace(points, notes=(*points.notes, *[_DROWNED] * is_drowned)), "none"
+    if asked.by is not None and points.metric != "gower":
+        return replace(points, group_scale=rule)
+    return points if rule == "none" else points.scaled(_fit_scaling(points, rule))
+
+
+def _read_columns(table: Table, asked: _Request) -> tuple[Positions, Points]:
+    """Choose the columns and the metric, and return the values of all rows."""
+    metric = asked.metric
     named = metric.lower() if isinstance(metric, str) else None if metric is None else "callable"
-    weighed, timed, grouped, classed = aside = [
-        table.find(name) if isinstance(name, str) else None for name in (weight, time, by, known)
-    ]
-    free = [at for at in range(len(table.names)) if at not in aside]
-    if not columns:
-        choice = choose_columns(table, free, named, distance == "metres", for_outliers)
-    elif chosen := [at for at in map(table.find, columns) if at not in (timed, grouped, classed)]:
+    roles = {"weight": asked.weight, "time": asked.time, "by": asked.by, "known": asked.known}
+    aside = {role: table.find(name) for role, name in roles.items() if isinstance(name, str)}
+    free = [at for at in range(len(table.names)) if at not in aside.values()]
+    barred = [at for role, at in aside.items() if role != "weight"]
+    in_metres = asked.distance == "metres"
+    if not asked.columns:
+        choice = choose_columns(table, free, named, in_metres, asked.for_outliers)
+    elif chosen := [at for at in map(table.find, asked.columns) if at not in barred]:
         choice = named_columns(table, free, chosen, named)
     else:
         raise ValueError(
             Message("No column is left for the coordinates. Name others in {columns}.")
         )
     left_out = {column: choice.reasons[column] for column in sorted({*free} - {*choice.columns})}
-    notes = [f"Left out {account(table, left_out)}."] if left_out and not columns else []
+    notes = [f"Left out {account(table, left_out)}."] if left_out and not asked.columns else []
 
+    told: dict[str, Any] = {role: table.names[at] for role, at in aside.items()}
     if choice.metric == "gower":
-        values, levels, categorical = read_mixed(table, choice.columns, levels)
+        values, told["levels"], told["categorical"] = read_mixed(
+            table, choice.columns, asked.levels
+        )
         positions = Positions(values, choice.columns, "gower", is_one_space=False)
     else:
-        positions = read_positions(table, choice.columns, choice.metric, distance == "metres", crs)
-        categorical = ()
-    notes += [*choice.notes, *positions.notes]
-    missing = check_codes(table.origin.missing) if missing is None else missing
-    by_median = for_outliers and not distance and timed is None and _are_separate(table, positions)
-    if by_median and named is None:
-        positions = positions._replace(metric="manhattan")
-    is_summed = by_median and main_name(positions.metric) == "manhattan"
-    if (keeps_gaps := is_summed and scale in ("auto", "none")) and missing:
+        positions = read_positions(table, choice.columns, choice.metric, in_metres, asked.crs)
+    return positions, Points(
+        values=positions.values,
+        columns=tuple(table.names[column] for column in positions.columns),
+        indices=tuple(positions.columns),
+        width=positions.values.shape[1] + (asked.time is not None),
+        metric=positions.metric,
+        left_out={table.names[column]: reason for column, reason in left_out.items()},
+        scaling=Scaling(),
+        kept=np.ones(len(table), bool),
+        metres=positions.metres,
+        crs=positions.crs,
+        source_crs=positions.source_crs,
+        missing=check_codes(table.origin.missing) if asked.missing is None else asked.missing,
+        notes=(*table.origin.notes, *notes, *choice.notes, *positions.notes),
+        **told,
+    )
+
+
+def _with_rule(points: Points, positions: Positions, asked: _Request) -> tuple[Points, str]:
+    """Settle the rule of scaling, and for outliers the metric and whether gaps are kept."""
+    scale, metric, is_timed = asked.scale, points.metric, asked.time is not None
+    is_idle = metric == "gower" and scale != "adaptive"  # It divides by the ranges itself.
+    if scale not in ("auto", "none") and (is_timed or is_idle or metric in _UNSCALABLE):
+        what = "space and time" if is_timed else f"the {metric} metric"
+        raise ValueError(Message("{scale} would distort {}. Leave it out.", what, scale=scale))
+    may_scale = metric in (*_SCALED_METRICS, "gower") and not (positions.is_one_space or is_timed)
+    if not asked.for_outliers or metric == "gower":
+        return points, "none" if scale == "auto" and not may_scale else scale
+    spaces = names.frames(points.columns)
+    are_axes = len(spaces) > len(set(spaces)) == 1
+    if not may_scale or are_axes or asked.distance or metric in ("cosine", "correlation"):
+        return points, "none" if scale == "auto" else scale
+    metric = "manhattan" if asked.metric is None else metric
+    keeps_gaps = main_name(metric) == "manhattan" and scale in ("auto", "none")
+    return replace(
+        points, metric=metric, keeps_gaps=keeps_gaps
+    ), "mad" if scale == "auto" else scale
+
+
+def _keep_rows(table: Table, positions: Positions, points: Points, asked: _Request) -> Points:
+    """Add the weights and the times, and drop the rows that are no points."""
+    notes, missing = list(points.notes), points.missing
+    if points.keeps_gaps and missing:
         is_code = np.isin(positions.values, np.array(missing, positions.values.dtype))
         positions = positions._replace(values=np.where(is_code, np.nan, positions.values))
-    codes = () if keeps_gaps else missing
-    values, kept, has_gap = find_kept(table, positions, codes, notes, keeps_gaps)
-    weights = None if isinstance(weight, str) else check_weights(weight, len(table))
-    if weighed is not None:
-        weights = table.column(weighed).astype(float)
-        kept &= ~(is_coded := has_codes(table, weighed, weights, missing, notes))
-        refuse_row(table, weighed, (weights < 0) & ~is_coded, "a weight cannot be negative.")
-        kept &= find_complete(table, [weighed], weights[:, None], notes)
-    is_dated = False
-    if timed is not None:
-        times, is_dated = read_times(table, timed, as_dates, notes)
-        kept &= ~has_codes(table, timed, times, missing, notes)
-        values, kept = np.hstack([values, times[:, None]]), kept & np.isfinite(times)
-    table.forget_numbers()
+    codes = () if points.keeps_gaps else missing
+    values, kept, has_gap = find_kept(table, positions, codes, notes, points.keeps_gaps)
+    if isinstance(asked.weight, str):
+        weights: Any = table.column(column := table.find(asked.weight)).astype(float)
+        kept &= ~(is_coded := has_codes(table, column, weights, missing, notes))
+        refuse_row(table, column, (weights < 0) & ~is_coded, "a weight cannot be negative.")
+        kept &= find_complete(table, [column], weights[:, None], notes)
+    else:
+        weights = check_weights(asked.weight, len(table))
+    if asked.time is not None:
+        times, is_dated = read_times(table, column := table.find(asked.time), asked.as_dates, notes)
+        kept &= ~has_codes(table, column, times, missing, notes) & np.isfinite(times)
+        values, points = np.hstack([values, times[:, None]]), replace(points, is_dated=is_dated)
+    elif has_gap.any() and asked.by is None:
+        points = replace(
+            points,
+            gapped=np.where(has_gap[~kept, None], values[~kept], np.nan),
+            gapped_weights=None if weights is None else np.fmax(weights[~kept], 0),
+        )
     if not kept.any():
         raise NoPoints(
             "No row has a number in every column used. " + Message("Choose fewer with {columns}.")
         )
-    gapped = gapped_weights = None
-    if has_gap.any() and timed is None and by is None:
-        gapped = np.where(has_gap[~kept, None], values[~kept], np.nan)
-        gapped_weights = None if weights is None else np.fmax(weights[~kept], 0)
     if not kept.all():
         values, weights = values[kept], None if weights is None else weights[kept]
-
-    header = [table.names[column] for column in positions.columns]
-    rule = _settle_rule(scale, positions, timed is not None)
-    if for_outliers and scale == "auto" and positions.metric != "gower":
-        rule = "mad" if by_median else "none"
-    if rule == "auto" and distance:
-        rule = "none"
-        if positions.metric != "gower" and drowns(values, header):
-            notes.append(
-                "The distance is in the columns' own units, in which some count for far more than "
-                "others. "
-                + Message("For one in standard deviations, give {scale}.", scale="robust")
-            )
-    points = Points(
-        values=values,
-        weights=weights,
-        columns=tuple(header),
-        indices=tuple(positions.columns),
-        width=values.shape[1],
-        metric=positions.metric,
-        left_out={table.names[column]: reason for column, reason in left_out.items()},
-        scaling=Scaling(),
-        kept=kept,
-        keeps_gaps=keeps_gaps,
-        weight=None if weighed is None else table.names[weighed],
-        time=None if timed is None else table.names[timed],
-        is_dated=is_dated,
-        metres=positions.metres,
-        crs=positions.crs,
-        source_crs=positions.source_crs,
-        missing=missing,
-        levels=tuple(levels),
-        categorical=categorical,
-        gapped=gapped,
-        gapped_weights=gapped_weights,
-        by=None if grouped is None else table.names[grouped],
-        known=None if classed is None else table.names[classed],
-        notes=(*table.origin.notes, *notes),
-    )
-    if by is not None and points.metric != "gower":
-        return replace(points, group_scale=rule)
-    return points if rule == "none" else points.scaled(_fit_scaling(points, rule))
+    return replace(points, values=values, weights=weights, kept=kept, notes=tuple(notes))
 
 
 def _fit_scaling(points: Points, rule: str) -> Scaling:
@@ -192,39 +211,24 @@ def _fit_scaling(points: Points, rule: str) -> Scaling:
     return gower_scaling(values, is_number) if is_number.any() else Scaling()
 
 
-def _settle_rule(scale: str, positions: Positions, is_timed: bool) -> str:
-    """Refuse a scaling that would distort, and turn "auto" off where nothing may be scaled."""
-    metric = positions.metric
-    is_idle = metric == "gower" and scale != "adaptive"  # It divides by the ranges itself.
-    if scale not in ("auto", "none") and (is_timed or is_idle or metric in _UNSCALABLE):
-        what = "space and time" if is_timed else f"the {metric} metric"
-        raise ValueError(Message("{scale} would distort {}. Leave it out.", what, scale=scale))
-    if scale != "auto":
-        return scale
-    may_scale = metric in (*_SCALED_METRICS, "gower") and not positions.is_one_space
-    return "auto" if may_scale and not is_timed else "none"
-
-
 def matching_points(
     table: Table, selection: Selection, columns: Sequence[str] = (), weight: Any = None
 ) -> Points:
     """Find in new rows the columns of an earlier choice, and scale them as those were."""
-    columns, time = columns or _same_columns(table, selection), selection.time
     points = find_points(
         table,
-        columns,
-        selection.metric,
-        "none",
-        weight,
-        None,
-        time,
-        selection.is_dated,
-        selection.crs,
-        selection.missing,
-        selection.by if selection.by in table.names else None,
-        selection.keeps_gaps,
-        selection.levels,
-        selection.known if selection.known in table.names else None,
+        columns or _same_columns(table, selection),
+        metric=selection.metric,
+        scale="none",
+        missing=selection.missing,
+        time=selection.time,
+        as_dates=selection.is_dated,
+        weight=weight,
+        by=selection.by if selection.by in table.names else None,
+        known=selection.known if selection.known in table.names else None,
+        for_outliers=selection.keeps_gaps,
+        crs=selection.crs,
+        levels=selection.levels,
     )
     if selection.width not in (0, found := points.values.shape[1]):
         raise ValueError(
@@ -232,13 +236,6 @@ def matching_points(
             + Message("Give {columns}.")
         )
     return points.scaled(selection.scaling)
-
-
-def _are_separate(table: Table, positions: Positions) -> bool:
-    """Whether the columns are measurements under a norm, and not the axes of one space."""
-    spaces = names.frames([table.names[column] for column in positions.columns])
-    is_one_space = positions.is_one_space or len(spaces) > len(set(spaces)) == 1
-    return positions.metric in _SCALED_METRICS - {"cosine", "correlation"} and not is_one_space
 
 
 def _same_columns(table: Table, selection: Selection) -> Sequence[str]:
