@@ -129,8 +129,8 @@ class Summary:
         if n_loose:
             told.append(f"{counted(n_loose, 'row')} of none left as noise")
         self.say("Groups", "; ".join(told))
-        counts = sorted({fit.min_samples for fit in fits}) or ["none"]
-        return f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else str(counts[0])
+        counts = sorted({fit.min_samples for fit in fits})
+        return " to ".join(map(str, counts[:1] + counts[1:][-1:])) or "too many"
 
     def _add_classes(self, classes: Integers, column: str | None) -> None:
         rows, count = int(np.count_nonzero(classes >= 0)), int(classes.max()) + 1

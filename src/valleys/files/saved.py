@@ -210,7 +210,7 @@ def _encode(value: Any, name: str, arrays: dict[str, Any]) -> Any:
 
 def _encode_pooled(values: Iterable[Any], name: str, arrays: dict[str, Any]) -> list[Any]:
     """Encode many small values, with their arrays end to end in one pool for each type."""
-    pools, ends, found = defaultdict(list), Counter[str](), []
+    pools, ends, found = defaultdict(list), Counter[str](), list[Any]()
     for value in values:
         own: dict[str, Any] = {}
         found.append([_encode(value, "", own), places := {}])

@@ -83,10 +83,9 @@ def order_small_groups(
 def _spare_walk(radius: float) -> RowWalk:
     """Room for the largest group, in which each row is a site."""
     sites, room = separate_sites(np.zeros(MOST_ROWS, np.int64)), MOST_ROWS + WIDTH
-    borders, pools = Borders(np.empty(room), np.empty(room, INDEX)), map(make_pool, [room] * 2)
-    return RowWalk(
-        make_frontier(sites), np.empty(room), borders, sites.rows, *pools, 0, radius, 1.0
-    )
+    borders, core = Borders(np.empty(room), np.empty(room, INDEX)), np.empty(room)
+    pools = make_pool(room), make_pool(room)
+    return RowWalk(make_frontier(sites), core, borders, sites.rows, *pools, 0, radius, 1.0)
 
 
 @kernel

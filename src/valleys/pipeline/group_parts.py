@@ -43,7 +43,7 @@ def part_of(whole: FittedOrdering, group: int) -> FittedOrdering:
     """Return the ordering that a group would have alone."""
     groups = groups_of(whole)
     rows, fit, selection = groups.rows_in(group), groups.fitted[group], None
-    points = None if whole.points is None else whole.points[rows]
+    points: Any = None if whole.points is None else whole.points[rows]
     if fit.scaling and whole.selection:
         selection = replace(whole.selection, scaling=fit.scaling, kept=np.ones(len(rows), bool))
         points = fit.scaling.apply(points)

@@ -70,8 +70,8 @@ def follow_classes(found: Clustering, space: Space, classes: Integers, job: Job)
             for rows in map(members.__getitem__, mixed):
                 taken[rows] = divide(space, distinct, rows, classes[rows], own)
     taken = np.where(is_known, classes, taken)
-    pieces = np.unique(np.append((labels + 1) * width + taken + 1, 0), return_inverse=True)[1]
-    pieces = from_labels(found.ordering, pieces[:-1] - 1, found.method, found.parameters)
+    places = np.unique(np.append((labels + 1) * width + taken + 1, 0), return_inverse=True)[1]
+    pieces = from_labels(found.ordering, places[:-1] - 1, found.method, found.parameters)
     if found.probabilities is None:
         return pieces
     return replace(pieces, probabilities=np.where(is_known, 1, found.probabilities))
