@@ -29,7 +29,8 @@ def nodes_below_the_command():
 
 
 def test_messages_below_the_command_have_no_flags_and_name_only_real_options():
-    known = {each.name for kind in (Settings, Reading) for each in fields(kind)} | {"scheduler"}
+    known = {each.name for kind in (Settings, Reading) for each in fields(kind)}
+    known |= {"scheduler", "previous"}
     named = set()
     for file, node in nodes_below_the_command():
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
