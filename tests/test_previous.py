@@ -294,3 +294,88 @@ def test_the_test_is_the_binomial_one(rng):
     few, many = rng.integers(0, 30, (2, 50))
 
     assert np.allclose(chance_of_so_few(few, many, 3.0), binom.cdf(few, few + many, 0.75))
+
+
+@pytest.mark.parametrize("settings", [{}, {"eps": 1.0}], ids=str)
+def test_far_rows_take_no_number_from_their_nearest_neighbours(rng, settings):
+    earlier = valleys.cluster(blobs(rng, A, B, C).round(), **settings)
+    rows = np.vstack([blobs(rng, A, B, C).round(), [[-900, 0]], [[0, 200]] * 400])
+
+    later = valleys.cluster(rows, previous=earlier)
+
+    assert events(later) == {3: ("new", -1)}
+    assert later.labels[450:452].tolist() == [-1, 3]
+
+
+def test_counts_at_fixed_sites_are_compared_by_their_weights(rng):
+    sites = np.stack(np.mgrid[:30, :30], axis=-1).reshape(-1, 2).astype(float)
+
+    def counts(*centres):
+        squares = np.square(sites[:, None] - centres).sum(axis=2)
+        return rng.poisson(1 + 60 * np.exp(-squares / 10).sum(axis=1))
+
+    earlier = valleys.cluster(sites, 80, eps=1, sample_weight=counts((7, 7), (22, 22)))
+    same = valleys.cluster(sites, previous=earlier, sample_weight=counts((7, 7), (22, 22)))
+    later = valleys.cluster(sites, previous=same, sample_weight=counts((7, 7), (7, 22)))
+
+    assert events(same) == {}
+    assert events(later) == {1: ("gone", -1), 2: ("new", -1)}
+
+
+def test_a_few_heavy_rows_are_no_evidence(rng):
+    def month(**options):
+        return valleys.cluster(
+            blobs(rng, A, B), sample_weight=rng.lognormal(2, 1.5, 300), **options
+        )
+
+    earlier = month(eps=1.5)
+
+    assert [events(month(previous=earlier)) for _ in range(10)] == [{}] * 10
+
+
+def test_categories_that_come_later_are_told_apart():
+    def month(*kinds, **options):
+        table = {"kind": np.repeat(kinds, 60), "age": np.tile(np.linspace(20, 30, 60), len(kinds))}
+        return valleys.cluster(table, **options)
+
+    first = month("a", "b", metric="gower", eps=0.1)
+    second = month("a", "b", "x", previous=first)
+
+    assert "x" in second.describe()[2].line
+    assert events(month("a", "b", "y", previous=second)) == {2: ("gone", -1), 3: ("new", -1)}
+
+
+def test_the_same_settings_may_be_given_every_month_but_no_others(rng):
+    def month():
+        places = pd.DataFrame(blobs(rng, A, B, size=40) / 1e4 + 50, columns=["lat", "lon"])
+        return places.assign(t=pd.Timestamp("2024-01-01") + pd.to_timedelta(range(80), "min"))
+
+    asked = {"time": "t", "eps": "30m", "within": "2h"}
+    latest = valleys.cluster(month(), **asked)
+    for again in asked, asked | {"eps": 30, "within": "120min"}, {}, asked:
+        latest = valleys.cluster(month(), previous=latest, **again)
+        assert (latest.n_clusters, events(latest)) == (2, {})
+    for other in {"eps": 50}, {"n_clusters": 6}, {"min_samples": 9}, asked | {"within": "1h"}:
+        with pytest.raises(ValueError, match="cannot be compared"):
+            valleys.cluster(month(), previous=latest, **other)
+
+
+def test_the_changes_follow_later_edits_and_filling(rng):
+    earlier = valleys.cluster(blobs(rng, A, B), eps=0.4, fill_noise=True)
+
+    later = valleys.cluster(blobs(rng, A, B, D), previous=earlier)
+    first, last = label_at(later, A, D)
+    merged = later.merged([first, last])
+
+    assert later.changes["size_now"].sum() == 450
+    assert events(merged)[last] == ("merged", first)
+    assert merged.changes["size_now"][first] == np.count_nonzero(merged.labels == first)
+    assert label_at(valleys.cluster(blobs(rng, A, B, D, C), previous=merged), D)[0] == first
+    assert valleys.cluster(rng.uniform(200, 9000, (300, 2)), previous=merged).n_clusters == 0
+
+
+def test_figures_show_the_names(rng):
+    clusters = valleys.cluster(blobs(rng, A, B)).named({1: "Salem $x$"})
+
+    for draw in valleys.plot.points, valleys.plot.reachability:
+        assert {"0", "1 Salem $x$"} <= {text.get_text() for text in draw(clusters).texts}

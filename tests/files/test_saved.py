@@ -2,6 +2,7 @@ import json
 from dataclasses import fields, is_dataclass, replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal, assert_equal
 from scipy import sparse
@@ -43,6 +44,14 @@ def test_a_result_comes_back_whole(tmp_path, make):
     result = make()
     valleys.save(result, tmp_path / "result")
     assert_equal(contents(valleys.load(tmp_path / "result")), contents(result))
+
+
+def test_a_frames_own_statistics_may_be_the_parameters_of_its_metric(path):
+    frame = pd.DataFrame(POINTS, columns=["bill", "wing"])
+    clusters = valleys.cluster(frame, metric="seuclidean", metric_params={"V": frame.var()})
+    valleys.save(clusters, path)
+
+    assert_array_equal(valleys.load(path).predict(frame), clusters.labels)
 
 
 def test_a_function_as_metric_is_left_out(path):

@@ -8,9 +8,9 @@ from valleys.auto.layout.choice import may_help
 from valleys.cli import streams, tables
 from valleys.ordering.plan import exact_seconds
 from valleys.ordering.value import Ordering
-from valleys.pipeline.clusters import Clusters
+from valleys.pipeline.clusters import Clusters, ordering_of
 from valleys.pipeline.fit import extract_again, fit
-from valleys.pipeline.ordering import FittedOrdering, fitted
+from valleys.pipeline.ordering import FittedOrdering
 from valleys.pipeline.outliers import Outliers
 from valleys.pipeline.points import Prepared
 from valleys.pipeline.settings import Settings
@@ -53,10 +53,6 @@ def cluster_file(
         clusters = extract_again(saved, settings, job)
     clusters = clusters.edited(options["edits"]) if options["edits"] else clusters
     return Run(table, clusters.merged(*options["merges"]).named(dict(options["names"])), saved)
-
-
-def ordering_of(saved: Clusters | Ordering) -> FittedOrdering:
-    return fitted(saved.ordering if isinstance(saved, Clusters) else saved).complete
 
 
 def selection_of(owner: Prepared | Clusters | FittedOrdering | Outliers) -> Selection:

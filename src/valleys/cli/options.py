@@ -185,7 +185,7 @@ def _typed(option: wording.Option) -> str:
     name, value = option
     if value is None or isinstance(value, bool):
         return flag(f"no_{name}" if value is False else name)
-    text = ",".join(value) if isinstance(value, list) else str(value)
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     text = text.replace("_", "-") if name == "algorithm" else text
     return f"{flag(name)} {repr(text) if text in ('.', ',') else shlex.quote(text)}"
 

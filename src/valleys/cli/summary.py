@@ -75,10 +75,7 @@ class Summary:
 
     def add_run(self, clusters: Clusters) -> None:
         ordering = clusters.complete.ordering
-        parameters = {
-            **clusters.parameters,
-            **({"filled": True} if clusters.settings.fill_noise else {}),
-        }
+        parameters = clusters.clustering.shown_parameters
         self.facts |= {
             "algorithm": ordering.algorithm,
             "min_samples": ordering.min_samples,

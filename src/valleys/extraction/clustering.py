@@ -39,6 +39,10 @@ class Clustering:
         return membership(self.ordering, self.labels)
 
     @property
+    def shown_parameters(self) -> dict[str, Any]:
+        return {**self.parameters, **({"filled": True} if self.is_filled else {})}
+
+    @property
     def rarity(self) -> Floats:
         """Least for the rows that are most typical of their clusters."""
         return self.ordering.core_distances if self.ordering.levels is None else -self.strength

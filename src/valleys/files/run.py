@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from valleys.files.saved import read_archive, write_archive
 from valleys.ordering.value import Ordering
-from valleys.pipeline.clusters import Clusters
-from valleys.pipeline.ordering import FittedOrdering, fitted
+from valleys.pipeline.clusters import Clusters, ordering_of
+from valleys.pipeline.ordering import FittedOrdering
 from valleys.pipeline.outliers import Outliers
 from valleys.space.checks import is_chunked
 from valleys.tables.scaling import Scaling
@@ -47,7 +47,7 @@ def load_run(path: Path, n_jobs: int | None = None) -> tuple[Clusters | Ordering
     result, source = read_archive(path, "result", "source").values()
     if isinstance(result, Outliers):
         raise ValueError(f"{path} holds outlier scores, which only valleys predict can use.")
-    ordering = fitted(result.ordering if isinstance(result, Clusters) else result).complete
+    ordering = ordering_of(result)
     table = _stored_table(source) if source else _table_of_points(ordering)
     table.n_jobs = n_jobs
     selection = selection_in(table, ordering)

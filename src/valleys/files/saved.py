@@ -205,6 +205,8 @@ def _encode(value: Any, name: str, arrays: dict[str, Any]) -> Any:
         return "callable"
     if name.endswith((".points", ".function")):
         return None
+    if hasattr(value, "to_numpy"):  # Such as the variances of a frame, in a metric's parameters.
+        return _encode(value.to_numpy(), name, arrays)
     raise TypeError(f"{name} is a {type(value).__name__}, which cannot be saved without pickle.")
 
 

@@ -17,6 +17,7 @@ from valleys.extraction.clustering import Clustering
 from valleys.extraction.summary import periods
 from valleys.extraction.table import Table
 from valleys.extraction.tree import Tree, look_up
+from valleys.ordering.value import Ordering
 from valleys.pipeline import edits
 from valleys.pipeline.auto import layers_of
 from valleys.pipeline.edit_files import read_edits
@@ -74,6 +75,7 @@ class Clusters:
     clustering: Clustering  # Of the points alone, with the method's own labels.
     number_of_label: Integers  # What users see in place of those. A merge gives several the same.
     names: Mapping[int, str] = field(default_factory=dict)
+    next_number: int = 0  # All below it have been given, in this run or an earlier one.
     history: History | None = None
     classes: Integers | None = None  # Each point's known class, or -1.
     has_all_rows: bool = True  # Whether the rows that are no points have their places too.
@@ -87,13 +89,13 @@ class Clusters:
             settings = ordering.settled().extracting(method, clustering.parameters)
             ordering = replace(ordering, settings=settings)
         clustering = replace(clustering, ordering=ordering)
-        return cls(clustering=clustering, number_of_label=np.arange(clustering.n_clusters))
+        count = clustering.n_clusters
+        return cls(clustering=clustering, number_of_label=np.arange(count), next_number=count)
 
     def __repr__(self) -> str:
-        shown = {**self.parameters, **({"filled": True} if self.clustering.is_filled else {})}
         settings = ", ".join(
             f"{name}={value:g}" if isinstance(value, float) else f"{name}={value!r}"
-            for name, value in shown.items()
+            for name, value in self.clustering.shown_parameters.items()
             if np.isscalar(value)
         )
         return (
@@ -121,8 +123,9 @@ class Clusters:
 
     @property
     def is_adjusted(self) -> bool:
-        """Whether an earlier result or known classes have changed what the method found."""
-        return self.history is not None or self.classes is not None
+        """Whether merges, an earlier result or known classes changed what the method found."""
+        is_merged = self.n_clusters < self.clustering.n_clusters
+        return is_merged or self.history is not None or self.classes is not None
 
     @cached_property
     def joined(self) -> Clustering:
@@ -232,7 +235,8 @@ class Clusters:
         >>> later.numbers, later.changes["change"].tolist()
         (array([1, 2]), ['gone', 'kept', 'new'])
         """
-        return self.history and self.history.table(self.names)
+        sizes = np.bincount(self.clustering.labels + 1, self._fitted.weights)
+        return self.history and self.history.table(self.number_of_label, sizes, self.names)
 
     def named(self, names: Mapping[int, str | None]) -> Self:
         """Return the same clusters with these names, by label. None or "" takes a name away.
@@ -275,14 +279,17 @@ class Clusters:
         """
         clustering, numbers, names = read_edits(path, self.clustering)
         found = self if clustering is self.clustering else self._other(clustering)
-        return replace(found, number_of_label=numbers, names={}).named(names)
+        absent = {number: self.names[number] for number in self.names.keys() - {*self.numbers}}
+        unused = max(self.next_number, int(numbers.max(initial=-1)) + 1)
+        kept = absent if found.history else {}
+        return replace(found, number_of_label=numbers, names=kept, next_number=unused).named(names)
 
     @cached_property
     def layers(self) -> "list[Clusters]":
         """A few nested clusterings, from coarse to fine, with this one among them.
 
         They are picked by how prominent the splits are, and ``extract.auto(ordering, n_clusters)``
-        repeats each. With another method, ``previous`` or ``known``, a result is its only layer.
+        repeats each. After another method, a merge, ``previous`` or ``known``, it is the only one.
 
         Examples
         --------
@@ -552,3 +559,8 @@ class Clusters:
         """Take new rows the way that the fitted ones went, and tell which of them are points."""
         points, kept = place(self.selection, X, n_jobs)
         return points if self.layout is None else self.layout.place(points, n_jobs), kept
+
+
+def ordering_of(result: Clusters | Ordering) -> FittedOrdering:
+    """Return the ordering of either kind of result's points."""
+    return fitted(result.ordering if isinstance(result, Clusters) else result).complete

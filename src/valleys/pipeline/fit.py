@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from inspect import Parameter, signature
 from typing import Any
+from warnings import warn
 
 from valleys.extraction.clustering import Clustering
 from valleys.ordering.value import Ordering
-from valleys.pipeline.clusters import Clusters
+from valleys.pipeline.clusters import Clusters, ordering_of
 from valleys.pipeline.group_clusters import GroupedClusters
 from valleys.pipeline.group_fit import cluster_groups
 from valleys.pipeline.keys import Keys, read_once, spell_keys
 from valleys.pipeline.known import check_known, follow_classes, number_pieces, read_classes
 from valleys.pipeline.methods import METHODS
-from valleys.pipeline.ordering import fitted
 from valleys.pipeline.points import Prepared, in_numbers, prepare
 from valleys.pipeline.settings import Settings
 from valleys.pipeline.steps import bind_method, choose_method, cluster_space
@@ -49,6 +49,8 @@ def fit(
         clusters = _with_classes(clusters, prepared.space, classes, job)
     if previous is not None:
         clusters = carry_over(previous, clusters, prepared.space, data, job)
+        if not clusters.n_clusters:  # That all are gone is an answer, though nothing can be filled.
+            return clusters
     return clusters.filled(n_jobs=job.threads) if settings.fill_noise else clusters
 
 
@@ -65,7 +67,7 @@ def _with_classes(found: Clusters, space: Space, classes: Keys, job: Job) -> Clu
 def extract_again(saved: Clusters | Ordering, settings: Settings, job: Job) -> Clusters:
     """Read a saved ordering by the settings' method. A saved method keeps its other parameters."""
     clusters = saved if isinstance(saved, Clusters) else None
-    ordering = fitted(saved.ordering if isinstance(saved, Clusters) else saved).complete
+    ordering = ordering_of(saved)
     arguments = in_numbers(settings, ordering.given.metric.name, ordering.selection).arguments()
     if clusters is None or settings.method or arguments:
         method = choose_method(settings, default="")
@@ -74,6 +76,11 @@ def extract_again(saved: Clusters | Ordering, settings: Settings, job: Job) -> C
             is_anew = "n_clusters" in arguments or clusters.method == "auto"
             method = "auto" if is_anew else clusters.method
             arguments = arguments if is_anew else {**clusters.parameters, **arguments}
+        if clusters and (clusters.names or clusters.is_adjusted):
+            warn(
+                "These are other clusters, without the saved numbers, names and merges.",
+                stacklevel=2,
+            )
         found = bind_method(method or "auto", arguments, ordering.algorithm, job)(ordering)
         clusters = result_type(found).of(found)
     return clusters.filled(n_jobs=job.threads) if settings.fill_noise else clusters

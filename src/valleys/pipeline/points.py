@@ -51,7 +51,7 @@ def prepare(
         raise ValueError(
             "columns, scale, missing and time are for a data frame. An array is used as given."
         )
-    settings = _with_speed(in_numbers(settings, main_name(metric), selection), selection)
+    settings = without_units(settings, main_name(metric), selection)
     params = {**(selection.metric_params if selection else {}), **(settings.metric_params or {})}
     space = check_but_gaps(lambda rows: check_space(rows, metric, params, weights), data, selection)
     if selection is not None:
@@ -146,8 +146,9 @@ def in_numbers(settings: Settings, metric: str, selection: Selection | None) -> 
     return replace(settings, parameters={**(settings.parameters or {}), **numbers})
 
 
-def _with_speed(settings: Settings, selection: Selection | None) -> Settings:
-    """A gap in time of ``within`` counts as ``eps``, which the metric knows as a speed."""
+def without_units(settings: Settings, metric: str, selection: Selection | None) -> Settings:
+    """Also a gap in time of ``within``. It counts as ``eps``, which the metric knows as a speed."""
+    settings = in_numbers(settings, metric, selection)
     if settings.within is None:
         return settings
     duration, unit = read_duration(settings.within)

@@ -11,25 +11,26 @@ from valleys.extraction.clustering import from_labels
 from valleys.extraction.tree import look_up
 from valleys.pipeline.clusters import Clusters
 from valleys.pipeline.history import History
-from valleys.pipeline.methods import METHODS, SUBSPACES
-from valleys.pipeline.points import Prepared, prepare_like
+from valleys.pipeline.methods import METHODS
+from valleys.pipeline.points import Prepared, prepare_like, without_units
 from valleys.pipeline.settings import Settings
-from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.runtime.arrays import Flags, Integers
 from valleys.runtime.job import Job
 from valleys.space.metric import main_name
 from valleys.space.space import Space
 from valleys.tables.selection import is_frame
 from valleys.tables.wording import Message, Option
-from valleys.tracking.carrying import Reference, carry, sample_rows
+from valleys.tracking.carrying import Reference, as_reference, carry, sample_rows
 from valleys.tracking.matching import Events
 
+_FREE = ("sample_weight", "approximate", "fill_noise")  # These may differ from run to run.
 _DESCRIBED_COLUMNS = 64  # Of an array. More are a vector, whose single columns say nothing.
 
 
 def inherit(
     previous: Any, data: Any, asked: Settings, n_jobs: int
 ) -> tuple[Clusters, Settings, Prepared]:
-    """Return the earlier result, the settings that follow from it, and the later points."""
+    """Return the earlier result, the later one's settings, and its points for a fresh fit."""
     earlier = getattr(previous, "clusters_", previous)
     if not isinstance(earlier, Clusters):
         raise TypeError(
@@ -37,78 +38,88 @@ def inherit(
         )
     if earlier.ordering.groups or asked.by is not None:
         raise ValueError(Message("{previous} cannot be combined with {by}, then or now."))
+    if earlier.ordering.levels is not None:
+        raise ValueError(Message("{previous} cannot follow subspace clusters."))
     earlier = earlier.complete
     space = earlier.ordering.given_space("previous", needs_points=True)
-    settings = _settings(earlier, asked)
-    return earlier, settings, prepare_like(space, earlier.selection, data, settings, n_jobs)
+    _refuse_changes(earlier, asked)
+    free = {name: value for name, value in asked.given().items() if name in _FREE}
+    fresh = replace(_for_fresh_fit(earlier), **free)
+    settings = replace(earlier.settings, known=None, **free)
+    return earlier, settings, prepare_like(space, earlier.selection, data, fresh, n_jobs)
 
 
-def _settings(earlier: Clusters, asked: Settings) -> Settings:
-    """Return the earlier settings, with those of the method that the user has changed."""
-    ordering = earlier.ordering
-    held = ordering.settled().given("points") | earlier.settings.given(
-        "ordering", "extraction", "labels"
-    )
-    for name, value in asked.given("points").items():
-        if name != "sample_weight" and not _agrees(earlier, name, value):
-            used = _used(earlier).get(name, getattr(earlier.settings, name))
+def _refuse_changes(earlier: Clusters, asked: Settings) -> None:
+    """A setting may be given again, in any spelling, so that one command serves every month."""
+    ordering, selection = earlier.ordering, earlier.selection
+    metric = ordering.given.metric
+
+    def spread(settings: Settings) -> dict[str, Any]:
+        settings = without_units(settings, metric.name, selection)
+        given = settings.given() | settings.arguments()
+        return {name: given[name] for name in given.keys() - {"parameters", *_FREE}}
+
+    chosen = {"metric": metric.function or metric.name, "method": earlier.method}
+    if selection:
+        chosen |= {"columns": selection.columns, "scale": selection.scaling.name}
+    spellings = [chosen, spread(earlier.settings), spread(ordering.settled()), earlier.parameters]
+    for name, value in spread(asked).items():
+        used = [each[name] for each in spellings if name in each]
+        if not any(_is_same(name, value, each) for each in used):
+            had = Option(name, used[0]) if used else Message("no {}", Option(name))
             raise ValueError(
                 Message(
                     "The previous result has {}, so its clusters cannot be compared with those "
                     "under {}. Leave that out, or start anew.",
-                    Option(name, used),
+                    had,
                     Option(name, value),
                 )
             )
-    held["layout"] = ordering.layout is not None
-    is_named = earlier.method in METHODS or earlier.method in SUBSPACES
-    if asked.given("extraction") or earlier.method == "ranges" or not is_named:
-        held = {name: held[name] for name in held.keys() - earlier.settings.given("extraction")}
-    # No count can hold while clusters come and go.
+
+
+def _is_same(name: str, value: Any, used: Any) -> bool:
+    if name == "metric" and isinstance(value, str):
+        return main_name(value.lower()) == used
+    if name == "columns":
+        return {*value} == {*used}
+    if isinstance(value, Mapping):
+        return value.keys() <= used.keys() and all(
+            _is_same("", value[key], used[key]) for key in value
+        )
+    return value is used or np.array_equal(np.array(value, object), np.array(used, object))
+
+
+def _for_fresh_fit(earlier: Clusters) -> Settings:
+    """Spell out what the earlier fit chose, but for what cannot hold for other rows."""
+    ordering, asked = earlier.ordering, earlier.settings
+    held = ordering.settled().given("points") | asked.given("ordering")
+    if earlier.method in METHODS and earlier.method != "ranges":
+        held |= asked.given("extraction")
     if held.pop("n_clusters", None) and earlier.method == "threshold":
         held["eps"] = earlier.parameters["eps"]
     is_default = not exceeds_default(ordering.min_samples, ordering.points, ordering.weights)
     if earlier.method == "auto" and is_default:
         held["min_samples"] = None
-    own = asked.given("ordering", "extraction", "labels") | {"sample_weight": asked.sample_weight}
-    return Settings(**held | {name: value for name, value in own.items() if value is not None})
-
-
-def _used(earlier: Clusters) -> dict[str, Any]:
-    """What was chosen, whether or not it was asked for."""
-    selection, metric = earlier.selection, earlier.ordering.given.metric
-    return {
-        "metric": metric.function or metric.name,
-        "columns": selection and selection.columns,
-        "scale": selection.scaling.name if selection else "none",
-    }
-
-
-def _agrees(earlier: Clusters, name: str, value: Any) -> bool:
-    used = _used(earlier).get(name)
-    if name == "metric" and isinstance(value, str):
-        value = main_name(value.lower())
-    if name == "columns" and {*value} == {*(used or ())}:
-        return True
-    return repr(value) in (repr(used), repr(getattr(earlier.settings, name)))
+    held |= {"layout": ordering.layout is not None, "known": None}
+    return Settings(**held)
 
 
 def carry_over(earlier: Clusters, fresh: Clusters, space: Space, data: Any, job: Job) -> Clusters:
     """Relabel a fresh fit of later rows. ``space`` has its points, and ``data`` its rows."""
-    history, own = earlier.history, fresh.clustering
-    numbers = np.append(earlier.number_of_label, history.absent if history else []).astype(np.intp)
+    history, own, numbers = earlier.history, fresh.clustering, earlier.number_of_label
     placed = earlier.layout.place(space.points, job.threads) if earlier.layout else space.points
     predicted = earlier.clustering.predict(placed, job.threads)
     with Job(job.threads, job.progress) as job:
         if history:
-            reference = Reference(history.points, history.labels)
+            reference = Reference(history.points, history.weights, history.labels)
+            numbers = history.numbers_after(numbers)
         else:
-            rows = sample_rows(given := earlier.ordering.given_space("previous"), job)
-            reference = Reference(given.points[rows], earlier.clustering.labels[rows])
+            given = earlier.ordering.given_space("previous")
+            reference = as_reference(given, sample_rows(given, job), earlier.clustering.labels)
         labels, events, reference = carry(
-            reference, len(numbers), space, predicted, own.labels, job, False
+            reference, len(numbers), space, predicted, own.labels, job
         )
-    first = history.next_number if history else earlier.clustering.n_clusters
+    first = max(earlier.next_number, int(numbers.max(initial=-1)) + 1)
     numbers = np.append(numbers, first + np.arange(len(events.parents)))
 
     # The labels that have rows come first, and then those that live on without any.
@@ -118,21 +129,16 @@ def carry_over(earlier: Clusters, fresh: Clusters, space: Space, data: Any, job:
     ranked = np.append(np.flatnonzero(is_present), np.flatnonzero(is_alive & ~is_present))
     places = np.full(events.count, -1)
     places[ranked] = np.arange(len(ranked))
-    clustering = from_labels(own.ordering, look_up(places, labels), own.method, own.parameters)
-    names = _names(earlier.names, numbers, events, numbers[ranked])
-    later = Clusters(clustering=clustering, number_of_label=numbers[is_present], names=names)
-
-    changes = _changes(earlier, later, numbers, events, is_alive)
-    changes["description"] = _describe(later, data, changes["label"], changes["label"] >= first)
-    history = History(
-        points=reference.points,
-        labels=look_up(places, reference.labels),
-        absent=numbers[is_alive & ~is_present],
-        next_number=int(first + len(events.parents)),
-        changes=changes,
-        former_names=tuple(earlier.names.get(each, "") for each in changes["label"].tolist()),
+    later = Clusters(
+        clustering=from_labels(own.ordering, look_up(places, labels), own.method, own.parameters),
+        number_of_label=numbers[is_present],
+        names=_names(earlier.names, numbers, events, numbers[ranked]),
+        next_number=first + len(events.parents),
     )
-    return replace(later, history=history)
+    changes = _changes(earlier, numbers, events, is_alive)
+    changes["description"] = _describe(later, data, changes["label"], changes["label"] >= first)
+    held = reference._replace(labels=look_up(places, reference.labels))._asdict()
+    return replace(later, history=History(**held, numbers=numbers[ranked], changes=changes))
 
 
 def _names(
@@ -145,7 +151,7 @@ def _names(
 
 
 def _changes(
-    earlier: Clusters, later: Clusters, numbers: Integers, events: Events, is_alive: Flags
+    earlier: Clusters, numbers: Integers, events: Events, is_alive: Flags
 ) -> dict[str, Any]:
     """Tell by number what happened. The parts of a cluster that the user merged have one number."""
     alive = {*numbers[is_alive].tolist()}
@@ -160,24 +166,17 @@ def _changes(
         elif number in alive:
             told |= {int(numbers[parent]): ("split", -1), number: ("split", int(numbers[parent]))}
     listed = np.array(sorted(told), np.intp)
-    size_then, share_then = _sizes(earlier, listed)
-    size_now, share_now = _sizes(later, listed)
+    counted = np.bincount(earlier.joined.labels + 1, earlier.ordering.weights)
+    sizes = np.zeros(len(listed), counted.dtype)
+    sizes[listed.searchsorted(earlier.numbers)] = counted[1:]
     return {
         "label": listed,
+        "name": np.array([earlier.names.get(number, "") for number in listed.tolist()], str),
         "change": np.array([told[number][0] for number in listed.tolist()], str),
         "other": np.array([told[number][1] for number in listed.tolist()], np.intp),
-        "size_then": size_then,
-        "size_now": size_now,
-        "share_then": share_then,
-        "share_now": share_now,
+        "size_then": sizes,
+        "share_then": sizes / counted.sum(),
     }
-
-
-def _sizes(clusters: Clusters, listed: Integers) -> tuple[Any, Floats]:
-    counted = np.bincount(clusters.joined.labels + 1, clusters.joined.ordering.weights)
-    sizes = np.zeros(len(listed), counted.dtype)
-    sizes[listed.searchsorted(clusters.numbers)] = counted[1:]
-    return sizes, sizes / counted.sum()
 
 
 def _describe(later: Clusters, data: Any, listed: Integers, is_new: Flags) -> Any:

@@ -156,7 +156,8 @@ def _add_numbers(ax: Axes, clusters: Clusters, bars: Bars) -> None:
         if widths[run] >= NAMED_WIDTH * edges[-1] and label not in written:
             written.add(label)
             place, along_the_foot = (edges[run] + widths[run] / 2, 0.05), ax.get_xaxis_transform()
-            ax.annotate(str(label), place, xycoords=along_the_foot, ha="center", **style.badge())
+            text = style.caption(label, clusters.names)
+            ax.annotate(text, place, xycoords=along_the_foot, ha="center", **style.badge())
 
 
 def _add_brackets(ax: Axes, clusters: Clusters, scale: Scale) -> None:

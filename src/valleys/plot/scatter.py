@@ -130,7 +130,7 @@ def draw_points(ax: Axes | None, subject: Subject, plane: Plane) -> Axes:
     if strays := plane.count_outside(box):
         style.add_note(ax, f"Far points outside the frame: {strays:,}")
     if subject.clusters is not None:
-        _add_numbers(ax, subject.clusters.labels, subject.colours, plane, box)
+        _add_numbers(ax, subject.clusters, subject.colours, plane, box)
     return ax
 
 
@@ -176,19 +176,28 @@ def _affordable(ordering: Ordering, rows: Integers, plane: Plane, box: Box) -> I
     return rows[np.cumsum(np.hypot(across, up).clip(max=1)) <= EDGE_INK][::-1]
 
 
-def _add_numbers(ax: Axes, labels: Integers, colours: Integers, plane: Plane, box: Box) -> None:
+def _add_numbers(ax: Axes, clusters: Clusters, colours: Integers, plane: Plane, box: Box) -> None:
     """Write each label at the member nearest to its cluster's middle, which a ring is not on."""
     stride = len(plane.x) // 50_000 + 1
-    labels, colours = labels[::stride], colours[::stride]
+    labels, colours = clusters.labels[::stride], colours[::stride]
     places = np.column_stack(plane[:2])[::stride]
     room = np.ptp(box, axis=1) * [0.04, 0.035 / plane.shape(box)]
     found, sizes = np.unique(labels[labels >= 0], return_counts=True)
     count = len(found) if len(found) <= FEW_CLUSTERS else np.sum(sizes >= NAMED_WIDTH * len(labels))
     taken = np.empty((0, 2))
-    for label in found[np.argsort(-sizes, kind="stable")[:count]]:
+    largest = found[np.argsort(-sizes, kind="stable")[:count]].tolist()
+    for label in dict.fromkeys(
+        [*(each for each in found.tolist() if each in clusters.names), *largest]
+    ):
         members = places[labels == label]
         place = members[abs((members - np.median(members, axis=0)) / room).sum(axis=1).argmin()]
         if not (abs(taken - place) < room).all(axis=1).any():
             taken = np.vstack([taken, place])
             badge = style.badge(PALETTE[colours[labels == label][0]])
-            ax.annotate(str(label), tuple(place), (4, 4), textcoords="offset points", **badge)
+            ax.annotate(
+                style.caption(label, clusters.names),
+                tuple(place),
+                (4, 4),
+                textcoords="offset points",
+                **badge,
+            )

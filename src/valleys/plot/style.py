@@ -1,5 +1,6 @@
 """The look that all figures share. It is set on each axes, and never in matplotlib's settings."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,12 @@ def badge(edge: str = "none") -> dict[str, Any]:
     """Return the settings for a word on a small card, which can be read on any colour."""
     card = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": edge, "lw": 0.7, "alpha": 0.9}
     return {**TAG, "path_effects": [], "bbox": card}
+
+
+def caption(label: int, names: Mapping[int, str], longest: int = 24) -> str:
+    """A cluster's number, and its name if the user gave one."""
+    name = " ".join(names.get(label, "").split())
+    return f"{label} {name if len(name) <= longest else name[: longest - 1] + '…'}".strip()
 
 
 def new_figure(size: tuple[float, float]) -> Figure:

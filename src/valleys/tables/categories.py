@@ -65,7 +65,9 @@ def read_mixed(table: Table, columns: list[int], levels: Sequence[Levels] = ()) 
             is_nominal = is_code or count_steps(parts[-1]) == 1
         else:
             words = _words(table, column)
-            found.append(levels[at] if levels else tuple(levels_of(words)))
+            # Those that an earlier fit lacked come last, so that the others keep their codes.
+            known = (levels[at] if levels else None) or ()
+            found.append(tuple(dict.fromkeys([*known, *levels_of(words)])))
             parts.append(codes_of(words, found[-1] or ()))
             is_nominal = not getattr(words.type, "ordered", False)
         categorical += [at] * is_nominal

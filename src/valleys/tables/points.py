@@ -240,8 +240,11 @@ def matching_points(
 
 def _same_columns(table: Table, selection: Selection) -> Sequence[str]:
     wanted = selection.columns
-    if table.origin.is_matrix or set(wanted) <= set(table.names):
-        return [] if table.origin.is_matrix else wanted
+    has_all = set(wanted) <= set(table.names)
+    if table.origin.is_matrix:  # It has the chosen columns in their order, unless it has more.
+        return wanted if has_all and len(table.names) > selection.width else []
+    if has_all:
+        return wanted
     if main_geometry(table) is not None and (selection.metres or len(wanted) < selection.width):
         return []  # Each format has its own name for it.
     if selection.crs and names.places(table.names):

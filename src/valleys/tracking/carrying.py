@@ -3,17 +3,16 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from valleys.auto.distinct import find_distinct
-from valleys.runtime.arrays import Flags, Integers
+from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.sampling import sample_indices
 from valleys.search.choice import choose_search
 from valleys.search.nearest_rows import nearest_rows
 from valleys.space.space import Space
 from valleys.tracking.matching import Events, adopt_borders, follow
-from valleys.tracking.pool import make_pool
+from valleys.tracking.pool import make_pool, stacked
 
 MOST_ROWS = 100_000  # Of each sample. A new cluster needs about 20 rows among these.
 # Each run replaces this share of the reference. More would let borders wander by chance, and less
@@ -25,34 +24,40 @@ class Reference(NamedTuple):
     """Labelled points, in an order that follows from their content."""
 
     points: Any
+    weights: Floats  # They average about 1, so that runs in other units can be mixed.
     labels: Integers
+
+
+def as_reference(space: Space, rows: Integers, labels: Integers) -> Reference:
+    weights = np.ones(len(rows)) if space.weights is None else space.weights[rows]
+    return Reference(space.points[rows], weights / weights.mean(), labels[rows])
 
 
 def sample_rows(space: Space, job: Job) -> Integers:
     """Pick the rows that stand for a space. No shuffle changes what they hold."""
     rows = np.flatnonzero(space.units)
-    rows = rows[find_distinct(space, job).of_rows[rows].argsort(kind="stable")]
+    rows = rows[np.lexsort((space.units[rows], find_distinct(space, job).of_rows[rows]))]
     return rows[np.sort(sample_indices(len(rows), MOST_ROWS))]
 
 
 def carry(
-    reference: Reference, count: int, space: Space, predicted: Integers, fresh: Integers, job: Job,
-    approximate: bool,
-) -> tuple[Integers, Events, Reference]:  # fmt: skip
+    earlier: Reference, count: int, space: Space, predicted: Integers, fresh: Integers, job: Job
+) -> tuple[Integers, Events, Reference]:
     """Return the rows' labels, what happened to the ``count`` earlier ones, and the next reference.
 
     ``predicted`` are the earlier result's labels for the rows, and ``fresh`` those of a new fit.
     """
     rows = sample_rows(space, job)
-    sample = space.take(rows)
-    pool = make_pool(reference.points, sample, job, approximate)
+    later = as_reference(space, rows, predicted)
+    sample = space.part(later.points)
+    pool = make_pool(space.part(*earlier[:2]), space.part(*later[:2]), job)
     by_node = pool.later.by_node(predicted[rows]), pool.later.by_node(fresh[rows])
-    found, events = follow(pool, pool.earlier.by_node(reference.labels), *by_node, count)
+    found, events = follow(pool, pool.earlier.by_node(earlier.labels), *by_node, count)
     found, labels = found[pool.later.node_of_row], events.renamed(predicted)
     is_known = pool.earlier.counts[pool.later.node_of_row] > 0
     labels, is_fixed = _extend(space, rows, sample, labels, found, is_known, job)
     labels = adopt_borders(labels, fresh, is_fixed)
-    return labels, events, _renew(reference, Reference(sample.points, labels[rows]), events)
+    return labels, events, _renew(earlier, later._replace(labels=labels[rows]), events)
 
 
 def _extend(
@@ -81,6 +86,7 @@ def _renew(old: Reference, new: Reference, events: Events) -> Reference:
     is_taken[sample_indices(len(is_taken), wanted)] = True
     left = np.flatnonzero(~np.isin(old.labels, [*changed, *events.gone]))
     left = np.sort(left[sample_indices(len(left), size - int(is_taken.sum()), seed=1)])
-    stack = sparse.vstack if sparse.issparse(new.points) else np.concatenate
-    labels = np.append(events.renamed(old.labels[left]), new.labels[is_taken])
-    return Reference(stack([old.points[left], new.points[is_taken]]), labels)
+    old = old._replace(labels=events.renamed(old.labels))
+    return Reference._make(
+        stacked(one[left], other[is_taken]) for one, other in zip(old, new, strict=True)
+    )

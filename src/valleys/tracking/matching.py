@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from valleys.extraction.tree import look_up
 from valleys.runtime.arrays import Flags, Floats, Integers
-from valleys.tracking.pool import EXCESS, LEVEL, Comparison, Pool, chance_of_so_few
+from valleys.tracking.pool import EXCESS, LEVEL, Comparison, Pool, chance_of_so_few, ratio, sum_by
 
 _DECISIVE, _FEWEST_VOTES = 0.75, 3  # The share of the votes that overrules a prediction.
 _TOUCHING = 0.2  # A region touches the clusters that hold this share of its clustered neighbours.
@@ -72,12 +72,14 @@ def _follow_gains(
     regions = _widen(regions, fresh, gains.excess > _SOME_EXCESS * growth, counts)
     voted, _, votes = pool.vote(pool.later, fresh)
     # By label: the fresh cluster in which its earlier rows lie, and the rows that it left behind.
-    homes = majority(earlier, voted, losses.counts * (votes > 0), count)
-    vacated = _sizes(earlier, losses.counts * (losses.excess > EXCESS), count) / gains.usual_odds
-    before = _sizes(earlier, losses.counts, count)
+    homes = majority(earlier, voted, pool.earlier.counts * (votes > 0), count)
+    vacated = (
+        sum_by(earlier, pool.earlier.counts * (losses.excess > EXCESS), count) / gains.usual_odds
+    )
+    before = sum_by(earlier, pool.earlier.counts, count)
     for region, rows in enumerate(np.bincount(regions + 1, counts)[1:]):
         nodes = np.flatnonzero(regions == region)
-        near = _sizes(labels[pool.neighbours[nodes]].ravel(), None, count)
+        near = sum_by(labels[pool.neighbours[nodes][pool.is_near[nodes]]], None, count)
         hosts = np.flatnonzero(homes == fresh[nodes[0]])
         if len(hosts) > 1 and near[hosts].min() > _TOUCHING * near.sum():
             labels[nodes] = largest = int(hosts[before[hosts].argmax()])
@@ -96,8 +98,10 @@ def _growth(
 
     It is measured around the cluster's earlier rows, of which a new one beside it has few.
     """
-    shares = _sizes(earlier, losses.counts * losses.shares, count)
-    rises = shares / (_sizes(earlier, losses.counts, count) - shares).clip(1) / losses.usual_odds
+    shares = sum_by(earlier, losses.own.counts * losses.shares, count)
+    rises = (
+        shares / (sum_by(earlier, losses.own.counts, count) - shares).clip(1) / losses.usual_odds
+    )
     around = look_up(majority(fresh, labels, np.ones(len(fresh)), fresh.max() + 1), fresh)
     return np.append(rises.clip(1), 1)[np.where(labels < 0, around, labels)]
 
@@ -105,7 +109,7 @@ def _growth(
 def _widen(regions: Integers, fresh: Integers, has_gained: Flags, counts: Floats) -> Integers:
     """Make one region of those that are most of a fresh cluster, and give it that one's border."""
     count = fresh.max() + 1
-    is_most = 2 * _sizes(fresh, counts * (regions >= 0), count) > _sizes(fresh, counts, count)
+    is_most = 2 * sum_by(fresh, counts * (regions >= 0), count) > sum_by(fresh, counts, count)
     is_taken = np.append(is_most, False)[fresh] & has_gained
     regions = np.where(is_taken, regions.max() + 1 + fresh, regions)
     return np.unique(np.append(regions, -1), return_inverse=True)[1][:-1] - 1
@@ -116,7 +120,7 @@ def _split(
 ) -> None:
     """Where a cluster has lost a region, take each fresh cluster in it for a part."""
     counts, count = pool.later.counts, fresh.max() + 1
-    owners, sizes = majority(fresh, labels, counts, count), _sizes(fresh, counts, count)
+    owners, sizes = majority(fresh, labels, counts, count), sum_by(fresh, counts, count)
     for label in thinned.tolist():
         parts = np.flatnonzero(owners == label)
         for part in parts[np.argsort(-sizes[parts], kind="stable")][1:]:
@@ -127,9 +131,11 @@ def _find_gone(
     pool: Pool, earlier: Integers, labels: Integers, fresh: Integers, events: Events
 ) -> None:
     count, counts = events.first_new, pool.later.counts
-    before, now = _sizes(earlier, pool.earlier.counts, count), _sizes(labels, counts, count)
+    before, now = sum_by(earlier, pool.earlier.counts, count), sum_by(labels, counts, count)
     odds = counts.sum() / pool.earlier.counts.sum()
-    is_gone = (_GONE * now < odds * before) & (chance_of_so_few(now, before, odds) * count < LEVEL)
+    rows = pool.earlier.effective_rows(earlier, count)
+    chances = chance_of_so_few(rows * ratio(now, before), rows, odds)
+    is_gone = (_GONE * now < odds * before) & (chances * count < LEVEL)
     is_gone |= (before == 0) & (now == 0)
     is_gone &= ~np.isin(np.arange(count), majority(fresh, labels, counts, fresh.max() + 1))
     events.gone = [
@@ -165,7 +171,3 @@ def majority(groups: Integers, labels: Integers, counts: Floats, count: int) -> 
 def _cross(one: Integers, other: Integers, counts: Floats | None) -> csr_array:
     """Count the rows by pairs of labels, with noise first."""
     return csr_array((np.ones(len(one)) if counts is None else counts, (one + 1, other + 1)))
-
-
-def _sizes(labels: Integers, counts: Floats | None, count: int) -> Floats:
-    return np.bincount(labels + 1, counts, count + 1)[1 : count + 1].astype(float)
