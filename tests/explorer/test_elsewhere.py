@@ -49,6 +49,8 @@ def start(request, tmp_path, monkeypatch):
             options = webdriver.FirefoxOptions()
             options.binary_location = shutil.which("firefox") or program("firefox-esr")
             options.arguments.extend(["-headless", "-profile", str(profile)])
+            # As for users, each file has its own storage. Automation would turn that off.
+            options.set_preference("security.fileuri.strict_origin_policy", True)
             driver = webdriver.Firefox(options, webdriver.FirefoxService(program("geckodriver")))
         else:
             service = webdriver.WebKitGTKService(program("WebKitWebDriver"))

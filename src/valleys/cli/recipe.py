@@ -12,36 +12,43 @@ import numpy as np
 from valleys.cli import tables
 from valleys.cli.clustering import Run
 from valleys.cli.options import flag
-from valleys.explorer.recipe import Recipe, call_code, is_repeatable, saved_options
+from valleys.explorer.recipe import Recipe, call_code, is_repeatable, saved_options, spell_spans
 from valleys.pipeline.clusters import Clusters
 
 _join = subprocess.list2cmdline if os.name == "nt" else shlex.join
 
 
 def file_recipe(file: Path, run: Run, options: Mapping[str, Any]) -> Recipe:
-    # The page is for sharing, so it tells of no folder outside the current one.
-    whole, here = file.parent.resolve() / file.name, Path.cwd()
-    name = str(whole.relative_to(here)) if whole.is_relative_to(here) else whole.name
+    name, stem = _shared_name(file), file.stem
     # This is neither the input nor the page's download, so the command replaces neither.
-    output = _join(["-o", f"{whole.stem}-clusters.csv"])
+    output = _join(["-o", f"{stem}-clusters.csv"])
     command, clusters = _join(["valleys", "cluster", name]), run.clusters.complete
     if run.saved is not None:
         python = _naming(f"valleys.load({name!r})", isinstance(run.saved, Clusters))
         return Recipe(python, command + saved_options(clusters.ordering), output=output)
 
     reading, settings = tables.given(options, tables.READING), clusters.ordering.settled().given()
-    command, given = f"{command} {_join(_words(reading | settings))}".rstrip(), ""
-    if clusters.settings.algorithm == "dbscan":
-        given = f"--algorithm dbscan --eps {clusters.parameters['eps']}"
-    if clusters.classes is not None:
-        given = _join(_words(clusters.settings.given("extraction") | {"known": options["known"]}))
-    is_needed = not is_repeatable(clusters)
-    call = call_code(
-        "valleys.cluster", "table", clusters.settings.given() if is_needed else settings
-    )
+    typed = tables.read_settings(run.table, options).given()
+    first, given = "table", f"{command} {_join(_words(reading | typed))}".rstrip()
+    command = f"{command} {_join(_words(reading | settings))}".rstrip()
+    if options["previous"]:  # Its scaling shaped the ordering, which no options would give again.
+        previous, saved = _shared_name(options["previous"]), f"{stem}-explored.npz"
+        first += f", previous=valleys.load({previous!r})"
+        given += f" {_join(['--previous', previous])}"
+        command = f"{given} {_join(['--save', saved])}\n{_join(['valleys', 'cluster', saved])}"
+        command += saved_options(clusters.ordering)
     python = f"table = {call_code('valleys.read', repr(name), reading)}\n"
-    python += _naming(call, True) if is_needed else f"ordering = {call}.ordering"
+    if is_repeatable(clusters):
+        python += f"ordering = {call_code('valleys.cluster', first, settings)}.ordering"
+    else:
+        python += _naming(call_code("valleys.cluster", first, typed), True)
     return Recipe(python, command, given, output)
+
+
+def _shared_name(file: Path) -> str:
+    """The page is for sharing, so it tells of no folder outside the current one."""
+    whole, here = file.parent.resolve() / file.name, Path.cwd()
+    return str(whole.relative_to(here)) if whole.is_relative_to(here) else whole.name
 
 
 def _naming(code: str, is_clusters: bool) -> str:
@@ -61,6 +68,8 @@ def _words(arguments: Mapping[str, Any]) -> list[str]:
             ]
         elif name == "layout":
             words += [flag(name), "yes" if value else "no"]
+        elif name == "spans":
+            words += [flag(name), spell_spans(value)]
         elif isinstance(value, bool):
             words.append(flag(name if value else f"no_{name}"))
         else:

@@ -7,6 +7,7 @@ import numpy as np
 
 from valleys.explorer import packing
 from valleys.explorer.atlas import atlas_around
+from valleys.explorer.lists import page_groups, page_outliers
 from valleys.explorer.packing import pack_array
 from valleys.explorer.recipe import Recipe
 from valleys.explorer.results import offered_results
@@ -19,6 +20,7 @@ from valleys.plot.plane import Box, plane_of
 from valleys.plot.subject import Subject
 from valleys.runtime.arrays import Integers
 from valleys.space.units import METRES
+from valleys.tables.wording import counted
 
 # The title of the points' chart and the note beside it, by the kind of plane.
 CAPTIONS = {
@@ -64,8 +66,10 @@ def page_content(subject: Subject, title: str, rows: Rows, recipe: Recipe) -> Co
         "fingerprint": fingerprint(ordering),
         "editsFormat": FORMAT,
         "unsearched": rows.unsearched,
+        "groups": page_groups(ordering, rows),
+        "outliers": page_outliers(ordering, rows),
         "arrays": {"rows": pack_array(input_rows, "int32")},
-        **offered_results(subject, scale, rows, recipe),
+        **offered_results(subject, scale, rows),
     }
     _add_heights(content, subject)
     if ordering.points is not None:
@@ -77,6 +81,7 @@ def _describe(ordering: FittedOrdering) -> str:
     layout = ordering.layout
     facts = [f"{len(ordering):,} rows", ordering.algorithm, f"min_samples {ordering.min_samples}"]
     facts += [f"max_eps {ordering.max_eps:g}"] * bool(np.isfinite(ordering.max_eps))
+    facts += [counted(len(ordering.groups), "group")] if ordering.groups else []
     facts += ["approximate"] * (ordering.recall is not None)
     return " · ".join(
         [*facts, f"laid out by {layout.metric.name}" if layout else ordering.metric.name]

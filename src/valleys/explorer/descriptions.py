@@ -30,7 +30,7 @@ def page_descriptions(clusters: Clusters, rows: Rows | None) -> dict[int, dict[s
     return {
         one.label: titles[one.label]
         | {
-            "line": _line(one),
+            "line": _line(one, ordering.selection and ordering.selection.by),
             "town": "".join(trait.short for trait in one.traits if trait.kind == "examples"),
             "columns": [trait.column for trait in one.traits if trait.kind == "number"],
             "typical": positions[[*one.typical]].tolist(),
@@ -39,11 +39,12 @@ def page_descriptions(clusters: Clusters, rows: Rows | None) -> dict[int, dict[s
     }
 
 
-def _line(description: Description) -> str:
-    """Beside a map, where a cluster lies is what least needs saying."""
-    traits = sorted(description.traits, key=lambda trait: trait.kind == "place")
-    is_placed = traits and traits[-1].kind == "place"
-    return "; ".join(trait.text for trait in traits) if is_placed else description.line
+def _line(description: Description, grouping: str | None) -> str:
+    """Beside a map, where a cluster lies is what least needs saying. Its group has its own tag."""
+    traits = [trait for trait in description.traits if trait.column != grouping]
+    if len(traits) == len(description.traits) and all(trait.kind != "place" for trait in traits):
+        return description.line
+    return "; ".join(trait.text for trait in sorted(traits, key=lambda one: one.kind == "place"))
 
 
 def _title(description: Description) -> str:

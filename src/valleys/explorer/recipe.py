@@ -19,7 +19,9 @@ class Recipe(NamedTuple):
 
     python: str  # Defines `ordering`, and `clusters` if they come from no extraction method.
     command: str  # Ends in a `valleys cluster` that lacks only that extraction's options.
-    given: str = ""  # The options for the user's clusters, if they come from no extraction method.
+    given: str = (
+        ""  # The command for the user's clusters instead, if they come from no such method.
+    )
     output: str = "-o clusters.csv"  # Not the name of the download, which it would replace.
 
 
@@ -46,7 +48,7 @@ def saved_options(ordering: FittedOrdering) -> str:
 
 def is_repeatable(clusters: Clusters) -> bool:
     """Whether a method and merges give these labels. An estimator's follow scikit-learn."""
-    if clusters.method not in METHODS:
+    if clusters.method not in METHODS or clusters.history:
         return False
     try:
         again = METHODS[clusters.method](clusters.ordering, **_arguments(clusters))
@@ -77,11 +79,11 @@ def extraction_code(clusters: Clusters) -> dict[str, str]:
 
 def _option(name: str, value: Any) -> str:
     if name == "spans":
-        return f"--ranges {_ranges(value)}"
+        return f"--ranges {spell_spans(value)}"
     return f"--n-clusters {value}" if name == "n_clusters" else f"--set {name}={value}"
 
 
-def _ranges(spans: list[Any]) -> str:
+def spell_spans(spans: list[Any]) -> str:
     groups = (np.reshape(entry, (-1, 2)) for entry in spans)
     return ",".join("+".join(f"{start}:{stop}" for start, stop in group) for group in groups)
 

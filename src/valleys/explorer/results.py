@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valleys.explorer.descriptions import page_descriptions
+from valleys.explorer.lists import page_changes
 from valleys.explorer.packing import pack_array
-from valleys.explorer.recipe import Recipe, extraction_code, is_repeatable, members_of
+from valleys.explorer.recipe import extraction_code, is_repeatable, members_of
 from valleys.explorer.rows import MOST_CELLS, MOST_ROWS, Rows
 from valleys.extract import METHODS, Clusters
 from valleys.pipeline import methods
@@ -34,11 +35,9 @@ class Offer(NamedTuple):
         return f"{clusters.method} {digest(clusters.labels, *names)}"
 
 
-def offered_results(
-    subject: Subject, scale: profile.Scale, rows: Rows, recipe: Recipe
-) -> dict[str, Any]:
+def offered_results(subject: Subject, scale: profile.Scale, rows: Rows) -> dict[str, Any]:
     """Return the results, the keys of the layers among them, and the method to show first."""
-    offers, first = _methods(subject, recipe)
+    offers, first = _methods(subject)
     layers = _layers(offers)
     by_key = {offer.key: offer for offer in offers}
     by_key |= {layer.key: layer for layer in layers if layer.key not in by_key}
@@ -56,12 +55,12 @@ def offered_results(
     }
 
 
-def _methods(subject: Subject, recipe: Recipe) -> tuple[list[Offer], str]:
+def _methods(subject: Subject) -> tuple[list[Offer], str]:
     ordering, given, _ = subject
     offers, repeatable = [], given is not None and is_repeatable(given)
     if given is not None and not repeatable:
-        code = {"python": "clusters", "options": recipe.given, "asGiven": True}
-        offers.append(Offer(given, f"As given ({given.method})", code))
+        title = "Carried over" if given.history else f"As given ({given.method})"
+        offers.append(Offer(given, title, {"python": "clusters", "options": "", "asGiven": True}))
     elif given is not None:
         # The page makes a cut by itself, but not the descriptions of its clusters.
         is_cut = subject.eps is not None and not given.settings.fill_noise
@@ -85,22 +84,33 @@ def _offer(clusters: Clusters) -> Offer:
 def _layers(offers: list[Offer]) -> list[Offer]:
     """Return the layers of the automatic result in the menu, which has the only ones."""
     automatic = next((offer for offer in offers if offer.title == TITLES["auto"]), None)
-    return [
-        _offer(layer)._replace(title=f"Automatic, layer of {layer.n_clusters:,}", listed=False)
-        for layer in (automatic.clusters.layers if automatic else [])
-    ]
+    if automatic is None:
+        return []
+    layers = []
+    for layer in automatic.clusters.layers:
+        code: dict[str, Any] = extraction_code(layer)
+        if layer.ordering.groups:  # No count gives such a layer, but a file of edits finds it.
+            own = extraction_of(automatic.clusters.clustering)
+            own["labels"] = extraction_of(layer.clustering)["labels"]
+            code = automatic.code | {"extraction": own, "needsFile": True}
+        layers.append(Offer(layer, f"Automatic, layer of {layer.n_clusters:,}", code, False))
+    return layers
 
 
 def _result(offer: Offer, scale: profile.Scale, rows: Rows | None) -> dict[str, Any]:
     clusters = offer.clusters
     labels = clusters.labels[clusters.ordering.order]
-    return offer.code | {
+    found = {
         "key": offer.key,
         "title": offer.title,
         "listed": offer.listed,
         "extraction": extraction_of(clusters.clustering),
         "members": members_of(clusters),
         "names": dict(clusters.names),
+        "changes": page_changes(clusters),
+        "unusedLabel": clusters.history.next_number
+        if clusters.history
+        else clusters.clustering.n_clusters,
         "descriptions": page_descriptions(clusters, rows),
         "brackets": profile.brackets(clusters, scale),
         "arrays": {
@@ -109,3 +119,4 @@ def _result(offer: Offer, scale: profile.Scale, rows: Rows | None) -> dict[str, 
             "colours": pack_array(cluster_colours(clusters), "uint8"),
         },
     }
+    return found | offer.code

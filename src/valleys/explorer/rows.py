@@ -40,6 +40,11 @@ class Rows(NamedTuple):
     unsearched: str = ""  # What a search cannot find.
     first: int = 0  # The first row's number: Python counts from 0, and the command from 1.
 
+    @property
+    def hidden_names(self) -> set[str]:
+        names = self.described.names if self.described else []
+        return {name for at, name in enumerate(names) if at in self.hidden}
+
 
 def check_row_count(count: int) -> None:
     if count > ROW_LIMIT:

@@ -1,7 +1,7 @@
 """The Clusters value: the result of every way in."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -277,12 +277,17 @@ class Clusters:
         >>> valleys.load("run.npz").edited("edits.json").names  # doctest: +SKIP
         {3: 'Boston'}
         """
-        clustering, numbers, names = read_edits(path, self.clustering)
+        clustering, numbers, names = read_edits(path, self.clustering, self._variants)
         found = self if clustering is self.clustering else self._other(clustering)
         absent = {number: self.names[number] for number in self.names.keys() - {*self.numbers}}
         unused = max(self.next_number, int(numbers.max(initial=-1)) + 1)
         kept = absent if found.history else {}
         return replace(found, number_of_label=numbers, names=kept, next_number=unused).named(names)
+
+    def _variants(self, clustering: Clustering) -> Iterator[Clustering]:
+        yield clustering
+        yield from (layer.clustering for layer in self._other(clustering).layers)
+        yield self._other(clustering).filled().clustering
 
     @cached_property
     def layers(self) -> "list[Clusters]":

@@ -8,13 +8,13 @@ import json
 import os
 import sys
 import zlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from valleys.explain.filling import fill
 from valleys.extraction.clustering import Clustering
 from valleys.pipeline.methods import METHODS, parameters_of
 from valleys.pipeline.ordering import FittedOrdering, fitted
@@ -23,6 +23,9 @@ from valleys.runtime.arrays import Integers
 from valleys.runtime.job import Job
 
 FORMAT = "valleys edits 1"
+
+# Yields a clustering, and then those that no parameter gives: filled, and its layers.
+Variants = Callable[[Clustering], Iterable[Clustering]]
 
 
 class Edited(NamedTuple):
@@ -55,12 +58,11 @@ def extraction_of(clustering: Clustering) -> dict[str, Any]:
     return {
         "method": method,
         "parameters": json.loads(json.dumps(parameters, default=lambda value: value.tolist())),
-        "filled": clustering.is_filled,
         "labels": _labels_digest(clustering),
     }
 
 
-def read_edits(path: str | os.PathLike[str], own: Clustering) -> Edited:
+def read_edits(path: str | os.PathLike[str], own: Clustering, variants: Variants) -> Edited:
     """Apply a file to the clustering of the run that it belongs to."""
     refusal = f"{path} is no file of edits, as the explorer's Download my edits gives."
     try:
@@ -76,7 +78,7 @@ def read_edits(path: str | os.PathLike[str], own: Clustering) -> Edited:
             "run, or to the same rows with the settings that the page's Show code gives."
         )
     try:
-        clustering = _extract(edits["extraction"], own)
+        clustering = _extract(edits["extraction"], own, variants)
         numbers, names = np.arange(clustering.n_clusters), {}
         for cluster in edits["clusters"]:
             if min(cluster["label"], *cluster["of"]) < 0:
@@ -87,19 +89,19 @@ def read_edits(path: str | os.PathLike[str], own: Clustering) -> Edited:
     return Edited(clustering, numbers, names)
 
 
-def _extract(extraction: dict[str, Any], own: Clustering) -> Clustering:
+def _extract(extraction: dict[str, Any], own: Clustering, variants: Variants) -> Clustering:
     """The page has no digest of the labels that it makes by itself, from a cut or from spans."""
     wanted, method, ordering = extraction.get("labels"), extraction["method"], fitted(own.ordering)
     found = own
     if wanted != _labels_digest(own) and method in METHODS:
         found = bind_method(method, extraction["parameters"], ordering.algorithm, Job())(ordering)
-        found = fill(found, None) if extraction.get("filled") else found
-    if wanted not in (None, _labels_digest(found)):
-        raise ValueError(
-            "The edits are of other clusters of this ordering, which cannot be made again from it. "
-            "Apply them to the result that the page was made of."
-        )
-    return found
+    for each in variants(found):
+        if wanted in (None, _labels_digest(each)):
+            return each
+    raise ValueError(
+        "The edits are of other clusters of this ordering, which cannot be made again from it. "
+        "Apply them to the result that the page was made of."
+    )
 
 
 def _labels_digest(clustering: Clustering) -> str:

@@ -3,6 +3,7 @@
 import { Axis, clamp, logTicks, roundTicks } from "./axis.js";
 import { Chart } from "./chart.js";
 import { heights, page, total } from "./data.js";
+import { paintGroups } from "./groups.js";
 import { Line } from "./line.js";
 import { nameValleys } from "./names.js";
 import { selectBrushed } from "./selection.js";
@@ -66,7 +67,8 @@ export class Bars extends Chart {
     this.repaint();
   }
 
-  zoomTo({ start, stop }) {
+  zoomTo({ start, stop, about }) {
+    if (about) return this.reset();
     const margin = Math.max((stop - start) / 4, 2);
     this.x.show(start - margin, stop + margin);
     const inView = heights.subarray(this.x.low, this.x.high).map(this.warp).filter(Number.isFinite);
@@ -114,6 +116,7 @@ export class Bars extends Chart {
     context.scale(devicePixelRatio, devicePixelRatio);
     this.paintBrackets();
     nameValleys(this);
+    paintGroups(this);
     this.line?.place();
     const { start = 0, stop = 0, size } = state.selection ?? {};
     // A box would claim the rows in a selection's gaps.

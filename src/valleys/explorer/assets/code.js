@@ -61,14 +61,15 @@ function editedCode() {
   const isPlain = !clusters.some(({ name, of }) => name || of.length > 1);
   if (start.asGiven && isPlain) return start;
   const code = spelledOut(start, clusters);
-  const canSpell = !start.asGiven && clusters.every(({ label, of }) => of.includes(label));
+  const isMerging = clusters.every(({ label, of }) => of.includes(label));
+  const canSpell = isMerging && !start.asGiven && !start.needsFile;
   if (canSpell && code.options.length <= LONGEST_OPTIONS) return code;
-  // The file has the spans, so any result of this ordering will do.
-  const { python, options } =
-    extraction.method === "ranges" ? (results[0] ?? rangesCode([[[0, 1]]])) : start;
+  // The file has any spans, so the page's first result will do for them.
+  const base = extraction.method === "ranges" ? (results[0] ?? rangesCode([[[0, 1]]])) : start;
   return {
-    python: `${python}.edited("${EDITS_FILE}")`,
-    options: `${options} --edits ${EDITS_FILE}`.trim(),
+    python: `${base.python}.edited("${EDITS_FILE}")`,
+    options: `${base.options} --edits ${EDITS_FILE}`.trim(),
+    asGiven: base.asGiven,
     needsFile: true,
   };
 }
@@ -77,12 +78,13 @@ function showCode() {
   if (state.method === KEPT && !state.shown.clusters.length) {
     return notify("There is no code yet: keep a cluster first.");
   }
-  const { python, options, needsFile } = editedCode();
+  const { python, options, asGiven, needsFile } = editedCode();
   const { recipe } = page;
   const ending = `result = ${python}\nlabels, names = result.labels, result.names`;
   const lines = ["import valleys\n", recipe.python, ending];
   byId("python").textContent = lines.filter(Boolean).join("\n");
-  byId("command").textContent = [recipe.command, options, recipe.output].filter(Boolean).join(" ");
+  const command = (asGiven && recipe.given) || recipe.command;
+  byId("command").textContent = [command, options, recipe.output].filter(Boolean).join(" ");
   byId("needed-edits").hidden = !needsFile;
   for (const button of document.querySelectorAll("[data-copy]")) button.textContent = "Copy";
   byId("code").showModal();

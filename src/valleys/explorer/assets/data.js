@@ -43,10 +43,11 @@ async function unpackPart(part) {
   return part && { ...part, ...(await unpackArrays(part.arrays)) };
 }
 
-export const [arrays, results, atlas, cells] = await Promise.all([
+export const [arrays, results, atlas, groups, cells] = await Promise.all([
   unpackArrays(page.arrays),
   Promise.all(page.results.map(unpackPart)),
   unpackPart(page.atlas),
+  unpackPart(page.groups),
   inflate(page.cells).json(),
 ]);
 

@@ -66,7 +66,11 @@ function showRows({ selection, search }, columns) {
   const matches = selectedMatches(state);
   const first = matches.length > LISTED_MATCHES ? `, the first ${LISTED_MATCHES}` : "";
   const found = `${counted(matches.length, "matching row")}${first}`;
-  byId("examples-title").textContent = matches.length ? found : "Typical rows";
+  byId("examples-title").textContent = matches.length
+    ? found
+    : selection.about
+      ? "Rows"
+      : "Typical rows";
   const items = matches.length
     ? matches.slice(0, LISTED_MATCHES).map((position) => listedRow(position, [], search))
     : typicalRows(selection).map((position) => listedRow(position, columns));
@@ -82,7 +86,8 @@ function showDetails() {
     `Cluster ${clusters[0]?.label}`,
     counted(clusters.length, "cluster"),
   ];
-  const { line = "", columns = [] } = clusters.length === 1 ? descriptionOf(clusters[0]) : {};
+  const about = clusters.length === 1 ? descriptionOf(clusters[0]) : selection?.about;
+  const { line = "", columns = [] } = about ?? {};
   byId("selection-title").textContent = titles[Math.min(clusters.length, 2)];
   byId("selected").textContent = selection ? counted(selection.size, "row") : "";
   byId("about").textContent = line;

@@ -42,7 +42,8 @@ export function currentEdits() {
     .map(({ label, name }, index) => ({ label, name, of: partsOf(label, index) }))
     .filter(({ label, name, of }) => name || of.length > 1 || of[0] !== label);
   const about = `${page.texts.title}, ${page.texts.subtitle.replaceAll(" · ", ", ")}`;
-  return { format: page.editsFormat, run: page.fingerprint, about, extraction, clusters };
+  const { editsFormat: format, fingerprint: run } = page;
+  return { format, run, about, extraction, clusters };
 }
 
 /** Write the file with a line for each cluster. */

@@ -2,12 +2,12 @@
 
 import { arrays, page, total } from "./data.js";
 
-/** The index of the highest step that does not exceed eps. */
-function stepAt(eps) {
-  let [low, high] = [-1, arrays.steps.length];
+/** The index of the last of some sorted numbers that does not exceed a value. */
+export function lastAtMost(sorted, value) {
+  let [low, high] = [-1, sorted.length];
   while (high - low > 1) {
     const middle = (low + high) >> 1;
-    if (arrays.steps[middle] <= eps) low = middle;
+    if (sorted[middle] <= value) low = middle;
     else high = middle;
   }
   return low;
@@ -58,7 +58,7 @@ function measure(labels, clusters, brackets = []) {
 /** The labels of `valleys.extract.threshold`. */
 export function cutAt(eps) {
   const { reach, core, border, borderBack } = arrays;
-  const step = stepAt(eps);
+  const step = lastAtMost(arrays.steps, eps);
   const labels = new Int32Array(total);
   const clusters = [];
   let open = -1;

@@ -12,6 +12,7 @@ import { byId, counted } from "./text.js";
 
 const TREE_INK = 1.5e6; // pixels of edges that one frame can afford
 const LAYOUT_SLACK = 1.6; // how far a layout, whose distances mean little, may be drawn wide
+const [FRAMED_ROWS, UNFRAMED_SHARE] = [5000, 0.015];
 const BOLD_ROWS = 200; // so few selected points are drawn larger, or they would be lost
 
 export class Scatter extends Chart {
@@ -40,13 +41,17 @@ export class Scatter extends Chart {
     this.repaint();
   }
 
-  zoomTo({ mask }) {
+  /** Frame a selection but for a few strays or, if it is an outlier, with all that it lies far from. */
+  zoomTo({ mask, size, about }) {
+    const stride = Math.ceil(size / FRAMED_ROWS);
     const box = [arrays.x, arrays.y].map((values, axis) => {
-      let [low, high] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
-      for (let i = 0; i < total; i++) {
-        if (mask[i]) [low, high] = [Math.min(low, values[i]), Math.max(high, values[i])];
-      }
+      let seen = 0;
+      const sorted = values.filter((_, i) => mask[i] && seen++ % stride === 0).sort();
+      const strays = Math.floor(sorted.length * UNFRAMED_SHARE);
+      const [low, high] = [sorted[strays], sorted.at(-1 - strays)];
       const [least, most] = page.plane.frame[axis];
+      const slack = (Math.max(most, high) - Math.min(least, low)) / 25;
+      if (about) return [Math.min(least, low - slack), Math.max(most, high + slack)];
       const margin = (high - low) / 4 || (most - least) / 100;
       return [low - margin, high + margin];
     });

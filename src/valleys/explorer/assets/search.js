@@ -14,7 +14,7 @@ function search(query) {
   const closeness = found.reduce((a, b) => Math.max(a, b), 1);
   const longer = closeness === WHOLE ? found.filter((one) => one === START).length : 0;
   const matches = { ...rowsWhere((i) => found[i] === closeness), terms, closeness, longer };
-  update({ search: matches, selection: matches.size ? matches : null });
+  update({ search: matches, tab: "clusters", selection: matches.size ? matches : null });
 }
 
 function showFound({ search }) {

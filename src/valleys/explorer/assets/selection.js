@@ -6,6 +6,7 @@ import { state, unselected, update } from "./state.js";
 /**
  * A selection has a `mask` of its `size` positions, from `start` to `stop`, and the `labels` of the
  * clusters that it stands for, if any. It `continues` the one before if it only grows or trims that.
+ * An outlier's has a description, `about`.
  */
 export function rowsWhere(isSelected) {
   const mask = new Uint8Array(total);

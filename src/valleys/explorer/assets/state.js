@@ -17,6 +17,7 @@ export const state = {
   focus: null, // the selection that the charts last zoomed to
   hover: null, // { position, chart }
   notice: null, // { text, way }, where the way back is "undo" or "redo"
+  tab: "clusters", // what the side panel lists
   tree: false,
   log: page.log,
   theme: null,

@@ -3,10 +3,11 @@
 import { clamp } from "./axis.js";
 import { descriptionOf } from "./descriptions.js";
 import { discard } from "./edits.js";
+import { groupAt } from "./groups.js";
 import { largest } from "./labels.js";
 import { percent } from "./methods.js";
 import { pickCluster } from "./selection.js";
-import { KEPT, state, update, watch, workKey } from "./state.js";
+import { KEPT, resultOf, state, update, watch, workKey } from "./state.js";
 import { byId, counted, formatCount } from "./text.js";
 
 const TABLE_ROWS = 100; // at first, and at each press of "more"
@@ -17,6 +18,13 @@ const tableBody = byId("table").tBodies[0];
 
 let listed = TABLE_ROWS;
 
+/** A cluster's group, or what has happened to it since the previous run. */
+function tagOf({ label, start }) {
+  const { change = "kept" } =
+    resultOf(state.method)?.changes?.find((one) => one.label === label) ?? {};
+  return change === "kept" ? groupAt(start) : change;
+}
+
 function tableRow({ cluster, matches }) {
   const { label, name, size, colour } = cluster;
   const { line = "", town = "" } = descriptionOf(cluster);
@@ -26,6 +34,7 @@ function tableRow({ cluster, matches }) {
   const share = matches ? formatCount(matches) : percent(size);
   const texts = {
     label,
+    tag: tagOf(cluster),
     given: name,
     town: name ? "" : town,
     about: line,
@@ -82,11 +91,14 @@ function markSelected() {
   const focused = document.activeElement.closest("#table tbody tr");
   const selected = labels.length ? (focused ?? rowOf(labels.at(-1))) : null;
   makeTabStop(focused ?? selected ?? tableBody.rows[0]);
-  if (!selected) return;
-  // The panel below has grown, perhaps over it. Unlike scrollIntoView, this moves no notebook around.
-  const [list, top] = [byId("list"), selected.offsetTop];
-  const least = top + selected.offsetHeight - list.clientHeight;
-  list.scrollTop = clamp(list.scrollTop, least, top - tableBody.offsetTop);
+  if (selected && state.tab === "clusters") revealInList(selected, tableBody.offsetTop);
+}
+
+/** The panel below has grown, perhaps over it. Unlike scrollIntoView, this moves no notebook. */
+export function revealInList({ offsetTop, offsetHeight }, headerHeight = 0) {
+  const list = byId("list");
+  const least = offsetTop + offsetHeight - list.clientHeight;
+  list.scrollTop = clamp(list.scrollTop, least, offsetTop - headerHeight);
 }
 
 function focusRow(index) {
@@ -138,6 +150,9 @@ export function startTable() {
     if (listedFor !== workKey()) [listed, listedFor] = [TABLE_ROWS, workKey()];
     fillTable();
   });
-  watch(["edited"], () => (rowOf(state.edited.label) ?? byId("list")).focus());
+  watch(["edited"], () => {
+    byId("list").focus();
+    rowOf(state.edited.label)?.focus();
+  });
   watch(["selection"], markSelected);
 }

@@ -1,8 +1,9 @@
 // The card that shows the row under the pointer.
 
 import { clamp } from "./axis.js";
-import { arrays, heights, page } from "./data.js";
+import { arrays, groups, heights, page } from "./data.js";
 import { titleOf } from "./descriptions.js";
+import { groupAt } from "./groups.js";
 import { factsOf } from "./rows.js";
 import { state, watch } from "./state.js";
 import { counted, element, formatCount, formatNumber, shorten } from "./text.js";
@@ -27,6 +28,7 @@ function cardLines(position) {
   return [
     ["Row", formatCount(page.firstRow + arrays.rows[position])],
     ["Cluster", shorten([...called].join(" · "), 60)],
+    ...(groups ? [["Group", shorten(groupAt(position), 60)]] : []),
     [page.heightLabel, formatNumber(height)],
     ...lines,
   ];
