@@ -82,6 +82,20 @@ def test_saved_names_and_merges_are_on_show_and_later_edits_add_to_them(explorer
 
 
 @pytest.mark.usefixtures("run")
+def test_rows_with_gaps_that_were_filled_in_follow_their_clusters(explorer):
+    command("valleys cluster in.csv --fill-noise --save run.npz")
+    command("valleys explore run.npz -o page.html")
+    explorer.open()
+    label = int(explorer.download()[0]["cluster"])
+
+    explorer.tick(label, int(label == 0))
+    explorer.enter("with the gap")
+
+    assert explorer.download()[0]["name"] == "with the gap"
+    assert_edits_give_the_download(explorer)
+
+
+@pytest.mark.usefixtures("run")
 def test_edits_of_another_run_and_other_files_are_refused(explorer):
     command("valleys explore run.npz -o page.html")
     explorer.open()

@@ -94,9 +94,30 @@ def test_groups_are_told_in_the_table_the_plot_and_their_own_list(explorer):
     assert explorer.texts("#entries .figure") == ["2 clusters in 80 rows", "4 clusters in 160 rows"]
     explorer.page.locator("#entries button").last.click()
     assert explorer.span() == (80, 240)
+    valleys.explore(valleys.cluster(pd.read_csv("in.csv"), by="ship", share=0.8))
     for change in lambda: explorer.page.press("#layer", "Home"), lambda: explorer.type_height(1):
         change()
         assert_the_code_gives_the_labels(explorer)
+
+
+def test_known_classes_name_their_clusters_and_the_code_repeats_them(explorer):
+    frame = blobs([0, 30, 60]).assign(kind=[*["ends"] * 3, *[None] * 114, *["ends"] * 3])
+    frame.to_csv("in.csv", index=False)
+    command("valleys explore in.csv --known kind -o page.html")
+    explorer.open()
+
+    assert explorer.texts("#table :is(.given, .size)") == ["ends", "80", "", "40"]
+    assert_the_code_gives_the_labels(explorer)
+
+
+def test_own_columns_are_told_as_categories_and_dates(explorer):
+    frame = blobs([0, 30]).assign(kind=np.repeat(["gull", "tern"], 40))
+    explorer.show(valleys.cluster(frame, metric="gower"))
+    assert "kind: all gull" in explorer.page.text_content("#table")
+
+    frame["t"] = pd.date_range("2024-01-01", periods=80, freq="D")
+    explorer.show(valleys.cluster(frame, time="t", eps=5, within="9d", columns=["x", "y"]))
+    assert "t 2024-01-0" in explorer.page.text_content("#table")
 
 
 def test_outliers_are_listed_with_reasons_that_quote_no_hidden_cell(explorer):

@@ -84,6 +84,17 @@ def test_a_frame_with_gaps_gives_a_line_for_each_of_its_rows(explorer):
         assert clusters.labels[TEXTS.index(line.split(" · ")[0])] == 0
 
 
+def test_the_points_own_columns_are_downloaded_with_their_gaps_empty(explorer):
+    frame = pd.DataFrame(PLACES, columns=["a", "b"]).assign(c=GROUPS + 0.5)
+    frame.loc[GAPS, "a"] = None
+    explorer.show(valleys.cluster(frame))
+
+    found = explorer.download()
+
+    assert [at for at, row in enumerate(found) if not row["a"]] == GAPS
+    assert [float(found[9][name]) for name in "abc"] == pytest.approx(frame.loc[9].tolist())
+
+
 def test_the_download_carries_the_tables_index_and_whole_cells_as_text(explorer, clusters):
     notes = ["=1+1", "-3.5", 'a "b",\nc', "long " * 100, *TEXTS[4:]]
     frame = pd.DataFrame({"name": notes, "cluster": GROUPS}, pd.RangeIndex(500, 620, name="key"))
@@ -261,7 +272,7 @@ def test_a_survey_is_described_as_the_command_describes_it(explorer, questions):
 
     printed = printed_descriptions("survey.csv")
 
-    assert shown_descriptions(explorer, printed) == printed and "against" in printed[0][0]
+    assert shown_descriptions(explorer, printed) == printed and printed[0][0].startswith("q")
 
 
 def test_a_frame_of_places_is_described_without_its_rows(explorer):

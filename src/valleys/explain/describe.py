@@ -18,13 +18,14 @@ from valleys.explain.traits.numbers import find_numbers
 from valleys.explain.traits.places import are_places, find_places, read_populations
 from valleys.explain.traits.times import find_times
 from valleys.extraction import table as printed
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.space.checks import check_weights, is_chunked, is_sparse
 from valleys.tables import names
 from valleys.tables.dates import read_dates
 from valleys.tables.frames import as_table
 from valleys.tables.geometry import find_degrees
 from valleys.tables.kinds import Kind, kinds
+from valleys.tables.selection import Selection, spread
 from valleys.tables.table import Matrix, Table
 
 _TRAITS_SHOWN, _TRAITS_OF_A_KIND, _TRAITS_WEIGHED = 4, 3, 8
@@ -193,15 +194,29 @@ def kinds_to_describe(table: Table, ids: Container[int]) -> list[Kind]:
     return ["vector" if at in vectors else kind for at, kind in enumerate(found)]
 
 
-def as_named_table(points: Any, columns: tuple[str, ...] | None, metric: str) -> Table:
-    """Make a table of clustered points, in which places and stars are known as such."""
+def given_table(given: Any, selection: Selection | None, kept: Flags | None = None) -> Table:
+    """Make a table of an ordering's or a layout's points, as the user knows them.
+
+    With ``kept``, it also has an empty row for each row that is no point.
+    """
+    points, columns, metric = given.points, given.columns, given.metric.name
     if points is None:
         raise ValueError("This result does not keep its rows, so describe needs a frame.")
+    if selection:
+        points, columns = selection.scaling.undo(points), selection.axes
+    if kept is not None and not kept.all():
+        points = spread(points.astype(np.result_type(points, np.float32)), kept, np.nan)
     if metric == "earth" and not (columns and names.places(columns)):
         columns = ("latitude", "longitude", "time")[: points.shape[1]]
     if metric == "sky" and not (columns and names.skies(columns)):
         columns = ("ra", "dec", "time")[: points.shape[1]]
-    return _as_matrix(points, columns)
+    table = _as_matrix(selection.as_cells(points) if selection else points, columns)
+    if not (selection and selection.is_dated):
+        return table
+    dates = pa.array((points[:, -1] * 1e3).round(), from_pandas=True).cast(pa.int64())
+    return Table(
+        table.arrow.set_column(len(table.names) - 1, table.names[-1], dates.cast("timestamp[ms]"))
+    )
 
 
 def as_any_table(frame: Any, rows: int) -> Table:

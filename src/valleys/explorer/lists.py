@@ -63,4 +63,5 @@ def page_outliers(ordering: FittedOrdering, rows: Rows) -> list[dict[str, Any]] 
             "columns": reason.columns,
         }
         for reason in reasons
+        if reason.score > 0
     ]

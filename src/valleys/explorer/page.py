@@ -25,7 +25,7 @@ from valleys.plot.subject import check_subject
 SCRIPTS = """
     data text axis labels state groups selection edits rows matching descriptions theme names line
     chart bars dots atlas scatter tooltip search methods storage table lists details form notices
-    download export code main
+    export download code main
 """
 STYLES = "page charts panel"
 INLINE_LETTERS = 5_000_000  # A larger page would make its notebook slow to save and to open.

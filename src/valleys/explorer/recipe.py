@@ -48,7 +48,7 @@ def saved_options(ordering: FittedOrdering) -> str:
 
 def is_repeatable(clusters: Clusters) -> bool:
     """Whether a method and merges give these labels. An estimator's follow scikit-learn."""
-    if clusters.method not in METHODS or clusters.history:
+    if clusters.method not in METHODS or clusters.is_adjusted:
         return False
     try:
         again = METHODS[clusters.method](clusters.ordering, **_arguments(clusters))

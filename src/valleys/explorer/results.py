@@ -1,6 +1,7 @@
 """The labellings that a page offers: the user's own, the other methods' and the layers."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,10 +108,9 @@ def _result(offer: Offer, scale: profile.Scale, rows: Rows | None) -> dict[str, 
         "extraction": extraction_of(clusters.clustering),
         "members": members_of(clusters),
         "names": dict(clusters.names),
+        "placed": _placed(clusters),
         "changes": page_changes(clusters),
-        "unusedLabel": clusters.history.next_number
-        if clusters.history
-        else clusters.clustering.n_clusters,
+        "unusedLabel": clusters.next_number,
         "descriptions": page_descriptions(clusters, rows),
         "brackets": profile.brackets(clusters, scale),
         "arrays": {
@@ -120,3 +120,10 @@ def _result(offer: Offer, scale: profile.Scale, rows: Rows | None) -> dict[str, 
         },
     }
     return found | offer.code
+
+
+def _placed(clusters: Clusters) -> list[list[int]]:
+    """Return the row and the label of each row with a gap that ``filled`` gave a cluster."""
+    labels = replace(clusters, has_all_rows=True).labels
+    rows = np.flatnonzero(~clusters.ordering.kept & (labels >= 0))
+    return np.column_stack([rows, labels[rows]]).tolist()

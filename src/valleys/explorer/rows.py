@@ -4,15 +4,13 @@ from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from valleys.explain.describe import VECTOR_COLUMNS, as_named_table, vector_columns
+from valleys.explain.describe import VECTOR_COLUMNS, given_table, vector_columns
 from valleys.pipeline.ordering import FittedOrdering
 from valleys.runtime.arrays import Flags
 from valleys.tables.frames import as_table
 from valleys.tables.kinds import Kind, contents
-from valleys.tables.selection import spread
 from valleys.tables.table import Table
 from valleys.tables.wording import listing
 
@@ -109,13 +107,13 @@ def _own_rows(ordering: FittedOrdering, kept: Flags) -> Rows:
         return Rows(kept)
     if points.shape[1] <= 2 and not ordering.axes and metric not in ("earth", "sky"):
         return Rows(kept)
-    points = ordering.in_own_units(points)
-    padded = spread(points.astype(np.result_type(points, np.float32)), kept, np.nan)
-    table = as_named_table(padded, ordering.axes, metric)
+    table = given_table(ordering.given, ordering.selection, kept)
     if len(points) > MOST_ROWS or points.shape[1] <= 2:
         return Rows(kept, described=table)
-    cells = Table(pa.table([pa.array(each, from_pandas=True) for each in padded.T], table.names))
-    return Rows(kept, _cells(cells, dict.fromkeys(range(points.shape[1]), "number")), table)
+    kinds: dict[int, Kind] = {
+        at: "number" if table.holds_numbers(at) else "category" for at in range(points.shape[1])
+    }
+    return Rows(kept, _cells(table, kinds), table)
 
 
 def _index(rows: Any) -> list[Column]:

@@ -393,16 +393,14 @@ class Clusters:
             0     3  wing 62 mm against 76; nest: all hedge
             1     3  wing 91 mm against 76; nest: all cliff
         """
-        from valleys.explain.describe import as_named_table, describe
+        from valleys.explain.describe import describe, given_table
 
         own, ordering = self.joined, self.complete.ordering
         if frame is not None:
             weights = None if ordering.weights is None else self._by_row(ordering.weights, 0)
             labels, rarity = self._by_row(own.labels, -1), self._by_row(own.rarity, np.inf)
             return describe(frame, labels, weights, rarity).renumbered(self.numbers, self.names)
-        points = ordering.in_own_units(ordering.given.points)
-        points = self.selection.as_cells(points) if self.selection else points
-        table = as_named_table(points, ordering.axes, ordering.given.metric.name)
+        table = given_table(ordering.given, self.selection)
         found = describe(table, own.labels, ordering.weights, own.rarity)
         return found.renumbered(self.numbers, self.names, self._rows_of(np.arange(len(table))))
 

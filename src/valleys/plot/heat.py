@@ -86,7 +86,7 @@ def make_heat_map(
     clusters: Clusters, frame: Any, most: int = MOST_CLUSTERS, columns: int = MOST_COLUMNS
 ) -> HeatMap:
     """Take clusters of the points alone, and a frame that has the other rows too."""
-    from valleys.explain.describe import as_named_table  # Only tables need Arrow.
+    from valleys.explain.describe import given_table  # Only tables need Arrow.
     from valleys.explain.profiles import find_profiles
 
     ordering, labels = clusters.ordering, clusters.joined.labels
@@ -98,9 +98,7 @@ def make_heat_map(
     places[shown] = range(len(shown))
     groups, weights = look_up(places, labels), ordering.weights
     if frame is None:
-        points = ordering.in_own_units(ordering.given.points)
-        points = ordering.selection.as_cells(points) if ordering.selection else points
-        frame = as_named_table(points, ordering.axes, ordering.given.metric.name)
+        frame = given_table(ordering.given, ordering.selection)
     else:
         groups = spread(groups, ordering.kept, -1)
         weights = spread(np.ones(len(labels)) if weights is None else weights, ordering.kept, 0)

@@ -26,7 +26,7 @@ class Subject(NamedTuple):
         """The height of the cut, if the clusters come from one."""
         if self.clusters is None or self.clusters.method != "threshold":
             return None
-        eps = self.clusters.parameters["eps"]
+        eps = self.clusters.parameters.get("eps", np.inf)  # Groups can each have their own.
         return float(eps) if np.isfinite(eps) else None
 
 

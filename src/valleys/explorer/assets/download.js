@@ -1,7 +1,9 @@
 // The labels as a file, with a line for each row of the input.
 
 import { arrays, cells, page, total } from "./data.js";
-import { state } from "./state.js";
+import { currentEdits, saveFile } from "./export.js";
+import { fromResult } from "./labels.js";
+import { resultOf, state } from "./state.js";
 import { byId } from "./text.js";
 
 const NUMBER = /^[-+]?[\d.,]+(e[-+]?\d+)?$/i;
@@ -24,7 +26,15 @@ function carriedColumns(ours) {
   });
 }
 
-/** Rows that were not clustered have no label. */
+/** Rows with gaps that a result has filled in follow their clusters, until any is reshaped. */
+function placedRows() {
+  const result = resultOf(state.method);
+  if (!result?.placed.length || !currentEdits().extraction.labels) return [];
+  const { byLabel } = fromResult(result);
+  return result.placed.map(([row, label]) => [row, state.shown.labels[byLabel[label].start]]);
+}
+
+/** Other rows that were not clustered have no label. */
 function labelsAsCsv() {
   const { labels, clusters, byLabel } = state.shown;
   const named = clusters.some(({ name }) => name);
@@ -33,6 +43,7 @@ function labelsAsCsv() {
   for (let i = 0; i < total; i++) {
     byRow[arrays.rows[i]] = ending(labels[i], byLabel[labels[i]]?.name);
   }
+  for (const [row, label] of placedRows()) byRow[row] = ending(label, byLabel[label].name);
   const naming = cells.some(({ name }) => name === "name") ? "cluster_name" : "name";
   const added = ["row", "cluster", ...(named ? [naming] : [])];
   const columns = carriedColumns(added);
@@ -43,12 +54,6 @@ function labelsAsCsv() {
   const text = `${header.map(csvText)}\n${lines.join("\n")}\n`;
   // Excel reads a file as UTF-8 only after a byte-order mark.
   return /\P{ASCII}/u.test(text) ? `\ufeff${text}` : text;
-}
-
-export function saveFile(name, text, type) {
-  const href = URL.createObjectURL(new Blob([text], { type }));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 export function startDownload() {

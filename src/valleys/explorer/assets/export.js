@@ -1,7 +1,6 @@
 // The labels on show as an extraction and the edits to it, which `Clusters.edited` reads.
 
 import { page, total } from "./data.js";
-import { saveFile } from "./download.js";
 import { KEPT, labelsOf, resultOf, state, THRESHOLD, workKey } from "./state.js";
 
 export const EDITS_FILE = "edits.json";
@@ -44,6 +43,12 @@ export function currentEdits() {
   const about = `${page.texts.title}, ${page.texts.subtitle.replaceAll(" · ", ", ")}`;
   const { editsFormat: format, fingerprint: run } = page;
   return { format, run, about, extraction, clusters };
+}
+
+export function saveFile(name, text, type) {
+  const href = URL.createObjectURL(new Blob([text], { type }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 /** Write the file with a line for each cluster. */
