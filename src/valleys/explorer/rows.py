@@ -4,6 +4,7 @@ from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from valleys.explain.describe import VECTOR_COLUMNS, given_table, vector_columns
@@ -110,10 +111,12 @@ def _own_rows(ordering: FittedOrdering, kept: Flags) -> Rows:
     table = given_table(ordering.given, ordering.selection, kept)
     if len(points) > MOST_ROWS or points.shape[1] <= 2:
         return Rows(kept, described=table)
+    # A gap is NaN among the points, and an empty cell in the page.
+    columns = [pa.array(each.to_numpy(), from_pandas=True) for each in table.arrow.columns]
     kinds: dict[int, Kind] = {
-        at: "number" if table.holds_numbers(at) else "category" for at in range(points.shape[1])
+        at: "number" if table.holds_numbers(at) else "category" for at in range(len(columns))
     }
-    return Rows(kept, _cells(table, kinds), table)
+    return Rows(kept, _cells(Table(pa.table(columns, table.names)), kinds), table)
 
 
 def _index(rows: Any) -> list[Column]:
