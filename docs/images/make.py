@@ -129,7 +129,7 @@ def subspaces() -> None:
 def explorer() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path = Path(folder, "page.html")
-        command = ["valleys", "explore", PLACES, "--hover", "name,state"]
+        command = ["valleys", "explore", PLACES]
         subprocess.run([sys.executable, "-m", *command, "-o", path], check=True)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1280, "height": 780}, device_scale_factor=1.5)

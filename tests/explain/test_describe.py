@@ -161,6 +161,16 @@ def test_typical_rows_are_named_where_a_column_has_names():
     assert found[1].line.endswith("such as Ely, Derry, Frome")
 
 
+def test_an_embedding_in_numbered_columns_gives_way_to_its_texts(rng):
+    vectors = pd.DataFrame(rng.normal(size=(4, 64))[LABELS] + rng.normal(0, 0.1, (320, 64)))
+    texts = by_label("lost card", "late parcel", "wrong fee", "hello") + [
+        f" {at}" for at in range(320)
+    ]
+
+    assert describe(vectors.assign(text=texts), LABELS)[1].line.startswith("late parcel")
+    assert "against" in describe(vectors, LABELS)[1].line
+
+
 def test_chinese_texts_are_told_by_their_words(rng):
     topics = [
         ["我的信用卡丢了", "信用卡被盗刷", "如何补办信用卡"],

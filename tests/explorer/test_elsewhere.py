@@ -104,6 +104,8 @@ def test_a_visit_from_a_file(start):
         cut = valleys.extract.threshold(clusters.ordering, 35_000)
         assert_array_equal(visit.downloaded("cluster").astype(int), cut.labels)
         find("#bars [data-key='0']").click()
+        # The line takes its new place at the next frame.
+        driver.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
         ActionChains(driver).drag_and_drop_by_offset(find(".threshold"), 0, 20).perform()
         assert float(find("#eps").get_property("value")) < 30_000
         ActionChains(driver).drag_and_drop_by_offset(find("#bars canvas"), 80, 0).perform()

@@ -37,7 +37,7 @@ def _parts(traits: Sequence[Trait], exact: bool = False) -> list[str]:
         return towns
     clear = [trait for trait in traits if trait.short and trait.score >= traits[0].score / 2]
     clear.sort(key=lambda trait: trait.kind not in ("words", "category"))
-    parts = []
+    parts: list[str] = []
     for trait in clear:
         whole = _detail(trait) if exact else trait.short
         parts += trait.facts["words"][:_WORDS_IN_NAME] if trait.kind == "words" else [whole]

@@ -30,7 +30,7 @@ def page_descriptions(clusters: Clusters, rows: Rows | None) -> dict[int, dict[s
     return {
         one.label: titles[one.label]
         | {
-            "line": _line(one, ordering.selection and ordering.selection.by),
+            "line": _line(one, ordering.selection.by if ordering.selection else None),
             "town": "".join(trait.short for trait in one.traits if trait.kind == "examples"),
             "columns": [trait.column for trait in one.traits if trait.kind == "number"],
             "typical": positions[[*one.typical]].tolist(),

@@ -27,7 +27,7 @@ SCRIPTS = """
     chart bars dots atlas scatter tooltip search methods storage table lists details form notices
     export download code main
 """
-STYLES = "page charts panel"
+STYLES = "page charts panel selection"
 INLINE_LETTERS = 5_000_000  # A larger page would make its notebook slow to save and to open.
 
 
