@@ -14,7 +14,8 @@ from valleys.runtime.arrays import Floats
 # deviations apart, and a gap from 4.1. Stretching a column for less than a gap distorts shapes.
 DIP, GAP = 1 / 2, 1 / 4
 _BINS = 256
-_WINDOWS = 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48  # In bins.
+_WINDOWS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48])[:, None]  # In bins.
+_STARTS, _STOPS = np.arange(_BINS + 1) - _WINDOWS, np.arange(_BINS + 1) + _WINDOWS
 _Z_SCORES = 3.5, 5.0  # The best of all windows on a flat density seldom passes the first.
 
 
@@ -31,7 +32,8 @@ def unround(values: Floats, most_copies: int | None = None) -> Floats:
     """Spread the copies of each value evenly over the interval that was rounded to it."""
     levels, counts = np.unique(values, return_counts=True)
     counts, gaps = counts.clip(max=most_copies or len(values)), np.diff(levels)
-    widths = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)).clip(max=np.median(gaps))
+    typical = np.sort(gaps)[len(gaps) // 2]
+    widths = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)).clip(max=typical)
     level = np.repeat(np.arange(len(levels)), counts)
     places = np.arange(len(level)) - (counts.cumsum() - counts)[level] + 0.5
     return levels[level] + widths[level] * (places / counts[level] - 0.5)
@@ -43,22 +45,21 @@ def rounding_step(values: Floats) -> float:
     is_heap = counts > max(2, len(values) / 100)
     gaps = np.diff(levels[is_heap])
     heaped = gaps.min() * counts[is_heap].sum() / len(values) if len(gaps) > 2 else 0
-    return float(max(heaped, np.quantile(np.diff(levels), 0.1)))
+    return float(max(heaped, np.sort(np.diff(levels))[len(levels) // 10]))
 
 
 def deepest_valley(values: Floats, share: float) -> tuple[int, float]:
     """Return the values below it, and how sure it is that its density is under this share."""
     below = np.searchsorted(values, np.linspace(values[0], values[-1], _BINS + 1))
-    below[-1], scores = len(values), np.zeros(_BINS + 1)
-    for window in _WINDOWS:
-        counts = below[window:] - below[:-window]
-        left, right = np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1]
-        # A valley takes two windows, since chance leaves a single one empty too often.
-        peaks = np.minimum(left[:-window], right[window:])
-        valleys = (counts[:-window] + counts[window:]) / 2
-        # Anscombe's transform gives the difference of two Poisson counts a variance of 1.
-        score = np.sqrt(2 * peaks + 0.75) - np.sqrt(2 * valleys / share + 0.75)
-        scores[window:-window] = np.maximum(scores[window:-window], score)
+    below[-1] = len(values)
+    # By width and by edge, the values in the window on each side.
+    before, after = below - below[_STARTS.clip(min=0)], below[_STOPS.clip(max=_BINS)] - below
+    left = np.maximum.accumulate(before, axis=1)
+    right = np.maximum.accumulate(after[:, ::-1], axis=1)[:, ::-1]
+    # A valley takes both windows, since chance leaves a single one empty too often. Anscombe's
+    # transform gives the difference of two Poisson counts a variance of 1.
+    scores = np.sqrt(2 * np.minimum(left, right) + 0.75) - np.sqrt((before + after) / share + 0.75)
+    scores = np.where((_STARTS >= 0) & (_STOPS <= _BINS), scores, 0).max(axis=0)
     return int(below[scores.argmax()]), float(np.interp(scores.max(), _Z_SCORES, (0, 1)))
 
 

@@ -183,7 +183,7 @@ def _find_shape(ordered: Floats, resolution: float) -> _Shape:
     if sample[0] == sample[-1]:
         return _Shape(deviation, mean, deviation)
     rows, levels = modes.unround(sample), modes.unround(sample, _MOST_COPIES)
-    origin = float(np.quantile(levels, 0.01))
+    origin = float(np.interp(0.01, np.linspace(0, 1, len(levels)), levels))
     least_spread = modes.rounding_step(sample) / resolution * levels.std() / rows.std()
 
     def bent(values: Floats, width: float) -> Floats:
@@ -251,7 +251,9 @@ def _measure(values: Floats, statistics: Callable[[Floats], tuple[float, float]]
 
 
 def _quantiles(ordered: Floats, count: int = _QUANTILES) -> Floats:
-    return ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), count)).round().astype(int)]
+    if len(ordered) <= count:
+        return ordered
+    return ordered[np.linspace(0, len(ordered) - 1, count).round().astype(int)]
 
 
 def _without_wild(ordered: Floats) -> Floats:
