@@ -128,12 +128,12 @@ def searches() -> Iterator[Case]:
     both_ways = off(f"{tiles}.search.MOST_KEPT_ROOM", 0)
     yield "One triangle of tiles", "10,000 x 256, noise", cloud, optics, both_ways
     for path, switch in {
-        "Floors between cells": off(f"{tiles}.cells.Centres.fill_floors", returns(None)),
+        "Floors between cells": off(f"{tiles}.centres.fill_floors", returns(None)),
         "One query of each component first": off(f"{tiles}.edges._FEW", np.inf),
         "Pivots for the worst served rows": off(f"{tiles}.pivots._DRAWS", 1),
     }.items():
         yield path, "30,000 x 64 in 40 groups", high, optics, switch
-    mixed = off(f"{tiles}.cells._by_group", lambda keys, _: keys.argsort())
+    mixed = off(f"{tiles}.centres._by_group", lambda keys, _: keys.argsort())
     noisy = partial(shapes.blobs, 30_000, 64)
     yield "Outliers last", "30,000 x 64, blobs with noise", noisy, optics, mixed
     open_gaps = off(f"{tiles}.dense.find_gaps", returns(None))

@@ -5,26 +5,14 @@ sharp when the tiles are computed. Borůvka's rounds then need not repeat the ti
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Integers
-from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
-from valleys.runtime.sampling import sorted_by
 from valleys.runtime.simd import smaller
-from valleys.search.tiles.bounds import Bounds, power_of
-from valleys.search.tiles.panels import Panels
-from valleys.search.tiles.pivots import group_rows, middles, nearest_in_runs
-from valleys.search.tiles.quantiser import Quantiser
+from valleys.search.tiles.bounds import Bounds
 from valleys.search.tiles.shortlists import PANEL, ComponentMask
-from valleys.space.pairs import DenseVectors, all_pairs, tour
-from valleys.space.rules import Squares
-
-_BLOCK_CELLS = 1 << 19
-_CELLS_PER_GROUP = 4
-_SLACK = 2.0**-16  # Far more than exact distances and float32 floors are rounded by.
 
 
 class Cells:
@@ -96,100 +84,3 @@ def _lower_floors(
 def _span_for(count: int) -> int:
     """The panels in a cell: so many that there are at most 64 floors for each site."""
     return math.ceil(math.sqrt(count) / (8 * PANEL))
-
-
-def arrange(
-    points: Any,
-    vectors: DenseVectors,
-    rows: Integers,
-    quantiser: Quantiser,
-    job: Job,
-    is_grouped: bool,
-) -> tuple[Integers, Panels, Cells]:
-    """Put rows that are alike together, unless they are. Returns their order, panels and cells."""
-    cells = Cells(len(rows))
-    order: Integers = np.arange(len(rows))
-    panels = quantiser.pack(vectors, rows, job)
-    if is_grouped:
-        groups = order // (_CELLS_PER_GROUP * cells.size)
-    else:
-        groups = group_rows(panels, len(rows), quantiser, job)
-    centres = Centres(vectors.like(middles(points, rows, groups, job)), quantiser, job)
-    away = centres.lengths(groups, vectors, rows)
-    if not is_grouped:
-        order = _by_group(np.argsort(tour(centres.apart))[groups], away)
-        panels = panels.take(order)
-    rows, groups, away = rows[order], groups[order], away[order]
-
-    # Each cell lies in a ball around the centre of its first row.
-    homes = groups[cells.starts]
-    of_other_group = np.flatnonzero(groups != homes.repeat(cells.size)[: len(rows)])
-    away[of_other_group] = centres.lengths(
-        homes[of_other_group // cells.size], vectors, rows[of_other_group]
-    )
-    radii = np.maximum.reduceat(away, cells.starts)
-    centres.fill_floors(centres.clearances(panels, cells.span), homes, radii, cells.floors)
-    return order, panels, cells
-
-
-class Centres:
-    """The middle of each group. Lengths are in the bounds' unit, and obey the triangle law."""
-
-    def __init__(self, vectors: DenseVectors, quantiser: Quantiser, job: Job) -> None:
-        self.vectors, self.quantiser, self.job = vectors, quantiser, job
-        self.power = max(power_of(vectors.transform.rule), 1)
-        self.numbers = np.arange(len(vectors.rows.points))
-        self.apart = all_pairs(self.numbers, lambda one, other: self.lengths(one, vectors, other))
-
-    def lengths(self, centres: Integers, vectors: DenseVectors, rows: Integers) -> Bounds:
-        """For each of some centres, a length that its partner is not further away than."""
-        out, error_bound = np.empty(len(centres), np.float32), self.quantiser.error_bound
-
-        def fill(start: int, stop: int) -> None:
-            with np.errstate(over="ignore"):
-                reduced = (
-                    self.vectors.reduced(centres[start:stop], vectors, rows[start:stop])
-                    * error_bound.unit
-                )
-                lengths = reduced ** (1 / self.power) + error_bound.underflow ** (1 / self.power)
-                out[start:stop] = lengths * (1 + _SLACK)
-
-        self.job.map(fill, len(centres), 1 + _BLOCK_CELLS // vectors.columns)
-        return out
-
-    def clearances(self, panels: Panels, span: int) -> Bounds:
-        """By cell and centre, a length that no row of the cell is nearer than."""
-        centres = self.quantiser.pack(self.vectors, self.numbers)
-
-        def find(start: int, stop: int) -> Bounds:
-            bounds, _ = nearest_in_runs(self.quantiser, panels.part(start, stop), span, centres)
-            return bounds.clip(0) ** (1 / self.power) * (1 - _SLACK)
-
-        return np.concatenate(self.job.map(find, len(panels.values), 32 * span))
-
-    def fill_floors(self, clearances: Bounds, homes: Integers, radii: Bounds, out: Bounds) -> None:
-        """Derive the floors between cells, given the centre and the radius of each."""
-
-        @np.errstate(all="ignore")
-        def fill(start: int, stop: int) -> None:
-            own_homes, own_radii = homes[start:stop], radii[start:stop, None]
-            there, back = clearances[start:stop].take(homes, 1), clearances.T[own_homes]
-            gaps = np.maximum(there - radii, back - own_radii)
-            if isinstance(self.vectors.transform.rule, Squares):
-                # The gap along the line between the centres. In many columns a ball reaches along
-                # any one line far less than its radius, so this is much the sharper floor.
-                leads = there**2 - own_radii**2 + (back**2 - radii**2)
-                apart = self.apart[own_homes].astype(np.float32).take(homes, 1)
-                gaps = np.fmax(gaps, leads / (2 * apart))
-            out[start:stop] = gaps.clip(0) ** self.power
-
-        self.job.map(fill, len(homes), 1 + _BLOCK_CELLS // (8 * len(homes)))
-
-
-def _by_group(groups: Integers, away: Bounds) -> Integers:
-    """Sort by group, but put outliers last, where they swell no cluster's cells."""
-    # The high bits of a length rise with it, and one key sorts several times as fast as two.
-    order, sizes = sorted_by(groups << 16 | away.view(np.int32) >> 15), np.bincount(groups)
-    medians = away[order[sizes.cumsum() - sizes // 2 - 1]]
-    is_far = away[order] / 3 > medians[groups[order]]
-    return np.r_[order[~is_far], order[is_far]]

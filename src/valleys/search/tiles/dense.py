@@ -1,6 +1,8 @@
 """The filter for dense rows, which bounds pairs a tile at a time."""
 
+import math
 from copy import copy
+from functools import cache, partial
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from valleys.runtime.job import Job
 from valleys.runtime.sampling import sample_indices
 from valleys.search.costs import bound_products
 from valleys.search.tiles.bounds import Bounds
-from valleys.search.tiles.cells import arrange
+from valleys.search.tiles.centres import arrange
 from valleys.search.tiles.filter import CandidateFilter
 from valleys.search.tiles.gaps import find_gaps
 from valleys.search.tiles.panels import Panels
@@ -50,10 +52,13 @@ class DenseFilter(CandidateFilter):
         self.quantiser = of_run or fit_quantiser(closed, sample)
         self.error_bound = self.quantiser.error_bound
         self.cost = int(bound_products(transform.rule, columns))
-        order, self.panels, self.cells = arrange(
+        order, self.panels, self.cells, self._balls = arrange(
             points, closed, sites.rows, self.quantiser, job, is_grouped=bool(of_run or self.gaps)
         )
-        self.sites = sites.take(order)
+        self.sites = sites.take(order, job)
+        # Blocks of work are sized by this. The limit keeps those that skip no tile short enough.
+        share = np.mean(self.cells.floors[:: 1 + len(self.cells.floors) // SAMPLE] == 0)
+        self.bounded = math.ceil(sites.size * max(share, 1 / 8))
         self._shuffled = sample_indices(len(self.cells.starts), len(self.cells.starts))
         self._site_of_row = np.zeros(len(space), INDEX)
         self._site_of_row[self.sites.rows] = np.arange(sites.size)
@@ -64,6 +69,11 @@ class DenseFilter(CandidateFilter):
         informed._outside_floors = self.error_bound.floors(self.vectors.transform.rule, floors)
         return informed
 
+    def query_order(self, vectors: DenseVectors, rows: Integers, job: Job) -> Integers:
+        if len(rows) <= self.cells.size:
+            return rows
+        return rows[self._balls.order(self._pack(vectors, rows, job), len(rows), job)]
+
     def shortlist(
         self,
         vectors: DenseVectors,
@@ -72,43 +82,35 @@ class DenseFilter(CandidateFilter):
         room: int,
         component_mask: ComponentMask = NO_MASK,
     ) -> Shortlists:
-        cells, count = self.cells, len(self.cells.starts)
-        firsts = np.arange(0, len(rows), cells.size)
+        cells, panels = self.cells, cache(partial(self._pack, vectors, rows))
         if vectors is self.vectors:
-            floors = cells.floors_from(
-                cells.floors, self._site_of_row[rows] // cells.size, component_mask
-            )
+            own_cells = self._site_of_row[rows] // cells.size
+            floors = cells.floors_from(cells.floors, own_cells, component_mask)
         elif self._outside_floors is not None:
             known = cells.least_by_cell(self._outside_floors[rows])
             floors = cells.floors_from(known, np.arange(len(rows)), component_mask)
         else:
-            floors = np.zeros((len(firsts), count), np.float32)
-        # Met in their order, the sites would come nearer and nearer, and all be noted.
-        site_cells = self._shuffled[floors.min(axis=0)[self._shuffled].argsort(kind="stable")]
+            floors = self._balls.floors_from(panels(), cells.span)
+        needed = np.maximum.reduceat(cutoffs, np.arange(0, len(rows), cells.size))
+        is_far = floors >= needed[:, None]
         if component_mask.is_set:
             # Up to the nearest cell that can be skipped, a higher cutoff costs no more tiles.
-            needed = np.maximum.reduceat(cutoffs, firsts)[:, None]
-            cutoffs = np.where(floors >= needed, floors, np.inf).min(axis=1)
-            cutoffs = cutoffs.repeat(cells.size)[: len(rows)]
+            cutoffs = np.where(is_far, floors, np.inf).min(axis=1).repeat(cells.size)[: len(rows)]
         lists = make_shortlists(cutoffs, room)
-        if (floors.min(axis=1) < np.maximum.reduceat(cutoffs, firsts)).any():
-            schedule = Schedule(cells.span, np.arange(len(firsts)), site_cells, floors)
-            sweep(
-                self.quantiser,
-                self._pack(vectors, rows),
-                self.panels,
-                schedule,
-                lists,
-                component_mask,
-            )
+        # Met in their order, the sites would come nearer and nearer, and all be noted.
+        near = self._shuffled[~is_far.all(axis=0)[self._shuffled]]
+        if len(near):
+            near = near[floors.min(axis=0)[near].argsort(kind="stable")]
+            schedule = Schedule(cells.span, np.arange(len(floors)), near, floors)
+            sweep(self.quantiser, panels(), self.panels, schedule, lists, component_mask)
         return lists
 
-    def _pack(self, vectors: DenseVectors, rows: Integers) -> Panels:
+    def _pack(self, vectors: DenseVectors, rows: Integers, job: Job | None = None) -> Panels:
         if vectors is self.vectors:
             return self.panels.take(self._site_of_row[rows])
         if self.gaps:
             vectors, rows = self.gaps.close(vectors, rows), np.arange(len(rows))
-        return self.quantiser.pack(vectors, rows)
+        return self.quantiser.pack(vectors, rows, job)
 
     def shortlist_all(self, cutoffs: Bounds, room: int, job: Job) -> Shortlists:
         lists = make_shortlists(cutoffs, room)

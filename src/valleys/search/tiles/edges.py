@@ -113,11 +113,12 @@ class TileEdges:
         sources = queries.repeat(np.diff(starts))
         cores = np.maximum(forest.core[sources], forest.core[targets])
         hopes = np.maximum(bounds, filter.cutoffs(cores))
-        roots, least = forest.component[sources], np.full(len(forest.core), np.inf, np.float32)
-        np.minimum.at(least, roots, hopes)
-        is_first = hopes == least[roots]
+        roots, numbers = np.unique(forest.component[sources], return_inverse=True)
+        least = np.full(len(roots), np.inf, np.float32)
+        np.minimum.at(least, numbers, hopes)
+        is_first = hopes == least[numbers]
         first = self._measure(sources[is_first], targets[is_first])
-        best = forest.best[roots]
+        best = forest.best[roots][numbers]
         is_open = ~is_first & (cores < best) & (bounds < filter.cutoffs(best))
         return join_edges([first, self._measure(sources[is_open], targets[is_open])])
 

@@ -34,6 +34,7 @@ class CandidateFilter(ABC):
     sites: Sites
     error_bound: ErrorBound
     cost: int  # Of one bound, in multiplications.
+    bounded: int  # The sites against which a usual query is bounded.
     gaps: Gaps | None = None  # Beyond their reach, the bounds may fall far short.
     tree: Search | None = None  # It has the same sites, and finds those longer distances.
     _surplus = 0.0
@@ -53,6 +54,10 @@ class CandidateFilter(ABC):
     def shortlist_all(self, cutoffs: Bounds, room: int, job: Job) -> Shortlists:
         """Make the shortlists of all the sites."""
 
+    def query_order(self, vectors: Any, rows: Integers, job: Job) -> Integers:
+        """Outside rows in the order in which the most tiles can be skipped."""
+        return rows
+
     def beyond(self, surplus: float) -> "CandidateFilter":
         """This filter for pairs whose reduced distances exceed the closed ones by so much."""
         shifted = copy(self)
@@ -66,7 +71,7 @@ class CandidateFilter(ABC):
         """The most queries that make a block of work."""
         most = min(BLOCK_WORK // (self.cost * _EXACT_COST * room), _BLOCK_ENTRIES // room)
         if not is_sifted:
-            most = min(most, max(PANEL, BLOCK_WORK // (self.cost * self.sites.size)))
+            most = min(most, max(PANEL, BLOCK_WORK // (self.cost * self.bounded)))
         return max(1, most if most < PANEL else most - most % PANEL)
 
     def least_block(self, sites: int) -> int:
@@ -92,7 +97,7 @@ class CandidateFilter(ABC):
                 len(batch),
                 self.block(room),
                 # A large batch has whole blocks enough, and most of its tiles may be skipped.
-                least=max(self.least_block(self.sites.size), len(batch) // (2 * job.threads)),
+                least=max(self.least_block(self.bounded), len(batch) // (2 * job.threads)),
             )
             results, left = zip(*outcomes, strict=True)
             return [*results, *self.widen(attempt, np.concatenate(left), 8 * room, job)]

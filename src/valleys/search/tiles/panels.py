@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Integers
+from valleys.runtime.job import Job
 from valleys.runtime.kernel import by_type, inline, kernel
 from valleys.runtime.simd import (
     WIDTH,
@@ -26,6 +27,7 @@ from valleys.space.rules import Rule, fold
 
 # The rows of a tile whose sums fit in the processor's vector registers together.
 _STRIP = 8 if has_feature("avx512f") else 2
+_BLOCK_VALUES = 1 << 17
 
 
 class Panels(NamedTuple):
@@ -37,10 +39,15 @@ class Panels(NamedTuple):
         rows = slice(start * PANEL, stop * PANEL)
         return Panels(self.values[start:stop], self.margins[rows], self.steps[rows])
 
-    def take(self, rows: Integers) -> "Panels":
+    def take(self, rows: Integers, job: Job | None = None) -> "Panels":
         """Some rows in panels of their own. A row of -1 is padding."""
         out = make_panels(len(rows), self.values.shape[1])
-        _copy_rows(self, np.append(rows, np.full(-len(rows) % PANEL, -1)).astype(INDEX), out)
+        rows = np.append(rows, np.full(-len(rows) % PANEL, -1)).astype(INDEX)
+
+        def copy(start: int, stop: int) -> None:
+            _copy_rows(self, rows[start * PANEL : stop * PANEL], out.part(start, stop))
+
+        (job or Job(1)).map(copy, len(out.values), 1 + _BLOCK_VALUES // self.values[0].size)
         return out
 
 

@@ -23,22 +23,29 @@ _MEMBERS = 15  # The rows of a group from which its middle is found.
 def group_rows(panels: Panels, size: int, quantiser: Quantiser, job: Job) -> Integers:
     """The group of each of so many rows, numbered without gaps."""
 
-    def nearest(pivots: Panels, rows: Panels) -> list[Any]:
-        return [array[0] for array in nearest_in_runs(quantiser, pivots, len(pivots.values), rows)]
-
     # A cluster that gets no pivot is scattered over the others' groups, and spoils their floors.
     count = 1 + math.isqrt(size) // 3
     chosen = sample_indices(size, count)
     for seed in range(1, _DRAWS):
         candidates = sample_indices(size, 4 * count, seed)
-        bounds = nearest(panels.take(chosen), panels.take(candidates))[0][: len(candidates)]
+        pivots, rows = panels.take(chosen), panels.take(candidates)
+        bounds, _ = nearest_pivots(quantiser, pivots, rows, len(candidates), job)
         chosen = np.r_[chosen, candidates[bounds.argsort(kind="stable")[-count:]]]
-    pivots = panels.take(chosen)
-    parts = job.map(
-        lambda *span: nearest(pivots, panels.part(*span))[1], len(panels.values), _BLOCK // PANEL
-    )
-    groups = np.concatenate(parts)[:size]
+    _, groups = nearest_pivots(quantiser, panels.take(chosen), panels, size, job)
     return ((np.bincount(groups) > 0).cumsum() - 1)[groups]
+
+
+def nearest_pivots(
+    quantiser: Quantiser, pivots: Panels, rows: Panels, count: int, job: Job
+) -> tuple[Bounds, Integers]:
+    """For each of so many rows, the least bound to a pivot, and which one that is."""
+    parts = job.map(
+        lambda *span: nearest_in_runs(quantiser, pivots, len(pivots.values), rows.part(*span)),
+        len(rows.values),
+        _BLOCK // PANEL,
+    )
+    bounds, nearest = (np.hstack(arrays)[0, :count] for arrays in zip(*parts, strict=True))
+    return bounds, nearest
 
 
 def middles(points: Any, rows: Integers, groups: Integers, job: Job) -> Any:

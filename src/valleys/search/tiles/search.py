@@ -87,13 +87,14 @@ class TileSearch(Search):
         return self._list(count, radius, queries)
 
     def _list(self, count: int, radius: float, queries: range | Space) -> Neighbours:
-        filter, room = self.filter, self.room_for(count, radius)
+        filter, room = self.filter, self.room_for(count, radius, isinstance(queries, range))
         if isinstance(queries, range):
             vectors, rows = filter.vectors, self.sites.rows
             owners = self.all_sites[queries.start : queries.stop]
         else:
             vectors = filter.vectors.like(queries.points)
-            owners = rows = np.arange(len(queries), dtype=INDEX)
+            rows = np.arange(len(queries), dtype=INDEX)
+            owners = filter.query_order(vectors, rows, self.job)
         expected = len(queries) * self.expected_length(count) if radius == np.inf else 0
         tally = Tally(self.edge_budget(count), expected, 12)
         limits = np.full(len(rows), float(radius))
@@ -105,9 +106,13 @@ class TileSearch(Search):
             spare, self.job, list_near_duplicates(self, nearest, spare, TileSearch)
         )
 
-    def room_for(self, count: int, radius: float) -> int:
-        """Of a shortlist. The spare entries settle near ties, and most of Borůvka's questions."""
-        room = math.ceil((1.1 * self.expected_length(count) + 12) / LEAST_KEPT)
+    def room_for(self, count: int, radius: float, is_kept: bool = True) -> int:
+        """Of a shortlist. Spare entries settle near ties, which are more common in more columns.
+
+        If the list is kept, they also answer most of Borůvka's questions.
+        """
+        spare = 12 if is_kept else min(12, 3 + self.space.points.shape[1] // 8)
+        room = math.ceil((1.1 * self.expected_length(count) + spare) / LEAST_KEPT)
         return room if radius == np.inf else min(room, MOST_KEPT_ROOM)
 
     def edge_finder(self, forest: Forest) -> EdgeFinder:

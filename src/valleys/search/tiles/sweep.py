@@ -52,16 +52,8 @@ def sweep(
 ) -> None:
     """Fill the lists, of which there is one for each row of the queries' panels."""
     tile = Tile(rows_of_lanes(PANEL).view(np.float32), *np.empty((2, PANEL), np.int64))
-    _sweep(
-        quantiser.rule,
-        quantiser.error_bound.shrink,
-        queries,
-        sites,
-        schedule,
-        lists,
-        component_mask,
-        tile,
-    )
+    rule, shrink = quantiser.rule, quantiser.error_bound.shrink
+    _sweep(rule, shrink, queries, sites, schedule, lists, component_mask, tile)
 
 
 @kernel
