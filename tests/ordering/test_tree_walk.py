@@ -20,7 +20,7 @@ from valleys.space.space import check_space
 @pytest.fixture(params=["stored", "found late"])
 def long_edges(request, monkeypatch):
     if request.param == "found late":
-        monkeypatch.setattr(tree_walk, "spanning_edges", Mock(side_effect=TooManyEdges))
+        monkeypatch.setattr(tree_walk, "spanning_forest", Mock(side_effect=TooManyEdges))
 
 
 def order_in_tree(points, min_samples, max_eps=np.inf, weights=None, alpha=1.0):

@@ -93,12 +93,12 @@ def fast_optics(
         core = _core_distances(site_set, links, times, sizes, count)
         loops = np.zeros(len(core), EDGE)  # A site's first row leads to its copies.
         loops["source"] = loops["target"] = site_set.all_sites
-        far = group_edges([loops], [links], len(core))
+        far = group_edges([loops], [links], len(core), Job(1))
         del projections, links, times
         lists = Neighbours(site_set.all_sites, core, far.starts[:-1], far.targets, far.costs)
         borders = incoming_edges(site_set, lists)[1]
         np.maximum(far.costs, core.repeat(lists.lengths), out=far.costs)
-        frontier = make_frontier(site_set.sites)
+        frontier = make_frontier(site_set.sites, job)
         walk_graph(frontier, Graph(site_set.no_lists(core), far, site_set.sites.rows), job)
         walked = frontier, core, borders
         return assemble(site_set, walked, count, np.inf, "fast_optics")

@@ -10,11 +10,11 @@ from functools import cache
 from itertools import pairwise
 from multiprocessing import parent_process
 from numbers import Integral
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from valleys.runtime.arrays import Floats, Integers, Records
+from valleys.runtime.arrays import Integers, Records
 
 Item = TypeVar("Item")
 Other = TypeVar("Other")
@@ -118,11 +118,17 @@ class Job:
         self.map(work, len(out), _ARRAY_BLOCK)
         return out
 
-    def full(self, count: int, value: float) -> Floats:
+    def full(self, count: int, value: Any) -> Records:
         """``np.full`` on all threads, since touching fresh memory is slow."""
-        out = np.empty(count)
-        self.map(lambda start, stop: out[start:stop].fill(value), count, 4 * _ARRAY_BLOCK)
+        out = np.empty(count, np.asarray(value).dtype)
+        self.map(lambda start, stop: out[start:stop].fill(value), count, _ARRAY_BLOCK)
         return out
+
+    def accumulate(self, counts: Integers) -> None:
+        """Replace whole numbers by their running totals, on all threads."""
+        sums = self.map(lambda start, stop: counts[start:stop].sum(), len(counts), _ARRAY_BLOCK)
+        counts[_ARRAY_BLOCK::_ARRAY_BLOCK] += np.cumsum(sums[:-1], dtype=counts.dtype)
+        self.map(lambda *ends: _add_up(counts[slice(*ends)]), len(counts), _ARRAY_BLOCK)
 
     def cut(self, total: int, least: int, most: int) -> Sequence[int]:
         """Where the blocks of ``map`` start."""
@@ -143,6 +149,10 @@ class Job:
 
         with tqdm(desc=title, total=total, unit_scale=True, unit="", leave=False) as bar:
             yield bar.update
+
+
+def _add_up(counts: Integers) -> None:
+    np.cumsum(counts, out=counts)
 
 
 def _drain(waiting: deque[Item]) -> Iterator[Item]:

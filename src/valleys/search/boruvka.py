@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.runtime.atomic import fetch_add
 from valleys.runtime.disjoint import find_root, unite
 from valleys.runtime.kernel import kernel
 from valleys.runtime.simd import bits_of, from_bits, larger, prefetch, smaller, where
@@ -17,30 +18,38 @@ from valleys.search.interface import Neighbours, Search
 _BLOCK = 1 << 16
 _NO_EXIT = 0x7FF << 52  # The bits of inf. Without AVX-512, only integers are chosen with no branch.
 
-# Is shown each round: the forest, whose ``best`` holds the cheapest edges out, its roots and sizes.
-Watcher = Callable[[Forest, Integers, Integers], None]
+
+class SpanningForest(NamedTuple):
+    edges: list[Records]
+    # If it is whole: the components that the edges join, by site, and their sizes. Within each, a
+    # site's edge towards the root costs its own core distance.
+    components: Integers
+    sizes: Integers
 
 
-def spanning_edges(
+def spanning_forest(
     search: Search,
     neighbours: Neighbours,
     radius: float,
     uphill: Integers | None = None,
-    watch: Watcher | None = None,
-) -> list[Records]:
-    """Return the edges of all minimum spanning trees that are longer than both core distances.
+    is_whole: bool = False,
+) -> SpanningForest:
+    """Find the edges of all minimum spanning trees that are longer than both core distances.
 
     They come in either direction, and with some others. ``neighbours`` gives the core distances,
     and its lists save searching. If they are empty, ``uphill`` names for each site a neighbour with
-    a smaller core distance, or -1: the edge to that one is a cheapest edge already.
+    a smaller core distance, or -1: the edge to that one is a cheapest edge already. A forest that
+    ``is_whole`` also has the shorter edges.
     """
-    parents = search.all_sites.copy()
     if uphill is None:
+        parents = np.empty(search.sites.size, INDEX)
         climb = partial(_climb, neighbours, parents)
         search.job.map(climb, len(parents), _BLOCK, least=_BLOCK // 8)
     else:
-        np.copyto(parents, uphill, where=(uphill >= 0) & (neighbours.radii < np.inf))
-    return _Rounds(search, neighbours, radius, parents).run(watch)
+        parents = np.where((uphill >= 0) & (neighbours.radii < np.inf), uphill, search.all_sites)
+    rounds = _Rounds(search, neighbours, radius, parents)
+    first = rounds.number_components() if is_whole else (parents[:0], parents[:0])
+    return SpanningForest(rounds.run(is_whole), *first)
 
 
 def core_components(search: Search, neighbours: Neighbours, radius: float) -> Integers:
@@ -61,15 +70,23 @@ class _Rounds:
         # Edges that earlier searches found. They give the next ones a bound to start from.
         self.spares: list[Records] = []
         self._flatten(parents)
-        self.sizes, floors = search.job.both(
-            partial(_count_members, parents), lists.radii.copy, len(parents)
-        )
-        self.forest = Forest(parents, lists.radii, floors, np.zeros(len(parents)))
-        self.listed = floors.copy()  # By site: no edge in its list leads out for less.
-        roots = np.flatnonzero(self.sizes > 0)
-        self.roots = roots[lists.radii[roots] < np.inf]
+        self.sizes = search.job.full(len(parents), 0)
+        floors, self.listed = np.empty((2, len(parents)))  # No listed edge leads out for less.
+        self.forest = Forest(parents, lists.radii, floors, np.empty(len(parents)))
+        self.roots = np.concatenate(self._map(self._start))
 
-    def run(self, watch: Watcher | None = None) -> list[Records]:
+    def _start(self, start: int, stop: int) -> Integers:
+        roots = np.empty(stop - start, np.intp)
+        return roots[: _start(self.forest, self.listed, self.sizes, start, stop, roots)]
+
+    def number_components(self) -> tuple[Integers, Integers]:
+        """By site a number for its component, and their sizes. Number 0 has those not core."""
+        numbers = self.search.job.full(len(self.sizes), INDEX(0))
+        numbers[self.roots] = np.arange(1, 1 + len(self.roots))
+        sizes = np.append(0, self.sizes[self.roots])
+        return self.search.job.take(numbers, self.forest.component), sizes
+
+    def run(self, keeps_short: bool = False) -> list[Records]:
         long_edges, find = [], self.search.edge_finder(self.forest)
         rounds = len(self.roots).bit_length()
         with self.search.job.stage("Spanning tree", rounds) as advance:
@@ -84,7 +101,7 @@ class _Rounds:
                 if sum(map(len, found)) <= len(self.listed):
                     self.spares += found
                     edges, found = edges + found, []
-                long_edges += self._merge([join_edges(edges), *found], largest, watch)
+                long_edges += self._merge([join_edges(edges), *found], largest, keeps_short)
                 advance(rounds - (rounds := len(self.roots).bit_length()))
         return long_edges
 
@@ -110,29 +127,26 @@ class _Rounds:
         self.spares = [kept for kept, _ in parts]
         return [found for _, found in parts]
 
-    def _merge(self, parts: list[Records], largest: int, watch: Watcher | None) -> list[Records]:
-        """Merge each component along one cheapest edge. Returns the cheapest ones that are long."""
+    def _merge(self, parts: list[Records], largest: int, keeps_short: bool) -> list[Records]:
+        """Merge each component along one cheapest edge. Returns the edges to keep."""
         forest, roots = self.forest, self.roots
         forest.best[roots], self.exits[roots] = self.radius, -1
         for edges in parts:
             _choose(forest, edges, self.exits)
         forest.best[largest] = 0  # It did not search.
-        long_edges = [_shrunk(edges, _keep_long(forest, edges, self.exits)) for edges in parts]
-        if watch:
-            watch(forest, roots, self.sizes)
+
+        def keep(edges: Records, start: int, stop: int) -> Records:
+            some = edges[start:stop]
+            return _shrunk(some, _keep_cheapest(forest, some, self.exits, keeps_short))
+
+        kept = [self.search.job.map(partial(keep, one), len(one), _BLOCK // 16) for one in parts]
         forest.best[roots] = 0
         # A component that searched in vain is complete, and nothing will join it.
         roots = roots[(self.exits[roots] >= 0) | (roots == largest)]
         _unite(forest.component, roots, self.exits, self.sizes)
         self.roots = roots[forest.component[roots] == roots]
         self._flatten(forest.component)
-        return long_edges
-
-
-def _count_members(roots: Integers) -> Integers:
-    sizes = np.zeros(len(roots), INDEX)
-    np.add.at(sizes, roots, INDEX(1))
-    return sizes
+        return [edges for pieces in kept for edges in pieces]
 
 
 def _shrunk(edges: Records, count: int) -> Records:
@@ -151,6 +165,23 @@ def _climb(lists: Neighbours, parents: Integers, start: int, stop: int) -> None:
             parent = where(core - (other < site) < least, other, parent)
             least = smaller(core, least)
         parents[site] = where(lists.radii[site] < math.inf, parent, site)
+
+
+@kernel
+def _start(
+    forest: Forest, listed: Floats, sizes: Integers, start: int, stop: int, roots: Integers
+) -> int:
+    """Fill in some sites and count them towards their components. Lists the core roots."""
+    count = size = 0
+    for site in range(start, stop):
+        root, size = forest.component[site], size + 1
+        forest.floor[site] = listed[site] = forest.core[site]
+        forest.best[site], roots[count] = 0, site
+        count += (root == site) & (forest.core[site] < math.inf)
+        if site + 1 == stop or forest.component[site + 1] != root:
+            fetch_add(sizes, root, size)
+            size = 0
+    return count
 
 
 @kernel
@@ -225,8 +256,8 @@ def _choose(forest: Forest, edges: Records, exits: Integers) -> None:
 
 
 @kernel
-def _keep_long(forest: Forest, edges: Records, exits: Integers) -> int:
-    """Move each component's cheapest edges that are long to the front, and count them."""
+def _keep_cheapest(forest: Forest, edges: Records, exits: Integers, keeps_short: bool) -> int:
+    """Move each component's cheapest edges to the front, and count them."""
     found = 0
     for number in range(len(edges)):
         source, target, cost = edges[number].source, edges[number].target, edges[number].cost
@@ -236,7 +267,7 @@ def _keep_long(forest: Forest, edges: Records, exits: Integers) -> int:
         # One that is the cheapest for both ends was found twice. An exit stays in any case, since
         # an approximate search may have missed its twin.
         is_twin = (cost == forest.best[other]) & (other < root) & (target != exits[root])
-        found += is_long & (cost == forest.best[root]) & (not is_twin)
+        found += (is_long | keeps_short) & (cost == forest.best[root]) & (not is_twin)
     return found
 
 

@@ -30,10 +30,10 @@ class Sites(NamedTuple):
         rows, copies, units = (take(values, sites) for values in self[:3])
         return Sites(rows, copies, units, self.next_row)
 
-    def of_rows(self) -> Integers:
+    def of_rows(self, job: Job | None = None) -> Integers:
         """The site of each row."""
         site_of_row = np.empty_like(self.next_row)
-        _number_rows(self, site_of_row)
+        (job or Job(1)).map(partial(_number_rows, self, site_of_row), self.size, 2 * _SHARE)
         return site_of_row
 
 
@@ -48,11 +48,18 @@ def separate_sites(units: Integers) -> Sites:
 def find_sites(values: Any, units: Integers, job: Job) -> Sites:
     """Join the identical rows of a C-ordered array. The sites are in the order of their rows."""
     values = read_only(values)
-    keys = np.empty(len(values), dtype=np.uint64)
+    keys, rows, own_units = (np.empty(len(values), kind) for kind in (np.uint64, INDEX, np.int64))
+    sites = Sites(rows, np.empty_like(rows), own_units, np.empty_like(rows))
     row_mask = np.uint64((1 << len(values).bit_length()) - 1)
-    block = max(1, (1 << 19) // values.shape[1])
-    hash_all = partial(job.map, partial(_hash_rows, values, row_mask, keys), len(values), block)
-    _, sites = job.both(hash_all, lambda: separate_sites(units.copy()), len(keys))
+
+    def start_sites(start: int, stop: int) -> None:
+        _hash_rows(values, row_mask, keys, start, stop)
+        for field, value in zip(
+            sites, (np.arange(start, stop), 1, units[start:stop], -1), strict=True
+        ):
+            field[start:stop] = value
+
+    job.map(start_sites, len(values), 1 + (1 << 19) // (values.shape[1] + 8))
     shares = min(job.threads, 1 + len(keys) // _SHARE, 8)
 
     def join_share(share: int, _: int) -> bool:
@@ -118,8 +125,8 @@ def _join_rows(values: Any, keys: Integers, row_mask: Any, sites: Sites, firsts:
 
 
 @kernel
-def _number_rows(sites: Sites, site_of_row: Integers) -> None:
-    for site in range(len(sites.rows)):
+def _number_rows(sites: Sites, site_of_row: Integers, start: int, stop: int) -> None:
+    for site in range(start, stop):
         row = sites.rows[site]
         site_of_row[row] = site
         for _ in range(1, sites.copies[site]):

@@ -200,12 +200,13 @@ def column_bounds(points: Any) -> tuple[Floats, Floats]:
         return column_bounds(np.concatenate(map_chunks(column_bounds, points)))
     # NumPy is ten times slower on short rows. Many of them are first laid end to end, and the few
     # that are left are turned over.
-    (rows, columns), group = points.shape, 512 // points.shape[1]
-    if group > 1 and rows > 8 * group:
-        wide = points[: rows - rows % group].reshape(-1, group * columns)
-        extremes = np.append(wide.min(axis=0), wide.max(axis=0)).reshape(-1, columns)
-        points = np.concatenate([extremes, points[-group:]])
-    points = np.asfortranarray(points) if group > 16 else points
+    columns = points.shape[1]
+    for group in 8192 // columns, 512 // columns:
+        if group > 1 and len(points) > 8 * group:
+            wide = points[: len(points) - len(points) % group].reshape(-1, group * columns)
+            extremes = np.append(wide.min(axis=0), wide.max(axis=0)).reshape(-1, columns)
+            points = np.concatenate([extremes, points[-group:]])
+    points = np.asfortranarray(points) if columns <= 30 else points
     return points.min(axis=0).astype(float), points.max(axis=0).astype(float)
 
 

@@ -1,12 +1,14 @@
 """The walk's priority queue: the sites that were reached, by reachability and then lowest row."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
-from valleys.runtime.kernel import inline
+from valleys.runtime.job import Job
+from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.simd import bits_of, where
 from valleys.space.sites import Sites
 
@@ -39,20 +41,27 @@ class Frontier(NamedTuple):
     sources: Integers
 
 
-def make_frontier(sites: Sites) -> Frontier:
-    states, rows = np.empty(sites.size, _STATE), len(sites.next_row)
-    states["row"], states["left"], states["source"] = sites.rows, sites.copies, -1
+def make_frontier(sites: Sites, job: Job) -> Frontier:
+    reach, states, rows = np.empty(sites.size), np.empty(sites.size, _STATE), len(sites.next_row)
+    job.map(partial(_reset, sites, reach, states), sites.size, 1 << 16)
     return Frontier(
-        np.full(sites.size, np.inf),
+        reach,
         states,
         _make_heap(sites.size),
         np.zeros(1, _COUNTS),
         sites.next_row,
-        sites.of_rows(),
-        np.empty(rows, np.int64),
-        np.empty(rows),
-        np.empty(rows, INDEX),
+        sites.of_rows(job),
+        job.full(rows, 0),
+        job.full(rows, 0.0),
+        job.full(rows, INDEX(0)),
     )
+
+
+@kernel
+def _reset(sites: Sites, reach: Floats, states: Records, start: int, stop: int) -> None:
+    for site in range(start, stop):
+        state, reach[site] = states[site], math.inf
+        state.row, state.left, state.source = sites.rows[site], sites.copies[site], -1
 
 
 def with_empty_heap(frontier: Frontier, room: int) -> Frontier:
@@ -61,7 +70,9 @@ def with_empty_heap(frontier: Frontier, room: int) -> Frontier:
 
 
 def _make_heap(room: int) -> Records:
-    return np.zeros(room + 2 * _ARITY, _ENTRY)
+    heap = np.empty(room + 2 * _ARITY, _ENTRY)
+    heap[: 2 * _ARITY] = 0  # The walk prefetches the sites in the first slots, even if unused.
+    return heap
 
 
 @inline
@@ -125,10 +136,11 @@ def is_first_visit(frontier: Frontier, rows: Integers, site: int) -> bool:
 
 @inline
 def withdraw(frontier: Frontier, site: int) -> None:
-    """Take a site out of the heap, in which all keys must be above 0."""
-    improve(frontier, site, 0.0, -1)
-    frontier.heap[0].key = _VACANT
-    _close_vacancy(frontier)
+    """Forget that a site was reached, if it is in the heap. All keys there must be above 0."""
+    if DONE < frontier.reach[site] < math.inf:
+        _close_vacancy(frontier)
+        improve(frontier, site, 0.0, -1)
+        frontier.heap[0].key, frontier.reach[site] = _VACANT, math.inf
 
 
 @inline

@@ -7,12 +7,14 @@ import numpy as np
 
 from valleys.ordering.walks.frontier import Frontier, improve, is_first_visit, visit_next
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
+from valleys.runtime.atomic import fetch_add
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import by_type, inline, kernel
 from valleys.runtime.simd import lowest_bit, prefetch, smaller
 from valleys.search.neighbours import Neighbours
 
 _STEPS = 1 << 18  # Visits between two looks at Ctrl-C.
+_BLOCK = 1 << 16
 
 
 class FarEdges(NamedTuple):
@@ -44,17 +46,31 @@ def holds(self: Scope, site: int) -> bool:
     return self.holds(site)
 
 
-def group_edges(one_way: list[Records], both_ways: list[Records], count: int) -> FarEdges:
-    """Sort arrays of EDGE by their sources, of which there are ``count``."""
+def group_edges(one_way: list[Records], both_ways: list[Records], count: int, job: Job) -> FarEdges:
+    """Sort arrays of EDGE by their sources, of which there are ``count``.
+
+    On several threads a source's edges come in any order, which changes no walk.
+    """
     parts = [(part, False) for part in one_way] + [(part, True) for part in both_ways]
-    # Counting two places ahead lets the starts serve as the cursors for filling.
-    starts = np.zeros(count + 2, np.int64)
-    for part, is_mirrored in parts:
-        _count_sources(part, is_mirrored, starts)
-    total = np.cumsum(starts, out=starts)[-1]
-    far = FarEdges(starts, np.empty(total, INDEX), np.empty(total))
-    for part, is_mirrored in parts:
-        _file_edges(part, is_mirrored, far)
+    parts = [
+        (part[first : first + _BLOCK], is_mirrored)
+        for part, is_mirrored in parts
+        for first in range(0, len(part), _BLOCK)
+    ]
+    is_shared = job.threads > 1 and count > _BLOCK
+
+    def file_all(far: FarEdges) -> None:
+        def work(start: int, stop: int) -> None:
+            for part, is_mirrored in parts[start:stop]:
+                _file_edges(part, is_mirrored, is_shared, far)
+
+        job.map(work, len(parts), 1 if is_shared else max(1, len(parts)))
+
+    # Counting one place further ahead lets the counts become the cursors for filling.
+    starts = job.full(count + 2, 0)
+    file_all(FarEdges(starts[1:], np.empty(0, INDEX), np.empty(0)))
+    job.accumulate(starts)
+    file_all(far := FarEdges(starts, np.empty(starts[-1], INDEX), np.empty(starts[-1])))
     return far
 
 
@@ -68,26 +84,24 @@ def walk_graph(frontier: Frontier, graph: Graph, job: Job) -> None:
 
 
 @kernel
-def _count_sources(edges: Records, is_mirrored: bool, starts: Integers) -> None:
-    for number in range(len(edges)):
-        starts[edges[number].source + 2] += 1
-        if is_mirrored:
-            starts[edges[number].target + 2] += 1
-
-
-@kernel
-def _file_edges(edges: Records, is_mirrored: bool, far: FarEdges) -> None:
+def _file_edges(edges: Records, is_mirrored: bool, is_shared: bool, far: FarEdges) -> None:
+    """Advance the cursor of each edge's source. The edge is written there if ``far`` has room."""
     for number in range(len(edges)):
         edge = edges[number]
-        _file_edge(far, edge.source, edge.target, edge.cost)
+        _file_edge(far, is_shared, edge.source, edge.target, edge.cost)
         if is_mirrored:
-            _file_edge(far, edge.target, edge.source, edge.cost)
+            _file_edge(far, is_shared, edge.target, edge.source, edge.cost)
 
 
 @inline
-def _file_edge(far: FarEdges, source: int, target: int, cost: float) -> None:
-    slot = far.starts[source + 1]
-    far.targets[slot], far.costs[slot], far.starts[source + 1] = target, cost, slot + 1
+def _file_edge(far: FarEdges, is_shared: bool, source: int, target: int, cost: float) -> None:
+    if is_shared:
+        slot = fetch_add(far.starts, source + 1, 1)
+    else:
+        slot = far.starts[source + 1]
+        far.starts[source + 1] = slot + 1
+    if len(far.costs):
+        far.targets[slot], far.costs[slot] = target, cost
 
 
 @kernel

@@ -79,7 +79,7 @@ def _start(search: TreeSearch, core: Floats) -> Ranking:
     ranking = Ranking(
         tree,
         search.rule,
-        make_frontier(search.sites),
+        make_frontier(search.sites, search.job),
         core,
         np.full(count + WIDTH, np.inf),
         np.full(count, _NONE),

@@ -36,7 +36,7 @@ from valleys.runtime.simd import (
     lowest_bit,
     smaller,
 )
-from valleys.search.boruvka import spanning_edges
+from valleys.search.boruvka import spanning_forest
 from valleys.search.interface import TooManyEdges
 from valleys.search.tree.build import Tree
 from valleys.search.tree.keys import Keys, make_keys, set_key
@@ -128,10 +128,10 @@ def walk_tree(search: TreeSearch, count: int, radius: float, alpha: float, is_ti
     edges = None
     if not is_tied:
         with suppress(TooManyEdges):
-            edges = spanning_edges(search, search.no_lists(core), radius, uphill=borders.sources)
+            edges = spanning_forest(search, search.no_lists(core), radius, borders.sources).edges
     prim = make_lazy_prim(tree, widest) if edges is None else None
-    frontier, asked = make_frontier(search.sites), np.empty(len(core))
-    far = group_edges(border_edges, edges or [], len(core))
+    frontier, asked = make_frontier(search.sites, job), np.empty(len(core))
+    far = group_edges(border_edges, edges or [], len(core), job)
     _fill_asked(rule, core, radius, asked)
     keys = make_keys(tree, asked, 0), make_keys(tree, -np.inf, 0)
     walk = TreeWalk(frontier, core, radius, far, *keys, _make_forest(borders), make_query(tree))

@@ -1,6 +1,5 @@
 """The filter for dense rows, which bounds pairs a tile at a time."""
 
-import math
 from copy import copy
 from functools import cache, partial
 
@@ -12,7 +11,7 @@ from valleys.runtime.sampling import sample_indices
 from valleys.search.costs import bound_products
 from valleys.search.tiles.bounds import Bounds
 from valleys.search.tiles.centres import arrange
-from valleys.search.tiles.filter import CandidateFilter
+from valleys.search.tiles.filter import BLOCK_WORK, CandidateFilter
 from valleys.search.tiles.gaps import find_gaps
 from valleys.search.tiles.panels import Panels
 from valleys.search.tiles.quantiser import SAMPLE, Quantiser, fit_quantiser
@@ -32,6 +31,7 @@ from valleys.space.space import Space
 
 class DenseFilter(CandidateFilter):
     vectors: DenseVectors
+    block_work = 8 * BLOCK_WORK  # Most tiles may be skipped, and each block looks at all cells.
     _outside_floors: Bounds | None = None
 
     def __init__(
@@ -56,9 +56,7 @@ class DenseFilter(CandidateFilter):
             points, closed, sites.rows, self.quantiser, job, is_grouped=bool(of_run or self.gaps)
         )
         self.sites = sites.take(order, job)
-        # Blocks of work are sized by this. The limit keeps those that skip no tile short enough.
-        share = np.mean(self.cells.floors[:: 1 + len(self.cells.floors) // SAMPLE] == 0)
-        self.bounded = math.ceil(sites.size * max(share, 1 / 8))
+
         self._shuffled = sample_indices(len(self.cells.starts), len(self.cells.starts))
         self._site_of_row = np.zeros(len(space), INDEX)
         self._site_of_row[self.sites.rows] = np.arange(sites.size)

@@ -18,7 +18,7 @@ from valleys.space.sites import Sites
 
 Result = TypeVar("Result")
 
-# The multiplications in one block of work: a tenth of a second or so.
+# The multiplications in one block of work: a twentieth of a second or so.
 BLOCK_WORK = 1 << 33
 # With fewer, the Python around them takes longer, and threads only wait for each other.
 _LEAST_WORK = 1 << 29
@@ -34,7 +34,7 @@ class CandidateFilter(ABC):
     sites: Sites
     error_bound: ErrorBound
     cost: int  # Of one bound, in multiplications.
-    bounded: int  # The sites against which a usual query is bounded.
+    block_work = BLOCK_WORK
     gaps: Gaps | None = None  # Beyond their reach, the bounds may fall far short.
     tree: Search | None = None  # It has the same sites, and finds those longer distances.
     _surplus = 0.0
@@ -71,7 +71,7 @@ class CandidateFilter(ABC):
         """The most queries that make a block of work."""
         most = min(BLOCK_WORK // (self.cost * _EXACT_COST * room), _BLOCK_ENTRIES // room)
         if not is_sifted:
-            most = min(most, max(PANEL, BLOCK_WORK // (self.cost * self.bounded)))
+            most = min(most, max(PANEL, self.block_work // (self.cost * self.sites.size)))
         return max(1, most if most < PANEL else most - most % PANEL)
 
     def least_block(self, sites: int) -> int:
@@ -97,7 +97,7 @@ class CandidateFilter(ABC):
                 len(batch),
                 self.block(room),
                 # A large batch has whole blocks enough, and most of its tiles may be skipped.
-                least=max(self.least_block(self.bounded), len(batch) // (2 * job.threads)),
+                least=max(self.least_block(self.sites.size), len(batch) // (2 * job.threads)),
             )
             results, left = zip(*outcomes, strict=True)
             return [*results, *self.widen(attempt, np.concatenate(left), 8 * room, job)]

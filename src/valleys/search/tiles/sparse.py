@@ -49,7 +49,7 @@ class SparseFilter(CandidateFilter):
         transform = space.known_transform
         self.vectors = SparseVectors(space.points, transform)
         self.sites = sparse_sites(self.vectors, space.units, job)
-        matrix, self.bounded = self.vectors.matrix, self.sites.size
+        matrix = self.vectors.matrix
         sample = slice(None, None, 1 + matrix.nnz // 1000)
         sizes = np.abs(matrix.data[sample] - self.vectors.rows.absent[matrix.indices[sample]])
         self.error_bound = make_error_bound(transform.rule, sizes, matrix.shape[1])
