@@ -9,6 +9,8 @@ from scipy.spatial.distance import cdist
 import samples
 from valleys import validity
 from valleys.explain.validity import trees
+from valleys.search.tiles.search import TileSearch
+from valleys.search.tree.search import TreeSearch
 
 
 def naive_validity(distances, labels, dimension):
@@ -111,6 +113,27 @@ def test_any_input_and_any_labels_give_the_same():
         validity(X, np.array(["a", "b", "c", None])[labels]),
     ):
         assert_allclose(found.clusters, expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("columns", [2, 256])
+def test_small_clusters_that_share_some_rows_are_separated_by_a_search(columns, monkeypatch):
+    rng = np.random.default_rng(columns)
+    labels = rng.integers(20, size=300)
+    X = rng.normal(size=(20, columns))[labels] + rng.normal(size=(300, columns))
+    X[:8] = X[8:16]
+    whole_rows = []
+    for kind in TreeSearch, TileSearch:
+        monkeypatch.setattr(
+            kind,
+            "edges_from",
+            lambda *call, own=kind.edges_from: whole_rows.append(1) or own(*call),
+        )
+
+    found = validity(X / columns**0.5, labels)
+
+    expected = naive_validity(cdist(X, X) / columns**0.5, labels, columns)
+    assert_allclose(found.clusters, expected, atol=1e-8)
+    assert 0 < len(whole_rows) <= 8
 
 
 def test_many_columns_do_not_overflow():

@@ -10,7 +10,7 @@ _ADDING = Lock()  # Only for kernels that run as Python.
 
 
 def fetch_add(counters: Integers, index: int, amount: int) -> int:
-    """Add to one of some 64-bit counters, and return what it held before."""
+    """Add to one of some counters, and return what it held before."""
     with _ADDING:
         counters[index] += amount
         return counters[index] - amount

@@ -70,7 +70,7 @@ class _Rounds:
         # Edges that earlier searches found. They give the next ones a bound to start from.
         self.spares: list[Records] = []
         self._flatten(parents)
-        self.sizes = search.job.full(len(parents), 0)
+        self.sizes = search.job.full(len(parents), INDEX(0))
         floors, self.listed = np.empty((2, len(parents)))  # No listed edge leads out for less.
         self.forest = Forest(parents, lists.radii, floors, np.empty(len(parents)))
         self.roots = np.concatenate(self._map(self._start))

@@ -1,4 +1,4 @@
-"""The steps of DBCV for any metric, from whole rows of distances. The time is quadratic."""
+"""The steps of DBCV within each cluster for any metric, in time quadratic in its size."""
 
 import math
 from collections.abc import Callable
@@ -11,9 +11,11 @@ from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 from valleys.search.choice import choose_search
+from valleys.search.direct import FoldedSearch
 from valleys.space.space import Space
 
 _BLOCK_ROWS = 64
+_MOST_STORED = 512  # Rows whose distances are computed in one go.
 
 
 class AllPairs:
@@ -62,28 +64,19 @@ class AllPairs:
         children = np.flatnonzero(parents >= 0)
         return np.column_stack([children, parents[children]]), costs[children]
 
-    def separations(self, inner: Integers, cores: Floats, count: int) -> Floats:
-        """By cluster, the cheapest edge from one of its ``inner`` rows to another cluster's."""
-        distances_from, labels, cores = self._measure(inner), self.labels[inner], cores[inner]
-        costs, least = np.empty(len(inner)), np.full(count, np.inf)
-
-        def work(start: int, stop: int) -> None:
-            for row in range(start, stop):
-                costs[row] = np.maximum(distances_from(row), cores)[labels != labels[row]].min()
-
-        self.job.map(work, len(inner), _BLOCK_ROWS, "Separation")
-        np.minimum.at(least, labels, np.maximum(costs, cores))
-        return least
-
     def _measure(self, members: Integers) -> Callable[[int], Floats]:
         """Return the function that gives one member's distances to all members."""
-        rows = self.rows[members]
-        space = self.space.take(rows)
-        if space.is_precomputed:
-            space = replace(space, points=space.points[:, rows])
+        space = rows_of(self.space, self.rows[members])
+        if len(members) <= _MOST_STORED and FoldedSearch.serves(space):
+            return FoldedSearch(space, Job(1)).distances(space.points).__getitem__
         search = choose_search(space, Job(1))
         site_of_row = search.sites.of_rows()
         return lambda row: search.edges_from(int(site_of_row[row]))[1][site_of_row]
+
+
+def rows_of(space: Space, rows: Integers) -> Space:
+    part = space.take(rows)
+    return replace(part, points=part.points[:, rows]) if part.is_precomputed else part
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from valleys.explain.validity import spanning, sums
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
-from valleys.search.tree.build import Tree, build_tree
+from valleys.search.tree.build import build_tree
 from valleys.space.space import Space, column_bounds
 
 _MOST_COLUMNS = 16  # With more, the tree saves nothing, and the powers can overflow.
@@ -23,15 +23,11 @@ class Trees:
     def __init__(self, space: Space, rows: Integers, labels: Integers, job: Job) -> None:
         assert space.transform is not None
         self.rule, self.labels, self.job = space.transform.rule, labels, job
-        self.coordinates = space.transform.coordinates(space.take(rows).points)
-        self.tree = self._build(self.coordinates, labels)
-
-    def _build(self, coordinates: Floats, groups: Integers) -> Tree:
-        """The group is a last coordinate, wider than all others, so the first cuts part groups."""
+        coordinates = space.transform.coordinates(space.take(rows).points)
+        # The cluster is a last coordinate, wider than all others, so the first cuts part clusters.
         low, high = column_bounds(coordinates)
-        return build_tree(
-            np.column_stack([coordinates, groups * (2 * (high - low).max() or 1)]), self.job
-        )
+        last = labels * (2 * (high - low).max() or 1)
+        self.tree = build_tree(np.column_stack([coordinates, last]), job)
 
     def distance_sums(self, weights: Floats, power: int) -> Floats:
         is_exact = np.square(np.bincount(self.labels), dtype=float).sum() <= EXACT_PAIRS
@@ -39,14 +35,3 @@ class Trees:
 
     def spanning_edges(self, cores: Floats) -> tuple[Integers, Floats]:
         return spanning.spanning_edges(self.tree, self.rule, cores, self.labels, self.job)
-
-    def separations(self, inner: Integers, cores: Floats, count: int) -> Floats:
-        tree = self._build(self.coordinates[inner], np.zeros_like(inner))
-        search, best = (
-            spanning.EdgeSearch(tree, self.rule, cores[inner], self.job),
-            np.full(count, np.inf),
-        )
-        components = self.labels[inner][tree.rows]
-        costs, _ = search.cheapest(components, best.copy())
-        np.minimum.at(best, components, costs)
-        return best
