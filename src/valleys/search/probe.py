@@ -18,6 +18,8 @@ from valleys.space.space import Space
 _NEIGHBOURS, _RANKS = 8, (8, 64, 256)
 # Clusters further apart than so many times the distance to the neighbours get boxes of their own.
 _WIDE_GAP = 16
+# Small clusters in 12 to 64 columns took the tree 3 to 6 times as long as it seemed without these.
+_GAP, _FLAT_GROWTH, _EXCESS_WEIGHT = 2, 16, 6
 _BLOCK_CELLS = 1 << 16
 
 
@@ -53,10 +55,19 @@ def _count_work(squares: Floats, columns: int) -> tuple[Floats, Floats]:
         return np.minimum([np.count_nonzero(flags) for flags in is_within], float(rank << columns))
 
     last = nearest[:, [_NEIGHBOURS]]
+
+    def share(rank: int) -> Floats:
+        """Of the rows around that rank, those that the mean row of a cluster so large visits."""
+        count = around(rank, _WIDE_GAP**2 * last)
+        # Past a gap, with rows all about it, no side of a small cluster is spared the search.
+        is_past_gap = nearest[:, rank] > _GAP**2 * last[:, 0]
+        excess = (count - _FLAT_GROWTH * rank).clip(0) * is_past_gap
+        return (count + _EXCESS_WEIGHT * excess) * (_NEIGHBOURS / rank)
+
     # Ties tell of a grid, which the tree's boxes fit closely.
     ties = np.count_nonzero(nearest[:, :64] <= last, axis=1) / (_NEIGHBOURS + 1)
     with np.errstate(over="ignore"):
-        counts = [around(rank, _WIDE_GAP**2 * last) * (_NEIGHBOURS / rank) for rank in _RANKS]
+        counts = [share(rank) for rank in _RANKS]
         return np.sum(counts, axis=0) / ties**2, around(group)
 
 
