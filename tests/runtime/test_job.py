@@ -84,6 +84,14 @@ def test_shrinking_blocks_cover_the_range_once(total):
     assert all(min(10, total) <= size <= 100 for size in sizes)
 
 
+@pytest.mark.parametrize("count", [1, 2**16, 2**17 + 5])
+def test_running_totals_carry_over_from_block_to_block(count):
+    values = np.random.default_rng(0).integers(9, size=count)
+    with Job(3) as job:
+        job.accumulate(totals := values.copy())
+    assert np.array_equal(totals, values.cumsum())
+
+
 @pytest.mark.parametrize("n_jobs", [1, 3])
 def test_a_pipe_works_on_each_item_once_and_passes_errors_on(n_jobs):
     done = []

@@ -32,6 +32,7 @@ def curve(rows, columns):
         (lambda: cloud(5000, 16) * 2.0**300, "chebyshev", DenseFilter),
         (lambda: cloud(2000, 30).repeat(12, axis=0), "euclidean", DenseFilter),
         (lambda: 10 * cloud(2000, 32).repeat(15, 0) + cloud(30_000, 32), "l2", DenseFilter),
+        (lambda: 4 * cloud(200, 32).repeat(100, 0)[::-1] + cloud(20_000, 32), "l2", DenseFilter),
         (lambda: cloud(5000, 50), "cosine", DenseFilter),
         (lambda: curve(500, 784), "euclidean", DenseFilter),
         (lambda: np.eye(500), "euclidean", SparseFilter),

@@ -94,20 +94,7 @@ class DBSCAN(ClusterMixin, MetricEstimator):
         self.approximate = approximate
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        """Find the clusters.
-
-        Parameters
-        ----------
-        X : array-like, data frame or sparse matrix
-            One row for each point, or a square matrix for ``metric="precomputed"``.
-        y : ignored
-        sample_weight : array-like, optional
-            A row of weight w counts as w copies.
-
-        Returns
-        -------
-        self
-        """
+        """Find the clusters. The arguments are as for ``OPTICS.fit``."""
         eps = float(check_number("eps", self.eps, 0, np.inf, "(]"))
         count = check_count("min_samples", self.min_samples)
         space = check_space(X, self.metric, self._metric_params(self.p), sample_weight)

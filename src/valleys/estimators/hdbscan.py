@@ -136,20 +136,7 @@ class HDBSCAN(ClusterMixin, MetricEstimator, bertopic.SoftClusterer):
         self.approximate = approximate
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        """Build the hierarchy, and select its clusters.
-
-        Parameters
-        ----------
-        X : array-like, data frame or sparse matrix
-            One row for each point, or a square matrix for ``metric="precomputed"``.
-        y : ignored
-        sample_weight : array-like, optional
-            A row of weight w counts as w copies.
-
-        Returns
-        -------
-        self
-        """
+        """Build the hierarchy, and select its clusters. The arguments are as for ``OPTICS.fit``."""
         self._check_parameters(X)
         params = self._metric_params()
         is_matrix = self.metric == "precomputed"
@@ -182,18 +169,7 @@ class HDBSCAN(ClusterMixin, MetricEstimator, bertopic.SoftClusterer):
         return self
 
     def predict(self, X: Any) -> Integers:
-        """Label new points without refitting, as ``Clusters.predict`` does.
-
-        Parameters
-        ----------
-        X : array-like, data frame or sparse matrix
-            The new points, or for a precomputed metric their distances to all fitted rows.
-
-        Returns
-        -------
-        ndarray of int
-            One of the fitted labels for each point, or a negative one as in ``labels_``.
-        """
+        """Label new points as ``OPTICS.predict`` does, with -2 and -3 as in ``labels_``."""
         X = self._check_columns(X)
         X = self.clusters_.ordering.metric.arrange(X)
         try:

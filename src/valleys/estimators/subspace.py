@@ -52,7 +52,7 @@ class HiSC(SubspaceClusterer):
     labels_ : ndarray of int
         Each row's cluster, or -1 for noise.
     subspaces_ : tuple of Subspace
-        By label: the dimension, narrow columns, equations and parents.
+        By label: the dimension, narrow columns, basis, equations and parents.
     ordering_ : ndarray of int
         The rows, in visiting order.
     levels_, reachability_, predecessor_ : ndarray
@@ -101,16 +101,8 @@ class HiCO(SubspaceClusterer):
 
     Attributes
     ----------
-    labels_ : ndarray of int
-        Each row's cluster, or -1 for noise.
-    subspaces_ : tuple of Subspace
-        By label: the dimension, basis, equations and parents.
-    ordering_ : ndarray of int
-        The rows, in visiting order.
-    levels_, reachability_, predecessor_ : ndarray
-        By row: the level and the length at which it was reached, and from which row.
-    clusters_ : SubspaceClusters
-        The whole result, to plot or to save.
+    labels_, subspaces_, ordering_, levels_, reachability_, predecessor_, clusters_
+        As for `HiSC`.
     min_samples_, n_neighbors_, alpha_, delta_, min_cluster_size_
         The values that were used.
 
@@ -154,16 +146,8 @@ class DiSH(SubspaceClusterer):
 
     Attributes
     ----------
-    labels_ : ndarray of int
-        Each row's cluster, or -1 for noise.
-    subspaces_ : tuple of Subspace
-        By label: the dimension, narrow columns, equations and parents.
-    ordering_ : ndarray of int
-        The rows, in visiting order.
-    levels_, reachability_, predecessor_ : ndarray
-        By row: the level and the length at which it was reached, and from which row.
-    clusters_ : SubspaceClusters
-        The whole result, to plot or to save.
+    labels_, subspaces_, ordering_, levels_, reachability_, predecessor_, clusters_
+        As for `HiSC`.
     eps_, min_samples_, strategy_
         The values that were used.
 

@@ -1,13 +1,31 @@
 """DeLi-Clu and FastOPTICS as estimators."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from inspect import signature
+from typing import Any, ClassVar, Self
 
 from valleys.estimators.extraction import ExtractingClusterer
 from valleys.ordering.deliclu import deliclu
 from valleys.ordering.fast_optics import fast_optics
+from valleys.ordering.value import Ordering
 
 
-class DeLiClu(ExtractingClusterer):
+class _Variant(ExtractingClusterer):
+    """An estimator that has the parameters of a function like ``optics``."""
+
+    _order: ClassVar[Callable[..., Ordering]]
+
+    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+        """Order the rows, and extract clusters. The arguments are as for ``OPTICS.fit``."""
+        self._check_extraction()
+        order = type(self)._order
+        names = signature(order).parameters.keys() & self.get_params(deep=False)
+        given = {name: getattr(self, name) for name in names}
+        self._extract(X, order(X, sample_weight=sample_weight, **given))
+        return self
+
+
+class DeLiClu(_Variant):
     """The result of ``OPTICS`` with no ``max_eps``, by ``valleys.deliclu``.
 
     Parameters
@@ -28,6 +46,8 @@ class DeLiClu(ExtractingClusterer):
     >>> DeLiClu(min_samples=2).fit_predict([[0], [1], [2], [10], [11], [12]])
     array([0, 0, 0, 1, 1, 1])
     """
+
+    _order = deliclu
 
     def __init__(
         self,
@@ -54,22 +74,8 @@ class DeLiClu(ExtractingClusterer):
         self.min_cluster_size = min_cluster_size
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        """Order the rows, and extract clusters. The arguments are as for ``OPTICS.fit``."""
-        self._check_extraction()
-        ordering = deliclu(
-            X,
-            self.min_samples,
-            metric=self.metric,
-            metric_params=self.metric_params,
-            sample_weight=sample_weight,
-            n_jobs=self.n_jobs,
-        )
-        self._extract(X, ordering)
-        return self
 
-
-class FastOPTICS(ExtractingClusterer):
+class FastOPTICS(_Variant):
     """An approximate ``OPTICS``, by ``valleys.fast_optics``.
 
     Parameters
@@ -93,6 +99,8 @@ class FastOPTICS(ExtractingClusterer):
     >>> np.bincount(FastOPTICS(min_samples=10, cluster_method="auto").fit_predict(X))
     array([100, 200])
     """
+
+    _order = fast_optics
 
     def __init__(
         self,
@@ -122,19 +130,3 @@ class FastOPTICS(ExtractingClusterer):
         self.predecessor_correction = predecessor_correction
         self.min_cluster_size = min_cluster_size
         self.n_jobs = n_jobs
-
-    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        """Order the rows, and extract clusters. The arguments are as for ``OPTICS.fit``."""
-        self._check_extraction()
-        ordering = fast_optics(
-            X,
-            self.min_samples,
-            n_projections=self.n_projections,
-            random_state=self.random_state,
-            metric=self.metric,
-            metric_params=self.metric_params,
-            sample_weight=sample_weight,
-            n_jobs=self.n_jobs,
-        )
-        self._extract(X, ordering)
-        return self

@@ -85,7 +85,7 @@ def fast_optics(
     require_memory(len(space) * rounds * _BYTES_PER_PROJECTION, f"{rounds:,} projections")
     with Job(n_jobs, progress) as job:
         site_set = _arrange_sites(space, transform, job, rng)
-        # A site stands for its copies, but even a heavy one must find company in its sets.
+        # A site stands for its copies, but even a heavy one must share its sets with other sites.
         sizes = np.minimum(site_set.sites.units / UNIT, max(2, count) / 2)
         projections = _project(site_set, transform, _directions(site_set, transform, rounds, rng))
         links, times = _find_links(site_set, projections, sizes, count, rng)

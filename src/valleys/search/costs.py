@@ -31,7 +31,7 @@ TILES_START, TILES_ROW, TILES_COORDINATE, TILES_PRODUCT = 8e-4, 2e-6, 1.3e-8, 5e
 # All pairs: a pair, one number of it, the same in SciPy, and a call of the user's own function.
 PAIR, PAIR_CELL, SCIPY_CELL, CALL = 7e-10, 6.5e-11, 1e-9, 2e-6
 
-# Where two paths draw level.
+# Break-even points between two paths.
 TREE_COLUMNS = 256  # Past this, moving whole rows while it is built costs all that it could save.
 SMALL_ROWS, SMALL_CELLS = 60, 8e7  # For all pairs: 540 rows of 2 columns, or 500 of 384.
 SMALL_FOR_DBSCAN = 500  # Rows.
@@ -40,7 +40,7 @@ LISTED_IN_TREE, LISTED_IN_TILES = 64, 1e-3
 SHARED_WALK = 1 << 16  # Sites, for the walk on several threads.
 SPARSE_ENTRY = 200  # Columns of a tile that cost as much as one entry of a sparse bound.
 
-# A sample hides what the tiles' quadratic time comes to, so it judges only past this many columns.
+# A sample understates the tiles' quadratic time, so up to this many columns Dask takes the tree.
 _FEW_COLUMNS = 12
 _SAMPLE_CELLS = 1 << 20
 

@@ -18,8 +18,10 @@ from valleys.space.rules import FLAT, ROOT
 from valleys.space.sites import Sites, find_sites, separate_sites
 from valleys.space.space import Space
 
-_BLOCK_ENTRIES = 1 << 16  # Distances in a block: enough to hide Python, few enough for the cache.
-# With more cells, a row of distances hides Python, and the kernels need no copy of the rows.
+_BLOCK_ENTRIES = (
+    1 << 16
+)  # Distances in a block: Python's overhead is small, and they fit the cache.
+# With more cells, a row of distances outlasts Python's overhead, so the kernels need no copy.
 _MOST_COPIED = 1 << 22
 
 
@@ -150,7 +152,7 @@ class MatrixSearch(RowSearch):
         return self.candidates(range(site, site + 1), 0, 1)[1:]
 
     def distances(self, points: Any) -> Floats:
-        return np.add(points, 0.0, dtype=float, order="C")  # Adding zero also mends a -0.0.
+        return np.add(points, 0.0, dtype=float, order="C")  # Adding zero also turns -0.0 into 0.0.
 
     def candidates(self, queries: range | Space, start: int, stop: int) -> tuple[Any, Any, Floats]:
         if (graph := self._graph_of(queries)) is None:

@@ -45,7 +45,8 @@ def sort_lists(
 ) -> tuple[Floats, Integers]:
     """By list, the distances and numbers of its nearest rows, with inf and -1 where it has too few.
 
-    Ties go to the lowest row, whichever search found them. Entries at distance inf are left out.
+    Ties go to the lowest row, whichever search found them. Entries at distance inf are left out,
+    and no two others may have the same row.
     """
     shape, room = (len(lists.owners), count), 2 * count + 2 * WIDTH
     out, pool = (np.empty(shape), np.empty(shape, INDEX)), (np.empty(room), np.empty(room, INDEX))

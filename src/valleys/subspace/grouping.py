@@ -18,7 +18,7 @@ from valleys.subspace.walk import Walk
 BLOCK = 512
 
 
-class Arrivals(NamedTuple):
+class Visits(NamedTuple):
     """The rows in the order of the walk."""
 
     points: Floats
@@ -27,8 +27,8 @@ class Arrivals(NamedTuple):
     may_join: Flags  # False where the row was reached from outside that subspace.
 
 
-class Founded(NamedTuple):
-    """The groups so far, each filed under the position of its founder."""
+class Groups(NamedTuple):
+    """The groups so far, each filed under the position of its first row."""
 
     sums: Floats
     sizes: Integers
@@ -65,10 +65,8 @@ def group_rows(
     for label, group in enumerate(kept):
         labels[list(group.members)] = label
     flats = [Flat(group.centre(points), axes_basis(group.narrow), 2 * eps) for group in kept]
-    narrow, centres = (
-        np.array([group.narrow for group in kept]),
-        np.array([f.centre for f in flats]),
-    )
+    narrow = np.array([group.narrow for group in kept])
+    centres = np.array([f.centre for f in flats])
     lies_in = [
         _lies_in(*own, narrow, centres, 2 * eps) for own in zip(narrow, centres, strict=True)
     ]
@@ -81,51 +79,47 @@ def _assign(points: Floats, shared: Flags, walk: Walk, radius: float, job: Job) 
     packed = np.packbits(narrow, axis=1)
     kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
     may_join = walk.levels[walk.order] == np.count_nonzero(~narrow, axis=1)
-    arrivals = Arrivals(points[walk.order], narrow, kinds, may_join)
-    founded = Founded(np.zeros(points.shape), np.zeros(count, np.intp), *np.full((3, count), -1))
+    visits = Visits(points[walk.order], narrow, kinds, may_join)
+    found = Groups(np.zeros(points.shape), np.zeros(count, np.intp), *np.full((3, count), -1))
     with job.stage("clusters", count) as advance:
         for start in range(0, count, BLOCK):
             stop = min(start + BLOCK, count)
-            _assign_block(arrivals, founded, radius, start, stop)
+            _assign_block(visits, found, radius, start, stop)
             advance(stop - start)
 
-    groups = {at: Group(narrow[at], {}) for at in np.flatnonzero(founded.sizes).tolist()}
-    for row, at in zip(walk.order.tolist(), founded.joined.tolist(), strict=True):
+    groups = {at: Group(narrow[at], {}) for at in np.flatnonzero(found.sizes).tolist()}
+    for row, at in zip(walk.order.tolist(), found.joined.tolist(), strict=True):
         groups[at].members[row] = None
     return list(groups.values())
 
 
 @kernel
-def _assign_block(
-    arrivals: Arrivals, founded: Founded, radius: float, start: int, stop: int
-) -> None:
+def _assign_block(visits: Visits, found: Groups, radius: float, start: int, stop: int) -> None:
     for position in range(start, stop):
-        last, group = -1, founded.first[arrivals.kinds[position]]
-        while group >= 0 and not _accepts(founded, group, arrivals, position, radius):
-            last, group = group, founded.successor[group]
+        last, group = -1, found.first[visits.kinds[position]]
+        while group >= 0 and not _accepts(found, group, visits, position, radius):
+            last, group = group, found.successor[group]
         if group < 0:
             group = position
             if last < 0:
-                founded.first[arrivals.kinds[position]] = group
+                found.first[visits.kinds[position]] = group
             else:
-                founded.successor[last] = group
-        founded.joined[position] = group
-        founded.sizes[group] += 1
-        for column in range(arrivals.points.shape[1]):
-            founded.sums[group, column] += arrivals.points[position, column]
+                found.successor[last] = group
+        found.joined[position] = group
+        found.sizes[group] += 1
+        for column in range(visits.points.shape[1]):
+            found.sums[group, column] += visits.points[position, column]
 
 
 @inline
-def _accepts(
-    founded: Founded, group: int, arrivals: Arrivals, position: int, radius: float
-) -> bool:
-    if not arrivals.may_join[position]:
+def _accepts(found: Groups, group: int, visits: Visits, position: int, radius: float) -> bool:
+    if not visits.may_join[position]:
         return False
     squares = 0.0
-    for column in range(arrivals.points.shape[1]):
-        if arrivals.narrow[position, column]:
-            centre = founded.sums[group, column] / founded.sizes[group]
-            squares += (arrivals.points[position, column] - centre) ** 2
+    for column in range(visits.points.shape[1]):
+        if visits.narrow[position, column]:
+            centre = found.sums[group, column] / found.sizes[group]
+            squares += (visits.points[position, column] - centre) ** 2
     return math.sqrt(squares) <= radius
 
 
@@ -144,19 +138,21 @@ def _recover_entries(groups: list[Group], shared: Flags, walk: Walk) -> None:
 
 def _dissolve(small: list[Group], kept: list[Group], points: Floats, radius: float) -> None:
     """Add each small group to the lowest-dimensional kept one that it lies in, if there is one."""
-    hosts = sorted(kept, key=lambda group: (-group.narrow.sum(), group.narrow[::-1].tolist()))
-    narrow = np.array([host.narrow for host in hosts])
-    centres = np.array([host.centre(points) for host in hosts])
+    parents = sorted(kept, key=lambda group: (-group.narrow.sum(), group.narrow[::-1].tolist()))
+    narrow = np.array([parent.narrow for parent in parents])
+    centres = np.array([parent.centre(points) for parent in parents])
     counts = narrow.sum(axis=1)
     for group in small:
         centre = group.centre(points)
         fits = _lies_in(group.narrow, centre, narrow, centres, radius)
         for at in np.flatnonzero(fits & (counts < group.narrow.sum()))[:1]:
-            hosts[at].members |= group.members
-            centres[at] += (centre - centres[at]) * len(group.members) / len(hosts[at].members)
+            parents[at].members |= group.members
+            centres[at] += (centre - centres[at]) * len(group.members) / len(parents[at].members)
 
 
-def _lies_in(narrow: Flags, centre: Floats, hosts: Flags, centres: Floats, radius: float) -> Flags:
-    """Tell for each host whether its narrow columns are among these, at about the same values."""
-    gaps = (centres - centre) * hosts
-    return (hosts <= narrow).all(axis=1) & (np.sqrt((gaps * gaps).sum(axis=1)) <= radius)
+def _lies_in(
+    narrow: Flags, centre: Floats, parents: Flags, centres: Floats, radius: float
+) -> Flags:
+    """Tell for each parent whether its narrow columns are among these, at about the same values."""
+    gaps = (centres - centre) * parents
+    return (parents <= narrow).all(axis=1) & (np.sqrt((gaps * gaps).sum(axis=1)) <= radius)

@@ -23,7 +23,7 @@ DEVIATIONS = 6
 # A cluster's median distance from its flat is at most this share of its least spread within it.
 FLATNESS = 0.25
 # Between one radius and two, there are at most this many rows for each member.
-CROWDING = 0.3
+MOST_AROUND = 0.3
 
 
 @dataclass(frozen=True)
@@ -114,9 +114,9 @@ def _grow(seeds: Seeds, level: int, free: Integers, inside: Integers, min_size: 
         members = points[inside]
         if np.array_equal(before, inside):
             break
-    is_crowded = np.count_nonzero(distances <= 2 * radius) > (1 + CROWDING) * len(members)
+    lacks_gap = np.count_nonzero(distances <= 2 * radius) > (1 + MOST_AROUND) * len(members)
     # Any L + 1 rows lie in a flat of dimension L, and a few more nearly do.
-    return None if is_crowded or len(members) <= 2 * level else flat._replace(radius=radius)
+    return None if lacks_gap or len(members) <= 2 * level else flat._replace(radius=radius)
 
 
 def _least_spread(flat: Flat, members: Floats, points: Floats) -> float:

@@ -52,6 +52,25 @@ def test_floors_between_clusters_are_sharper_than_balls_allow():
     assert np.median(floors[is_apart] / truths[is_apart]) > 0.7
 
 
+@pytest.mark.parametrize("metric", METRICS)
+def test_new_rows_skip_the_cells_of_other_clusters_and_no_nearer_ones(metric):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(1280, 12)) + rng.normal(0, 20, (5, 12))[rng.integers(5, size=1280)]
+    rows[-3:] *= [[3], [1e6], [1e25]]
+    with Job(1) as job:
+        filter = DenseFilter(check_space(rows[:640], *metric), job)
+        new = filter.vectors.like(rows[640:])
+        order = filter.query_order(new, np.arange(640), job)
+
+    floors = filter._balls.floors_from(filter.quantiser.pack(new, order), filter.cells.span)
+
+    reduced = new.reduced(order.repeat(640), filter.vectors, np.tile(filter.sites.rows, 640))
+    least = reduced.reshape(20, 32, 20, 32).min(axis=(1, 3)) * filter.error_bound.unit
+    assert sorted(order) == list(range(640))
+    assert (floors <= least).all()
+    assert np.mean(floors > 0) > 0.4
+
+
 def test_equal_keys_keep_their_order_on_any_processor():
     keys = np.random.default_rng(0).choice([0, 1, 2**31, 2**32 - 1], 1000)
     assert sorted_by(keys).tolist() == keys.argsort(kind="stable").tolist()

@@ -282,9 +282,8 @@ def hdbscan(
         The labels, probabilities and persistences; the condensed tree and the linkage matrix; and
         with ``gen_min_span_tree=True`` the spanning tree's edges, or else None.
     """
-    model = HDBSCAN(min_cluster_size, min_samples, alpha=alpha, metric=metric, p=p, **options).fit(
-        X
-    )
+    model = HDBSCAN(min_cluster_size, min_samples, alpha=alpha, metric=metric, p=p, **options)
+    model.fit(X)
     return (
         model.labels_,
         model.probabilities_,

@@ -201,11 +201,9 @@ class MinimumSpanningTree:
         from valleys.pipeline.ordering import fitted
         from valleys.plot.scatter import plane_of
 
-        plane, axis, lengths = (
-            plane_of(fitted(self._ordering), None),
-            _prepare(axis, ""),
-            self._mst[:, 2],
-        )
+        plane = plane_of(fitted(self._ordering), None)
+        axis = _prepare(axis, "")
+        lengths = self._mst[:, 2]
         places = np.column_stack([plane.x, plane.y])
         ends = spread(places, self._is_finite, np.nan)[self._mst[:, :2].astype(np.intp)]
         # The edges are in order of length, and the shortest is the thickest.
@@ -296,10 +294,8 @@ def _ring(axis: Any, bounds: list[list[float]], palette: Any, with_labels: bool)
 
     has_colours = palette is not None and len(palette) >= len(bounds)
     for label, (left, right, bottom, top) in enumerate(bounds):
-        centre, colour = (
-            ((left + right) / 2, (bottom + top) / 2),
-            palette[label] if has_colours else "r",
-        )
+        centre = ((left + right) / 2, (bottom + top) / 2)
+        colour = palette[label] if has_colours else "r"
         ring = Ellipse(
             centre, 2 * (right - left), 1.2 * (top - bottom), fill=False, color=colour, lw=2
         )

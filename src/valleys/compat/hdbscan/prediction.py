@@ -97,9 +97,8 @@ def approximate_predict(
     top = tree.exits[hierarchy.clusters.labels >= 0].max(initial=0)
     labels[np.where(nodes == 0, exits > top, exits >= tree.birth[nodes])] = -1
     with np.errstate(all="ignore"):
-        strength = np.fmin(np.maximum(tree.death, hierarchy.floors)[nodes] / exits, 1) * (
-            labels >= 0
-        )
+        strength = np.fmin(np.maximum(tree.death, hierarchy.floors)[nodes] / exits, 1)
+    strength[labels < 0] = 0
     found = spread(labels, is_finite, -1), spread(strength, is_finite, 0)
     if not return_connecting_points:
         return found

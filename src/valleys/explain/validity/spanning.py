@@ -16,7 +16,7 @@ from valleys.runtime.disjoint import find_root, unite
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.simd import WIDTH, first_lanes, lane, load, lowest_bit, spread
-from valleys.search.tree.build import HIGH, LOW, Tree
+from valleys.search.tree.build import Tree, side_of
 from valleys.space.rules import Rule, bound_of, finish, fold, fold_nearest
 
 _BLOCK = 1 << 13
@@ -130,11 +130,9 @@ def _try_in_turn(
 ) -> None:
     """Find the lowest row that each position reaches at its own core distance, or else -1."""
     for source in range(start, stop):
-        core, first, end = (
-            cores[source],
-            queue.starts[labels[source]],
-            queue.starts[labels[source] + 1],
-        )
+        core = cores[source]
+        first = queue.starts[labels[source]]
+        end = queue.starts[labels[source] + 1]
         bound, found[source] = bound_of(rule, core), -1
         for turn in range(first, min(end, first + _MOST_TRIED), WIDTH):
             reduced = spread(0.0)
@@ -214,11 +212,9 @@ def _find_edges(
             is_right = tree.columns[node.axis, source] > node.cut
             if edge[0] == core:
                 is_right = nodes.rows[node.child + 1] < nodes.rows[node.child]
-            stack[top], stack[top + 1], top = (
-                node.child + 1 - is_right,
-                node.child + is_right,
-                top + 2,
-            )
+            stack[top] = node.child + 1 - is_right
+            stack[top + 1] = node.child + is_right
+            top = top + 2
         if edge[2] >= 0:
             costs[source], partners[source], previous = edge[0], edge[2], edge[2]
             best[component] = min(best[component], edge[0])
@@ -229,10 +225,8 @@ def _better(
     tree: Tree, rule: Rule, own: Marks, source: int, target: int, edge: tuple[float, int, int]
 ) -> tuple[float, int, int]:
     """Return the cost, rank and target of the edge to ``target``, if that beats the given one."""
-    cost, rank = (
-        max(own.cores[source], own.cores[target]),
-        _rank(own.rows[source], own.rows[target]),
-    )
+    cost = max(own.cores[source], own.cores[target])
+    rank = _rank(own.rows[source], own.rows[target])
     last = len(tree.columns) - 1
     if (cost, rank) >= edge[:2] or own.components[source] == own.components[target]:
         return edge
@@ -250,15 +244,10 @@ def _is_within(tree: Tree, rule: Rule, source: int, node: int, bound: float) -> 
     """Whether a node has rows of the source's cluster, and its box is within a reduced distance."""
     reduced, last = 0.0, len(tree.columns) - 1
     for axis in range(last):
-        value, side = (
-            tree.columns[axis, source],
-            (tree.boxes[node, axis, LOW], tree.boxes[node, axis, HIGH]),
-        )
+        value, side = tree.columns[axis, source], side_of(tree, node, axis)
         reduced = fold_nearest(rule, reduced, (value, value), side, axis)
-    cluster = tree.columns[last, source]
-    return (
-        reduced <= bound and tree.boxes[node, last, LOW] <= cluster <= tree.boxes[node, last, HIGH]
-    )
+    low, high = side_of(tree, node, last)
+    return reduced <= bound and low <= tree.columns[last, source] <= high
 
 
 @kernel

@@ -23,7 +23,7 @@ from valleys.runtime.simd import (
     store,
     where,
 )
-from valleys.search.tree.build import HIGH, LOW, Tree
+from valleys.search.tree.build import Tree, side_of
 from valleys.space.rules import FLAT, ROOT, Rule, Squares, finish, fold, fold_farthest, reduce
 
 # A node is far if its diagonal is at most this share of the distance to its centre. The correction
@@ -83,7 +83,7 @@ def _find_moments(
     for number in range(len(tree.nodes) - 1, -1, -1):
         node, reduced = tree.nodes[number], 0.0
         for axis in range(axes):
-            side = tree.boxes[number, axis, LOW], tree.boxes[number, axis, HIGH]
+            side = side_of(tree, number, axis)
             reduced = fold_farthest(rule, reduced, side, side, axis)
         diagonal = finish(rule, reduced)
         moments.reach[number] = reduce(rule, diagonal / opening) if diagonal else 0.0
@@ -133,11 +133,7 @@ def _sum_leaves(
         while top:
             top -= 1
             number = stack[top]
-            node, low, high = (
-                tree.nodes[number],
-                tree.boxes[number, last, LOW],
-                tree.boxes[number, last, HIGH],
-            )
+            node, (low, high) = tree.nodes[number], side_of(tree, number, last)
             own = used & (clusters >= low) & (clusters <= high)
             if not own:
                 continue

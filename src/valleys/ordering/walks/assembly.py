@@ -59,10 +59,8 @@ def _by_row(
 ) -> None:
     for position in range(start, stop):
         row, source = frontier.order[position], frontier.sources[position]
-        distances[0][row], sources[0][row] = (
-            frontier.plot[position],
-            rows[source] if source >= 0 else -1,
-        )
+        distances[0][row] = frontier.plot[position]
+        sources[0][row] = rows[source] if source >= 0 else -1
     for row in range(start, stop):
         site = frontier.site_of_row[row]
         source = borders.sources[site]

@@ -46,11 +46,9 @@ def walk_rows(search: Search, count: int, radius: float, alpha: float = 1.0) -> 
     """Walk all edges, as the textbook does, in linear memory."""
     sites, size = search.sites, search.sites.size
     borders = Borders(np.empty(size + WIDTH), np.empty(size + WIDTH, INDEX))
-    frontier, core, pools = (
-        make_frontier(sites, search.job),
-        np.empty(size),
-        (make_pool(size), make_pool(size)),
-    )
+    frontier = make_frontier(sites, search.job)
+    core = np.empty(size)
+    pools = (make_pool(size), make_pool(size))
     walk = RowWalk(frontier, core, borders, sites.rows, *pools, count * UNIT, radius, float(alpha))
     site = start_walk(walk, sites.units)
     follow_edges(search, "Ordering", site, partial(_walk_graph, walk), partial(walk_dense, walk))

@@ -121,12 +121,8 @@ def _is_waiting(leader: _Leader, row: int) -> bool:
 @inline
 def _enter(leader: _Leader, basin: int) -> int:
     """Hand a basin over with its borders, and offer their edges out. Returns its rows left."""
-    frontier, basins, near, far = (
-        leader.frontier,
-        leader.basins,
-        leader.graph.near,
-        leader.graph.far,
-    )
+    frontier, basins = leader.frontier, leader.basins
+    near, far = leader.graph.near, leader.graph.far
     start, stop, level = basins.starts[basin], basins.starts[basin + 1], basins.levels[basin]
     rows, count, leader.is_entered[basin] = basins.rows[basin] - 1, 0, True
     for number in range(start, stop):

@@ -75,10 +75,8 @@ class Bridges:
             parts.append(_cheapest(edges, coarse))
         edges = join_edges(parts)
         lengths = self.among.between(edges["source"], edges["target"])
-        edges["source"], edges["target"] = (
-            self.sample[edges["source"]],
-            self.sample[edges["target"]],
-        )
+        edges["source"] = self.sample[edges["source"]]
+        edges["target"] = self.sample[edges["target"]]
         return edges, lengths
 
     def _shorten(self, exact: TileSearch, edges: Records) -> None:

@@ -144,7 +144,7 @@ class ApproximateSearch(Search):
             lists.owners.repeat(lists.lengths) * np.int64(size) + lists.sites
             for lists in (found, true)
         )
-        # That a site finds itself is no merit.
+        # Each site finds itself, which does not count.
         others = len(true_keys) - len(owners)
         return (int(np.isin(true_keys, found_keys).sum()) - len(owners)) / others if others else 1.0
 

@@ -37,10 +37,8 @@ def choose_cuts(sample: Floats, cells: int) -> Cut | None:
     nearest = np.abs(shares - cells // 2 / cells).argmin()
     lower = int(np.clip(round(shares[nearest] * cells), 1, cells - 1))
     is_below = sample[:, axis] <= values[nearest]
-    below, above = (
-        choose_cuts(sample[is_below], lower),
-        choose_cuts(sample[~is_below], cells - lower),
-    )
+    below = choose_cuts(sample[is_below], lower)
+    above = choose_cuts(sample[~is_below], cells - lower)
     return Cut(axis, values[nearest], below, above)
 
 

@@ -95,7 +95,7 @@ class DenseFilter(CandidateFilter):
             # Up to the nearest cell that can be skipped, a higher cutoff costs no more tiles.
             cutoffs = np.where(is_far, floors, np.inf).min(axis=1).repeat(cells.size)[: len(rows)]
         lists = make_shortlists(cutoffs, room)
-        # Met in their order, the sites would come nearer and nearer, and all be noted.
+        # In their own order the sites would get ever nearer, and each would go on the lists.
         near = self._shuffled[~is_far.all(axis=0)[self._shuffled]]
         if len(near):
             near = near[floors.min(axis=0)[near].argsort(kind="stable")]

@@ -69,10 +69,8 @@ def find_gaps(vectors: DenseVectors, rows: Integers, central: Integers) -> Gaps 
     """Look for a jump in the distances that gaps explain. ``central`` rows give the centre."""
     if len(vectors.rows.norm) or len(rows) < 2 * _PROBES:
         return None
-    rule, sample = (
-        vectors.transform.rule,
-        rows[sample_indices(len(rows), min(_SAMPLE, len(rows) // 2))],
-    )
+    rule = vectors.transform.rule
+    sample = rows[sample_indices(len(rows), min(_SAMPLE, len(rows) // 2))]
     probes, power = sample[:_PROBES], power_of(rule)
     reduced = vectors.reduced(probes.repeat(len(sample)), vectors, np.tile(sample, _PROBES))
     with np.errstate(over="ignore"):

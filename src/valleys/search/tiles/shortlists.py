@@ -83,16 +83,13 @@ def entries_below(
 def _copy_entries(
     lists: Shortlists, chosen: Integers, limits: Bounds, component_mask: ComponentMask, out: Entries
 ) -> None:
-    total = 0
+    (of_lists, of_sites), total = component_mask, 0
     for number in range(len(chosen)):
         owner = chosen[number]
         for slot in range(lists.lengths[owner]):
             site, bound = lists.sites[owner, slot], lists.bounds[owner, slot]
             out.sites[total], out.bounds[total] = site, bound
-            passes = (
-                len(component_mask.of_sites) == 0
-                or component_mask.of_sites[site] != component_mask.of_lists[owner]
-            )
+            passes = not len(of_sites) or of_sites[site] != of_lists[owner]
             total += passes & (bound < limits[number])
         out.starts[number + 1] = total
 

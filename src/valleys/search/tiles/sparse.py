@@ -82,7 +82,7 @@ class SparseFilter(CandidateFilter):
         room: int,
         component_mask: ComponentMask = NO_MASK,
     ) -> Shortlists:
-        # Every site is bounded anyway, so a search for an edge out may as well see far.
+        # Every site is bounded anyway, so a search for an edge out gains nothing from a low cutoff.
         lists = make_shortlists(cutoffs + np.inf if component_mask.is_set else cutoffs, room)
         self._fill(vectors, rows, lists, component_mask)
         return lists

@@ -120,10 +120,8 @@ def _sift(
             bounds = load(tile.bounds, (row, half))
             mask = bounds < lists.cutoffs[query]
             if len(component_mask.of_sites):
-                mask &= (
-                    load(component_mask.of_sites, first_site + half)
-                    != component_mask.of_lists[query]
-                )
+                own = component_mask.of_lists[query]
+                mask &= load(component_mask.of_sites, first_site + half) != own
             if both:
                 mask |= (bounds < load(lists.cutoffs, first_site + half)) << PANEL
             hits |= mask << half

@@ -102,16 +102,12 @@ def _join_site(parents: Integers, site: int, near: int, roots: Lanes) -> Lanes:
 @inline
 def _representative(tree: Tree, joining: Joining, number: int) -> int:
     """A node's representative, which it gets once its sites or its children are seen to agree."""
-    node, representatives = tree.nodes[number], joining.representatives
-    if representatives[number] != _MIXED:
-        return representatives[number]
+    node, known, is_member = tree.nodes[number], joining.representatives, joining.is_member
+    if known[number] != _MIXED:
+        return known[number]
     agreed = _EMPTY
     for part in range(node.child, node.child + 2) if node.child else range(node.start, node.stop):
-        site = (
-            representatives[part]
-            if node.child
-            else where(joining.is_member[part] != 0, part, _EMPTY)
-        )
+        site = known[part] if node.child else where(is_member[part] != 0, part, _EMPTY)
         if site == _MIXED:
             return _MIXED
         if site != _EMPTY:
@@ -119,5 +115,5 @@ def _representative(tree: Tree, joining: Joining, number: int) -> int:
             if agreed != _EMPTY and root != agreed:
                 return _MIXED
             agreed = root
-    representatives[number] = agreed
+    known[number] = agreed
     return agreed

@@ -137,7 +137,7 @@ def from_lane(tree: Tree, rule: Rule, packet: Packet, number: int, position: int
 
 @inline
 def look_ahead(columns: Floats, position: int) -> None:
-    """Fetch a point that will soon be needed. The processor does not see the descents drift."""
+    """Fetch a point that will soon be needed. The processor does not predict these reads."""
     for axis in range(len(columns)):
         prefetch(columns, (axis, position))
 

@@ -52,7 +52,7 @@ class TreeSearch(Search):
         self.tree = tree._replace(rows=self.sites.rows)
         self._stack_size = self.tree.stack_size()
         self._is_whole = space.weights is None or not (self.sites.units % UNIT).any()
-        # Queries in a block: fewer where each is slow, so that threads and Ctrl-C keep up.
+        # Queries in a block: fewer where each is slow, to even the load and keep Ctrl-C prompt.
         self._block = max(16 * WIDTH, (1 << 15) >> (len(self.tree.columns) // 2))
 
     def edge_budget(self, count: int) -> int:
@@ -74,7 +74,7 @@ class TreeSearch(Search):
         else:
             source, lean = build_tree(self.transform.coordinates(queries.points), self.job), False
             bounds, owners = source.leaf_bounds(), source.rows
-        # Ties add a few entries, and untouched room costs nothing.
+        # Ties add a few entries. Pages that are never written take no memory.
         writer = ListWriter(owners, len(owners) * (length + 8), lean)
 
         def work(start: int, stop: int) -> None:
