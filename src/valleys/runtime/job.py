@@ -126,9 +126,11 @@ class Job:
 
     def accumulate(self, counts: Integers) -> None:
         """Replace whole numbers by their running totals, on all threads."""
-        sums = self.map(lambda start, stop: counts[start:stop].sum(), len(counts), _ARRAY_BLOCK)
-        counts[_ARRAY_BLOCK::_ARRAY_BLOCK] += np.cumsum(sums[:-1], dtype=counts.dtype)
-        self.map(lambda *ends: _add_up(counts[slice(*ends)]), len(counts), _ARRAY_BLOCK)
+        size, step = len(counts), _ARRAY_BLOCK
+        sums = self.map(lambda start, stop: (start, counts[start:stop].sum()), size, step)
+        starts, totals = np.transpose(sums)
+        counts[starts[1:]] += totals[:-1].cumsum()
+        self.map(lambda start, stop: _add_up(counts[start:stop]), size, step)
 
     def cut(self, total: int, least: int, most: int) -> Sequence[int]:
         """Where the blocks of ``map`` start."""
