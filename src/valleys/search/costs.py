@@ -37,7 +37,7 @@ SMALL_ROWS, SMALL_CELLS = 60, 8e7  # For all pairs: 540 rows of 2 columns, or 50
 SMALL_FOR_DBSCAN = 500  # Rows.
 # For stored lists: 90 to 250 neighbours in 2 columns, and a fifteenth of the rows in 32.
 LISTED_IN_TREE, LISTED_IN_TILES = 64, 1e-3
-SHARED_WALK = 1 << 16  # Sites, for the walk on several threads.
+SHARED_WALK = 1 << 15  # Sites, for the walk on several threads.
 SPARSE_ENTRY = 200  # Columns of a tile that cost as much as one entry of a sparse bound.
 
 # A sample understates the tiles' quadratic time, so up to this many columns Dask takes the tree.
