@@ -85,7 +85,8 @@ def _spare_walk(radius: float) -> RowWalk:
     sites, room = separate_sites(np.zeros(MOST_ROWS, np.int64)), MOST_ROWS + WIDTH
     borders, core = Borders(np.empty(room), np.empty(room, INDEX)), np.empty(room)
     pools = make_pool(room), make_pool(room)
-    return RowWalk(make_frontier(sites), core, borders, sites.rows, *pools, 0, radius, 1.0)
+    frontier = make_frontier(sites, Job(1))
+    return RowWalk(frontier, core, borders, sites.rows, *pools, 0, radius, 1.0)
 
 
 @kernel

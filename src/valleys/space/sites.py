@@ -48,16 +48,14 @@ def separate_sites(units: Integers) -> Sites:
 def find_sites(values: Any, units: Integers, job: Job) -> Sites:
     """Join the identical rows of a C-ordered array. The sites are in the order of their rows."""
     values = read_only(values)
-    keys, rows, own_units = (np.empty(len(values), kind) for kind in (np.uint64, INDEX, np.int64))
-    sites = Sites(rows, np.empty_like(rows), own_units, np.empty_like(rows))
+    keys, rows = np.empty(len(values), np.uint64), np.empty(len(values), INDEX)
+    sites = Sites(rows, np.empty_like(rows), np.empty_like(units), np.empty_like(rows))
     row_mask = np.uint64((1 << len(values).bit_length()) - 1)
 
     def start_sites(start: int, stop: int) -> None:
         _hash_rows(values, row_mask, keys, start, stop)
-        for field, value in zip(
-            sites, (np.arange(start, stop), 1, units[start:stop], -1), strict=True
-        ):
-            field[start:stop] = value
+        sites.rows[start:stop], sites.units[start:stop] = np.arange(start, stop), units[start:stop]
+        sites.copies[start:stop], sites.next_row[start:stop] = 1, -1
 
     job.map(start_sites, len(values), 1 + (1 << 19) // (values.shape[1] + 8))
     shares = min(job.threads, 1 + len(keys) // _SHARE, 8)

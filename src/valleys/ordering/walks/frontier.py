@@ -51,9 +51,9 @@ def make_frontier(sites: Sites, job: Job) -> Frontier:
         np.zeros(1, _COUNTS),
         sites.next_row,
         sites.of_rows(job),
-        job.full(rows, 0),
-        job.full(rows, 0.0),
-        job.full(rows, INDEX(0)),
+        np.empty(rows, np.int64),
+        np.empty(rows),
+        np.empty(rows, INDEX),
     )
 
 

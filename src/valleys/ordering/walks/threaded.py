@@ -79,6 +79,10 @@ def walk_threaded(frontier: Frontier, graph: Graph, basins: Basins, job: Job) ->
     def locate(start: int, stop: int) -> None:
         scratch[frontier.order[start:stop]] = np.arange(start, stop, dtype=INDEX)
 
+    def touch(start: int, stop: int) -> None:
+        frontier.order[start:stop] = frontier.plot[start:stop] = frontier.sources[start:stop] = 0
+
+    job.map(touch, rows, 1 << 16)  # Or the leader would take the page faults for all this memory.
     job.pipe(lead(), follow)
     if len(tied := np.flatnonzero(leader.is_tied)):
         job.map(locate, rows, 1 << 16)

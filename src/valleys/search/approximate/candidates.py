@@ -94,7 +94,8 @@ def _others(found: Found, own: Integers, job: Job) -> tuple[Integers, Floats]:
     sites = separate_sites(np.empty(max(found.numbers.max(), 0) + 1, np.int64))
 
     def fill(start: int, stop: int) -> None:
-        some, lengths = found.numbers[start:stop].astype(INDEX), found.distances[start:stop]
+        some = found.numbers[start:stop].astype(INDEX)
+        lengths = np.asarray(found.distances[start:stop], float)
         starts = np.arange(len(some) + 1) * some.shape[1]
         owners = own[start:stop].astype(INDEX)
         lists = Neighbours(owners, np.empty(0), starts, some.ravel(), lengths.ravel())

@@ -47,7 +47,8 @@ class Balls(NamedTuple):
     def order(self, rows: Panels, count: int, job: Job) -> Integers:
         """An order of other rows in which they make tight cells."""
         bounds, groups = nearest_pivots(self.quantiser, self.centres, rows, count, job)
-        return _by_group(self.ranks[groups], np.fmax(bounds, 0) ** (1 / self.power))
+        away = np.fmax(bounds, 0) ** (1 / self.power)
+        return _by_group(self.ranks[groups], away.astype(np.float32, copy=False))
 
 
 def arrange(

@@ -2,6 +2,7 @@
 
 from copy import copy
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -90,7 +91,7 @@ class DenseFilter(CandidateFilter):
         else:
             floors = self._balls.floors_from(panels(), cells.span)
         needed = np.maximum.reduceat(cutoffs, np.arange(0, len(rows), cells.size))
-        is_far = floors >= needed[:, None]
+        is_far: Any = floors >= needed[:, None]
         if component_mask.is_set:
             # Up to the nearest cell that can be skipped, a higher cutoff costs no more tiles.
             cutoffs = np.where(is_far, floors, np.inf).min(axis=1).repeat(cells.size)[: len(rows)]
