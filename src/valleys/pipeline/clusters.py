@@ -235,8 +235,10 @@ class Clusters:
         >>> later.numbers, later.changes["change"].tolist()
         (array([1, 2]), ['gone', 'kept', 'new'])
         """
+        if self.history is None:
+            return None
         sizes = np.bincount(self.clustering.labels + 1, self._fitted.weights)
-        return self.history and self.history.table(self.number_of_label, sizes, self.names)
+        return self.history.table(self.number_of_label, sizes, self.names)
 
     def named(self, names: Mapping[int, str | None]) -> Self:
         """Return the same clusters with these names, by label. None or "" takes a name away.

@@ -59,7 +59,7 @@ def _refuse_changes(earlier: Clusters, asked: Settings) -> None:
         given = settings.given() | settings.arguments()
         return {name: given[name] for name in given.keys() - {"parameters", *_FREE}}
 
-    chosen = {"metric": metric.function or metric.name, "method": earlier.method}
+    chosen: dict[str, Any] = {"metric": metric.function or metric.name, "method": earlier.method}
     if selection:
         chosen |= {"columns": selection.columns, "scale": selection.scaling.name}
     spellings = [chosen, spread(earlier.settings), spread(ordering.settled()), earlier.parameters]

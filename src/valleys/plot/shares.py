@@ -1,6 +1,6 @@
 """Each cluster's share of the rows, in the previous run and now."""
 
-from textwrap import shorten
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -55,15 +55,14 @@ def changes(result: Clusters, *, ax: Axes | None = None) -> Axes:
     ax.scatter(now, places, 26, colours, zorder=4, clip_on=False)
     for place in np.flatnonzero(table["change"][shown] != "kept"):
         text = spell_change(table["change"][shown[place]], table["other"][shown[place]])
-        end, look = (max(then[place], now[place]), place), style.NOTE | {"color": colours[place]}
+        end = max(then[place], now[place]), place
+        look: dict[str, Any] = {**style.NOTE, "color": colours[place]}
         ax.annotate(text, end, (7, 0), textcoords="offset points", va="center", **look)
 
-    names = table.get("name", table["description"])[shown]
-    names = np.where(names == "", table["description"][shown], names)
-    names = [shorten(name, _LONGEST_NAME, placeholder="…") for name in names.tolist()]
-    titles = [
-        f"{name}  {label}".strip() for name, label in zip(names, table["label"][shown], strict=True)
-    ]
+    names = table.get("name", table["description"])
+    names = np.where(names == "", table["description"], names)
+    by_label = dict(zip(table["label"].tolist(), names.tolist(), strict=True))
+    titles = [style.caption(label, by_label, _LONGEST_NAME) for label in table["label"][shown]]
     ax.set_yticks(places, titles, **style.PLAIN)
     ax.set(xlim=(0, 1.2 * max([*then, *now, 0.01])), ylim=(len(shown) - 0.4, -0.6))
     ax.xaxis.set_major_formatter(PercentFormatter(1))

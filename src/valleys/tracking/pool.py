@@ -65,9 +65,9 @@ class Pool:
             np.uint8, order="C"
         )
         weights[0] *= 10 * len(ballots)
-        votes = sum(
-            (ballots == ballot) * weight for ballot, weight in zip(ballots, weights, strict=True)
-        )
+        votes = np.zeros_like(weights)
+        for ballot, weight in zip(ballots, weights, strict=True):
+            votes += (ballots == ballot) * weight
         best, nodes = (votes * (weights > 0)).argmax(axis=0), np.arange(len(labels))
         total = weights.sum(axis=0)
         return np.where(total > 0, ballots[best, nodes], -1), votes[best, nodes], total
