@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(
     path
-    for folder in (".", "docs", "benchmarks", "examples")
+    for folder in (".", "docs", "docs/inside", "benchmarks", "examples")
     for path in (ROOT / folder).glob("*.md")
 )
 
