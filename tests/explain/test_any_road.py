@@ -53,6 +53,7 @@ def test_a_layout_is_explained_by_the_rows_behind_it(cluster):
 
 
 def test_the_groups_that_a_layout_makes_of_noise_are_unstable():
-    ordering = valleys.cluster(RNG.normal(size=(400, 30)), layout=True).ordering
+    X = np.random.default_rng(0).normal(size=(400, 30))
+    ordering = valleys.cluster(X, layout=True).ordering
 
     assert valleys.extract.xi(ordering, 0.02).stability(4).mean() < 0.3

@@ -14,6 +14,7 @@ from valleys.cli import main
 
 FOLDER = Path(__file__).with_name("released")
 FILES = sorted(path.stem for path in FOLDER.glob("*.npz"))
+RENAMED = {"looseness": "outlier_scores", "is_stray": "is_outlier"}
 
 
 def load(name):
@@ -39,7 +40,7 @@ def test_every_array_comes_back_also_after_saving_again(name, tmp_path):
             if first == "result" and names[-1] != "bodies":
                 value = getattr(result, "complete", result)
                 for each in names:
-                    value = getattr(value, each)
+                    value = getattr(value, RENAMED.get(each, each))
                 assert_array_equal(value, array, path)
 
 

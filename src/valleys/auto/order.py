@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 from valleys.auto.density.hierarchy import density_hierarchy
 from valleys.auto.density.nearest import Nearest, read_nearest
 from valleys.auto.hierarchy import Hierarchy
-from valleys.auto.laying_out import order_layout
+from valleys.auto.laying_out import order_layout, saved_hierarchy
 from valleys.auto.layout.value import Layout
 from valleys.auto.min_samples import default_min_samples
-from valleys.auto.ward.rule import ward_hierarchy
 from valleys.ordering.optics import order_space
 from valleys.ordering.value import Ordering
 from valleys.runtime.job import Job
@@ -54,5 +53,5 @@ def order_rows(
 def find_hierarchy(ordering: Ordering, layout: Layout | None, job: Job) -> Hierarchy:
     """Build the hierarchy of an ordering that came without one."""
     if layout is not None:
-        return ward_hierarchy(ordering, layout)
+        return saved_hierarchy(ordering, layout)
     return density_hierarchy(ordering, ordering.space("auto") if ordering.has_space else None, job)

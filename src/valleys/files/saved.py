@@ -16,7 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from valleys.auto.ward.rule import ward_hierarchy
+from valleys.auto.laying_out import saved_hierarchy
+from valleys.auto.layout.value import Layout
 from valleys.extraction.clustering import Clustering
 from valleys.extraction.tree import look_up
 from valleys.files.output import whole_file
@@ -265,6 +266,8 @@ def _decode(value: Any, arrays: Callable[[str], Any]) -> Any:
     if kind == "Ordering" and (layout := (contents.get("layout") or {}).get("Layout")):
         contents["bodies"] = layout.pop("bodies", None)  # Version 2 has the default clusters there.
     held = {key: _decode(each, arrays) for key, each in contents.items()}
+    if kind == "Layout" and "looseness" in held:
+        return _as_layout(held)
     if kind == "Ordering":
         return _as_ordering(held)
     if kind in ("Clusters", "SubspaceClusters"):
@@ -278,6 +281,24 @@ def _decode(value: Any, arrays: Callable[[str], Any]) -> Any:
         rows.check_format()
         return rows
     return getattr(import_module(_CLASSES[kind]), kind)(**held)
+
+
+def _as_layout(held: dict[str, Any]) -> Layout:
+    """Version 2 weighs neighbours by their ranks, and takes the root of most distances."""
+    neighbours, rows = held["neighbours"], np.unique(held["nodes"], return_index=True)[1]
+    affinities = (neighbours >= 0) * np.arange(1, neighbours.shape[1] + 1, dtype="f4") ** -0.5
+    lengths = "euclidean", "seuclidean", "mahalanobis", "minkowski", "chebyshev"
+    del held["dimension"]
+    return Layout(
+        rows=rows,
+        affinities=affinities / affinities.sum(axis=1, keepdims=True).clip(1),
+        outlier_scores=held.pop("looseness"),
+        is_outlier=held.pop("is_stray"),
+        cliques=np.full(len(rows), -1),
+        is_apart=np.zeros(len(rows), bool),
+        exponent=1.0 if held["metric"].name in lengths else 0.5,
+        **held,
+    )
 
 
 def _as_ordering(held: dict[str, Any]) -> Ordering:
@@ -302,7 +323,7 @@ def _as_ordering(held: dict[str, Any]) -> Ordering:
     if groups and not groups.suit(ordering.order, ordering.predecessor, ordering.border_source):
         raise ValueError("its groups are not those of its rows")
     if bodies is not None:
-        held["hierarchy"] = ward_hierarchy(ordering, held["layout"], bodies)
+        held["hierarchy"] = saved_hierarchy(ordering, held["layout"]).with_default(bodies)
     return fitted(ordering, **held) if any(each is not None for each in held.values()) else ordering
 
 

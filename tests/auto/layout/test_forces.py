@@ -14,17 +14,19 @@ def graph():
         [random.permutation(np.delete(np.arange(50), at))[:4] for at in range(50)]
     )
     neighbours[7, 2:] = -1
-    is_stray = np.arange(50) == 3
-    edges = make_edges(neighbours.astype(np.int32), is_stray)
+    is_outlier = np.arange(50) == 3
+    affinities = np.tile(np.float32([0.4, 0.3, 0.2, 0.1]), (50, 1))
+    edges = make_edges(neighbours.astype(np.int32), affinities, is_outlier)
     return neighbours, edges, csr_array((edges.weights, edges.nodes, edges.starts)).toarray()
 
 
-def test_edges_go_both_ways_but_no_stray_pulls(graph):
+def test_edges_go_both_ways_but_no_outlier_pulls(graph):
     neighbours, _, weights = graph
     expected = np.zeros((50, 51))
-    expected[np.arange(50)[:, None], neighbours] = np.arange(1, 5) ** -0.5
+    expected[np.arange(50)[:, None], neighbours] = 0.4, 0.3, 0.2, 0.1
     expected = expected[:, :50]
     expected[:, 3] = 0
+    expected /= 1 + expected.sum(axis=0)
     expected = expected + expected.T
     expected[:, 3] = 0
     np.testing.assert_allclose(weights, expected / expected.sum(axis=1, keepdims=True), rtol=1e-6)

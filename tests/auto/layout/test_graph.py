@@ -18,10 +18,10 @@ def angles():
 
 def test_neighbours_in_a_periodic_box_are_the_nearest_around_it():
     X, _ = angles()
-    graph = find_graph(check_space(X, "euclidean", BOX), Job(1))
+    graph = find_graph(check_space(X, "euclidean", BOX), np.arange(len(X)), NEIGHBOURS, Job(1))
     gaps = np.abs(X[:, None] - X)
     distances = np.sort(np.linalg.norm(np.minimum(gaps, 360 - gaps), axis=2), axis=1)
-    assert_allclose(graph.distances[graph.nodes], distances[:, 1 : NEIGHBOURS + 1], 1e-6)
+    assert_allclose(graph.distances, distances[graph.rows, 1 : NEIGHBOURS + 1], 1e-6)
 
 
 def test_wide_rows_in_a_periodic_box_are_clustered_in_a_layout():

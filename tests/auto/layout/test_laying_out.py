@@ -81,7 +81,7 @@ def test_unrelated_vectors_are_noise():
     assert (labels[len(y) :] < 0).mean() > 0.8 and labels.max() == 14
 
 
-@pytest.mark.parametrize("rows", [1200, 5000])
+@pytest.mark.parametrize("rows", [1200, 9000])
 def test_threads_change_nothing(rows):
     X, _ = topics(10, rows // 10, 40)
     assert_array_equal(valleys.layout(X, 8, n_jobs=1), valleys.layout(X, 8, n_jobs=3))
@@ -167,7 +167,7 @@ def stripe():
         (topics(columns=60, spread=0.3)[0], {}),
         (topics(3)[0], {"layout": False}),
         (topics(3)[0], {"max_eps": 5}),
-        (cdist(*[topics(3)[0]] * 2), {"metric": "precomputed"}),
+        (kneighbors_graph(topics(3)[0], 30, mode="distance"), {"metric": "precomputed"}),
         (stripe(), {}),
         (topics(columns=40)[0] / np.arange(1, 41), {}),
         (topics(columns=2)[0] @ np.random.default_rng(0).normal(size=(2, 200)), {}),
@@ -177,7 +177,7 @@ def stripe():
         "gaps",
         "told",
         "a radius",
-        "a matrix",
+        "a sparse graph",
         "a stripe",
         "few axes",
         "few dimensions",

@@ -2,44 +2,76 @@
 
 import numpy as np
 
-from valleys.auto.layout.graph import find_graph, local_dimension
-from valleys.runtime.arrays import Floats
+from valleys.auto.layout.graph import (
+    NEIGHBOURS,
+    distances_to,
+    find_graph,
+    length_exponent,
+    sample_of,
+)
+from valleys.runtime.arrays import Integers
 from valleys.runtime.job import Job
-from valleys.runtime.sampling import sample_indices
-from valleys.space.space import Space
+from valleys.space.space import Space, column_bounds
 
-# On tables of a few hundred rows in 7 to 34 columns, a layout mostly did harm.
-_LEAST_COLUMNS, _LEAST_CELLS, _LEAST_ROWS = 20, 30_000, 50
-# Texts and images measured 6 to 25. Curves, sheets and tables that a few columns rule stay below.
-_LEAST_DIMENSION = 4.5
-_SAMPLE = 1000
-# Up to so many columns, what is plain to see is found without a layout, and then the heights are
-# the data's own. Past that, the layout is also much the faster way.
-PLAIN_COLUMNS = 128
+# Cells, texts and images measured 4.7 to 25. Tables that a few columns rule stay below.
+_LEAST_DIMENSION = 4.6
+_TARGETS, _QUERIES = 1024, 128
+_SHARES = 2.0 ** np.arange(-6, -1)  # Of the rows, in balls whose radii are compared.
+_WIDE = 128  # Past so many columns, a layout is much faster than the exact search.
 
 
-def may_help(space: Space, job: Job) -> bool:
-    """Distances that the user supplied, as a matrix or a function, are always taken as they are."""
-    rows, columns = space.points.shape
-    if space.is_precomputed or space.metric.function is not None:
+def could_help(space: Space) -> bool:
+    """A function and a sparse matrix of distances are always taken as they are."""
+    if space.metric.function or (space.is_precomputed and space.is_sparse):
         return False
-    if np.any(space.metric.params.get("categorical")) and rows >= _LEAST_ROWS:
-        return True  # Under Gower's distance, each combination of categories is a peak of density.
-    if columns < _LEAST_COLUMNS or rows < _LEAST_ROWS or rows * columns < _LEAST_CELLS:
+    return space.points.shape[1] > _LEAST_DIMENSION or _has_categories(space)
+
+
+def may_help(space: Space, job: Job, rows: Integers | None = None) -> bool:
+    """Only the distances among the rows count, and not how many columns they were written in."""
+    rows = np.arange(len(space)) if rows is None else rows
+    if not could_help(space) or not round(len(rows) * _SHARES[0]):
         return False
-    sample = space.take(np.sort(sample_indices(rows, _SAMPLE)))
-    if columns <= PLAIN_COLUMNS and not space.is_sparse and _has_few_axes(sample.points):
-        return False
-    return local_dimension(find_graph(sample, job).distances) >= _LEAST_DIMENSION
+    return _has_categories(space) or growth_dimension(space, rows, job) >= _LEAST_DIMENSION
 
 
-def _has_few_axes(points: Floats) -> bool:
-    """Whether four axes hold nearly all of the variance, or stand out from even noise.
+def is_needed(space: Space, rows: Integers) -> bool:
+    """Whether a layout is kept even if it shows only what is plain."""
+    if space.is_precomputed or _has_categories(space):
+        return not space.is_precomputed
+    low, high = column_bounds(space.take(sample_of(rows, _TARGETS)).points)
+    return np.count_nonzero(low < high) > _WIDE
 
-    The density has its dips there, and a layout would cut a stripe or a ring.
+
+def has_independent_columns(space: Space, rows: Integers, job: Job) -> bool:
+    """Whether neighbours are no nearer than when each column is shuffled on its own.
+
+    Such rows have only the groups that a single column shows, but a layout would make a cluster of
+    each skewed column's tail, or of each combination of flags.
     """
-    centred = np.nan_to_num(points - points.mean(axis=0, dtype=float))
-    spreads = np.linalg.svdvals(centred)
-    if np.linalg.norm(spreads[:4]) > 0.85**0.5 * np.linalg.norm(spreads):
-        return True
-    return bool(spreads[0] > 1.5 * spreads[4] and spreads[4] < 1.25 * spreads[14])
+    if space.is_precomputed or space.is_sparse:
+        return False
+    points = space.take(sample_of(rows, _TARGETS)).points
+    own, shuffled = (
+        find_graph(space.part(each), np.arange(len(each)), NEIGHBOURS, job).distances.sum(axis=1)
+        for each in (points, np.random.default_rng(0).permuted(points, axis=0))
+    )
+    return bool(np.mean(own < np.median(shuffled)) < 0.5 + 2 / len(points) ** 0.5)  # 4 deviations.
+
+
+def growth_dimension(space: Space, rows: Integers, job: Job) -> float:
+    """The power of a ball's radius with which its rows grow, at the scale of clusters.
+
+    The median passes over wild rows, and over the step across a gap.
+    """
+    targets = sample_of(rows, _TARGETS)
+    distances = np.sort(distances_to(space, targets, space, sample_of(targets, _QUERIES), job))
+    ranks = np.unique(np.ceil(_SHARES * len(targets)).astype(int))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        growth = np.diff(np.log(distances[:, ranks])) / np.diff(np.log(ranks))
+        return float(1 / (length_exponent(space) * np.median(np.nan_to_num(growth))))
+
+
+def _has_categories(space: Space) -> bool:
+    """Under Gower's distance, each combination of categories is a peak of density."""
+    return bool(np.any(space.metric.params.get("categorical")))

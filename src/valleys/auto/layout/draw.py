@@ -5,15 +5,16 @@ from functools import partial
 import numpy as np
 
 from valleys.auto.layout.forces import Edges, Positions, Schedule, relax
-from valleys.runtime.arrays import INDEX, Flags, Integers
+from valleys.runtime.arrays import INDEX, Flags, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 from valleys.runtime.simd import WIDTH, load, spread, store
 
 COLUMNS = 8  # For clustering. From 5 to 16 the clusters score alike, and 2 tear them.
-_SMOOTHING = 24  # Steps of diffusion. With 10, large clusters often started in two pieces.
-# A weak push first lets the pieces of a cluster find each other.
-_CLUSTERING = Schedule(30, 2, repulsion=2, softness=0.1), Schedule(50, 2, repulsion=6, softness=0.1)
+_SMOOTHING = 40  # Steps of diffusion. With 10, large clusters often started in two halves.
+# A harder push has more local minima, so that a few rows more or less give another layout.
+CLUSTERING = Schedule(30, 2, repulsion=3, softness=0.5)
+WORDS = CLUSTERING._replace(rate=3)  # Their many weak edges pull more evenly, and more slowly.
 # A map has less room. A soft push lets clusters pass through each other, and small steps at the end
 # keep close encounters from throwing nodes out.
 _MAPPING = Schedule(150, 2, repulsion=3, softness=1), Schedule(120, 0.3, repulsion=3, softness=0.1)
@@ -21,28 +22,30 @@ _FARTHEST = 6  # Median deviations from the middle, at the start.
 _BLOCK = 1 << 13
 
 
-def make_edges(neighbours: Integers, is_stray: Flags) -> Edges:
-    """Link each node with its neighbours both ways. A stray follows its own, and pulls none."""
+def make_edges(neighbours: Integers, affinities: Positions, is_outlier: Flags) -> Edges:
+    """Link each node with its neighbours both ways. An outlier follows its own, and pulls none."""
     from scipy.sparse import csr_array  # Every run imports this module, and few need SciPy.
 
-    size, count = neighbours.shape
-    is_edge = ~np.append(is_stray, True)[neighbours]
+    size, is_edge = len(neighbours), ~np.append(is_outlier, True)[neighbours] & (affinities > 0)
     starts = np.cumulative_sum(is_edge.sum(axis=1), include_initial=True)
-    # By rank, so that only the order of the distances matters and any metric will do.
-    weights = np.broadcast_to(np.arange(1, count + 1, dtype="f4") ** -0.5, is_edge.shape)[is_edge]
-    graph = csr_array((weights, neighbours[is_edge], starts.astype(INDEX)), (size, size))
+    ends, weights = neighbours[is_edge], affinities[is_edge]
+    # In many dimensions a few hubs are everyone's neighbours, and would tie the clusters together.
+    weights /= (1 + np.bincount(ends, weights).astype(np.float32))[ends]
+    graph = csr_array((weights, ends, starts.astype(INDEX)), (size, size))
     back = graph.T.tocsr()
-    back.data[is_stray[back.indices]] = 0
+    back.data[is_outlier[back.indices]] = 0
     graph = graph + back
     graph.data /= graph.sum(axis=1).repeat(np.diff(graph.indptr))
     return Edges(graph.indptr.astype(np.int64), graph.indices.astype(INDEX, copy=False), graph.data)
 
 
-def draw(edges: Edges, columns: int, job: Job) -> Positions:
-    """Lay a graph out in so many columns, for clustering."""
-    positions = _principal_axes(_diffuse(edges, columns, job), columns)
+def draw(
+    edges: Edges, ratios: Floats, columns: int, schedule: Schedule, seed: int, job: Job
+) -> Positions:
+    """Lay a graph out for clustering. ``ratios`` are of each node's two nearest distances."""
+    positions = _principal_axes(_diffuse(edges, _noise(ratios, seed), job), columns)
     positions /= positions[:, 0].std() or 1
-    return relax(edges, positions, _CLUSTERING, job)
+    return relax(edges, positions, [schedule], job, seed)
 
 
 def flatten(edges: Edges, positions: Positions, columns: int, job: Job) -> Positions:
@@ -50,18 +53,24 @@ def flatten(edges: Edges, positions: Positions, columns: int, job: Job) -> Posit
     return relax(edges, _principal_axes(positions, columns), _MAPPING, job)
 
 
-def _diffuse(edges: Edges, columns: int, job: Job) -> Positions:
+def _noise(ratios: Floats, seed: int) -> Positions:
+    """Random Fourier features of the two-NN ratios, and a little plain noise to part ties.
+
+    A row so keeps its noise in another unit, in a matrix of distances, and when other rows come or
+    go. The layouts of such data start alike, and end alike.
+    """
+    random, shape = np.random.default_rng(seed), (len(ratios), WIDTH)
+    angles = np.outer(1 + ratios, random.uniform(1e3, 1e4, WIDTH)).astype(np.float32)
+    return np.sin(angles) + (random.random(shape, np.float32) - 0.5) / 8
+
+
+def _diffuse(edges: Edges, values: Positions, job: Job) -> Positions:
     """Average noise along the edges. What is left is near the graph's leading eigenvectors."""
-    random, parts = np.random.default_rng(0), []
-    for _ in range(-(-2 * columns // WIDTH)):
-        values = random.standard_normal((len(edges.starts) - 1, WIDTH), np.float32)
-        spare = np.empty_like(values)
-        for _ in range(_SMOOTHING):
-            job.map(partial(_average, edges, values, spare), len(values), _BLOCK)
-            values, spare = spare, values
-        parts.append(values)
+    spare = np.empty_like(values)
+    for _ in range(_SMOOTHING):
+        job.map(partial(_average, edges, values, spare), len(values), _BLOCK)
+        values, spare = spare, values
     # What is apart keeps its noise while the rest evens out. Unclipped, it would dwarf all else.
-    values = np.hstack(parts)
     sample = slice(None, None, 1 + len(values) // _BLOCK)
     values -= np.median(values[sample], axis=0)
     scale = np.median(np.abs(values[sample])) + np.float32(1e-20)

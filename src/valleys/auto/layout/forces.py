@@ -2,7 +2,7 @@
 
 The forces are those of neighbour embeddings such as LargeVis and UMAP: edges pull, and a few random
 nodes push. Here a step moves every node from the last step's positions, and the random nodes come
-from a hash. So the result depends neither on a seed nor on how threads share the nodes.
+from a hash. So the result does not depend on how threads share the nodes.
 """
 
 from collections.abc import Sequence
@@ -54,11 +54,13 @@ class _Step(NamedTuple):
     softness: np.float32
 
 
-def relax(edges: Edges, positions: Positions, schedules: Sequence[Schedule], job: Job) -> Positions:
+def relax(
+    edges: Edges, positions: Positions, schedules: Sequence[Schedule], job: Job, seed: int = 0
+) -> Positions:
     """Return where the forces take the nodes from these positions."""
     before = np.array(positions, np.float32, order="C")
     after, velocities = np.empty_like(before), np.zeros_like(before)
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     # A tuple's length is part of its type, so the loops over the axes are unrolled.
     axes = (0,) * before.shape[1]
     settings = [

@@ -1,15 +1,17 @@
 """The Layout value: where each row lies, and what is needed to map it and to place new rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from valleys.auto.layout import graph
-from valleys.auto.layout.draw import COLUMNS, draw, flatten, make_edges
+from valleys.auto.distinct import Distinct
+from valleys.auto.layout import graph, outliers
+from valleys.auto.layout.draw import CLUSTERING, COLUMNS, WORDS, draw, flatten, make_edges
 from valleys.auto.layout.forces import Edges, Positions
-from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.auto.layout.gaps import find_cliques
+from valleys.runtime.arrays import INDEX, Flags, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
 from valleys.search.kept import KeptSearch
@@ -17,7 +19,7 @@ from valleys.search.nearest_rows import nearest_rows
 from valleys.space.metric import Metric
 from valleys.space.space import Space, no_distances
 
-_BYTES_PER_EDGE, _BYTES_PER_CELL = 47, 2  # At the peak, beside the points.
+_BYTES_PER_EDGE, _BYTES_PER_CELL = 51, 2  # At the peak, beside the points.
 _BLOCK = 1 << 12
 
 
@@ -25,22 +27,30 @@ _BLOCK = 1 << 12
 class Layout:
     """The rows' graph of nearest neighbours, laid out in a few columns.
 
-    Each distinct row is a *node*. The ordering's ``points`` are ``positions[nodes]``.
+    Each distinct row with a weight is a *node*. The ordering's ``points`` are ``positions[nodes]``.
 
     Attributes
     ----------
     nodes : ndarray of int
-        Each row's node.
+        Each row's node. A row of no weight has that of a neighbour.
+    rows : ndarray of int
+        Each node's first row.
     positions : ndarray of float
         Where each node lies. Only what is near what has a meaning, and not how far.
     neighbours : ndarray of int
         Each node's nearest others, from the nearest on, with -1 in the gaps.
-    looseness : ndarray of float
-        How far each node is from those, by which strays are told.
-    is_stray : ndarray of bool
+    affinities : ndarray of float
+        The weights of those edges.
+    outlier_scores : ndarray of float
+        How far each node is from its neighbours.
+    is_outlier : ndarray of bool
         Which nodes are unrelated even to those.
-    dimension : float
-        How many dimensions the rows fill around a typical one.
+    cliques : ndarray of int
+        For each node in a small group with a plain gap around it, that group's first. Else -1.
+    is_apart : ndarray of bool
+        For which nodes that gap is plain from the far side too.
+    exponent : float
+        The power of a distance that was taken for a length.
     words : float
         The mean number of entries in a row, if the rows are nearly all zeros. Otherwise 0.
     recall : float
@@ -54,11 +64,15 @@ class Layout:
     """
 
     nodes: Integers
+    rows: Integers
     positions: Positions
     neighbours: Integers
-    looseness: Floats
-    is_stray: Flags
-    dimension: float
+    affinities: Positions
+    outlier_scores: Floats
+    is_outlier: Flags
+    cliques: Integers
+    is_apart: Flags
+    exponent: float
     words: float
     recall: float
     points: Any
@@ -70,24 +84,21 @@ class Layout:
 
     def fits(self, rows: int) -> bool:
         """Whether the arrays fit together, as those of a damaged file may not."""
-        size = len(self.looseness)
+        size, flags = len(self.rows), (self.is_outlier, self.is_apart)
         return (
             self.nodes.shape == (rows,)
             and self.positions.shape == (size, COLUMNS)
-            and self.neighbours.shape == (size, graph.count_neighbours(rows, self.words))
-            and (self.is_stray.shape, self.is_stray.dtype) == ((size,), bool)
+            and self.affinities.shape == self.neighbours.shape == (size, self.neighbours.shape[-1])
+            and all(each.shape == (size,) for each in (self.outlier_scores, self.cliques, *flags))
+            and all(each.dtype == bool for each in flags)
             and (self.points is None or self.points.shape[0] == rows)
-            and np.array_equal(np.unique(self.nodes), np.arange(size))
-            and -1 <= self.neighbours.min() <= self.neighbours.max() < size
+            and np.array_equal(self.nodes.take(self.rows, mode="clip"), np.arange(size))
+            and 0 <= self.nodes.min() <= self.nodes.max() < size
+            and all(-1 <= own.min() <= own.max() < size for own in (self.neighbours, self.cliques))
         )
 
     def edges(self) -> Edges:
-        return make_edges(self.neighbours, self.is_stray)
-
-    def with_strays(self, is_stray: Flags, job: Job) -> "Layout":
-        """Lay the nodes out again, with these as the strays."""
-        positions = draw(make_edges(self.neighbours, is_stray), COLUMNS, job)
-        return replace(self, positions=positions, is_stray=is_stray)
+        return make_edges(self.neighbours, self.affinities, self.is_outlier)
 
     def map(self, n_jobs: int | None = None) -> Floats:
         """Return each row's place in the plane, as ``valleys.layout`` does. It is computed once."""
@@ -105,43 +116,42 @@ class Layout:
         return positions.astype(float)[self.nodes]
 
     def stand_ins(self, X: Any, n_jobs: int | None = None) -> Integers:
-        """Return for each new row the fitted row whose place it takes, or -1 for a stray.
+        """Return for each new row the fitted row whose place it takes, or -1 for an outlier.
 
         That is a copy of it, or else the neighbour that lies among most of its other neighbours.
         """
-        space = self._search.space
-        queries = space.outside(X)
         with Job(n_jobs) as job:
-            count = graph.listed(queries, len(self.nodes))
-            distances, rows = nearest_rows(self._search.on(job), count, queries)
-            strangers = graph.stranger_distances(
-                space, self._anchors, queries, np.arange(len(rows)), job
-            )
-            lengths = graph.as_lengths(space, distances)
-            nodes = graph.without_strangers(self.nodes[rows], lengths, strangers)
-            votes = job.map(lambda start, stop: self._central(nodes[start:stop]), len(rows), _BLOCK)
-        own = graph.find_looseness(lengths, strangers)
-        is_stray = graph.are_strays(own, nodes, self.looseness, self.is_stray)
-        is_stray |= np.append(self.is_stray, False)[nodes].mean(axis=1) > 0.5
-        chosen = np.where(is_stray, -1, rows[np.arange(len(rows)), np.concatenate(votes)])
-        return np.where(distances[:, 0] == 0, rows[:, 0], chosen)
+            nodes, is_outlier = self.find_nodes(self._search.space.outside(X), job)
+        return np.where(is_outlier, -1, self.rows[nodes])
 
     def place(self, X: Any, n_jobs: int | None = None) -> Positions:
-        """Return where new rows lie in the layout. Strays lie far outside it."""
+        """Return where new rows lie in the layout. Outliers lie far outside it."""
         rows = self.stand_ins(X, n_jobs)
         outside = self.positions.max(axis=0) + 4 * np.ptp(self.positions) + 1
         return np.where(rows[:, None] < 0, outside, self.positions[self.nodes[rows]])
 
-    def _central(self, nodes: Integers) -> Integers:
+    def find_nodes(self, queries: Space, job: Job) -> tuple[Integers, Flags]:
+        """For checked rows, the nodes that stand in for them, and which rows are outliers."""
+        space, each = self._search.space, np.arange(len(queries))
+        count = graph.listed(queries, len(self.nodes))
+        distances, rows = nearest_rows(self._search.on(job), count, queries)
+        lengths, is_copy = distances**self.exponent, distances[:, 0] == 0
+        typical = outliers.typical_distances(space, self.rows, queries, each, job) ** self.exponent
+        nodes = outliers.without_unrelated(self.nodes[rows], lengths, typical)
+        weights = graph.find_affinities(nodes, graph.find_steps(nodes, lengths))
+        weights *= ~self.is_outlier[nodes]
+        slots = job.map(lambda a, b: self._central(nodes[a:b], weights[a:b]), len(rows), _BLOCK)
+        slots = np.where(is_copy, 0, np.concatenate(slots))
+        own = outliers.score_outliers(lengths, typical)
+        is_outlier = outliers.are_outliers(own, nodes, self.outlier_scores, self.is_outlier)
+        is_outlier |= np.append(self.is_outlier, False)[nodes].mean(axis=1) > 0.5
+        return self.nodes[rows[each, slots]], is_outlier & ~is_copy
+
+    def _central(self, nodes: Integers, weights: Positions) -> Integers:
         """For each list of nodes, the slot of the one that the others pull most."""
-        weights = np.arange(1, nodes.shape[1] + 1) ** -0.5 * ((nodes >= 0) & ~self.is_stray[nodes])
         places = self.positions[nodes]
         squares = np.square(places[:, :, None] - places[:, None]).sum(axis=3)
         return ((weights[:, None] / (1 + squares)).sum(axis=2) * (weights > 0)).argmax(axis=1)
-
-    @cached_property
-    def _anchors(self) -> Integers:
-        return graph.choose_anchors(self.nodes)
 
     @cached_property
     def _search(self) -> KeptSearch:
@@ -155,34 +165,48 @@ class Layout:
         return KeptSearch(Space(self.points, self.metric, columns=self.columns))
 
 
-def lay_out(space: Space, job: Job, columns: int = COLUMNS) -> Layout:
-    """Find the neighbours of checked points, and lay them out."""
-    cells = (
-        0 if space.is_chunked or space.transform is None or space.is_sparse else space.points.size
-    )
-    count = graph.count_neighbours(len(space), words := graph.count_words(space))
-    needed = len(space) * count * _BYTES_PER_EDGE + cells * _BYTES_PER_CELL
-    require_memory(needed, f"Laying out {len(space):,} rows")
-    nodes, neighbours, distances, recall = graph.find_graph(space, job, count)
-    rows, anchors = graph.first_rows(nodes), graph.choose_anchors(nodes)
-    strangers = np.empty(len(rows))
-    strangers[nodes[rows]] = graph.stranger_distances(space, anchors, space, rows, job)
-    neighbours = graph.without_strangers(neighbours, distances, strangers)
-    dimension = graph.local_dimension(distances)
-    graph.without_blanks(neighbours, distances)
-    looseness = graph.find_looseness(distances, strangers)
-    del distances
-    is_stray = graph.find_strays(neighbours, looseness)
+def lay_out(
+    space: Space, distinct: Distinct, job: Job, columns: int = COLUMNS, repeats: int = 1
+) -> tuple[Layout, list[Positions]]:
+    """Lay the distinct rows out. Also returns the positions from each of so many starts."""
+    rows, is_copied = distinct.rows, not (space.is_chunked or space.is_sparse) and space.transform
+    count = graph.count_neighbours(len(rows), words := graph.count_words(space, rows))
+    cells = len(rows) * space.points.shape[1] if is_copied else 0
+    needed = len(rows) * count * _BYTES_PER_EDGE + cells * _BYTES_PER_CELL
+    require_memory(needed, f"Laying out {len(rows):,} rows")
+    rows, neighbours, lengths, recall = graph.find_graph(space, rows, count, job)
+    lengths **= (exponent := graph.length_exponent(space))
+    typical = outliers.typical_distances(space, rows, space, rows, job) ** exponent
+    neighbours = outliers.without_unrelated(neighbours, lengths, typical)
+    outliers.without_blanks(neighbours, lengths)
+    scores = outliers.score_outliers(lengths, typical)
+    growth = graph.growth_by_rank(steps := graph.find_steps(neighbours, lengths))
+    affinities = graph.find_affinities(neighbours, steps, None if words else growth)
+    cliques, is_apart = find_cliques(neighbours, lengths, growth)
+    # A row whose very nearest lies in a clique that is apart has no neighbours of its own.
+    is_outlier = outliers.find_outliers(neighbours, scores) | is_apart[neighbours[:, 0]]
+    is_outlier &= ~is_apart
+    ratios = np.exp(-steps[:, 0], dtype=float)
+    del lengths, steps
+    edges = make_edges(neighbours, affinities, is_outlier)
+    schedule = WORDS if words else CLUSTERING
+    layouts = [draw(edges, ratios, columns, schedule, seed, job) for seed in range(repeats)]
+    nodes = np.empty(len(rows), INDEX)
+    nodes[distinct.of_rows[rows]] = np.arange(len(rows))
     return Layout(
-        nodes=nodes,
-        positions=draw(make_edges(neighbours, is_stray), columns, job),
+        nodes=nodes[distinct.of_rows],
+        rows=rows,
+        positions=layouts[0],
         neighbours=neighbours,
-        looseness=looseness,
-        is_stray=is_stray,
-        dimension=dimension,
+        affinities=affinities,
+        outlier_scores=scores,
+        is_outlier=is_outlier,
+        cliques=cliques,
+        is_apart=is_apart,
+        exponent=exponent,
         words=words,
         recall=recall,
         points=None if space.is_precomputed else space.points,
         metric=space.metric,
         columns=space.columns,
-    )
+    ), layouts

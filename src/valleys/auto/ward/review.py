@@ -1,28 +1,24 @@
 """Checking a layout's clusters against the rows themselves.
 
-A layout knows only who is near whom. So it cuts a ring or a skewed cloud into pieces, and makes a
-cluster of rows that have only in common that they belong nowhere. The rows' coordinates show both.
+A layout knows only who is near whom, and so cuts a ring or a stretched cloud into slices. The
+coordinates show that the density has no dip between those.
 """
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.auto.layout.graph import first_rows
-from valleys.auto.layout.value import Layout
-from valleys.auto.ward.pieces import LINKED, components
-from valleys.runtime.arrays import Flags, Floats, Integers
-from valleys.runtime.job import Job
+from valleys.auto.layout.graph import SAMPLE, sample_of
+from valleys.auto.ward.components import connect
+from valleys.auto.ward.rule import WardHierarchy
+from valleys.extraction.tree import look_up
+from valleys.runtime.arrays import Floats, Integers
 from valleys.space.algebra import multiply
 from valleys.space.space import Space
-from valleys.space.transform import Transform
 
-_SAMPLE, _FEWEST, _MOST = 4000, 16, 200  # Rows in all, and of each cluster.
-_BLOCK = 1 << 10
-# Unrelated rows have under this share of the usual cluster's cohesion.
-_UNRELATED = 0.15
-_MANY_STRAYS, _FEWEST_STRAYS = 0.03, 30
+_FEWEST, _MOST = 16, 200  # Rows that are sampled from each cluster.
 _FLAT = 0.99  # Of the centres' variance. Those of a few classes of images passed 0.97.
 # Kurtosis less squared skewness is 1 for two points, 1.8 for a box and 3 for a Gaussian. Real
 # topics that had no dips measured up to 2.2. They were never many, as the cells of a box are.
@@ -57,103 +53,68 @@ class Sample(NamedTuple):
         return self.variances / [len(each) for each in self.points]
 
 
-def can_review(space: Space, labels: Integers) -> bool:
-    return not space.is_sparse and space.transform is not None and labels.max() > 0
+def review(space: Space, hierarchy: WardHierarchy) -> WardHierarchy:
+    """Join the clusters that no dip in density parts.
 
-
-def draw_sample(space: Space, layout: Layout, labels: Integers, most: int | None = None) -> Sample:
-    """``labels`` are by node, here and below."""
-    count = labels.max() + 1
-    most = most or int(np.clip(_SAMPLE // count, _FEWEST, _MOST))
-    rows = np.random.default_rng(0).permutation(first_rows(layout.nodes))
-    owners = labels[layout.nodes[rows]]
-    groups = np.split(rows[owners.argsort(kind="stable")], np.bincount(owners + 1).cumsum()[:-1])
-    rows = np.sort(np.concatenate([group[:most] for group in groups[1:]]))
-    points, flatten = space.take(rows).points, cast(Transform, space.transform).flattened
-    chosen = [flatten(points[np.searchsorted(rows, group[:most])]) for group in groups[1:]]
-    centres = np.array([each.mean(axis=0) for each in chosen])
-    gaps = (each - centre for each, centre in zip(chosen, centres, strict=True))
-    variances = [np.einsum("ri,ri", each, each) / max(1, len(each) - 1) for each in gaps]
-    weights = [len(group) / len(each) for group, each in zip(groups[1:], chosen, strict=True)]
-    return Sample(chosen, centres, np.array(variances), np.array(weights))
-
-
-def with_strays(labels: Integers) -> Integers:
-    """Many strays are one more cluster, which shows where the unrelated rows lie."""
-    are_many = np.count_nonzero(labels < 0) > max(_MANY_STRAYS * len(labels), _FEWEST_STRAYS)
-    return np.where(labels < 0, labels.max() + 1, labels) if are_many else labels
-
-
-def find_unrelated(sample: Sample) -> Flags:
-    """Mark the clusters whose rows are hardly nearer to one another than to those of others."""
-    centres, count = sample.centres - sample.centres.mean(axis=0), len(sample.centres)
-    some = np.arange(0, count, 1 + count // _MOST)
-    squares = np.square(centres).sum(axis=1) - sample.errors
-    products = multiply(centres, centres[some].T.copy())
-    between = squares[:, None] + (squares + sample.variances)[some] - 2 * products
-    between[some, np.arange(len(some))] = np.nan
-    cohesion = np.nanmedian(between, axis=1) - sample.variances
-    usual = np.median(cohesion)
-    return (cohesion < _UNRELATED * usual) & (usual > 0) & (count > 2)
-
-
-def find_strays(
-    space: Space, layout: Layout, labels: Integers, is_unrelated: Flags, job: Job
-) -> Flags:
-    """Add the nodes that are nearest to an unrelated cluster's centre, and about as loose as it is.
-
-    The second test spares the small topics that were lost among those rows.
+    Real topics often shade into each other. So they are joined only if their whole component of
+    the graph is one cloud, or if their centres lie along a curve or a sheet.
     """
-    from valleys.search.approximate.workers import on_blocks
-
-    centres = draw_sample(space, layout, labels, _MOST).centres
-    find = partial(_nearest, cast(Transform, space.transform), centres)
-    rows, nearest = first_rows(layout.nodes), np.empty_like(labels)
-    nearest[layout.nodes[rows]] = np.concatenate(on_blocks(find, space, rows, job)[0])
-    is_among, looseness = is_unrelated[nearest], layout.looseness.clip(1e-150, 1e150)
-    if is_among.all() or not is_among.any():
-        return layout.is_stray
-    limit = np.sqrt(np.median(looseness[is_among]) * np.median(looseness[~is_among]))
-    return layout.is_stray | (is_among & (looseness > limit))
-
-
-def _nearest(
-    transform: Transform, centres: Floats, points: Any, rows: Integers, job: Job
-) -> Integers:
-    origin = centres.mean(axis=0)
-    axes = (centres - origin).T.copy()
-
-    def work(start: int, stop: int) -> Integers:
-        products = multiply(transform.flattened(points[rows[start:stop]]) - origin, axes)
-        return (np.square(axes).sum(axis=0) - 2 * products).argmin(axis=1)
-
-    return np.concatenate(job.map(work, len(rows), _BLOCK))
-
-
-def find_bodies(sample: Sample, layout: Layout, labels: Integers) -> Integers:
-    """By cluster, a number that it shares with those from which no dip in density parts it.
-
-    Real topics often shade into each other. So they are joined only if their whole part of the
-    graph is one cloud, or if their centres lie along a curve or a sheet.
-    """
-    count = labels.max() + 1
-    ends, others = _touching(layout.neighbours, labels)
-    parts, bodies = components(ends, others, count), np.arange(count)
-    for part in np.flatnonzero(np.bincount(parts) > 1):
-        members, pairs = np.flatnonzero(parts == part), np.c_[ends, others][parts[ends] == part]
+    count = hierarchy.count
+    if count < 2 or space.is_sparse or not (space.transform or space.is_precomputed):
+        return hierarchy
+    sample, (ends, others) = _draw_sample(space, hierarchy), _touching(hierarchy)
+    components, joint = connect(ends, others, count), np.arange(count)
+    for component in np.flatnonzero(np.bincount(components) > 1):
+        members = np.flatnonzero(components == component)
+        pairs = np.c_[ends, others][components[ends] == component]
         is_flat = _is_flat(sample.centres[members], sample.errors[members])
         joined = _join(sample, pairs, _DEEP if is_flat else _SLIGHT, is_flat)
-        found = components(joined[:, 0], joined[:, 1], count)[members]
+        found = connect(joined[:, 0], joined[:, 1], count)[members]
         if is_flat or ((found == found[0]).all() and _is_one_cloud(sample, members, pairs)):
-            bodies[members] = found
-    return bodies
+            joint[members] = found
+    return hierarchy.with_default(look_up(joint, hierarchy.default))
 
 
-def _touching(neighbours: Integers, labels: Integers) -> tuple[Integers, Integers]:
-    """Pairs of clusters with many edges between them, in the order of the first."""
-    count, around = labels.max() + 1, np.append(labels, -1)[neighbours[:, :LINKED]]
-    nodes, slots = np.nonzero((around != labels[:, None]) & (around >= 0) & (labels[:, None] >= 0))
-    one, other = labels[nodes], around[nodes, slots]
+def _landmark_mds(space: Space, rows: Integers) -> Callable[[Any], Floats]:
+    """Coordinates for the rows of a matrix of distances (de Silva and Tenenbaum, 2004)."""
+    landmarks = sample_of(rows, _MOST)
+    among = space.points[np.ix_(landmarks, landmarks)]
+    unit = 2 * among.max(where=among < np.inf, initial=1e-300).astype(float)
+
+    def centred(points: Any) -> Floats:
+        squares = np.square((points[:, landmarks] / unit).clip(max=len(rows)))
+        return (squares.mean(axis=1, keepdims=True) - squares) / 2
+
+    products = centred(space.points[landmarks])
+    variances, axes = np.linalg.eigh(products - products.mean(axis=0))
+    is_kept = variances > 1e-9 * variances[-1]
+    return lambda points: multiply(centred(points), axes[:, is_kept] / variances[is_kept] ** 0.5)
+
+
+def _draw_sample(space: Space, hierarchy: WardHierarchy) -> Sample:
+    labels, layout = hierarchy.default, hierarchy.layout
+    flatten = space.transform.flattened if space.transform else _landmark_mds(space, layout.rows)
+    most = int(np.clip(SAMPLE // hierarchy.count, _FEWEST, _MOST))
+    nodes = np.random.default_rng(0).permutation(len(labels))
+    sizes = np.bincount(labels + 1)
+    groups = np.split(nodes[labels[nodes].argsort(kind="stable")], sizes.cumsum()[:-1])[1:]
+    points = space.take(layout.rows[np.concatenate([group[:most] for group in groups])]).points
+    counts = sizes[1:].clip(max=most)
+    chosen = [flatten(each) for each in np.split(points, counts.cumsum()[:-1])]
+    centres = np.array([each.mean(axis=0) for each in chosen])
+    gaps = (each - centre for each, centre in zip(chosen, centres, strict=True))
+    variances = np.array([np.einsum("ri,ri", each, each) for each in gaps]) / (counts - 1).clip(1)
+    return Sample(chosen, centres, variances, sizes[1:] / counts)
+
+
+def _touching(hierarchy: WardHierarchy) -> tuple[Integers, Integers]:
+    """Pairs of clusters in one component with many edges between them, by the first of each."""
+    count, labels, components = hierarchy.count, hierarchy.default, hierarchy.components
+    neighbours = hierarchy.layout.neighbours
+    nodes, slots = np.nonzero((labels[neighbours] != labels[:, None]) & (neighbours >= 0))
+    others = neighbours[nodes, slots]
+    is_inside = (components[nodes] == components[others]) & (labels[nodes] >= 0)
+    one, other = labels[nodes[is_inside]], labels[others[is_inside]]
     keys, edges = np.unique(np.r_[one * count + other, other * count + one], return_counts=True)
     ends, others = np.divmod(keys[np.lexsort((-edges, keys // count))], count)
     is_kept = np.arange(len(ends)) - np.searchsorted(ends, ends) < _TOUCHING

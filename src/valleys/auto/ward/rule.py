@@ -1,251 +1,145 @@
-"""Choosing the clusters of a layout.
+"""The hierarchy of a layout's clusters.
 
 A layout keeps who is near whom, but evens out the density, so the depth of a valley says little.
-Its clusters are round and compact instead. So the smallest valleys are joined by Ward's criterion,
-up to the level with the best silhouette.
+Its clusters are round and compact instead, which suits Ward's criterion.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from valleys.auto.hierarchy import check_range
+from valleys.auto.layout.forces import Positions
 from valleys.auto.layout.value import Layout
-from valleys.auto.ward.borders import (
-    Nodes,
-    has_bottleneck,
-    has_topics,
-    keep_clusters,
-    modularity,
-    settle_borders,
-)
-from valleys.auto.ward.pieces import find_parts, find_valleys, intersect
-from valleys.auto.ward.ward import Dendrogram, join_pieces
+from valleys.auto.ward.borders import Nodes, to_most_votes
+from valleys.auto.ward.components import find_components, intersect
+from valleys.auto.ward.consensus import find_consensus
+from valleys.auto.ward.cuts import Cuts
+from valleys.auto.ward.levels import has_clusters
 from valleys.extraction.tree import look_up, number
-from valleys.ordering.value import Ordering
-from valleys.runtime.arrays import Floats, Integers
-from valleys.runtime.sampling import sample_indices
+from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.job import Job
 
-_SAMPLE = 2048  # Nodes whose silhouettes are measured.
-_STEP = 1.06  # From one count that is tried to the next.
-# Below the default, a split's size counts for less: large clusters were found to be whole.
-_FINE_POWER = 0.75
-_SCALES = (1 / 18, 1 / 6), (1 / 6, 1 / 2), (2, 4)  # Of the layers, against the default count.
-_MANY_STRAYS, _LARGE = 0.02, 50
+_PILE = 8  # Copies. A pile also has a third of the usual cluster's mass.
 
 
 def ward_hierarchy(
-    ordering: Ordering, layout: Layout, default: Integers | None = None
+    layout: Layout,
+    masses: Floats,
+    layouts: Sequence[Positions],
+    job: Job,
 ) -> "WardHierarchy":
-    """Take an ordering of the layout. ``default`` is each node's cluster, if that is settled."""
-    masses = np.bincount(layout.nodes, ordering.weights).astype(float)
-    parts = find_parts(ordering, layout, masses)
-    found = WardHierarchy(layout, masses, parts, find_valleys(ordering, layout), parts)
-    return found.with_default(default)
+    """Choose the clusters. ``layouts`` are the positions from a few starts."""
+    components = find_components(layout)
+    found = WardHierarchy(layout, layout.nodes, masses, components, components, components)
+    if not (kept := components >= 0).any():
+        return found
+    nodes = found.kept
+    labels, microclusters = find_consensus(nodes, [positions[kept] for positions in layouts], job)
+    # A node's farther neighbours may lie in another component, which must not draw it over.
+    own = components[kept]
+    neighbours = np.where(own[nodes.neighbours] == own[:, None], nodes.neighbours, INDEX(-1))
+    labels = to_most_votes(nodes._replace(neighbours=neighbours), intersect(labels, own)[0])
+    labels, owners = intersect(labels, own)
+    for component in np.flatnonzero(np.bincount(owners) > 1):
+        members = labels[own == component]
+        if not has_clusters(nodes.among(own == component), members - members.min(), layout.words):
+            labels[own == component] = members.min()
+    found = replace(found, microclusters=look_up(microclusters, number(kept)))
+    return found.with_default(look_up(labels, number(kept)))
 
 
 @dataclass(frozen=True, eq=False)
 class WardHierarchy:
-    """The default clusters, and coarser and finer ones. The arrays are by node of the layout."""
+    """The default clusters, and coarser and finer ones. Noise is -1 in all arrays of numbers."""
 
     layout: Layout
+    nodes: Integers  # By row. The other arrays are by node.
     masses: Floats
-    parts: Integers  # -1 for noise, as in ``default``.
-    valleys: Integers
+    components: Integers
+    microclusters: Integers
     default: Integers
 
-    def with_default(self, default: Integers | None) -> "WardHierarchy":
-        """Take these as the default clusters of the nodes, or for None choose them."""
-        kept, labels = self.parts >= 0, np.full(len(self.parts), -1)
-        if default is not None:
-            labels[kept] = np.unique(default[kept], return_inverse=True)[1]
-        elif kept.any():
-            labels[kept] = self._choose(self.layout)
-        return replace(self, default=labels)
+    def with_default(self, default: Integers) -> "WardHierarchy":
+        """Take these as the default clusters of the nodes."""
+        is_kept = (self.components >= 0) & (default >= 0)
+        labels = np.full(len(default), -1)
+        labels[is_kept] = np.unique(default[is_kept], return_inverse=True)[1]
+        return replace(self, components=np.where(is_kept, self.components, -1), default=labels)
+
+    def with_piles(self) -> "WardHierarchy":
+        """Make clusters of heavy piles of copies, unless their own cluster lists them most.
+
+        A pile is a single node, which no layout would set apart.
+        """
+        labels, masses, layout = self.default, self.masses, self.layout
+        usual = np.median(np.bincount(labels + 1, masses, 2)[1:])
+        is_pile = (masses >= max(_PILE * np.median(masses), usual / 3)) & ~layout.is_apart
+        others, _ = edges = np.nonzero(np.append(is_pile, False)[layout.neighbours])
+        piles = layout.neighbours[edges]
+        votes = np.where(labels[others] == labels[piles], 1, -1) * layout.affinities[edges]
+        is_pile &= (np.bincount(piles, votes, len(labels)) <= 0) | (labels < 0)
+        own = np.arange(len(labels))
+        components = np.where(is_pile & (labels < 0), own, self.components)
+        found = replace(self, components=components, microclusters=self.microclusters.clip(0))
+        return found.with_default(np.where(is_pile, self.count + own, labels))
 
     def fits(self, rows: int) -> bool:
-        nodes, labels = len(self.layout.positions), (self.parts, self.valleys, self.default)
+        size, labels = len(self.layout.rows), (self.components, self.microclusters, self.default)
         return (
             self.layout.fits(rows)
-            and all(each.shape == (nodes,) for each in (self.masses, *labels))
-            and all(-1 <= each.min() <= each.max() < rows for each in labels)
-            and np.array_equal(self.parts < 0, self.default < 0)
+            and self.nodes.shape == (rows,)
+            and all(each.shape == (size,) for each in (self.masses, *labels))
+            and all(-1 <= each.min() <= each.max() < size for each in (self.nodes, *labels))
+            and np.array_equal(self.components < 0, self.default < 0)
+            and bool((self.microclusters[self.default >= 0] >= 0).all())
         )
-
-    @cached_property
-    def _nodes(self) -> Nodes:
-        """The nodes that are no noise. All private arrays are by these."""
-        layout, kept = self.layout, self.parts >= 0
-        neighbours = look_up(number(kept).astype(np.int32), layout.neighbours[kept])
-        positions = layout.positions[kept].astype(float)
-        return Nodes(positions, neighbours.astype(np.int32), self.masses[kept])
-
-    @cached_property
-    def _of_rows(self) -> Integers:
-        return number(self.parts >= 0)[self.layout.nodes]
-
-    @cached_property
-    def _parts(self) -> Integers:
-        return self.parts[self.parts >= 0]
-
-    @cached_property
-    def _valleys(self) -> Integers:
-        return self.valleys[self.parts >= 0]
-
-    @cached_property
-    def _default(self) -> Integers:
-        return self.default[self.parts >= 0]
 
     @property
     def count(self) -> int:
         """The number of default clusters."""
-        return int(self._default.max(initial=-1)) + 1
+        return int(self.default.max()) + 1
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether the rows as given would show as much: groups that gaps set apart, or just one."""
-        if not self.count:
-            return True
-        clusters_in_part = np.bincount(intersect(self._default, self._parts)[1])
-        if np.mean(clusters_in_part[self._parts] > 1) >= 0.5:
-            return False
-        # Strays beside large groups are told better here. Beside small ones they make false parts.
-        has_strays = np.mean(self._of_rows < 0) > _MANY_STRAYS
-        return not (has_strays and self.count > 1 and np.bincount(self._default).min() >= _LARGE)
+    @cached_property
+    def kept(self) -> Nodes:
+        """The nodes that are no noise."""
+        own = self.layout
+        nodes = Nodes(own.positions.astype(float), own.neighbours, own.affinities, self.masses)
+        return nodes.among(self.default >= 0)
 
     def labels(self, n_clusters: int | None = None, least: float = 0) -> Integers:
-        count = n_clusters
-        if not self.count and count is not None:
-            check_range(count, 1, 0)
-        if not self.count or (count in (None, self.count) and not least):
-            return look_up(self._default, self._of_rows)
-        if self._nodes.masses.sum() < least and count is None:
-            return np.full(len(self._of_rows), -1)
-        if count is None or count in self.layer_counts(least):
-            splits = self._allowed(*self._tree, self._nested, least)
-            labels = _cut(*self._tree, splits[: (count or self._default_count(least)) - 1])
-        else:
-            labels = self._tightest(count, least)
-        return look_up(labels, self._of_rows)
-
-    def _tightest(self, count: int, least: float) -> Integers:
-        """A count that is no layer's need not nest, so a few cuts compete for it, as in k-means."""
-        found, most = [], 1
-        for tree, pieces, power in (
-            (*self._free_tree, 1),
-            (*self._free_tree, 0.5),
-            (*self._tree, _FINE_POWER),
-        ):
-            splits = tree.splits((self.count - 1, tree.gains()), (tree.pieces, tree.gains(power)))
-            splits = self._allowed(tree, pieces, splits, least)
-            most = max(most, len(splits) + 1)
-            if count <= len(splits) + 1:
-                first = _cut(tree, pieces, splits[: count - 1])
-                found.append(
-                    keep_clusters(self._nodes, first, settle_borders(self._nodes, first), least)
-                )
-        check_range(count, 1, most)
-        return min(found, key=self._squares)
-
-    def _squares(self, labels: Integers) -> float:
-        """The sum of the squared distances from the clusters' centres."""
-        points, sizes = self._nodes.points, np.bincount(labels)
-        between = sum((np.bincount(labels, axis) ** 2 / sizes).sum() for axis in points.T)
-        return float(np.square(points).sum() - between)
+        own = self._at_least(least)
+        if not own.count and n_clusters is not None:
+            check_range(n_clusters, 1, 0)
+        is_heavy = np.bincount(own.default + 1, own.masses)[1:] >= least
+        if n_clusters in (None, own.count) and is_heavy.all():
+            return look_up(own.default, own.nodes)
+        labels = own._cuts(least).labels(n_clusters)
+        return look_up(look_up(labels, number(own.default >= 0)), own.nodes)
 
     def layer_counts(self, least: float = 0) -> list[int]:
-        """The counts of some nested clusterings: the default, and the best at other scales."""
-        own, splits = self._default_count(least), self._allowed(*self._tree, self._nested, least)
-        counts = [own]
-        for low, high in _SCALES:
-            first, last = max(2, int(own * low) + 1), min(int(own * high), len(splits) + 1)
-            if first <= last:
-                counts.append(self._best_count(*self._tree, splits, first, last))
-        return sorted(counts)
+        own = self._at_least(least)
+        return own._cuts(least).layer_counts if own.count else [0]
 
-    def _default_count(self, least: float) -> int:
-        return 1 + len(self._allowed(*self._tree, self._nested[: self.count - 1], least))
-
-    def _allowed(
-        self, tree: Dendrogram, pieces: Integers, splits: Integers, least: float
-    ) -> Integers:
-        """Those of some splits, from the root down, that leave so much mass on both sides."""
+    def _at_least(self, least: float) -> "WardHierarchy":
+        """Part off the cliques of this mass, and make noise of lighter ones that are apart."""
         if not least:
-            return splits
-        masses = np.bincount(pieces, self._nodes.masses).tolist()
-        for one, other in tree.children.tolist():
-            masses.append(masses[one] + masses[other])
-        is_reached = np.arange(len(masses)) == len(masses) - 1
-        for node, sides in zip(splits, tree.children[splits - tree.pieces], strict=True):
-            is_reached[sides] = is_reached[node] and min(masses[side] for side in sides) >= least
-        return splits[is_reached[tree.children[splits - tree.pieces, 0]]]
+            return self
+        cliques, is_apart = self.layout.cliques, self.layout.is_apart
+        is_heavy = (cliques >= 0) & (np.bincount(cliques + 1, self.masses)[cliques + 1] >= least)
+        # Where cliques are all that was found, the other rows have no group.
+        is_noise = is_apart | (self.count == 1 and is_heavy.any())
+        is_noise |= self.masses[~is_noise & (self.default >= 0)].sum() < least
+        others = np.where(is_noise, -1, self.default)
+        return self.with_default(np.where(is_heavy, self.count + cliques, others))
 
-    def _choose(self, layout: Layout) -> Integers:
-        pieces, groups = intersect(self._valleys, self._parts)
-        tree = join_pieces(self._nodes.points, pieces, groups)
-        parts = len(np.unique(groups))
-        splits = tree.splits((tree.pieces, _groups_first(tree, tree.gains())))
-        if len(splits):
-            splits = splits[
-                : self._best_count(tree, pieces, splits, max(parts, 2), tree.pieces) - 1
-            ]
-        first = _cut(tree, pieces, splits)
-        for part in np.unique(tree.groups[splits[parts - 1 :]]):
-            is_inside = tree.groups[splits] == part
-            if not (
-                has_topics(self._nodes, first, self._parts == part, layout.words)
-                or has_bottleneck(self._nodes, tree, pieces, splits[is_inside], layout.dimension)
-            ):
-                splits = splits[~is_inside]
-        labels = _cut(tree, pieces, splits)
-        # A node's farther neighbours may lie in another part, which must not draw it over.
-        neighbours = self._nodes.neighbours.copy()
-        neighbours[self._parts[neighbours] != self._parts[:, None]] = -1
-        labels = settle_borders(self._nodes._replace(neighbours=neighbours), labels)
-        return number(np.bincount(labels) > 0)[labels]
-
-    def _best_count(
-        self, tree: Dendrogram, pieces: Integers, splits: Integers, first: int, last: int
-    ) -> int:
-        steps = 2 + int(np.log(last / first) / np.log(_STEP))
-        counts = np.unique(np.geomspace(first, last, steps).round().astype(int))
-        some = sample_indices(len(pieces), _SAMPLE)
-        points, around = self._nodes.points[some], look_up(pieces, self._nodes.neighbours[some])
-
-        def score(count: int) -> float:
-            nodes, labels = np.unique(tree.cut(splits[: count - 1]), return_inverse=True)
-            own = labels[pieces[some]]
-            # Alone, the silhouette is drawn to two clusters, and to the layout's smallest clumps.
-            return tree.silhouette(nodes, points, own) * max(
-                modularity(own, look_up(labels, around)), 0
-            )
-
-        return max(counts.tolist(), key=score)
+    def _cuts(self, least: float) -> Cuts:
+        return replace(self._all_cuts, least=least) if least else self._all_cuts
 
     @cached_property
-    def _tree(self) -> tuple[Dendrogram, Integers]:
-        """A tree that has the default clusters as nodes, and each node's piece in it."""
-        pieces, groups = intersect(self._valleys, self._default)
-        return join_pieces(self._nodes.points, pieces, groups), pieces
-
-    @cached_property
-    def _nested(self) -> Integers:
-        """An order of the splits that passes through the default."""
-        tree = self._tree[0]
-        coarse = self.count - 1, _groups_first(tree, tree.gains())
-        return tree.splits(coarse, (tree.pieces, tree.gains(_FINE_POWER)))
-
-    @cached_property
-    def _free_tree(self) -> tuple[Dendrogram, Integers]:
-        """A tree that heeds neither the parts nor the default clusters."""
-        pieces, groups = intersect(self._valleys, np.zeros_like(self._parts))
-        return join_pieces(self._nodes.points, pieces, groups), pieces
-
-
-def _cut(tree: Dendrogram, pieces: Integers, splits: Integers) -> Integers:
-    return np.unique(tree.cut(splits), return_inverse=True)[1][pieces]
-
-
-def _groups_first(tree: Dendrogram, gains: Floats) -> Floats:
-    return gains + np.where(tree.groups < 0, gains.max() + 1, 0)
+    def _all_cuts(self) -> Cuts:
+        return Cuts(
+            self.kept, self.microclusters[self.default >= 0], self.default[self.default >= 0]
+        )

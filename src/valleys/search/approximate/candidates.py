@@ -10,7 +10,7 @@ from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.sampling import sample_indices
 from valleys.search.approximate.index import Found, Index, fit_index, merge
-from valleys.search.approximate.workers import on_blocks, search_on_workers
+from valleys.search.approximate.workers import map_rows, on_blocks, search_on_workers
 from valleys.search.nearest_rows import sort_lists
 from valleys.search.neighbours import Neighbours
 from valleys.space.sites import separate_sites
@@ -26,6 +26,7 @@ class Effort(NamedTuple):
     recall: float  # Search so many cells that this share of the neighbours is found,
     most_cells: float  # but no more than these.
     trials: int = 256  # The rows whose true neighbours tell how many that is.
+    fewest_rows: int = 0  # Up to so many, compare all pairs even where cells are a little faster.
 
 
 class Candidates(NamedTuple):
@@ -44,12 +45,12 @@ def count_cells(rows: int) -> int:
 def find_candidates(
     space: Space, rows: Integers, count: int, effort: Effort, job: Job
 ) -> Candidates:
-    """Find ``count`` neighbours for each of some distinct dense rows, given in rising order."""
-    cells = count_cells(len(rows))
+    """Find ``count`` neighbours for each of some distinct dense rows. Their order settles ties."""
+    cells = count_cells(len(rows)) if len(rows) > effort.fewest_rows else 1
     sample = space.take(rows[sample_indices(len(rows), _SAMPLE_PER_CELL * max(cells, 3))]).points
     index = fit_index(sample, space.known_transform, cells, job)
     width, recall = (1, 1.0) if cells == 1 else _calibrate(index, space, rows, count, effort, job)
-    probes = np.concatenate(on_blocks(partial(index.probes, count=width), space, rows, job)[0])
+    probes = map_rows(partial(index.probes, count=width), space, rows, job)
     # Each row finds itself too.
     if space.is_chunked:
         found = search_on_workers(index, space, rows, probes, count + 1, job)
@@ -63,10 +64,10 @@ def _true_neighbours(
 ) -> Integers:
     """The nearest others of a few sites, from comparing those with all."""
     search = partial(index.search_all, queries=space.take(rows[queries]).points, count=count + 1)
-    parts, firsts = on_blocks(search, space, rows, job)
+    parts, places = on_blocks(search, space, rows, job)
     parts = [
-        part._replace(numbers=np.where(part.numbers < 0, -1, part.numbers + first))
-        for part, first in zip(parts, firsts, strict=True)
+        part._replace(numbers=np.append(own, -1)[part.numbers])
+        for part, own in zip(parts, places, strict=True)
     ]
     return _others(merge(parts, count + 1), queries, job)[0]
 

@@ -15,8 +15,7 @@ from valleys.runtime.job import Job
 from valleys.runtime.sampling import sample_indices
 from valleys.runtime.scheduler import Tasks
 from valleys.search.approximate.index import Found, Index, fit_index, merge
-from valleys.space.chunked import digest_rows, map_chunks
-from valleys.space.sites import Sites, find_sites
+from valleys.space.chunked import map_chunks
 from valleys.space.space import Space
 
 # A task holds its rows twice while it joins them, has several queries for each of its own, and
@@ -24,27 +23,33 @@ from valleys.space.space import Space
 _REGIONS_IN_MEMORY = 64
 
 
-def distinct_rows(space: Space, job: Job) -> Sites:
-    """``find_sites`` for dense rows, wherever they lie."""
-    if not space.is_chunked:
-        return find_sites(space.points, space.units, job)
-    return find_sites(np.concatenate(map_chunks(digest_rows, space.points)), space.units, job)
-
-
 def on_blocks(
     function: Callable[..., Any], space: Space, rows: Integers, job: Job
-) -> tuple[list[Any], Integers]:
-    """Call ``function(points, rows, job=job)`` where the rows lie, which are in rising order.
+) -> tuple[list[Any], list[Integers]]:
+    """Call ``function(points, rows, job=job)`` where some distinct rows lie.
 
-    Returns the results, and for each the number of rows that came before.
+    Returns the results, and for each the places of its rows among those that were given.
     """
     if not space.is_chunked:
-        return [function(space.points, rows, job=job)], np.zeros(1, INDEX)
+        return [function(space.points, rows, job=job)], [np.arange(len(rows))]
     is_wanted = np.zeros(len(space), bool)
     is_wanted[rows] = True
     results = map_chunks(partial(_on_wanted, function), space.points, is_wanted)
-    firsts = np.searchsorted(rows, np.cumsum([0, *space.points.chunks[0]]))
-    return [result for result in results if result is not None], np.unique(firsts)[:-1]
+    places = [part for part in _by_chunk(space, rows) if len(part)]
+    return [result for result in results if result is not None], places
+
+
+def map_rows(function: Callable[..., Any], space: Space, rows: Integers, job: Job) -> Any:
+    """``on_blocks`` for a function that gives an array by row."""
+    results, places = on_blocks(function, space, rows, job)
+    if not space.is_chunked:
+        return results[0]
+    return np.concatenate(results)[np.concatenate(places).argsort()]
+
+
+def _by_chunk(space: Space, rows: Integers) -> list[Integers]:
+    order = rows.argsort()
+    return np.split(order, np.searchsorted(rows[order], np.cumsum(space.points.chunks[0][:-1])))
 
 
 def _on_wanted(function: Callable[..., Any], points: Any, is_wanted: Flags) -> Any:
@@ -58,20 +63,21 @@ def search_on_workers(
     from dask import delayed
 
     tasks, shape = Tasks(job), (len(rows), count)
-    wanted = max(tasks.threads, 1 + space.points.nbytes * _REGIONS_IN_MEMORY // tasks.thread_bytes)
-    regions = _find_regions(index, wanted, job)
+    fewest = 1 + space.points.nbytes * _REGIONS_IN_MEMORY // tasks.thread_bytes
+    regions = _find_regions(index, max(tasks.threads, fewest), job)
     blocks, edges = space.points.to_delayed().ravel(), np.cumsum([0, *space.points.chunks[0]])
     shared, calls, queries = delayed(index, traverse=False), [], []
     for region in np.unique(regions[probes[:, 0]]):
         is_here = regions == region
         queries.append(np.flatnonzero(is_here[probes].any(axis=1)).astype(INDEX))
-        parts = np.split(rows[queries[-1]], np.searchsorted(rows[queries[-1]], edges[1:-1]))
+        parts = _by_chunk(space, own := rows[queries[-1]])
         pieces = [
-            delayed(np.take)(block, part - first, axis=0)
+            delayed(np.take)(block, own[part] - first, axis=0)
             for block, part, first in zip(blocks, parts, edges, strict=False)
             if len(part)
         ]
-        calls.append(delayed(_search_region)(shared, pieces, probes[queries[-1]], is_here, count))
+        wanted = np.concatenate(parts).argsort(), probes[queries[-1]], is_here, count
+        calls.append(delayed(_search_region)(shared, pieces, *wanted))
     out = Found(np.full(shape, -1, INDEX), np.full(shape, np.inf, "f4"), np.full(shape, np.inf))
     with tasks.running():
         futures = tasks.start(calls)
@@ -94,7 +100,6 @@ def _find_regions(index: Index, count: int, job: Job) -> Integers:
 
 
 def _search_region(
-    index: Index, pieces: list[Any], probes: Integers, is_here: Flags, count: int
+    index: Index, pieces: list[Any], rows: Integers, probes: Integers, is_here: Flags, count: int
 ) -> Found:
-    points = np.concatenate(pieces)
-    return index.search(points, np.arange(len(points)), probes, is_here, count, Job(1))
+    return index.search(np.concatenate(pieces), rows, probes, is_here, count, Job(1))

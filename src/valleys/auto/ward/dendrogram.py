@@ -1,8 +1,8 @@
-"""Ward's tree over some pieces of a layout, and the silhouette of each of its levels."""
+"""Ward's tree over the micro-clusters of a layout."""
 
 import heapq
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,9 +22,11 @@ from valleys.runtime.simd import (
     where,
 )
 
+_SIZE, _GROUP, _MASS = range(COLUMNS, COLUMNS + 3)
+
 
 class Dendrogram(NamedTuple):
-    """A binary tree. Its first nodes are the pieces, and each later one joins two before it."""
+    """A binary tree. Its first nodes are the leaves, and each later one joins two before it."""
 
     children: Integers  # By join.
     sizes: Floats  # By node, like the rest.
@@ -33,78 +35,105 @@ class Dendrogram(NamedTuple):
     groups: Integers  # Or -1 for a node that spans several.
 
     @property
-    def pieces(self) -> int:
+    def leaves(self) -> int:
         return len(self.children) + 1
 
     def gains(self, power: float = 1) -> Floats:
         """By node, Ward's gain from splitting it. A lower power makes its size count for less."""
         one, other = self.children.T
-        size = self.sizes[one] * self.sizes[other] / self.sizes[self.pieces :]
+        size = self.sizes[one] * self.sizes[other] / self.sizes[self.leaves :]
         squares = np.square(self.centres[one] - self.centres[other]).sum(axis=1)
-        return np.r_[np.zeros(self.pieces), squares * size**power]
+        return np.r_[np.zeros(self.leaves), squares * size**power]
 
     def splits(self, *stages: tuple[int, Floats]) -> Integers:
         """The joins from the root down. Each stage takes so many, by its priorities for nodes."""
         order: list[int] = []
-        waiting, children = [len(self.sizes) - 1] * (self.pieces > 1), self.children.tolist()
+        waiting, children = [len(self.sizes) - 1] * (self.leaves > 1), self.children.tolist()
         for count, priorities in stages:
             keys = (-priorities).tolist()
             heap = sorted((keys[node], node) for node in waiting)
             for _ in range(min(count, len(children) - len(order))):
                 order.append(heapq.heappop(heap)[1])
-                for child in children[order[-1] - self.pieces]:
-                    if child >= self.pieces:
+                for child in children[order[-1] - self.leaves]:
+                    if child >= self.leaves:
                         heapq.heappush(heap, (keys[child], child))
             waiting = [node for _, node in heap]
         return np.array(order, np.intp)
 
     def cut(self, splits: Integers) -> Integers:
-        """By piece, the node that it is in after these splits."""
+        """By leaf, its cluster after these splits."""
         parent, is_top = np.full(len(self.sizes), -1), np.zeros(len(self.sizes), bool)
-        parent[self.children] = np.arange(self.pieces, len(parent))[:, None]
-        is_top[self.children[splits - self.pieces]] = is_top[-1] = True
-        return nearest_marked(parent, is_top)[: self.pieces]
+        parent[self.children] = np.arange(self.leaves, len(parent))[:, None]
+        is_top[self.children[splits - self.leaves]] = is_top[-1] = True
+        return np.unique(nearest_marked(parent, is_top)[: self.leaves], return_inverse=True)[1]
 
-    def silhouette(self, nodes: Integers, points: Floats, labels: Integers) -> float:
-        """The mean silhouette of some points in ``nodes[labels]``, from root mean squares."""
-        table = _by_axis(self.centres[nodes], np.append(self.variances[nodes], [np.inf] * WIDTH))
-        own, other = np.empty((2, len(points)))
-        _own_and_other(table, points, labels, own, other)
-        own, other = np.sqrt(own), np.sqrt(other)
-        return float(np.mean((other - own) / np.maximum(own, other).clip(1e-30)))
+    def spans(self) -> Integers:
+        """By node, its first and its last leaf plus one, with the leaves laid out in a row."""
+        counts = self.totals(np.ones(self.leaves, np.intp))
+        spans = np.c_[np.zeros_like(counts), counts]
+        _place_children(self.children, spans)
+        return spans
+
+    def totals(self, values: Any) -> Any:
+        """By node, the sum of some values over its leaves."""
+        totals = np.r_[values, np.zeros_like(values[1:])]
+        _add_children(self.children, totals)
+        return totals
 
 
-def join_pieces(points: Floats, pieces: Integers, groups: Integers) -> Dendrogram:
-    """Join the pieces, whose points are given, first within their groups and then across."""
-    count = len(groups)
-    sizes = np.bincount(pieces, minlength=2 * count - 1).astype(float)
-    sums = [np.bincount(pieces, axis, len(sizes)) for axis in points.T]
+@kernel
+def _add_children(children: Integers, totals: Any) -> None:
+    for join in range(len(children)):
+        totals[len(children) + 1 + join] = totals[children[join, 0]] + totals[children[join, 1]]
+
+
+@kernel
+def _place_children(children: Integers, spans: Integers) -> None:
+    for join in range(len(children) - 1, -1, -1):
+        start = spans[len(children) + 1 + join, 0]
+        for side in range(2):
+            child = children[join, side]
+            spans[child, 0], spans[child, 1] = start, start + spans[child, 1]
+            start = spans[child, 1]
+
+
+def join_leaves(
+    points: Floats,
+    leaves: Integers,
+    groups: Integers | None = None,
+    masses: Floats | float = 0,
+    lightest: float = 0,
+) -> Dendrogram:
+    """Join the leaves, whose points are given, first within their groups and then across.
+
+    Before that, those below ``lightest`` are joined to others, and take the heavier's group.
+    """
+    count = leaves.max() + 1
+    groups = np.zeros(count, np.intp) if groups is None else groups
+    sizes = np.bincount(leaves, minlength=2 * count - 1).astype(float)
+    sums = [np.bincount(leaves, axis, len(sizes)) for axis in points.T]
     centres = np.stack(sums, axis=1, dtype=float)
     centres[:count] /= sizes[:count, None]
-    squares = np.square(points - centres[pieces]).sum(axis=1)
-    variances = np.bincount(pieces, squares, len(sizes)).astype(float)
+    squares = np.square(points - centres[leaves]).sum(axis=1)
+    variances = np.bincount(leaves, squares, len(sizes)).astype(float)
     variances[:count] /= sizes[:count]
     groups = np.r_[groups, np.full(count - 1, -1)]
     tree = Dendrogram(np.empty((count - 1, 2), np.intp), sizes, centres, variances, groups)
-    table = _by_axis(centres[:count], np.append(sizes[:count], np.ones(WIDTH)))
-    slots = _Slots(table, np.arange(count), np.append(groups[:count], np.zeros(WIDTH)))
+    table = np.ones((_MASS + 1, count + WIDTH))  # Padded for lanes.
+    table[:_MASS, :count] = np.c_[centres, sizes, groups][:count].T
+    table[_MASS, :count] = masses
     # No join costs more than the sum of all squares.
     penalty = 2 * len(points) * points.var(axis=0).sum() + 1
-    _join(tree, slots, penalty, np.empty(count, np.intp))
+    _join(tree, _Slots(table, np.arange(count), float(lightest)), penalty, np.empty(count, np.intp))
     return tree
-
-
-def _by_axis(centres: Floats, last: Floats) -> Floats:
-    """A row for each axis and then one more, padded for lanes."""
-    return np.vstack([np.pad(centres.T, ((0, 0), (0, WIDTH))), last]).copy(order="C")
 
 
 class _Slots(NamedTuple):
     """The nodes that have no parent yet, side by side."""
 
-    table: Floats  # Their centres, and their sizes.
+    table: Floats  # A row for each axis of their centres, and three more.
     nodes: Integers
-    groups: Floats
+    lightest: float
 
 
 @inline
@@ -117,26 +146,11 @@ def _squares(table: Floats, first: int, points: Floats, point: int) -> Lanes:
 
 
 @kernel
-def _own_and_other(
-    table: Floats, points: Floats, labels: Integers, own: Floats, other: Floats
-) -> None:
-    """Each point's mean squared distance to its own cluster, and to the nearest other."""
-    for point in range(len(points)):
-        inside = outside = spread(math.inf)
-        for first in range(0, table.shape[1] - WIDTH, WIDTH):
-            squares = _squares(table, first, points, point) + load(table, (COLUMNS, first))
-            is_own = ramp() == np.int32(labels[point] - first)
-            inside = where(is_own, squares, inside)
-            outside = where(is_own, outside, smaller(outside, squares))
-        own[point], other[point] = least(inside), least(outside)
-
-
-@kernel
 def _join(tree: Dendrogram, slots: _Slots, penalty: float, chain: Integers) -> None:
     """Follow a chain of cheapest partners until two choose each other (Murtagh, 1983)."""
-    pieces, length = len(chain), 0
-    for join in range(pieces - 1):
-        count = pieces - join
+    leaves, length = len(chain), 0
+    for join in range(leaves - 1):
+        count = leaves - join
         if length == 0:
             chain[0], length = 0, 1
         while True:
@@ -149,9 +163,9 @@ def _join(tree: Dendrogram, slots: _Slots, penalty: float, chain: Integers) -> N
         length -= 2
         _merge(tree, slots, join, one, other)
         # The last slot fills the gap.
-        for axis in range(COLUMNS + 1):
+        for axis in range(_MASS + 1):
             slots.table[axis, other] = slots.table[axis, count - 1]
-        slots.nodes[other], slots.groups[other] = slots.nodes[count - 1], slots.groups[count - 1]
+        slots.nodes[other] = slots.nodes[count - 1]
         for link in range(length):
             chain[link] = where(chain[link] == count - 1, other, chain[link])
 
@@ -168,10 +182,15 @@ def _holds(chain: Integers, length: int, slot: int) -> bool:
 def _cheapest(tree: Dendrogram, slots: _Slots, count: int, slot: int, penalty: float) -> int:
     node, lowest, best = slots.nodes[slot], math.inf, 0
     for first in range(0, count, WIDTH):
-        sizes = load(slots.table, (COLUMNS, first))
+        sizes = load(slots.table, (_SIZE, first))
         factors = sizes * tree.sizes[node] / (sizes + tree.sizes[node])
         costs = _squares(slots.table, first, tree.centres, node) * factors
-        costs = where(load(slots.groups, first) == slots.groups[slot], costs, costs + penalty)
+        is_inside = load(slots.table, (_GROUP, first)) == slots.table[_GROUP, slot]
+        costs = where(is_inside, costs, costs + penalty)
+        is_light = (
+            smaller(load(slots.table, (_MASS, first)), slots.table[_MASS, slot]) < slots.lightest
+        )
+        costs = where(is_light, costs - 2 * penalty, costs)
         is_other = (ramp() != np.int32(slot - first)) & (ramp() < np.int32(count - first))
         costs = where(is_other, costs, math.inf)
         if costs < lowest:
@@ -192,6 +211,11 @@ def _merge(tree: Dendrogram, slots: _Slots, join: int, slot: int, other_slot: in
     within = (1 - share) * tree.variances[one] + share * tree.variances[other]
     tree.variances[node] = within + share * (1 - share) * square
     tree.children[join, 0], tree.children[join, 1] = one, other
-    slots.table[COLUMNS, slot] = tree.sizes[node] = size
-    tree.groups[node] = where(tree.groups[one] == tree.groups[other], tree.groups[one], -1)
-    slots.nodes[slot], slots.groups[slot] = node, tree.groups[node]
+    slots.table[_SIZE, slot] = tree.sizes[node] = size
+    mass, other_mass = slots.table[_MASS, slot], slots.table[_MASS, other_slot]
+    group = tree.groups[where(mass >= other_mass, one, other)]
+    is_across = (
+        tree.groups[one] != tree.groups[other] and smaller(mass, other_mass) >= slots.lightest
+    )
+    slots.table[_GROUP, slot] = tree.groups[node] = where(is_across, -1, group)
+    slots.nodes[slot], slots.table[_MASS, slot] = node, mass + other_mass

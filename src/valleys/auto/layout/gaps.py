@@ -1,0 +1,34 @@
+"""Groups that a plain gap parts off, though too small to fill their lists of neighbours."""
+
+import numpy as np
+
+from valleys.auto.layout.graph import NEIGHBOURS
+from valleys.runtime.arrays import Flags, Floats, Integers
+
+# A gap is plain if the ball up to its far side has e to this power times the group's volume.
+_LOG_VOLUME = 4
+
+
+def find_cliques(neighbours: Integers, lengths: Floats, growth: Floats) -> tuple[Integers, Flags]:
+    """Find the groups whose members all list one another first, and the rest after a plain gap.
+
+    Returns each node's clique or -1, and whether the gap is plain from the far side too. It is not
+    for two near copies within a topic: the rows around them are as far from one another.
+    """
+    neighbours, lengths = neighbours[:, :NEIGHBOURS], lengths[:, :NEIGHBOURS]
+    dimension = np.log(2) / max(np.median(growth), 1e-9)
+    factor = np.exp(_LOG_VOLUME / np.clip(dimension, 1, NEIGHBOURS))
+    nodes, slots = np.arange(len(lengths)), np.arange(NEIGHBOURS)
+    is_gap = (lengths[:, 1:] > factor * lengths[:, :-1]) & (lengths[:, 1:] < np.inf)
+    inner = (is_gap * slots[1:].astype(np.uint8)).max(axis=1).astype(np.intp)
+    is_inner = (slots < inner[:, None]) & (neighbours >= 0)
+    lowest = np.minimum(nodes, neighbours.min(axis=1, where=is_inner, initial=len(nodes)))
+    is_closed = (lowest[neighbours] == lowest[:, None]).all(axis=1, where=is_inner)
+    is_closed &= (inner > 0) & (np.bincount(lowest)[lowest] == inner + 1)
+    is_member = np.bincount(lowest, ~is_closed)[lowest] == 0
+    # With no gap on its list, a node's spacing is the distance to its last neighbour.
+    spacings = np.append(lengths[nodes, inner - 1], np.inf)
+    is_far = lengths[is_member] > factor * spacings[neighbours[is_member]]
+    votes = np.where(is_far, 1, -1).sum(axis=1, where=~is_inner[is_member])
+    is_apart = np.bincount(lowest[is_member], votes, len(nodes))[lowest] > 0
+    return np.where(is_member, lowest, -1), is_apart
