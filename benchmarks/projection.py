@@ -2,7 +2,7 @@
 
 All its blocks run on one thread, each timed by that thread's CPU clock, and are then scheduled on
 imaginary cores as ``Job`` would. That is a best case: it ignores the bandwidth of memory, and the
-interpreter's lock, of which ``locked_share`` measures the rest.
+interpreter's lock, which ``locked_share`` measures.
 """
 
 import ctypes
@@ -22,6 +22,7 @@ import numpy as np
 
 from valleys.runtime.job import Job
 
+_SAMPLES = 400
 _holds_lock = ctypes.CFUNCTYPE(ctypes.c_int)(("PyGILState_Check", ctypes.pythonapi))
 
 
@@ -101,11 +102,12 @@ def locked_share(call: Callable[[int], Any], cores: int) -> float:
     try:
         # No other thread ever starts, so the caller takes all the blocks.
         with patch.object(ThreadPoolExecutor, "submit", lambda *_: Future()):
-            call(cores)
+            while counts.sum() < _SAMPLES:
+                call(cores)
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, before)
-    return counts[1] / max(1, counts.sum())
+    return counts[1] / counts.sum()
 
 
 @numba.extending.intrinsic

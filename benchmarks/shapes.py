@@ -15,6 +15,18 @@ def blobs(rows: int, columns: int = 2) -> np.ndarray:
     return points
 
 
+def groups(rows: int, columns: int = 2, count: int = 25, apart: float = 4) -> np.ndarray:
+    """Equal Gaussians, whose centres are so many times as widely spread."""
+    rng = np.random.default_rng(0)
+    centres = apart * rng.normal(size=(count, columns))
+    return rng.normal(size=(rows, columns)) + centres[rng.integers(count, size=rows)]
+
+
+def side_by_side(points: np.ndarray, count: int) -> np.ndarray:
+    step = np.eye(points.shape[1])[0] * np.ptp(points[:, 0])
+    return np.vstack([points + number * step for number in range(count)])
+
+
 def uniform(rows: int, columns: int = 2) -> np.ndarray:
     return np.random.default_rng(1).random((rows, columns))
 

@@ -3,7 +3,6 @@
 import statistics
 import tempfile
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import sklearn.cluster
@@ -41,8 +40,7 @@ def few_columns(bench: Bench) -> Iterator[tuple[str, np.ndarray]]:
         yield f"{len(sample):,} of those places", sample
     for case, cloud in bench.real("cloud"):
         yield case, cloud
-        step = np.array([np.ptp(cloud[:, 0]), 0, 0])
-        yield "five such clouds side by side", np.vstack([cloud + n * step for n in range(5)])
+        yield "five such clouds side by side", shapes.side_by_side(cloud, 5)
     yield from bench.real("table")
 
 
@@ -108,18 +106,11 @@ def threads(bench: Bench) -> None:
             bench.row({"Case": case, "Times as fast": f"{one / two:.2f}", "Serial share": share})
 
 
-def tenfold() -> str:
-    small, large = (
-        timed(partial(valleys.optics, shapes.blobs(rows), 10)).seconds for rows in (10**6, 10**7)
-    )
-    return f"{show_seconds(large)} against {show_seconds(small)}: {large / small:.1f} times as long"
-
-
 def growth(bench: Bench) -> None:
     bench.table("Size and copies")
     points = shapes.blobs(1_000_000)
-    bench.report("10M blobs against 1M", tenfold)
-    for rows, min_samples in (10**6, 10), (10**7, 10), (5 * 10**7, 10), (200_000, 1000):
+
+    for rows, min_samples in (10**6, 10), (5 * 10**7, 10), (200_000, 1000):
         bench.report(
             f"One run on {rows:,} blobs, `min_samples={min_samples}`",
             lambda: in_own_process(rows, min_samples),

@@ -34,9 +34,7 @@ def dbscan(eps: float) -> Callable[[Any], Any]:
 
 @cache
 def groups(rows: int, columns: int, count: int = 40, apart: float = 4) -> np.ndarray:
-    rng = np.random.default_rng(0)
-    centres = apart * rng.normal(size=(count, columns))
-    return rng.normal(size=(rows, columns)) + centres[rng.integers(count, size=rows)]
+    return shapes.groups(rows, columns, count, apart)
 
 
 def slabs() -> np.ndarray:
