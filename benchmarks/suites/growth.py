@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import psutil
-from projection import locked_share, projected_seconds
 
 import shapes
 import texts
 import valleys
 from harness import Bench, in_process, once, show_ratio, show_seconds, timed
+from projection import locked_share, projected_seconds
 
 CORES = 16
 optics = partial(valleys.optics, min_samples=10)
