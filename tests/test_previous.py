@@ -136,6 +136,15 @@ def test_a_new_topic_is_found_beside_its_siblings(rng):
     assert np.mean(later.labels == np.append(earlier.labels, [11] * 40)) > 0.98
 
 
+def test_predict_and_membership_doubt_a_new_topic(rng):
+    earlier, rows = valleys.cluster(topics(rng, range(11), 60)), topics(rng, range(12))
+
+    labels, shares = earlier.predict(rows), earlier.membership(rows).max(axis=1)
+
+    assert np.mean(labels[:-40] < 0) < 0.04 < 0.7 < np.mean(labels[-40:] < 0)
+    assert np.median(shares[-40:]) < 0.1 < 0.7 < np.median(shares[:-40])
+
+
 def test_a_chain_of_samples_changes_nothing_and_its_file_does_not_grow(rng, tmp_path):
     def month():
         rare = [(*D, size) for size in [rng.choice([0, 0, 4])] if size]

@@ -161,7 +161,7 @@ def _with_weightless(
     if space.is_precomputed:
         queries = replace(queries, points=queries.points[:, found.rows].copy())
     each, points = np.arange(len(found.rows)), subspace(space, found.rows).points
-    placed, is_outlier = replace(found, nodes=each, rows=each, points=points).find_nodes(
+    placed, is_outlier, _ = replace(found, nodes=each, rows=each, points=points).find_nodes(
         queries, job
     )
     nodes, kept = np.tile(found.nodes, (2, 1))

@@ -67,11 +67,15 @@ class Members:
         radii = np.maximum(np.hypot(near.distances, self.cores[near.rows]).min(axis=1), usual)
         return near, radii, usual / radii
 
-    def shares(self, points: Any, numbers: Integers, n_jobs: int | None) -> Any:
+    def shares(
+        self, points: Any, familiarity: Floats | None, numbers: Integers, n_jobs: int | None
+    ) -> Any:
         """Do the work of ``Clusters.membership``. Each label's shares go to its number's column."""
         from scipy.sparse import csr_array
 
         shares = self.matrix(None if points is None else self.space.outside(points), n_jobs, False)
+        if familiarity is not None and len(numbers):
+            shares = csr_array(shares * familiarity[:, None])
         if not np.array_equal(numbers, labels := np.arange(len(numbers))):
             shares = shares @ csr_array((np.ones(len(labels)), (labels, numbers)))
         return shares.toarray() if 0 < len(np.unique(numbers)) <= MOST_DENSE else shares

@@ -501,8 +501,11 @@ class Clusters:
                [0.24, 0.07],
                [0.12, 0.12]])
         """
-        points, kept = (None, self._kept) if X is None else self._place(X, n_jobs)
-        return spread(self._members.shares(points, self.number_of_label, n_jobs), kept, 0)
+        points, familiarity, kept = (
+            (None, None, self._kept) if X is None else self._place(X, n_jobs)
+        )
+        shares = self._members.shares(points, familiarity, self.number_of_label, n_jobs)
+        return spread(shares, kept, 0)
 
     @cached_property
     def _members(self) -> Members:
@@ -534,7 +537,8 @@ class Clusters:
         A point takes the label of its nearest row, unless that is farther away than the sparsest
         rows of its cluster are from their neighbours. After ``threshold`` the rule is DBSCAN's:
         the nearest core point within ``eps``. A copy of a fitted row gets that row's label.
-        After a layout, a point first takes its place among its neighbours there.
+        After a layout, a point first takes its place among its neighbours there, unless it is
+        farther from them than 99 of 100 fitted rows are from theirs.
 
         Parameters
         ----------
@@ -556,14 +560,15 @@ class Clusters:
         >>> valleys.extract.xi(ordering).predict([[1.5], [12.5], [6], [1000]])
         array([ 0,  1, -1, -1])
         """
-        points, kept = self._place(X, n_jobs)
+        points, _, kept = self._place(X, n_jobs)
         labels = self.clustering.predict(points, n_jobs)
         return spread(look_up(self.number_of_label, labels), kept, -1)
 
-    def _place(self, X: Any, n_jobs: int | None) -> tuple[Any, Flags | None]:
-        """Take new rows the way that the fitted ones went, and tell which of them are points."""
+    def _place(self, X: Any, n_jobs: int | None) -> tuple[Any, Floats | None, Flags | None]:
+        """Return the points of new rows, how familiar each is, and which rows those are."""
         points, kept = place(self.selection, X, n_jobs)
-        return points if self.layout is None else self.layout.place(points, n_jobs), kept
+        placed = (points, None) if self.layout is None else self.layout.place(points, n_jobs)
+        return *placed, kept
 
 
 def ordering_of(result: Clusters | Ordering) -> FittedOrdering:

@@ -107,7 +107,7 @@ def _for_fresh_fit(earlier: Clusters) -> Settings:
 def carry_over(earlier: Clusters, fresh: Clusters, space: Space, data: Any, job: Job) -> Clusters:
     """Relabel a fresh fit of later rows. ``space`` has its points, and ``data`` its rows."""
     history, own, numbers = earlier.history, fresh.clustering, earlier.number_of_label
-    placed = earlier.layout.place(space.points, job.threads) if earlier.layout else space.points
+    placed = earlier.layout.place(space.points, job.threads)[0] if earlier.layout else space.points
     predicted = earlier.clustering.predict(placed, job.threads)
     with Job(job.threads, job.progress) as job:
         if history:

@@ -7,6 +7,8 @@ from valleys.runtime.arrays import INDEX, Flags, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.space.space import Space
 
+NOVEL = 2.33  # One fitted row in a hundred has a greater novelty.
+_FEWEST_TO_COMPARE = 30
 _CLOSEST = 5  # The neighbours that tell how closely a row is attached.
 _FENCE = 1.5  # Tukey's, in interquartile ranges. It is also the least factor over the neighbours.
 _LEAST_FACTOR = 1.8  # Over the median.
@@ -98,3 +100,25 @@ def are_outliers(own: Floats, neighbours: Integers, scores: Floats, known: Flags
     quartile = np.sort(around)[:, around.shape[1] // 4]
     is_outlier[is_outlier] = own[is_outlier] > _FENCE * quartile
     return is_outlier | (neighbours < 0).all(axis=1)
+
+
+def novelty(
+    own: Floats, nearest: Integers, scores: Floats, neighbours: Integers, known: Flags
+) -> Floats:
+    """How unusually far new rows are from their ``nearest`` nodes, as a normal deviate.
+
+    A layout gives any row a place among the others, so only this tells a new topic from an old one.
+    """
+
+    def excess(scores_of_rows: Floats, around: Integers) -> Floats:
+        # Half of the neighbours' own level is excused: all of it would let loose clusters take any
+        # row, and none would reject their own.
+        levels = np.log(np.where(around < 0, usual, scores[around]).clip(1e-120, 1e120))
+        return np.log(scores_of_rows.clip(1e-120, 1e120)) - np.median(levels, axis=1) / 2
+
+    nodes = np.flatnonzero(~known)
+    if len(nodes := nodes[:: 1 + len(nodes) // SAMPLE]) < _FEWEST_TO_COMPARE:
+        return np.zeros(len(own))
+    usual = np.median(scores[nodes])
+    middle, high = np.quantile(excess(scores[nodes], neighbours[nodes, :NEIGHBOURS]), [0.5, 0.99])
+    return NOVEL * (excess(own, nearest[:, :NEIGHBOURS]) - middle) / max(high - middle, 1e-9)

@@ -115,23 +115,21 @@ class Layout:
         )
         return positions.astype(float)[self.nodes]
 
-    def stand_ins(self, X: Any, n_jobs: int | None = None) -> Integers:
-        """Return for each new row the fitted row whose place it takes, or -1 for an outlier.
+    def place(self, X: Any, n_jobs: int | None = None) -> tuple[Positions, Floats]:
+        """Return where new rows lie in the layout, and how familiar each is, from 0 to 1.
 
-        That is a copy of it, or else the neighbour that lies among most of its other neighbours.
+        A row takes the place of a copy, or else of the neighbour that lies among most of its other
+        neighbours. One that is unlike all fitted rows lies far outside.
         """
         with Job(n_jobs) as job:
-            nodes, is_outlier = self.find_nodes(self._search.space.outside(X), job)
-        return np.where(is_outlier, -1, self.rows[nodes])
-
-    def place(self, X: Any, n_jobs: int | None = None) -> Positions:
-        """Return where new rows lie in the layout. Outliers lie far outside it."""
-        rows = self.stand_ins(X, n_jobs)
+            nodes, is_outlier, novelty = self.find_nodes(self._search.space.outside(X), job)
         outside = self.positions.max(axis=0) + 4 * np.ptp(self.positions) + 1
-        return np.where(rows[:, None] < 0, outside, self.positions[self.nodes[rows]])
+        is_outside = is_outlier | (novelty > outliers.NOVEL)
+        places = np.where(is_outside[:, None], outside, self.positions[nodes])
+        return places, np.exp(-(novelty.clip(0, 30) ** 2) / 2)
 
-    def find_nodes(self, queries: Space, job: Job) -> tuple[Integers, Flags]:
-        """For checked rows, the nodes that stand in for them, and which rows are outliers."""
+    def find_nodes(self, queries: Space, job: Job) -> tuple[Integers, Flags, Floats]:
+        """For checked rows: the nodes that stand in for them, the outliers, and the novelty."""
         space, each = self._search.space, np.arange(len(queries))
         count = graph.listed(queries, len(self.nodes))
         distances, rows = nearest_rows(self._search.on(job), count, queries)
@@ -145,7 +143,10 @@ class Layout:
         own = outliers.score_outliers(lengths, typical)
         is_outlier = outliers.are_outliers(own, nodes, self.outlier_scores, self.is_outlier)
         is_outlier |= np.append(self.is_outlier, False)[nodes].mean(axis=1) > 0.5
-        return self.nodes[rows[each, slots]], is_outlier & ~is_copy
+        novelty = outliers.novelty(
+            own, nodes, self.outlier_scores, self.neighbours, self.is_outlier
+        )
+        return self.nodes[rows[each, slots]], is_outlier & ~is_copy, np.where(is_copy, 0, novelty)
 
     def _central(self, nodes: Integers, weights: Positions) -> Integers:
         """For each list of nodes, the slot of the one that the others pull most."""
