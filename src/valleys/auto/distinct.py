@@ -85,7 +85,7 @@ def _sort(rows: Integers, keys: Keys) -> tuple[Integers, Flags]:
 
 
 def _dense_keys(points: Any, rows: Integers, first: int) -> Any:
-    columns = points[:, first : first + max(1, _CELLS // len(rows))]
+    columns = points[:, first : first + max(1, min(8 * first, _CELLS // len(rows)))]
     return np.asarray(columns[rows]) if columns.shape[1] else np.empty((0, 0))
 
 

@@ -20,7 +20,7 @@ def test_single_points_join_as_in_scipy(seed):
     points = points_of(seed)
     leaves = np.arange(len(points))
     tree = join_leaves(points, leaves, 0 * leaves)
-    splits, expected = tree.splits((len(points), tree.gains())), ward(points)
+    splits, expected = tree.splits(), ward(points)
     np.testing.assert_allclose(np.sqrt(2 * tree.gains()[splits]), expected[::-1, 2])
     for count in 2, len(points) // 2:
         labels = fcluster(expected, count, "maxclust")
@@ -60,7 +60,7 @@ def test_each_level_scores_as_if_it_were_measured_alone(rows):
     neighbours = cdist(points, points).argsort(axis=1)[:, 1:7]
     affinities = np.tile(np.float32([0.5, 0.5, 0, 0, 0, 0]), (rows, 1))
     tree = join_leaves(points, leaves := np.arange(rows))
-    splits = tree.splits((rows, tree.gains()))
+    splits = tree.splits()
     cuts = [tree.cut(splits[:count]) for count in range(1, rows)]
     expected = [silhouette(points, each) * max(0, modularity(neighbours, each, 2)) for each in cuts]
     scores = score_levels(tree, splits, Nodes(points, neighbours, affinities, None), leaves)

@@ -13,9 +13,9 @@ from valleys.runtime.arrays import Integers
 from valleys.runtime.job import Job
 from valleys.space.space import Space, column_bounds
 
-# Cells, texts and images measured 4.7 to 25. Tables that a few columns rule stay below.
-_LEAST_DIMENSION = 4.6
-_TARGETS, _QUERIES = 1024, 128
+# Cells, texts and images measured 4.9 to 25. Tables that a few columns rule stay below.
+_LEAST_DIMENSION = 4.7
+_TARGETS, _QUERIES = 1024, 48
 _SHARES = 2.0 ** np.arange(-6, -1)  # Of the rows, in balls whose radii are compared.
 _WIDE = 128  # Past so many columns, a layout is much faster than the exact search.
 
@@ -32,7 +32,12 @@ def may_help(space: Space, job: Job, rows: Integers | None = None) -> bool:
     rows = np.arange(len(space)) if rows is None else rows
     if not could_help(space) or not round(len(rows) * _SHARES[0]):
         return False
-    return _has_categories(space) or growth_dimension(space, rows, job) >= _LEAST_DIMENSION
+    if _has_categories(space):
+        return True
+    dimension = growth_dimension(space, rows, _TARGETS, _QUERIES, job)
+    if abs(dimension / _LEAST_DIMENSION - 1) < 0.2:  # A close call must not hang on the sample.
+        dimension = growth_dimension(space, rows, 2 * _TARGETS, _TARGETS // 2, job)
+    return dimension >= _LEAST_DIMENSION
 
 
 def is_needed(space: Space, rows: Integers) -> bool:
@@ -59,13 +64,13 @@ def has_independent_columns(space: Space, rows: Integers, job: Job) -> bool:
     return bool(np.mean(own < np.median(shuffled)) < 0.5 + 2 / len(points) ** 0.5)  # 4 deviations.
 
 
-def growth_dimension(space: Space, rows: Integers, job: Job) -> float:
+def growth_dimension(space: Space, rows: Integers, size: int, queries: int, job: Job) -> float:
     """The power of a ball's radius with which its rows grow, at the scale of clusters.
 
     The median passes over wild rows, and over the step across a gap.
     """
-    targets = sample_of(rows, _TARGETS)
-    distances = np.sort(distances_to(space, targets, space, sample_of(targets, _QUERIES), job))
+    targets = sample_of(rows, size)
+    distances = np.sort(distances_to(space, targets, space, sample_of(targets, queries), job))
     ranks = np.unique(np.ceil(_SHARES * len(targets)).astype(int))
     with np.errstate(divide="ignore", invalid="ignore"):
         growth = np.diff(np.log(distances[:, ranks])) / np.diff(np.log(ranks))

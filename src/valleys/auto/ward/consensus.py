@@ -23,7 +23,7 @@ def find_consensus(
         own = nodes._replace(points=layouts[number].astype(float))
         leaves = find_microclusters(nodes.neighbours, layouts[number])
         tree = join_leaves(own.points, leaves)
-        splits = tree.splits((tree.leaves, tree.gains()))
+        splits = tree.splits()
         counts = on_plateau(score_levels(tree, splits, own, leaves))
         return leaves, [to_nearest_centres(own, tree.cut(splits[: n - 1])[leaves]) for n in counts]
 

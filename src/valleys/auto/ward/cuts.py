@@ -26,11 +26,15 @@ class _Tree(NamedTuple):
     def splits(self, coarse: int, power: float) -> Integers:
         """So many by Ward's criterion, and between groups first. None leaves a side too light."""
         tree, gains = self.dendrogram, self.dendrogram.gains()
-        first = gains + np.where(tree.groups < 0, gains.max() + 1, 0)
-        is_allowed = np.r_[np.zeros(tree.leaves, bool), self.is_heavy[tree.children].all(axis=1)]
-        stages = (coarse, first), (is_allowed.sum() - coarse, tree.gains(power))
-        splits = tree.splits(*((count, np.where(is_allowed, keys, -1)) for count, keys in stages))
-        return splits[is_allowed[splits]]
+        first = tree.splits(gains + np.where(tree.groups < 0, gains.max() + 1, 0))
+        first = first[self._is_allowed(first)][:coarse]
+        priorities = tree.gains(power)
+        priorities[first] = priorities.max() + 1
+        rest = tree.splits(priorities)[len(first) :]
+        return np.r_[first, rest[self._is_allowed(rest)]]
+
+    def _is_allowed(self, splits: Integers) -> Flags:
+        return self.is_heavy[self.dendrogram.children[splits - self.dendrogram.leaves]].all(axis=1)
 
     def cut(self, splits: Integers) -> Integers:
         return self.dendrogram.cut(splits)[self.leaves]

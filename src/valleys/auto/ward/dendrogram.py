@@ -1,6 +1,5 @@
 """Ward's tree over the micro-clusters of a layout."""
 
-import heapq
 import math
 from typing import Any, NamedTuple
 
@@ -45,20 +44,11 @@ class Dendrogram(NamedTuple):
         squares = np.square(self.centres[one] - self.centres[other]).sum(axis=1)
         return np.r_[np.zeros(self.leaves), squares * size**power]
 
-    def splits(self, *stages: tuple[int, Floats]) -> Integers:
-        """The joins from the root down. Each stage takes so many, by its priorities for nodes."""
-        order: list[int] = []
-        waiting, children = [len(self.sizes) - 1] * (self.leaves > 1), self.children.tolist()
-        for count, priorities in stages:
-            keys = (-priorities).tolist()
-            heap = sorted((keys[node], node) for node in waiting)
-            for _ in range(min(count, len(children) - len(order))):
-                order.append(heapq.heappop(heap)[1])
-                for child in children[order[-1] - self.leaves]:
-                    if child >= self.leaves:
-                        heapq.heappush(heap, (keys[child], child))
-            waiting = [node for _, node in heap]
-        return np.array(order, np.intp)
+    def splits(self, priorities: Floats | None = None) -> Integers:
+        """The joins by falling gains or other priorities, but none before its parent."""
+        priorities = self.gains() if priorities is None else priorities.copy()
+        _cap_children(self.children, priorities)
+        return len(priorities) - 1 - np.argsort(-priorities[: self.leaves - 1 : -1], kind="stable")
 
     def cut(self, splits: Integers) -> Integers:
         """By leaf, its cluster after these splits."""
@@ -85,6 +75,14 @@ class Dendrogram(NamedTuple):
 def _add_children(children: Integers, totals: Any) -> None:
     for join in range(len(children)):
         totals[len(children) + 1 + join] = totals[children[join, 0]] + totals[children[join, 1]]
+
+
+@kernel
+def _cap_children(children: Integers, values: Floats) -> None:
+    for join in range(len(children) - 1, -1, -1):
+        for side in range(2):
+            child = children[join, side]
+            values[child] = smaller(values[child], values[len(children) + 1 + join])
 
 
 @kernel

@@ -72,7 +72,7 @@ def on_plateau(scores: Floats) -> Integers:
 def has_clusters(nodes: Nodes, labels: Integers, words: float) -> bool:
     """Whether the clusters of one component score higher than those that chance makes."""
     tree = join_leaves(nodes.points, labels)
-    scores = score_levels(tree, tree.splits((tree.leaves, tree.gains())), nodes, labels)
+    scores = score_levels(tree, tree.splits(), nodes, labels)
     return bool(scores.max() > (_CHANCE_OF_WORDS if words else _CHANCE))
 
 

@@ -45,7 +45,12 @@ class Sample(NamedTuple):
     points: list[Floats]
     centres: Floats
     variances: Floats
-    weights: Floats  # The rows for which each one stands.
+    sizes: Integers  # Of the whole clusters.
+
+    def weights(self, clusters: Any) -> Floats:
+        """For each sampled row of these clusters, the rows for which it stands."""
+        counts = [len(self.points[each]) for each in clusters]
+        return (self.sizes[clusters] / counts).repeat(counts)
 
     @property
     def errors(self) -> Floats:
@@ -66,6 +71,8 @@ def review(space: Space, hierarchy: WardHierarchy) -> WardHierarchy:
     components, joint = connect(ends, others, count), np.arange(count)
     for component in np.flatnonzero(np.bincount(components) > 1):
         members = np.flatnonzero(components == component)
+        if np.median(sample.sizes[members]) < _FEWEST / 2:
+            continue  # So few rows show no dip, and the slices of a cloud are larger.
         pairs = np.c_[ends, others][components[ends] == component]
         is_flat = _is_flat(sample.centres[members], sample.errors[members])
         joined = _join(sample, pairs, _DEEP if is_flat else _SLIGHT, is_flat)
@@ -104,7 +111,7 @@ def _draw_sample(space: Space, hierarchy: WardHierarchy) -> Sample:
     centres = np.array([each.mean(axis=0) for each in chosen])
     gaps = (each - centre for each, centre in zip(chosen, centres, strict=True))
     variances = np.array([np.einsum("ri,ri", each, each) for each in gaps]) / (counts - 1).clip(1)
-    return Sample(chosen, centres, variances, sizes[1:] / counts)
+    return Sample(chosen, centres, variances, sizes[1:])
 
 
 def _touching(hierarchy: WardHierarchy) -> tuple[Integers, Integers]:
@@ -139,7 +146,7 @@ def _is_one_cloud(sample: Sample, members: Integers, pairs: Integers) -> bool:
     if len(members) >= _MANY_CLUSTERS:
         return True
     chosen = [sample.points[each] for each in members]
-    weights = sample.weights[members].repeat([len(each) for each in chosen])
+    weights = sample.weights(members)
     mean = partial(np.average, axis=0, weights=weights)
     lines = sample.centres[pairs[:, 0]] - sample.centres[pairs[:, 1]]
     places = multiply(np.vstack(chosen) - sample.centres[members[0]], lines.T)
@@ -165,7 +172,7 @@ def _has_dip(sample: Sample, one: int, other: int, least: _Dip) -> bool:
     near, far = _along(sample, one, other), 1 - _along(sample, other, one)
     start, stop = np.median(near), np.median(far)
     places = start + _WINDOWS[:, None] * (stop - start)
-    weights = sample.weights[[one, other]].repeat([len(near), len(far)])
+    weights = sample.weights([one, other])
     is_inside = np.abs(np.r_[near, far] - places) <= _WINDOW * (stop - start)
     counts = (is_inside * weights).sum(axis=1) / weights.mean()
     peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
