@@ -22,30 +22,26 @@ from valleys.ordering.walks.frontier import (
     withdraw,
 )
 from valleys.ordering.walks.graph import Graph, offer_edges, prefetch_edges
-from valleys.runtime.arrays import INDEX, Flags, Integers, Records
+from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.simd import prefetch, smaller
+from valleys.runtime.simd import prefetch, smaller, where
 
 # A basin, the site by which it is entered, and the positions of its other rows in the order.
 _TASK = np.dtype([(name, np.int64) for name in ("basin", "entry", "start", "stop")])
 _BATCH_ROWS, _BATCH_TASKS = 1 << 13, 1 << 10
 _AHEAD = 8  # Steps by which memory is fetched before it is needed.
+_ENTERED = -1.0
 
 
 class _Leader(NamedTuple):
-    """It is also the leader's scope: the sites that no other thread has been given."""
-
-    level: float
     frontier: Frontier
     graph: Graph
     basins: Basins  # A basin also gets the border sites that the walk reaches within it.
-    is_entered: Flags  # By basin.
+    # By basin: the least offer to any of its sites, as no higher one can matter; or _ENTERED.
+    ceilings: Floats
     is_tied: Flags  # Whether a site is at either end of an offer out of a basin that tied.
     borders: Integers  # Scratch.
-
-    def holds(self, site: int) -> bool:
-        return _is_free(self, site)
 
 
 class _Inside(NamedTuple):
@@ -62,8 +58,8 @@ class _Inside(NamedTuple):
 def walk_threaded(frontier: Frontier, graph: Graph, basins: Basins, job: Job) -> None:
     """Walk a fresh frontier to its end. Each thread has its own sites, and its own heap."""
     rows, scratch = len(frontier.order), np.empty(len(frontier.order), INDEX)
-    flags = np.zeros(len(basins.levels), bool), np.zeros(len(frontier.reach), bool)
-    leader = _Leader(math.inf, frontier, graph, basins, *flags, scratch)
+    ceilings, is_tied = np.full(len(basins.levels), np.inf), np.zeros(len(frontier.reach), bool)
+    leader = _Leader(frontier, graph, basins, ceilings, is_tied, scratch)
 
     def lead() -> Iterator[Records]:
         with job.stage("Ordering", rows) as advance:
@@ -106,13 +102,15 @@ def _lead(leader: _Leader, goal: int, tasks: Records) -> int:
             counts.visited += _enter(leader, basin)
             task.stop = counts.visited
         elif is_first_visit(frontier, graph.rows, site):
-            offer_edges(frontier, graph, site, leader)
+            for slot in range(1, 5):
+                prefetch_edges(graph, frontier.heap[slot].site)
+            _offer_all(leader, site, False)
     return found
 
 
 @inline
 def _is_free(leader: _Leader, site: int) -> bool:
-    return not leader.is_entered[leader.basins.of_sites[site]]
+    return leader.ceilings[leader.basins.of_sites[site]] != _ENTERED
 
 
 @inline
@@ -128,7 +126,7 @@ def _enter(leader: _Leader, basin: int) -> int:
     frontier, basins = leader.frontier, leader.basins
     near, far = leader.graph.near, leader.graph.far
     start, stop, level = basins.starts[basin], basins.starts[basin + 1], basins.levels[basin]
-    rows, count, leader.is_entered[basin] = basins.rows[basin] - 1, 0, True
+    rows, count, leader.ceilings[basin] = basins.rows[basin] - 1, 0, _ENTERED
     for number in range(start, stop):
         edge, later = basins.exits[number], basins.exits[smaller(number + 4 * _AHEAD, stop - 1)]
         prefetch(frontier.reach, later.source)
@@ -143,27 +141,36 @@ def _enter(leader: _Leader, basin: int) -> int:
     for number in range(start, stop):
         edge = basins.exits[number]
         if edge.cost >= level:
-            _offer(leader, edge.source, edge.target, edge.cost)
+            _offer(leader, edge.source, edge.target, edge.cost, True)
     for number in range(count):
         site = leader.borders[number]
         later = leader.borders[smaller(number + 2 * _AHEAD, count - 1)]
         prefetch(near.starts, later)
         prefetch(far.starts, later)
         prefetch_edges(leader.graph, leader.borders[smaller(number + _AHEAD, count - 1)])
-        if frontier.reach[site] > DONE and near.radii[site] < math.inf:
-            for entry in range(near.starts[site], near.starts[site + 1]):
-                _offer(leader, site, near.sites[entry], near.radii[site])
-            for entry in range(far.starts[site], far.starts[site + 1]):
-                _offer(leader, site, far.targets[entry], far.costs[entry])
+        if frontier.reach[site] > DONE:
+            _offer_all(leader, site, True)
     return rows
 
 
 @inline
-def _offer(leader: _Leader, source: int, target: int, cost: float) -> None:
-    if _is_free(leader, target) & (cost <= leader.frontier.reach[target]):
-        if cost < leader.frontier.reach[target]:
+def _offer_all(leader: _Leader, site: int, is_in_basin: bool) -> None:
+    near, far, core = leader.graph.near, leader.graph.far, leader.graph.near.radii[site]
+    for edge in range(near.starts[site], near.starts[site + 1] if core < math.inf else 0):
+        _offer(leader, site, near.sites[edge], core, is_in_basin)
+    for edge in range(far.starts[site], far.starts[site + 1]):
+        _offer(leader, site, far.targets[edge], far.costs[edge], is_in_basin)
+
+
+@inline
+def _offer(leader: _Leader, source: int, target: int, cost: float, is_in_basin: bool) -> None:
+    basin, known = leader.basins.of_sites[target], leader.frontier.reach[target]
+    if cost <= smaller(leader.ceilings[basin], known):
+        leader.ceilings[basin] = where(basin != 0, cost, math.inf)
+        if cost < known:
+            prefetch_edges(leader.graph, target)
             improve(leader.frontier, target, cost, source)
-        else:
+        elif is_in_basin:
             # Of two equal offers the earlier counts, and the order in the basin is not known yet.
             leader.is_tied[source] = leader.is_tied[target] = True
 
