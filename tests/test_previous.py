@@ -388,3 +388,10 @@ def test_figures_show_the_names(rng):
 
     for draw in valleys.plot.points, valleys.plot.reachability:
         assert {"0", "1 Salem $x$"} <= {text.get_text() for text in draw(clusters).texts}
+
+
+def test_a_long_table_of_changes_prints_the_new_cluster_first():
+    rows = np.random.default_rng(0).normal(50.0 * np.arange(41).repeat(40))[:, None]
+    later = valleys.cluster(rows, previous=valleys.cluster(rows[:-40], eps=5))
+    assert str(later.changes).splitlines()[1].split()[:2] == ["40", "new"]
+    assert list(later.changes["label"]) == list(range(41))

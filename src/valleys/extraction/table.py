@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-SHOWN = 30  # A longer table prints its first rows only.
+SHOWN = 30  # A longer table prints only so many rows.
 
 
 class Table(dict[str, NDArray[Any]]):
@@ -16,6 +16,8 @@ class Table(dict[str, NDArray[Any]]):
     ----------
     note : str
         A line that is printed below the rows.
+    shown : slice or array of int
+        The rows that are printed, by default the first ones.
 
     Examples
     --------
@@ -26,6 +28,7 @@ class Table(dict[str, NDArray[Any]]):
     """
 
     note = ""
+    shown: slice | NDArray[Any] = slice(SHOWN)
 
     def to_frame(self) -> Any:
         """Return the table as a pandas data frame."""
@@ -49,7 +52,7 @@ class Table(dict[str, NDArray[Any]]):
         return f"<table><thead>{line(names, 'th')}</thead><tbody>{body}</tbody></table>{footer}"
 
     def _cells(self) -> list[list[str]]:
-        rows = zip(*(column[:SHOWN] for column in self.values()), strict=True)
+        rows = zip(*(column[self.shown] for column in self.values()), strict=True)
         return [list(self), *([_format(value) for value in row] for row in rows)]
 
     def _footer(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from valleys.extraction.table import Table
+from valleys.extraction.table import SHOWN, Table
 from valleys.runtime.arrays import Floats, Integers
 
 
@@ -36,7 +36,7 @@ class History:
         np.add.at(now, listed.searchsorted(number_of_label), sizes[1:])
         former = zip(listed.tolist(), held["name"].tolist(), strict=True)
         named = np.array([names.get(number, name) for number, name in former], str)
-        return Table(
+        table = Table(
             label=listed,
             **({"name": named} if (named != "").any() else {}),
             change=change.astype(str),
@@ -47,6 +47,9 @@ class History:
             share_now=now / sizes.sum(),
             description=held["description"],
         )
+        if len(listed) > SHOWN:  # New clusters have the last numbers, and must not be cut off.
+            table.shown = telling_changes(table, SHOWN)
+        return table
 
     def fits(self, clusters: int, points: Any) -> bool:
         """Whether the arrays fit together, as those of a damaged file may not."""
