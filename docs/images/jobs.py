@@ -1,4 +1,4 @@
-"""Remake the README's pictures of real data: ``python docs/images/jobs.py FOLDER``.
+"""Remake the pictures of real data: ``python docs/images/jobs.py FOLDER``.
 
 The folder is that of the benchmarks, with ``banking.npz``, ``cloud*.npz`` and ``penguins_raw.csv``.
 """
@@ -16,14 +16,20 @@ import valleys
 from valleys import plot
 
 
-def topics(folder: Path) -> None:
+def questions(folder: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Banking77's unit vectors, texts and classes."""
     data = np.load(next(folder.rglob("banking.npz")))
-    clusters = valleys.cluster(normalize(data["X"].astype(np.float32)))
+    return normalize(data["X"].astype(np.float32)), data["text"], data["y"]
+
+
+def topics(folder: Path) -> None:
+    vectors, texts, _ = questions(folder)
+    clusters = valleys.cluster(vectors)
     _, ax = plt.subplots(figsize=(9, 5), layout="constrained")
     plot.points(clusters, ax=ax)
     for number in ax.texts[:]:
         number.remove()
-    positions, found = clusters.ordering.layout.map(), clusters.describe(list(data["text"]))
+    positions, found = clusters.ordering.layout.map(), clusters.describe(list(texts))
     room, taken = np.ptp(positions, axis=0) * [0.2, 0.06], []
     for topic in sorted(found, key=lambda topic: -topic.size):
         centre = np.median(positions[clusters.labels == topic.label], axis=0)
@@ -34,6 +40,21 @@ def topics(folder: Path) -> None:
     ax.set_aspect("auto")
     ax.set_axis_off()
     save("topics")
+
+
+def changes(folder: Path) -> None:
+    """Alternate questions make two months, and the first lacks four of the topics."""
+    vectors, texts, classes = questions(folder)
+    held_out = np.random.default_rng(0).choice(np.unique(classes), 4, replace=False)
+    is_later = np.arange(len(classes)) % 2 == 1
+    first, second = (
+        {"text": texts[rows], "vector": list(vectors[rows])}
+        for rows in (~is_later & ~np.isin(classes, held_out), is_later)
+    )
+    earlier = valleys.cluster(first)
+    earlier = earlier.named({topic.label: topic.name for topic in earlier.describe(first)})
+    plot.changes(valleys.cluster(second, previous=earlier))
+    save("changes")
 
 
 def table(folder: Path) -> None:
@@ -59,5 +80,5 @@ def scan(folder: Path) -> None:
 
 if __name__ == "__main__":
     plt.switch_backend("agg")
-    for make in table, scan, topics:
+    for make in table, scan, topics, changes:
         make(Path(sys.argv[1]))

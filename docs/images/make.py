@@ -63,7 +63,7 @@ def hot_spots() -> None:
 
 
 def droplets() -> None:
-    """The data and the steps of scans.md."""
+    """A vapour and four droplets, of which one lies on a wall and one on an edge."""
     rng = np.random.default_rng(0)
     centres = [[0, 0, 15], [30, 16, 8], [12, 20, 22], [17, 8, 10]]
     centres = np.repeat(centres, [900, 600, 400, 200], axis=0)
@@ -110,20 +110,15 @@ def tutorial() -> None:
 
 
 def subspaces() -> None:
-    for method, name in [("hisc", "subspace3d"), ("hico", "oriented3d"), ("dish", "subspace3d")]:
-        X = np.loadtxt(INPUTS / f"{name}.csv", delimiter=",", skiprows=1)
-        clusters = getattr(valleys, method)(X)
-        layout = "abc;ddd;eee" if method == "dish" else "abc;ddd"
-        heights = [2.7, 2.2, 2.7][: layout.count(";") + 1]
-        _, axes = plt.subplot_mosaic(
-            layout, figsize=(9, sum(heights)), height_ratios=heights, layout="constrained"
-        )
-        for key, columns in zip("abc", [(0, 1), (0, 2), (1, 2)], strict=True):
-            plot.points(clusters, ax=axes[key], columns=columns)
-        plot.levels(clusters, ax=axes["d"])
-        if "e" in axes:
-            plot.hierarchy(clusters, ax=axes["e"])
-        save(method)
+    clusters = valleys.dish(np.loadtxt(INPUTS / "subspace3d.csv", delimiter=",", skiprows=1))
+    _, axes = plt.subplot_mosaic(
+        "abc;ddd;eee", figsize=(9, 7.6), height_ratios=[2.7, 2.2, 2.7], layout="constrained"
+    )
+    for key, columns in zip("abc", [(0, 1), (0, 2), (1, 2)], strict=True):
+        plot.points(clusters, ax=axes[key], columns=columns)
+    plot.levels(clusters, ax=axes["d"])
+    plot.hierarchy(clusters, ax=axes["e"])
+    save("dish")
 
 
 def explorer() -> None:

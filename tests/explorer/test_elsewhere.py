@@ -1,4 +1,11 @@
-"""One user's visit in Firefox, WebKit and JupyterLab. docs/pictures.md says how to run these."""
+"""One user's visit in Firefox, WebKit and JupyterLab.
+
+These tests are slow, and run only when asked. They need Debian's firefox-esr, webkit2gtk-driver and
+xvfb, and geckodriver, which conda-forge has.
+
+    pip install -e ".[test,browsers]"
+    VALLEYS_ALL_BROWSERS=1 xvfb-run -a pytest tests/explorer/test_elsewhere.py
+"""
 
 import csv
 import io
