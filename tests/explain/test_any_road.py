@@ -38,7 +38,8 @@ def test_a_scaled_frame_with_gaps_is_explained_by_its_own_rows_and_units(cluster
     shares = clusters.membership()
     assert_allclose(clusters.membership(frame[::-1]), shares[::-1])
     assert_array_equal(shares.any(axis=1), is_complete)
-    assert_array_equal(clusters.filled().labels, np.where(is_complete, shares.argmax(axis=1), -1))
+    assert_array_equal(clusters.filled().labels[is_complete], shares.argmax(axis=1)[is_complete])
+    assert_array_equal(clusters.filled().labels[[0, 150]], clusters.labels[[1, 151]])
     assert clusters.stability().min() > 0.9
 
 

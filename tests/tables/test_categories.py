@@ -120,3 +120,32 @@ def test_what_cannot_be_compared_is_refused(customers):
         valleys.cluster(customers, metric="gower").predict(customers.assign(spend="much"))
     with pytest.raises(ValueError, match="'vector' holds vectors"):
         valleys.cluster(customers.assign(vector=[[0.5] * 4] * 300), columns=["plan", "vector"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "questions", "slips", "has_numbers"),
+    [
+        (600, 4, 0.03, False),
+        (600, 4, 0.15, False),
+        (400, 16, 0.15, False),
+        (300, 5, 0.1, True),
+        (3000, 5, 0.1, True),
+    ],
+)
+def test_no_combination_of_answers_is_a_cluster_or_noise(rows, questions, slips, has_numbers):
+    rng, kind = np.random.default_rng(0), np.arange(rows) % 3
+    odd = rng.integers(3, size=(questions, rows))
+    answers = np.where(rng.random(odd.shape) < slips, odd, kind)
+    frame = pd.DataFrame(answers.T, columns=[*"abcdefghijklmnop"[:questions]]).astype("category")
+    if has_numbers:
+        frame = frame.assign(spend=rng.normal(5 * kind), age=rng.normal(size=rows))
+    assert adjusted_rand_score(kind, valleys.cluster(frame, metric="gower").labels) > 0.85
+
+
+def test_many_flags_beside_a_number_show_their_classes():
+    rng, kind = np.random.default_rng(0), np.arange(1200) % 3
+    chances = np.where(rng.random((3, 30)) < 0.5, 0.9, 0.1)[kind]
+    names = [f"likes_{first}{second}q" for first in "abcde" for second in "abcdef"]
+    frame = pd.DataFrame(1 * (rng.random(chances.shape) < chances), columns=names)
+    clusters = valleys.cluster(frame.assign(age=rng.normal(40, 10, 1200)))
+    assert adjusted_rand_score(kind, clusters.labels) > 0.9

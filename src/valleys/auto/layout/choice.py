@@ -17,6 +17,7 @@ from valleys.space.space import Space, column_bounds
 _LEAST_DIMENSION = 4.7
 _TARGETS, _QUERIES = 1024, 48
 _SHARES = 2.0 ** np.arange(-6, -1)  # Of the rows, in balls whose radii are compared.
+_LEAST_CATEGORICAL = 50  # Rows. Fewer make no peaks of density by chance.
 _WIDE = 128  # Past so many columns, a layout is much faster than the exact search.
 
 
@@ -30,10 +31,10 @@ def could_help(space: Space) -> bool:
 def may_help(space: Space, job: Job, rows: Integers | None = None) -> bool:
     """Only the distances among the rows count, and not how many columns they were written in."""
     rows = np.arange(len(space)) if rows is None else rows
+    if _has_categories(space):
+        return len(rows) > NEIGHBOURS and len(space) >= _LEAST_CATEGORICAL
     if not could_help(space) or not round(len(rows) * _SHARES[0]):
         return False
-    if _has_categories(space):
-        return True
     dimension = growth_dimension(space, rows, _TARGETS, _QUERIES, job)
     if abs(dimension / _LEAST_DIMENSION - 1) < 0.2:  # A close call must not hang on the sample.
         dimension = growth_dimension(space, rows, 2 * _TARGETS, _TARGETS // 2, job)

@@ -40,17 +40,28 @@ def make_edges(neighbours: Integers, affinities: Positions, is_outlier: Flags) -
 
 
 def draw(
-    edges: Edges, ratios: Floats, columns: int, schedule: Schedule, seed: int, job: Job
+    edges: Edges,
+    ratios: Floats,
+    columns: int,
+    schedule: Schedule,
+    seed: int,
+    job: Job,
+    start: Floats | None = None,
 ) -> Positions:
-    """Lay a graph out for clustering. ``ratios`` are of each node's two nearest distances."""
-    positions = _principal_axes(_diffuse(edges, _noise(ratios, seed), job), columns)
+    """Lay a graph out for clustering. ``ratios`` are of each node's two nearest distances.
+
+    The coarse shape comes from the values in ``start``, or else from noise.
+    """
+    noise = _noise(ratios, seed)
+    values = noise if start is None else (start + noise / 8).astype(np.float32)
+    positions = principal_axes(_diffuse(edges, values, job), columns)
     positions /= positions[:, 0].std() or 1
     return relax(edges, positions, [schedule], job, seed)
 
 
 def flatten(edges: Edges, positions: Positions, columns: int, job: Job) -> Positions:
     """Make a map in fewer columns. Starting from the layout keeps its clusters in one piece."""
-    return relax(edges, _principal_axes(positions, columns), _MAPPING, job)
+    return relax(edges, principal_axes(positions, columns), _MAPPING, job)
 
 
 def _noise(ratios: Floats, seed: int) -> Positions:
@@ -86,7 +97,7 @@ def _average(edges: Edges, values: Positions, out: Positions, start: int, stop: 
         store(out, (node, 0), total)
 
 
-def _principal_axes(values: Positions, columns: int) -> Positions:
+def principal_axes(values: Positions, columns: int) -> Positions:
     # How BLAS rounds depends on its number of threads, and einsum does not use it.
     centred = values - values.mean(axis=0, dtype=float)
     axes = np.linalg.eigh(np.einsum("ri,rj->ij", centred, centred))[1][:, ::-1][:, :columns]

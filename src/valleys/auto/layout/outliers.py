@@ -60,11 +60,11 @@ def score_outliers(lengths: Floats, typical: Floats) -> Floats:
     return np.where(reach == 0, 0, np.nan_to_num(scores, nan=np.inf, posinf=np.inf))
 
 
-def find_outliers(neighbours: Integers, scores: Floats) -> Flags:
+def find_outliers(neighbours: Integers, scores: Floats, is_lattice: bool = False) -> Flags:
     """Mark the outlying nodes. Among many of them, some have only each other as neighbours."""
     # Too many for the fence are told by their mode. Unlike the rows of a sparse cluster, they list
     # the other rows at least half as often as chance would.
-    is_outlier = _upper_mode(scores)
+    is_outlier = _upper_mode(scores) & (not is_lattice)  # There each step makes a mode.
     if is_outlier.any() and np.mean(~is_outlier[neighbours[is_outlier]]) < np.mean(~is_outlier) / 2:
         is_outlier[:] = False
     for _ in range(_ROUNDS):

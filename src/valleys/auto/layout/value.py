@@ -11,6 +11,7 @@ from valleys.auto.layout import graph, outliers
 from valleys.auto.layout.draw import CLUSTERING, COLUMNS, WORDS, draw, flatten, make_edges
 from valleys.auto.layout.forces import Edges, Positions
 from valleys.auto.layout.gaps import find_cliques
+from valleys.auto.layout.lattice import anchor_distances, blurred, in_order, lattice_step
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.memory import require_memory
@@ -51,6 +52,8 @@ class Layout:
         For which nodes that gap is plain from the far side too.
     exponent : float
         The power of a distance that was taken for a length.
+    step : float
+        The length of one flag, grade or category, if the rows are made of those. Otherwise 0.
     words : float
         The mean number of entries in a row, if the rows are nearly all zeros. Otherwise 0.
     recall : float
@@ -73,6 +76,7 @@ class Layout:
     cliques: Integers
     is_apart: Flags
     exponent: float
+    step: float = 0.0
     words: float
     recall: float
     points: Any
@@ -136,6 +140,7 @@ class Layout:
         lengths, is_copy = distances**self.exponent, distances[:, 0] == 0
         typical = outliers.typical_distances(space, self.rows, queries, each, job) ** self.exponent
         nodes = outliers.without_unrelated(self.nodes[rows], lengths, typical)
+        lengths, typical = blurred(lengths, self.step), blurred(typical, self.step)
         weights = graph.find_affinities(nodes, graph.find_steps(nodes, lengths))
         weights *= ~self.is_outlier[nodes]
         slots = job.map(lambda a, b: self._central(nodes[a:b], weights[a:b]), len(rows), _BLOCK)
@@ -180,18 +185,24 @@ def lay_out(
     typical = outliers.typical_distances(space, rows, space, rows, job) ** exponent
     neighbours = outliers.without_unrelated(neighbours, lengths, typical)
     outliers.without_blanks(neighbours, lengths)
+    if step := 0.0 if words else lattice_step(space, distinct.rows):
+        lengths, typical = blurred(lengths, step), blurred(typical, step)
     scores = outliers.score_outliers(lengths, typical)
     growth = graph.growth_by_rank(steps := graph.find_steps(neighbours, lengths))
     affinities = graph.find_affinities(neighbours, steps, None if words else growth)
     cliques, is_apart = find_cliques(neighbours, lengths, growth)
     # A row whose very nearest lies in a clique that is apart has no neighbours of its own.
-    is_outlier = outliers.find_outliers(neighbours, scores) | is_apart[neighbours[:, 0]]
+    is_outlier = outliers.find_outliers(neighbours, scores, step > 0) | is_apart[neighbours[:, 0]]
     is_outlier &= ~is_apart
     ratios = np.exp(-steps[:, 0], dtype=float)
     del lengths, steps
     edges = make_edges(neighbours, affinities, is_outlier)
     schedule = WORDS if words else CLUSTERING
-    layouts = [draw(edges, ratios, columns, schedule, seed, job) for seed in range(repeats)]
+    layouts = []
+    for seed in range(repeats):
+        start = anchor_distances(space, rows, seed, job) if step else None
+        positions = draw(edges, ratios, columns, schedule, seed, job, start)
+        layouts.append(positions if start is None else in_order(positions, start, space))
     nodes = np.empty(len(rows), INDEX)
     nodes[distinct.of_rows[rows]] = np.arange(len(rows))
     return Layout(
@@ -205,6 +216,7 @@ def lay_out(
         cliques=cliques,
         is_apart=is_apart,
         exponent=exponent,
+        step=step,
         words=words,
         recall=recall,
         points=None if space.is_precomputed else space.points,

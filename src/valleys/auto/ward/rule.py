@@ -12,6 +12,7 @@ import numpy as np
 
 from valleys.auto.hierarchy import check_range
 from valleys.auto.layout.forces import Positions
+from valleys.auto.layout.lattice import around_peaks
 from valleys.auto.layout.value import Layout
 from valleys.auto.ward.borders import Nodes, to_most_votes
 from valleys.auto.ward.components import find_components, intersect
@@ -75,6 +76,9 @@ class WardHierarchy:
         A pile is a single node, which no layout would set apart.
         """
         labels, masses, layout = self.default, self.masses, self.layout
+        if layout.step and self.count == 1:
+            peaks = around_peaks(layout.positions, layout.neighbours, masses)
+            labels = labels if peaks is None else np.where(labels < 0, -1, peaks)
         usual = np.median(np.bincount(labels + 1, masses, 2)[1:])
         is_pile = (masses >= max(_PILE * np.median(masses), usual / 3)) & ~layout.is_apart
         others, _ = edges = np.nonzero(np.append(is_pile, False)[layout.neighbours])
@@ -84,7 +88,7 @@ class WardHierarchy:
         own = np.arange(len(labels))
         components = np.where(is_pile & (labels < 0), own, self.components)
         found = replace(self, components=components, microclusters=self.microclusters.clip(0))
-        return found.with_default(np.where(is_pile, self.count + own, labels))
+        return found.with_default(np.where(is_pile, len(labels) + own, labels))
 
     def fits(self, rows: int) -> bool:
         size, labels = len(self.layout.rows), (self.components, self.microclusters, self.default)
