@@ -156,7 +156,7 @@ def cluster(
     layout : {"auto", True, False}
         Whether to order a layout of the rows' nearest neighbours in place of the rows, which finds
         the topics among embeddings. ``"auto"`` does where the rows fill many dimensions, but not
-        with a distance, an ``algorithm``, a matrix or a function. Heights are then the layout's.
+        with a distance, an ``algorithm``, a sparse graph or a function. Heights are the layout's.
     metric : str or callable, optional
         As for ``optics``. By default what a frame's columns call for, or else ``"euclidean"``.
     sample_weight : array-like or str, optional
