@@ -9,6 +9,7 @@ import numpy as np
 from valleys.auto.distinct import Distinct, find_distinct
 from valleys.auto.layout import choice
 from valleys.auto.layout.draw import COLUMNS
+from valleys.auto.layout.forces import Positions
 from valleys.auto.layout.graph import sample_of, subspace
 from valleys.auto.layout.value import Layout, lay_out
 from valleys.auto.min_samples import default_min_samples
@@ -68,7 +69,7 @@ def layout(
         raise ValueError(f"n_components must be at most {_MOST_COMPONENTS}, not {columns}.")
     space = check_space(X, metric, metric_params)
     with Job(n_jobs, progress) as job:
-        found, _ = lay_out(space, find_distinct(space, job), job, max(columns, COLUMNS))
+        found, _ = _lay_out(space, find_distinct(space, job), max(columns, COLUMNS), 1, job)
         return found.flattened(columns, job)
 
 
@@ -127,8 +128,7 @@ def _cluster_if_wanted(space: Space, is_automatic: bool, job: Job) -> WardHierar
     if is_optional and choice.has_independent_columns(space, distinct.rows, job):
         return None
     if is_optional and (share := _TRIAL / len(distinct.rows)) < 0.5:
-        sample = subspace(space, sample_of(distinct.rows, _TRIAL))
-        if _is_plain(_cluster(sample, find_distinct(sample, job), 1, job), share):
+        if _is_plain(_trial(space, distinct.rows, job), share):
             return None
         is_optional = False
     hierarchy = _cluster(space, distinct, _LAYOUTS, job)
@@ -139,9 +139,22 @@ def _cluster_if_wanted(space: Space, is_automatic: bool, job: Job) -> WardHierar
 
 
 def _cluster(space: Space, distinct: Distinct, repeats: int, job: Job) -> WardHierarchy:
-    found, layouts = lay_out(space, distinct, job, COLUMNS, repeats)
+    found, layouts = _lay_out(space, distinct, COLUMNS, repeats, job)
     masses = distinct.weights[distinct.of_rows[found.rows]]
     return review(space, ward_hierarchy(found, masses, layouts, job)).with_piles()
+
+
+def _trial(space: Space, rows: Integers, job: Job) -> WardHierarchy:
+    sample = subspace(space, sample_of(rows, _TRIAL))
+    return _cluster(sample, find_distinct(sample, job), 1, job)
+
+
+def _lay_out(
+    space: Space, distinct: Distinct, columns: int, repeats: int, job: Job
+) -> tuple[Layout, list[Positions]]:
+    return lay_out(
+        space, distinct, columns, repeats, lambda rows: _trial(space, rows, job).count > 1, job
+    )
 
 
 def _is_plain(hierarchy: WardHierarchy, share: float = 1) -> bool:

@@ -6,10 +6,12 @@ from valleys.auto.layout.graph import NEIGHBOURS
 from valleys.runtime.arrays import Flags, Floats, Integers
 
 # A gap is plain if the ball up to its far side has e to this power times the group's volume.
-_LOG_VOLUME = 4
+_LOG_VOLUME = 3
 
 
-def find_cliques(neighbours: Integers, lengths: Floats, growth: Floats) -> tuple[Integers, Flags]:
+def find_cliques(
+    neighbours: Integers, lengths: Floats, growth: Floats, is_outlier: Flags
+) -> tuple[Integers, Flags]:
     """Find the groups whose members all list one another first, and the rest after a plain gap.
 
     Returns each node's clique or -1, and whether the gap is plain from the far side too. It is not
@@ -26,8 +28,8 @@ def find_cliques(neighbours: Integers, lengths: Floats, growth: Floats) -> tuple
     is_closed = (lowest[neighbours] == lowest[:, None]).all(axis=1, where=is_inner)
     is_closed &= (inner > 0) & (np.bincount(lowest)[lowest] == inner + 1)
     is_member = np.bincount(lowest, ~is_closed)[lowest] == 0
-    # With no gap on its list, a node's spacing is the distance to its last neighbour.
-    spacings = np.append(lengths[nodes, inner - 1], np.inf)
+    # With no gap on its list, a node's spacing reaches its last neighbour. An outlier has none.
+    spacings = np.append(np.where(is_outlier, 0, lengths[nodes, inner - 1]), np.inf)
     is_far = lengths[is_member] > factor * spacings[neighbours[is_member]]
     votes = np.where(is_far, 1, -1).sum(axis=1, where=~is_inner[is_member])
     is_apart = np.bincount(lowest[is_member], votes, len(nodes))[lowest] > 0

@@ -60,13 +60,20 @@ def score_outliers(lengths: Floats, typical: Floats) -> Floats:
     return np.where(reach == 0, 0, np.nan_to_num(scores, nan=np.inf, posinf=np.inf))
 
 
-def find_outliers(neighbours: Integers, scores: Floats, is_lattice: bool = False) -> Flags:
+def find_background(neighbours: Integers, scores: Floats) -> Flags:
+    """Mark the nodes that may be unrelated, though too many for the fence. Their scores are a mode.
+
+    Unlike the rows of a sparse cluster, they list the others half as often as by chance, or more.
+    """
+    is_high = _upper_mode(scores)
+    return is_high & (
+        is_high.any() and np.mean(~is_high[neighbours[is_high]]) > np.mean(~is_high) / 2
+    )
+
+
+def find_outliers(neighbours: Integers, scores: Floats, is_background: Flags) -> Flags:
     """Mark the outlying nodes. Among many of them, some have only each other as neighbours."""
-    # Too many for the fence are told by their mode. Unlike the rows of a sparse cluster, they list
-    # the other rows at least half as often as chance would.
-    is_outlier = _upper_mode(scores) & (not is_lattice)  # There each step makes a mode.
-    if is_outlier.any() and np.mean(~is_outlier[neighbours[is_outlier]]) < np.mean(~is_outlier) / 2:
-        is_outlier[:] = False
+    is_outlier = is_background.copy()
     for _ in range(_ROUNDS):
         is_outlier |= are_outliers(scores, neighbours, scores, is_outlier)
     return is_outlier

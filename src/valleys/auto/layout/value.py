@@ -1,5 +1,6 @@
 """The Layout value: where each row lies, and what is needed to map it and to place new rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -172,9 +173,17 @@ class Layout:
 
 
 def lay_out(
-    space: Space, distinct: Distinct, job: Job, columns: int = COLUMNS, repeats: int = 1
+    space: Space,
+    distinct: Distinct,
+    columns: int,
+    repeats: int,
+    has_clusters: Callable[[Integers], bool],
+    job: Job,
 ) -> tuple[Layout, list[Positions]]:
-    """Lay the distinct rows out. Also returns the positions from each of so many starts."""
+    """Lay the distinct rows out. Also returns the positions from each of so many starts.
+
+    Some rows that look like a background are none if ``has_clusters`` finds any among them.
+    """
     rows, is_copied = distinct.rows, not (space.is_chunked or space.is_sparse) and space.transform
     count = graph.count_neighbours(len(rows), words := graph.count_words(space, rows))
     cells = len(rows) * space.points.shape[1] if is_copied else 0
@@ -190,9 +199,12 @@ def lay_out(
     scores = outliers.score_outliers(lengths, typical)
     growth = graph.growth_by_rank(steps := graph.find_steps(neighbours, lengths))
     affinities = graph.find_affinities(neighbours, steps, None if words else growth)
-    cliques, is_apart = find_cliques(neighbours, lengths, growth)
-    # A row whose very nearest lies in a clique that is apart has no neighbours of its own.
-    is_outlier = outliers.find_outliers(neighbours, scores, step > 0) | is_apart[neighbours[:, 0]]
+    is_background = outliers.find_background(neighbours, scores)
+    is_background &= is_background.any() and not has_clusters(rows[is_background])
+    is_outlier = outliers.find_outliers(neighbours, scores, is_background)
+    cliques, is_apart = find_cliques(neighbours, lengths, growth, is_outlier)
+    # A row that leans on cliques which are apart has no neighbours of its own.
+    is_outlier |= (affinities * is_apart[neighbours]).sum(axis=1) > 1 / 3
     is_outlier &= ~is_apart
     ratios = np.exp(-steps[:, 0], dtype=float)
     del lengths, steps
