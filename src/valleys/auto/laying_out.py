@@ -8,10 +8,11 @@ import numpy as np
 
 from valleys.auto.distinct import Distinct, find_distinct
 from valleys.auto.layout import choice
+from valleys.auto.layout.build import lay_out
 from valleys.auto.layout.draw import COLUMNS
 from valleys.auto.layout.forces import Positions
 from valleys.auto.layout.graph import sample_of, subspace
-from valleys.auto.layout.value import Layout, lay_out
+from valleys.auto.layout.value import Layout
 from valleys.auto.min_samples import default_min_samples
 from valleys.auto.ward.review import review
 from valleys.auto.ward.rule import WardHierarchy, ward_hierarchy

@@ -32,11 +32,12 @@ def test_edges_go_both_ways_but_no_outlier_pulls(graph):
     np.testing.assert_allclose(weights, expected / expected.sum(axis=1, keepdims=True), rtol=1e-6)
 
 
-@pytest.mark.parametrize("columns", [2, 8])
-def test_a_step_pulls_each_node_along_its_edges(graph, columns):
+@pytest.mark.parametrize(("columns", "layouts"), [(2, 1), (8, 4)])
+def test_a_step_pulls_each_node_along_its_edges(graph, columns, layouts):
     _, edges, weights = graph
-    start = np.random.default_rng(1).normal(size=(50, columns))
-    gaps = start - start[:, None]
-    pulls = (weights / (1 + np.square(gaps).sum(axis=2)))[:, :, None] * gaps
-    moved = relax(edges, start, [Schedule(1, 0.5, repulsion=0, softness=1)], Job(1))
-    np.testing.assert_allclose(moved, start + 0.5 * pulls.sum(axis=1), atol=1e-6)
+    starts = np.random.default_rng(1).normal(size=(layouts, 50, columns))
+    moved = relax(edges, list(starts), [Schedule(1, 0.5, repulsion=0, softness=1)], Job(1))
+    for start, found in zip(starts, moved, strict=True):
+        gaps = start - start[:, None]
+        pulls = (weights / (1 + np.square(gaps).sum(axis=2)))[:, :, None] * gaps
+        np.testing.assert_allclose(found, start + 0.5 * pulls.sum(axis=1), atol=1e-6)

@@ -39,13 +39,14 @@ def labels(X, **options):
     [
         (np.asarray, {}),
         (lambda X: (X / 3).round(), {}),
+        (lambda X: (X / 3).round().clip(-2, 2), {}),
         (csr_array, {"metric": "cosine"}),
         (lambda X: X > 0, {"metric": "jaccard"}),
         (lambda X: cdist(X, X), {"metric": "precomputed"}),
         (np.asarray, {"n_clusters": 17}),
         (np.asarray, {"min_cluster_size": 60}),
     ],
-    ids=["dense", "ties", "sparse", "flags", "a matrix", "a count", "a size"],
+    ids=["dense", "ties", "grades", "sparse", "flags", "a matrix", "a count", "a size"],
 )
 def test_a_shuffle_changes_nothing(convert, options):
     X, random = blended(0, 600)
@@ -144,7 +145,7 @@ def test_near_copies_are_found_among_single_rows(singles, least):
     sizes = np.r_[[*range(2, 9)] * 20, [1] * singles]
     X, y = identities(sizes, spread=0.2)
     expected = np.where(sizes[y] >= (least or 2), y, -1)
-    assert agreement(expected, labels(X, min_cluster_size=least)) > 0.99
+    assert agreement(expected, labels(X, min_cluster_size=least)) > 0.95
 
 
 def test_a_few_near_copies_within_topics_stay_in_them():

@@ -39,32 +39,18 @@ def make_edges(neighbours: Integers, affinities: Positions, is_outlier: Flags) -
     return Edges(graph.indptr.astype(np.int64), graph.indices.astype(INDEX, copy=False), graph.data)
 
 
-def draw(
-    edges: Edges,
-    ratios: Floats,
-    columns: int,
-    schedule: Schedule,
-    seed: int,
-    job: Job,
-    start: Floats | None = None,
-) -> Positions:
-    """Lay a graph out for clustering. ``ratios`` are of each node's two nearest distances.
-
-    The coarse shape comes from the values in ``start``, or else from noise.
-    """
-    noise = _noise(ratios, seed)
-    values = noise if start is None else (start + noise / 8).astype(np.float32)
-    positions = principal_axes(_diffuse(edges, values, job), columns)
-    positions /= positions[:, 0].std() or 1
-    return relax(edges, positions, [schedule], job, seed)
+def find_start(edges: Edges, values: Floats, columns: int, job: Job) -> Positions:
+    """Positions that have the coarse shape of the graph, from ``WIDTH`` values for each node."""
+    positions = principal_axes(_diffuse(edges, values.astype(np.float32), job), columns)
+    return positions / (positions[:, 0].std() or 1)
 
 
 def flatten(edges: Edges, positions: Positions, columns: int, job: Job) -> Positions:
     """Make a map in fewer columns. Starting from the layout keeps its clusters in one piece."""
-    return relax(edges, principal_axes(positions, columns), _MAPPING, job)
+    return relax(edges, [principal_axes(positions, columns)], _MAPPING, job)[0]
 
 
-def _noise(ratios: Floats, seed: int) -> Positions:
+def seeded_noise(ratios: Floats, seed: int) -> Positions:
     """Random Fourier features of the two-NN ratios, and a little plain noise to part ties.
 
     A row so keeps its noise in another unit, in a matrix of distances, and when other rows come or

@@ -34,3 +34,11 @@ def find_cliques(
     votes = np.where(is_far, 1, -1).sum(axis=1, where=~is_inner[is_member])
     is_apart = np.bincount(lowest[is_member], votes, len(nodes))[lowest] > 0
     return np.where(is_member, lowest, -1), is_apart
+
+
+def lean_on(is_apart: Flags, neighbours: Integers, affinities: Floats) -> Flags:
+    """Mark the single rows between cliques: a third of their affinity goes to those, or to such."""
+    is_marked = is_apart
+    for _ in range(2 * is_apart.any()):
+        is_marked = is_marked | (affinities.sum(axis=1, where=is_marked[neighbours]) > 1 / 3)
+    return is_marked

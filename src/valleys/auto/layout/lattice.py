@@ -49,7 +49,7 @@ def anchor_distances(space: Space, rows: Integers, seed: int, job: Job) -> Float
 
     A lattice's graph often falls apart, and noise would put the parts in no order.
     """
-    anchors = np.sort(np.resize(rows[sample_indices(len(rows), WIDTH, seed)], WIDTH))
+    anchors = np.resize(rows[sample_indices(len(rows), WIDTH, seed)], WIDTH)
     distances = distances_to(space, anchors, space, rows, job)
     distances = distances.clip(max=distances.max(where=distances < np.inf, initial=0))
     return distances / (distances.std() or 1)
@@ -73,6 +73,6 @@ def around_peaks(positions: Positions, neighbours: Integers, masses: Floats) -> 
     """
     heaviest = np.append(masses, 0)[neighbours[:, :_PEAK_NEIGHBOURS]].max(axis=1)
     peaks = np.flatnonzero(masses > np.maximum(2 * heaviest, _PEAK * np.median(masses)))
-    if not 1 < len(peaks) <= len(masses) / _PEAK_NEIGHBOURS:
+    if not 1 < len(peaks) <= 2 * len(masses) / _PEAK_NEIGHBOURS:
         return None
     return np.argmin([np.square(positions - positions[at]).sum(axis=1) for at in peaks], axis=0)

@@ -1,27 +1,22 @@
 """The Layout value: where each row lies, and what is needed to map it and to place new rows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from valleys.auto.distinct import Distinct
 from valleys.auto.layout import graph, outliers
-from valleys.auto.layout.draw import CLUSTERING, COLUMNS, WORDS, draw, flatten, make_edges
+from valleys.auto.layout.draw import COLUMNS, flatten, make_edges
 from valleys.auto.layout.forces import Edges, Positions
-from valleys.auto.layout.gaps import find_cliques
-from valleys.auto.layout.lattice import anchor_distances, blurred, in_order, lattice_step
-from valleys.runtime.arrays import INDEX, Flags, Floats, Integers
+from valleys.auto.layout.lattice import blurred
+from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
-from valleys.runtime.memory import require_memory
 from valleys.search.kept import KeptSearch
 from valleys.search.nearest_rows import nearest_rows
 from valleys.space.metric import Metric
 from valleys.space.space import Space, no_distances
 
-_BYTES_PER_EDGE, _BYTES_PER_CELL = 51, 2  # At the peak, beside the points.
 _BLOCK = 1 << 12
 
 
@@ -170,68 +165,3 @@ class Layout:
                 "neither a Dask array nor a function."
             )
         return KeptSearch(Space(self.points, self.metric, columns=self.columns))
-
-
-def lay_out(
-    space: Space,
-    distinct: Distinct,
-    columns: int,
-    repeats: int,
-    has_clusters: Callable[[Integers], bool],
-    job: Job,
-) -> tuple[Layout, list[Positions]]:
-    """Lay the distinct rows out. Also returns the positions from each of so many starts.
-
-    Some rows that look like a background are none if ``has_clusters`` finds any among them.
-    """
-    rows, is_copied = distinct.rows, not (space.is_chunked or space.is_sparse) and space.transform
-    count = graph.count_neighbours(len(rows), words := graph.count_words(space, rows))
-    cells = len(rows) * space.points.shape[1] if is_copied else 0
-    needed = len(rows) * count * _BYTES_PER_EDGE + cells * _BYTES_PER_CELL
-    require_memory(needed, f"Laying out {len(rows):,} rows")
-    rows, neighbours, lengths, recall = graph.find_graph(space, rows, count, job)
-    lengths **= (exponent := graph.length_exponent(space))
-    typical = outliers.typical_distances(space, rows, space, rows, job) ** exponent
-    neighbours = outliers.without_unrelated(neighbours, lengths, typical)
-    outliers.without_blanks(neighbours, lengths)
-    if step := 0.0 if words else lattice_step(space, distinct.rows):
-        lengths, typical = blurred(lengths, step), blurred(typical, step)
-    scores = outliers.score_outliers(lengths, typical)
-    growth = graph.growth_by_rank(steps := graph.find_steps(neighbours, lengths))
-    affinities = graph.find_affinities(neighbours, steps, None if words else growth)
-    is_background = outliers.find_background(neighbours, scores)
-    is_background &= is_background.any() and not has_clusters(rows[is_background])
-    is_outlier = outliers.find_outliers(neighbours, scores, is_background)
-    cliques, is_apart = find_cliques(neighbours, lengths, growth, is_outlier)
-    # A row that leans on cliques which are apart has no neighbours of its own.
-    is_outlier |= (affinities * is_apart[neighbours]).sum(axis=1) > 1 / 3
-    is_outlier &= ~is_apart
-    ratios = np.exp(-steps[:, 0], dtype=float)
-    del lengths, steps
-    edges = make_edges(neighbours, affinities, is_outlier)
-    schedule = WORDS if words else CLUSTERING
-    layouts = []
-    for seed in range(repeats):
-        start = anchor_distances(space, rows, seed, job) if step else None
-        positions = draw(edges, ratios, columns, schedule, seed, job, start)
-        layouts.append(positions if start is None else in_order(positions, start, space))
-    nodes = np.empty(len(rows), INDEX)
-    nodes[distinct.of_rows[rows]] = np.arange(len(rows))
-    return Layout(
-        nodes=nodes[distinct.of_rows],
-        rows=rows,
-        positions=layouts[0],
-        neighbours=neighbours,
-        affinities=affinities,
-        outlier_scores=scores,
-        is_outlier=is_outlier,
-        cliques=cliques,
-        is_apart=is_apart,
-        exponent=exponent,
-        step=step,
-        words=words,
-        recall=recall,
-        points=None if space.is_precomputed else space.points,
-        metric=space.metric,
-        columns=space.columns,
-    ), layouts

@@ -14,7 +14,7 @@ from valleys.auto.layout.graph import SAMPLE, sample_of
 from valleys.auto.ward.components import connect
 from valleys.auto.ward.rule import WardHierarchy
 from valleys.extraction.tree import look_up
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.space.algebra import multiply
 from valleys.space.space import Space
 
@@ -24,6 +24,7 @@ _FLAT = 0.99  # Of the centres' variance. Those of a few classes of images passe
 # topics that had no dips measured up to 2.2. They were never many, as the cells of a box are.
 _BELL, _MANY_CLUSTERS = 2.3, 16
 _TOUCHING = 3  # Each cluster is compared with those to which it has the most edges.
+_FEW_DIPS = 1 / 3  # Of the pairs. Skewed clouds had up to 0.3, and real topics from 0.4.
 _WINDOWS, _WINDOW = np.linspace(0, 1, 7), 0.2  # From one cluster's median to the other's.
 _GAP = 0.2  # So low a density between two clusters parts them, however few their rows are.
 
@@ -74,11 +75,11 @@ def review(space: Space, hierarchy: WardHierarchy) -> WardHierarchy:
         if np.median(sample.sizes[members]) < _FEWEST / 2:
             continue  # So few rows show no dip, and the slices of a cloud are larger.
         pairs = np.c_[ends, others][components[ends] == component]
-        is_flat = _is_flat(sample.centres[members], sample.errors[members])
-        joined = _join(sample, pairs, _DEEP if is_flat else _SLIGHT, is_flat)
-        found = connect(joined[:, 0], joined[:, 1], count)[members]
-        if is_flat or ((found == found[0]).all() and _is_one_cloud(sample, members, pairs)):
-            joint[members] = found
+        if _is_flat(sample.centres[members], sample.errors[members]):
+            joined = pairs[~_have_dips(sample, pairs, _DEEP)]
+            joint[members] = connect(joined[:, 0], joined[:, 1], count)[members]
+        elif _has_few_dips(sample, members, pairs) and _has_one_peak(sample, members, pairs):
+            joint[members] = members[0]
     return hierarchy.with_default(look_up(joint, hierarchy.default))
 
 
@@ -138,7 +139,7 @@ def _is_flat(centres: Floats, errors: Floats) -> bool:
     return bool(axes and rest < (1 - _FLAT) * variances.sum())
 
 
-def _is_one_cloud(sample: Sample, members: Integers, pairs: Integers) -> bool:
+def _has_one_peak(sample: Sample, members: Integers, pairs: Integers) -> bool:
     """Whether some clusters' rows have a single peak along each line between two of them.
 
     Among a few hundred rows, a dip that is real can be too slight to count. It flattens the peak.
@@ -156,15 +157,16 @@ def _is_one_cloud(sample: Sample, members: Integers, pairs: Integers) -> bool:
     return bool((mean(places**4) - mean(places**3) ** 2).min() > _BELL)
 
 
-def _join(sample: Sample, pairs: Integers, least: _Dip, needs_all: bool) -> Integers:
-    """The pairs with no dip. Unless all are needed, stop at a cluster that dips on every side."""
-    joined: list[Integers] = []
-    for own in np.split(pairs, np.flatnonzero(np.diff(pairs[:, 0])) + 1):
-        found = [pair for pair in own if not _has_dip(sample, pair[0], pair[1], least)]
-        if not found and not needs_all:
-            return pairs[:0]
-        joined += found
-    return np.array(joined, np.intp).reshape(-1, 2)
+def _has_few_dips(sample: Sample, members: Integers, pairs: Integers) -> bool:
+    """Whether few pairs have a dip, and the others connect all clusters."""
+    if _have_dips(sample, sample_of(pairs, _TOUCHING * _MANY_CLUSTERS), _SLIGHT).mean() > _FEW_DIPS:
+        return False
+    joined = pairs[~_have_dips(sample, pairs, _SLIGHT)]
+    return not np.ptp(connect(joined[:, 0], joined[:, 1], len(sample.sizes))[members])
+
+
+def _have_dips(sample: Sample, pairs: Integers, least: _Dip) -> Flags:
+    return np.array([_has_dip(sample, one, other, least) for one, other in pairs])
 
 
 def _has_dip(sample: Sample, one: int, other: int, least: _Dip) -> bool:
