@@ -32,7 +32,8 @@ def run(bench: Bench) -> None:
         compare(bench, rows)
     bench.table("Embeddings: the first call after installing")
     bench.report("cluster, 6,000 x 384", lambda: first_call(texts.vectors(bench.folder, 6000)))
-    kinds = {"tuning sets": tuning_sets, "their TF-IDF": tfidf_sets, "unseen sets": unseen_sets}
+    kinds = {"tuning sets": tuning_sets, "their TF-IDF": tfidf_sets}
+    kinds |= {"wide fields": field_sets, "unseen sets": unseen_sets}
     for title, sets in kinds.items():
         bench.table(f"Embeddings: ARI on {title}")
         if bench.folder and bench.wants(""):
@@ -101,7 +102,7 @@ def tuning_sets(folder: Path) -> Iterator[tuple[str, Any, np.ndarray]]:
     for path in sorted(folder.glob("embeddings/*.npz")):
         data = np.load(path)
         yield path.stem, normalize(data["X"].astype(np.float32)), data["y"]
-    for path in [*folder.rglob("images*.npz"), *folder.rglob("digits.npz")]:
+    for path in [*folder.glob("real/images*.npz"), *folder.rglob("digits.npz")]:
         data = np.load(path)
         yield path.stem, data["X"].astype(np.float32), data["y"]
 
@@ -110,6 +111,12 @@ def tfidf_sets(folder: Path) -> Iterator[tuple[str, Any, np.ndarray]]:
     for path in sorted(folder.glob("embeddings/*.npz")):
         data, weigh = np.load(path), TfidfVectorizer(stop_words="english", min_df=2).fit_transform
         yield f"{path.stem}, TF-IDF", weigh(data["text"]), data["y"]
+
+
+def field_sets(folder: Path) -> Iterator[tuple[str, Any, np.ndarray]]:
+    for path in sorted(folder.glob("fields/*.npz")):
+        if (data := np.load(path))["X"].shape[1] >= 20:
+            yield path.stem, data["X"].astype(np.float32), data["y"]
 
 
 def unseen_sets(folder: Path) -> Iterator[tuple[str, Any, np.ndarray]]:
@@ -124,17 +131,22 @@ def score(bench: Bench, sets: Iterator[tuple[str, Any, np.ndarray]]) -> None:
         count, default = len(np.unique(classes)), valleys.cluster(points)
         labels = {
             "No parameter": default.labels,
-            "Without a layout": valleys.cluster(points, layout=False).labels,
             "Told the count": valleys.extract.auto(default.ordering, count).labels,
             "k-means, told the count": KMeans(count, n_init=3, random_state=0).fit_predict(points),
         }
-        table.append([adjusted_rand_score(classes, found) for found in labels.values()])
-        bench.row(
-            {"Set": name} | {key: f"{ari:.2f}" for key, ari in zip(labels, table[-1], strict=True)}
-        )
+        scores = {key: adjusted_rand_score(classes, found) for key, found in labels.items()}
+        table.append(scores | {"Less 1% of the rows": agreement(points, default.labels)})
+        bench.row({"Set": name} | {key: f"{ari:.2f}" for key, ari in table[-1].items()})
     if table:
-        means = zip(labels, np.mean(table, axis=0), strict=True)
-        bench.row({"Set": "Mean"} | {key: f"{ari:.3f}" for key, ari in means})
+        means = {key: f"{np.mean([row[key] for row in table]):.3f}" for key in table[0]}
+        bench.row({"Set": "Mean"} | means)
+
+
+def agreement(points: Any, labels: np.ndarray, draws: int = 5) -> float:
+    """The mean index between some labels and those of the same data less 1% of its rows."""
+    samples = np.random.default_rng(2027).random((draws, len(labels))) > 0.01
+    found = (valleys.cluster(points[kept]).labels for kept in samples)
+    return np.mean([*map(adjusted_rand_score, (labels[kept] for kept in samples), found)])
 
 
 def generated(random: np.random.Generator) -> Iterator[tuple[str, Any, np.ndarray]]:
@@ -165,7 +177,7 @@ def generated(random: np.random.Generator) -> Iterator[tuple[str, Any, np.ndarra
 
 
 def shapes_in_noise(bench: Bench, seeds: int = 20) -> None:
-    """The layout's constants were chosen on other samples than these."""
+    """Half of these samples were looked at while the rule was designed."""
     bench.table("Embeddings: generated shapes in many columns")
     right: Counter[str] = Counter()
     for seed in range(seeds * bench.wants("")):

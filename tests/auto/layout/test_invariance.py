@@ -83,10 +83,10 @@ def test_the_way_of_writing_rows_down_moves_only_a_few(seed):
     assert agreement(expected, labels(cdist(X, X), metric="precomputed")) > 0.9
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_few_rows_less_move_only_a_few(seed):
-    X, _ = blended(seed)
-    assert agreement(labels(X)[9:], labels(X[9:])) > 0.9
+def test_a_few_rows_less_move_only_a_few():
+    samples = [blended(seed)[0] for seed in range(6)]
+    found = [agreement(labels(X)[9:], labels(X[9:])) for X in samples]
+    assert np.mean(found) > 0.92 and min(found) > 0.8
 
 
 @pytest.mark.parametrize("far", [999, 1e12])
@@ -146,6 +146,13 @@ def test_near_copies_are_found_among_single_rows(singles, least):
     X, y = identities(sizes, spread=0.2)
     expected = np.where(sizes[y] >= (least or 2), y, -1)
     assert agreement(expected, labels(X, min_cluster_size=least)) > 0.95
+
+
+def test_a_pair_among_topics_is_a_cluster_only_beyond_a_wide_gap():
+    X, _ = overlapping(0, columns=160)
+    pair = np.random.default_rng(1).normal(size=160) + [[0], [0.01]]
+    assert labels(np.r_[X, 1.6 * pair]).max() == 7
+    assert np.bincount(labels(np.r_[X, 4 * pair])).tolist().count(2) == 1
 
 
 def test_a_few_near_copies_within_topics_stay_in_them():

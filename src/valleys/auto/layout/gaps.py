@@ -7,6 +7,7 @@ from valleys.runtime.arrays import Flags, Floats, Integers
 
 # A gap is plain if the ball up to its far side has e to this power times the group's volume.
 _LOG_VOLUME = 3
+_COMMON = 0.05  # Of the nodes. Texts and images had up to 0.01 in such cliques, and faces 0.8.
 
 
 def find_cliques(
@@ -28,11 +29,17 @@ def find_cliques(
     is_closed = (lowest[neighbours] == lowest[:, None]).all(axis=1, where=is_inner)
     is_closed &= (inner > 0) & (np.bincount(lowest)[lowest] == inner + 1)
     is_member = np.bincount(lowest, ~is_closed)[lowest] == 0
-    # With no gap on its list, a node's spacing reaches its last neighbour. An outlier has none.
-    spacings = np.append(np.where(is_outlier, 0, lengths[nodes, inner - 1]), np.inf)
-    is_far = lengths[is_member] > factor * spacings[neighbours[is_member]]
-    votes = np.where(is_far, 1, -1).sum(axis=1, where=~is_inner[is_member])
-    is_apart = np.bincount(lowest[is_member], votes, len(nodes))[lowest] > 0
+    # With no gap on its list, a node's spacing reaches its last neighbour.
+    spacings = lengths[nodes, inner - 1]
+
+    def are_apart(limits: Floats) -> Flags:
+        is_far = lengths[is_member] > np.append(limits, np.inf)[neighbours[is_member]]
+        votes = np.where(is_far, 1, -1).sum(axis=1, where=~is_inner[is_member])
+        return np.bincount(lowest[is_member], votes, len(nodes))[lowest] > 0
+
+    is_apart = are_apart(np.where(is_outlier, 0, factor * spacings))
+    if is_apart.mean() < _COMMON:  # So few are pairs of outliers, unless their gaps are far wider.
+        is_apart = are_apart(factor**3 * spacings)
     return np.where(is_member, lowest, -1), is_apart
 
 

@@ -27,7 +27,7 @@ from valleys.runtime.simd import (
 # Independent columns scored up to 0.1, or 0.15 if very skewed, and real data from 0.16. Texts of
 # random words scored up to 0.02, and real ones from 0.06.
 _CHANCE, _CHANCE_OF_WORDS = 0.125, 0.04
-_QUARTILES = np.array([0.25, 0.75])
+_TERCILES = np.array([1, 2]) / 3
 _SHARPNESS = 20  # A level that scores 3.5% below the best has half of its weight.
 
 
@@ -62,11 +62,11 @@ def score_levels(tree: Dendrogram, splits: Integers, nodes: Nodes, leaves: Integ
 
 
 def on_plateau(scores: Floats) -> Integers:
-    """The quartiles of the counts that score about the best. Unlike a peak, they move little."""
+    """The terciles of the counts that score about the best. Unlike a peak, they move little."""
     scores = np.r_[0, scores]
     counts = 1 + np.arange(len(scores))
     weights = np.cumsum((scores / (scores.max() or 1)) ** _SHARPNESS / counts)
-    return counts[np.searchsorted(weights, _QUARTILES * weights[-1])]
+    return counts[np.searchsorted(weights, _TERCILES * weights[-1])]
 
 
 def has_clusters(nodes: Nodes, labels: Integers, words: float) -> bool:
