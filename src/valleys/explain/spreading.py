@@ -22,7 +22,7 @@ from valleys.space.space import Space, no_distances
 _NEIGHBOURS = 10
 _MOST_NODES = 5_000  # Of the unknown rows, and of the known. The others follow the nearest node.
 # The chance that a walk ends at a step, over the share of known nodes: the more are known, the
-# nearer ones decide. From 0.1 to 1, the mean ARI in benchmarks/groups.py moves by under 0.005.
+# nearer ones decide. With three known rows a class, any value from 0.1 to 1 did about as well.
 _ENDING = 0.3
 _MOST_ROUNDS, _CLASSES_AT_ONCE = 300, 64
 
