@@ -150,7 +150,7 @@ def test_near_copies_are_found_among_single_rows(singles, least):
 
 def test_a_pair_among_topics_is_a_cluster_only_beyond_a_wide_gap():
     X, _ = overlapping(0, columns=160)
-    pair = np.random.default_rng(1).normal(size=160) + [[0], [0.01]]
+    pair = np.random.default_rng(1).normal(size=160) + np.c_[[0, 0.01]]
     assert labels(np.r_[X, 1.6 * pair]).max() == 7
     assert np.bincount(labels(np.r_[X, 4 * pair])).tolist().count(2) == 1
 
