@@ -153,9 +153,11 @@ def _trial(space: Space, rows: Integers, job: Job) -> WardHierarchy:
 def _lay_out(
     space: Space, distinct: Distinct, columns: int, repeats: int, job: Job
 ) -> tuple[Layout, list[Positions]]:
-    return lay_out(
-        space, distinct, columns, repeats, lambda rows: _trial(space, rows, job).count > 1, job
-    )
+    def has_clusters(rows: Integers) -> bool:
+        is_plain = choice.has_independent_columns(space, rows, job)
+        return not is_plain and _trial(space, rows, job).count > 1
+
+    return lay_out(space, distinct, columns, repeats, has_clusters, job)
 
 
 def _is_plain(hierarchy: WardHierarchy, share: float = 1) -> bool:
