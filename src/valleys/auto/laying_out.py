@@ -126,7 +126,7 @@ def _cluster_if_wanted(space: Space, is_automatic: bool, job: Job) -> WardHierar
     if is_automatic and not choice.may_help(space, job, distinct.rows):
         return None
     is_optional = is_automatic and not choice.is_needed(space, distinct.rows)
-    if is_optional and choice.has_independent_columns(space, distinct.rows, job):
+    if is_optional and choice.has_only_tails(space, distinct.rows, job):
         return None
     if is_optional and (share := _TRIAL / len(distinct.rows)) < 0.5:
         if _is_plain(_trial(space, distinct.rows, job), share):
@@ -142,7 +142,7 @@ def _cluster_if_wanted(space: Space, is_automatic: bool, job: Job) -> WardHierar
 def _cluster(space: Space, distinct: Distinct, repeats: int, job: Job) -> WardHierarchy:
     found, layouts = _lay_out(space, distinct, COLUMNS, repeats, job)
     masses = distinct.weights[distinct.of_rows[found.rows]]
-    return review(space, ward_hierarchy(found, masses, layouts, job)).with_piles()
+    return review(space, ward_hierarchy(found, masses, layouts, job), job).with_piles()
 
 
 def _trial(space: Space, rows: Integers, job: Job) -> WardHierarchy:

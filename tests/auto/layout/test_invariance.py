@@ -1,7 +1,9 @@
 """Wide inputs that mean the same get the same partition."""
 
+import dask.array as da
 import numpy as np
 import pytest
+from distributed import Client
 from numpy.testing import assert_array_equal
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
@@ -58,11 +60,14 @@ def test_a_shuffle_changes_nothing(convert, options):
     assert_array_equal(first < 0, second < 0)
 
 
-def test_nor_do_a_shuffle_and_threads_change_the_approximate_search(monkeypatch):
+def test_nor_do_a_shuffle_threads_or_workers_change_the_approximate_search(monkeypatch):
     monkeypatch.setattr(graph, "_ALL_PAIRS", 0)
     X, random = blended(0, 4500)
     order = random.permutation(len(X))
-    assert agreement(labels(X, n_jobs=1)[order], labels(X[order], n_jobs=3)) == 1
+    expected = labels(X, n_jobs=1)[order]
+    assert agreement(expected, labels(X[order], n_jobs=3)) == 1
+    with Client(processes=False, n_workers=2, threads_per_worker=1, dashboard_address=None):
+        assert agreement(expected, labels(da.from_array(X[order], (1700, -1)))) == 1
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -159,6 +164,19 @@ def test_a_few_near_copies_within_topics_stay_in_them():
     X, y = overlapping(0, columns=160)
     X, y = np.r_[X, X[:80] + 1e-3], np.r_[y, y[:80]]
     assert (found := labels(X)).max() == 7 and agreement(y, found) > 0.85
+
+
+@pytest.mark.parametrize("columns", [30, 200])
+def test_groups_with_a_column_each_are_no_tails(columns):
+    y = np.arange(800) % 8
+    X = 5 * np.eye(8, columns)[y] + np.random.default_rng(0).normal(size=(800, columns))
+    assert agreement(y, labels(X)) > 0.85
+
+
+def test_the_tails_of_a_few_skewed_columns_among_many_are_one_cluster():
+    X = np.random.default_rng(0).normal(size=(3000, 200))
+    X[:, :17] += np.random.default_rng(1).exponential(50, (3000, 17))
+    assert valleys.cluster(X).n_clusters == 1
 
 
 @pytest.mark.parametrize("columns", [30, 200])

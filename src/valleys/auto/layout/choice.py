@@ -9,7 +9,7 @@ from valleys.auto.layout.graph import (
     length_exponent,
     sample_of,
 )
-from valleys.runtime.arrays import Integers
+from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.space.space import Space, column_bounds
 
@@ -18,6 +18,7 @@ _LEAST_DIMENSION = 4.7
 _TARGETS, _QUERIES = 1024, 48
 _SHARES = 2.0 ** np.arange(-6, -1)  # Of the rows, in balls whose radii are compared.
 _LEAST_CATEGORICAL = 50  # Rows. Fewer make no peaks of density by chance.
+_SKEWED = 0.15  # Bowley's skewness, which is 0.26 for an exponential.
 _WIDE = 128  # Past so many columns, a layout is much faster than the exact search.
 
 
@@ -50,11 +51,7 @@ def is_needed(space: Space, rows: Integers) -> bool:
 
 
 def has_independent_columns(space: Space, rows: Integers, job: Job) -> bool:
-    """Whether neighbours are no nearer than when each column is shuffled on its own.
-
-    Such rows have only the groups that a single column shows, but a layout would make a cluster of
-    each skewed column's tail, or of each combination of flags.
-    """
+    """Whether neighbours are no nearer than when each column is shuffled on its own."""
     if space.is_precomputed or space.is_sparse:
         return False
     points = space.take(sample_of(rows, _TARGETS)).points
@@ -62,7 +59,26 @@ def has_independent_columns(space: Space, rows: Integers, job: Job) -> bool:
         find_graph(space.part(each), np.arange(len(each)), NEIGHBOURS, job).distances.sum(axis=1)
         for each in (points, np.random.default_rng(0).permuted(points, axis=0))
     )
-    return bool(np.mean(own < np.median(shuffled)) < 0.5 + 2 / len(points) ** 0.5)  # 4 deviations.
+    with np.errstate(invalid="ignore", divide="ignore"):
+        # The cap keeps a wild row from swelling the deviation.
+        own, shuffled = (np.stack([own, shuffled]) / np.quantile(shuffled, 0.99)).clip(max=1)
+        error = np.sqrt((own.var() + shuffled.var()) / len(points))
+        return not shuffled.mean() - own.mean() > 2 * error
+
+
+def is_skewed(columns: Floats) -> bool:
+    """Whether most of the columns that vary are skewed or graded in their middle half."""
+    low, middle, high = np.quantile(columns[:, np.ptp(columns, axis=0) > 0], [0.25, 0.5, 0.75], 0)
+    is_even = np.abs(high + low - 2 * middle) < _SKEWED * (high - low)
+    return 2 * np.count_nonzero(is_even) < len(is_even)
+
+
+def has_only_tails(space: Space, rows: Integers, job: Job) -> bool:
+    """A layout would make a cluster of each skewed column's tail, or each combination of flags."""
+    if space.is_precomputed or space.is_sparse:
+        return False
+    sample = space.take(sample_of(rows, _TARGETS)).points
+    return is_skewed(sample) and has_independent_columns(space, rows, job)
 
 
 def growth_dimension(space: Space, rows: Integers, size: int, queries: int, job: Job) -> float:

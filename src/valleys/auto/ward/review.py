@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from valleys.auto.layout.choice import has_independent_columns, is_skewed
 from valleys.auto.layout.graph import SAMPLE, sample_of
 from valleys.auto.ward.components import connect
 from valleys.auto.ward.rule import WardHierarchy
 from valleys.extraction.tree import look_up
 from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.runtime.job import Job
 from valleys.space.algebra import multiply
 from valleys.space.space import Space
 
@@ -59,7 +61,7 @@ class Sample(NamedTuple):
         return self.variances / [len(each) for each in self.points]
 
 
-def review(space: Space, hierarchy: WardHierarchy) -> WardHierarchy:
+def review(space: Space, hierarchy: WardHierarchy, job: Job) -> WardHierarchy:
     """Join the clusters that no dip in density parts.
 
     Real topics often shade into each other. So they are joined only if their whole component of
@@ -80,6 +82,9 @@ def review(space: Space, hierarchy: WardHierarchy) -> WardHierarchy:
             joint[members] = connect(joined[:, 0], joined[:, 1], count)[members]
         elif _has_few_dips(sample, members, pairs) and _has_one_peak(sample, members, pairs):
             joint[members] = members[0]
+        elif _are_tails(sample, members):
+            rows = hierarchy.layout.rows[np.isin(hierarchy.default, members)]
+            joint[members] = members[0] if has_independent_columns(space, rows, job) else members
     return hierarchy.with_default(look_up(joint, hierarchy.default))
 
 
@@ -155,6 +160,16 @@ def _has_one_peak(sample: Sample, members: Integers, pairs: Integers) -> bool:
     places /= np.abs(places).max(axis=0).clip(1e-300)  # Their squares could overflow.
     places /= np.sqrt(mean(places**2)).clip(1e-300)
     return bool((mean(places**4) - mean(places**3) ** 2).min() > _BELL)
+
+
+def _are_tails(sample: Sample, members: Integers) -> bool:
+    """Whether most of several clusters stand out in one column, skewed without them too."""
+    squares = np.square(sample.centres[members] - np.median(sample.centres[members], axis=0))
+    if len(members) <= _TOUCHING or np.mean(2 * squares.max(axis=1) > squares.sum(axis=1)) <= 0.5:
+        return False
+    columns = np.vstack([sample.points[each][:, squares.argmax(axis=1)] for each in members])
+    owners = np.arange(len(members)).repeat([len(sample.points[each]) for each in members])
+    return np.median([is_skewed(columns[owners != at, at, None]) for at in range(len(members))]) > 0
 
 
 def _has_few_dips(sample: Sample, members: Integers, pairs: Integers) -> bool:
