@@ -177,7 +177,7 @@ def generated(random: np.random.Generator) -> Iterator[tuple[str, Any, np.ndarra
 
 
 def shapes_in_noise(bench: Bench, seeds: int = 20) -> None:
-    """Half of these samples were looked at while the rule was designed."""
+    """These samples were looked at while the rule was designed."""
     bench.table("Embeddings: generated shapes in many columns")
     right: Counter[str] = Counter()
     for seed in range(seeds * bench.wants("")):
