@@ -1,152 +1,163 @@
-"""Fit the two classifiers of the default clustering, and write them into the package.
+"""Fit the two MLPs of the default clustering, and write them into the package.
 
-The sets are those of training.py. It takes about ten minutes.
+The sets are those of training.py. It takes about five minutes.
 """
 
 import argparse
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from scipy.sparse import coo_array
 
-import logistic
+import fit_mlp
 import targets
 import training
 import valleys
-from logistic import Cases
-from valleys.auto import default_min_samples
-from valleys.auto.density import classifier
-from valleys.auto.density.basins import Basins, find_basins
-from valleys.auto.density.evidence import PLAIN, Evidence, gather_evidence
-from valleys.auto.density.graph import Graph, make_graph
-from valleys.auto.density.hierarchy import rank_splits
+from fit_mlp import Cases
+from valleys.auto.density import mlp
+from valleys.auto.density.basins import find_basins
+from valleys.auto.density.evidence import SURE, Evidence, gather_evidence
+from valleys.auto.density.graph import graph_of_ordering, graph_of_sample
 from valleys.auto.density.noise import Slopes
+from valleys.auto.density.sample import draw_sample, join_near_copies
+from valleys.auto.min_samples import default_min_samples
 from valleys.runtime.job import Job
 
-FOLDER = Path(classifier.__file__).parent / "fitted"
+FOLDER = Path(mlp.__file__).parent / "fitted"
 JOB = Job(1)
 # The families' shares of the loss, where those are not 1.
 SHARES = {"scene": 5, "noisy scene": 3, "islands": 3, "published": 9, "one shape": 2}
-SHARES |= {"crowd": 3, "crowns": 2, "sheet": 2, "faint spots": 2, "mosaic": 3}
-SPLIT_SHARES = SHARES | {"groups": 20, "single": 14, "large": 2, "few rows": 3, "measurements": 2}
-NOISE_SHARES = SHARES | {"groups": 6, "single": 6}
+SHARES |= {"crowd": 3, "crowns": 2, "sheet": 2, "faint spots": 2, "mosaic": 3, "road users": 2}
+SPLIT_SHARES = SHARES | {"groups": 40, "single": 24, "large": 2, "few rows": 3, "measurements": 2}
+SPLIT_SHARES |= {"small curves": 2, "markers": 0.5, "walks": 0.4, "lattice": 3, "published": 18}
+NOISE_SHARES = SHARES | {"groups": 6, "single": 6, "star field": 2, "crowded tails": 3, "haloes": 6}
+NOISE_SHARES |= {"localisations": 0.25}
 
 
-class Sample(NamedTuple):
-    family: str
-    truth: np.ndarray  # By point. Of a cell's scattered points only one has a class, the rest -2.
-    graph: Graph
-    basins: Basins
-    evidence: Evidence
+Drawn = tuple[dict[str, np.ndarray], ...]  # A set's statistics, and the rest of its ``Cases``.
 
 
-def samples(paths: list[Path]) -> Iterator[Sample]:
-    """Some sets also come as an ordering without points, or as points without coordinates."""
-    for number, (family, case) in enumerate(training.examples(paths)):
+def gather(family: str, cases: Iterable[training.obvious.Case]) -> tuple[list[Drawn], list[Drawn]]:
+    """Return the splits and the sparse points of each set.
+
+    Some sets also come as an ordering without points, or as points without coordinates.
+    """
+    rng, of_splits, of_noise = np.random.default_rng(0), [], []
+    for number, case in enumerate(cases):
         count = default_min_samples(case.points, case.weights)
         ordering = valleys.optics(case.points, count, sample_weight=case.weights, n_jobs=1)
-        is_plain = case.weights is None and "repeated" not in case.story
-        for space in [ordering.space("auto"), None][: 1 + (is_plain and number % 7 == 0)]:
-            graph = make_graph(ordering, space, JOB, None)
+        sample = draw_sample(ordering.space("auto"), JOB, False, None)
+        graphs = [graph_of_sample(join_near_copies(sample, JOB) or sample, ordering, JOB)]
+        if case.weights is None and number % 7 == 0:
+            graphs.append(graph_of_ordering(ordering))
+        elif case.weights is None and number % 14 == 1:  # As if copies filled every core.
+            graphs.append(graph_of_ordering(valleys.optics(case.points, 1, n_jobs=1)))
+        for graph in graphs:
+            # Of a cell's scattered points only one has a class.
             basins, truth = find_basins(graph, JOB), np.full(len(graph.heights), -2)
             truth[graph.point_of_row] = case.truth
             evidence = gather_evidence(graph, basins, JOB, has_axes=number % 25 > 0)
-            yield Sample(family, truth, graph, basins, evidence)
+            is_real = np.zeros(0, bool)
+            if len(evidence.splits.heights):
+                is_real, costs = label_splits(family, truth, basins.of_point, evidence)
+                # With only the ordering to go by, a false split is the worse error.
+                costs[~is_real] *= 4 if graph.nearest is None else 1
+                of_splits.append(draw_splits(rng, evidence, is_real, costs))
+            clusters = targets.clusters(evidence.splits.basins, is_real | evidence.is_plain)
+            slopes = Slopes(graph, basins, evidence.splits, clusters)
+            if len(points := slopes.sparse[truth[slopes.sparse] > -2]):
+                of_noise.append(draw_points(rng, family, slopes, points, truth))
+    return of_splits, of_noise
 
 
-def label_splits(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+def label_splits(
+    family: str, truth: np.ndarray, basins: np.ndarray, evidence: Evidence
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the right verdicts and their costs: the loss of score, and a little for any error."""
-    splits, is_member, count = sample.evidence.splits, sample.truth >= 0, sample.truth.max() + 1
-    cells = sample.basins.of_point[is_member], sample.truth[is_member]
+    splits, is_member, count = evidence.splits, truth >= 0, max(truth.max(), 0) + 1
+    cells = basins[is_member], truth[is_member]
     table = coo_array((np.ones(is_member.sum()), cells), shape=(len(splits.heights) + 1, count))
     is_real = targets.between_classes(splits, table.tocsr().tocoo())
-    if sample.family in training.OBVIOUS or not np.ptp(cells[1]):
+    if family in training.OBVIOUS or len(set(cells[1])) < 2:
         return is_real, np.where(is_real, max(1, count / 10) ** -0.3, 1.0)
     is_real, worth = targets.improved(splits.basins, table.toarray(), is_real)
     return is_real, worth + np.where(is_real, 0.1, 0.06) / count
 
 
-def stacked(statistics: classifier.Statistics, names: list[str], count: int) -> np.ndarray:
-    values = np.empty((count, len(names)), np.float32)
-    for column, name in enumerate(names):
-        values[:, column] = statistics.get(name, 0)
-    return values
+def draw_splits(rng: Generator, evidence: Evidence, is_real, costs) -> Drawn:
+    """Nearly all splits are plainly false, and a few of those can stand for the rest."""
+    statistics = evidence.statistics
+    interest = np.exp(np.minimum(statistics["gap"] + statistics.get("dip", 0), 5))
+    interest[is_real] = np.exp(5)
+    chances = np.minimum(1, (interest + statistics["size, smaller side"]) / 30)
+    chances = chances**2 * (evidence.beyond_chance <= SURE) * ~evidence.is_plain
+    return drawn(rng, statistics, chances, is_real, costs, interest)
 
 
-def pooled(parts: list[tuple[str, Cases]], shares: dict[str, int]) -> Cases:
-    sizes = Counter(family for family, _ in parts)
-    scaled = (
-        cases._replace(costs=cases.costs * shares.get(family, 1) / sizes[family])
-        for family, cases in parts
+def draw_points(rng: Generator, family: str, slopes: Slopes, points, truth) -> Drawn:
+    """Draw a few hundred points, most of them sparse ones."""
+    statistics, is_stray = slopes.measure(points), truth[points] == -1
+    interest = 1 + np.clip(statistics["height"], 0, 4) ** 2
+    chances = np.minimum(1, interest / interest.sum() * (250 if -1 in truth else 70))
+    # A lost member is the worse error where groups are obvious, or there is little to go by.
+    lost = 7 if slopes.graph.nearest is None else 3 if family in training.OBVIOUS else 1
+    return drawn(
+        rng, statistics, chances, is_stray, np.where(is_stray, 1, lost) / len(truth), interest
     )
-    return Cases._make(map(np.concatenate, zip(*scaled, strict=True)))
 
 
-def split_cases(all_samples: Iterable[Sample]) -> tuple[list[str], list[tuple[str, Cases]]]:
-    names, parts = [], []
-    for sample in all_samples:
-        statistics = sample.evidence.statistics
-        if count := len(sample.evidence.splits.heights):
-            names = max(names, [*statistics], key=len)
-            interest = np.exp(np.minimum(statistics["gap"] + statistics.get("dip", 0), 5))
-            is_real, costs = label_splits(sample)
-            costs[sample.evidence.beyond_chance > PLAIN] *= 1e-9
-            parts.append((sample.family, statistics, count, is_real, costs, interest))
-    return names, [
-        (family, Cases(stacked(statistics, names, count), *rest))
-        for family, statistics, count, *rest in parts
-    ]
+def drawn(rng: Generator, statistics: mlp.Statistics, chances, is_true, costs, interest) -> Drawn:
+    kept = np.flatnonzero(rng.random(len(chances)) < chances)
+    values = {
+        name: np.float32(each[kept] if np.ndim(each) else each) for name, each in statistics.items()
+    }
+    return values, is_true[kept], costs[kept] / chances[kept], interest[kept]
 
 
-def fit_splits(names: list[str], cases: Cases) -> classifier.Classifier:
-    """Nearly all splits are plainly false. A first, rough fit finds those that are not."""
-    cases = cases._replace(interest=np.where(cases.is_true, np.exp(5), cases.interest))
-    rough = logistic.fit(names, cases, fits=1, units=32, steps=4000, ridge=5e-5)
+def pooled(families: dict[str, list[Drawn]], shares: dict[str, float]) -> tuple[list[str], Cases]:
+    names, parts = [*max((each[0] for sets in families.values() for each in sets), key=len)], []
+    for family, sets in families.items():
+        for statistics, is_true, costs, interest in sets:
+            values = np.empty((len(costs), len(names)), np.float32)
+            for column, name in enumerate(names):
+                values[:, column] = statistics.get(name, 0)
+            parts.append((values, is_true, costs * shares.get(family, 1) / len(sets), interest))
+    return names, Cases._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def fit_splits(names: list[str], cases: Cases) -> mlp.MLP:
+    """A first, rough fit finds the splits that are in doubt."""
+    rough = fit_mlp.fit(names, cases, fits=1, units=32, steps=4000, ridge=5e-5)
     odds = rough.log_odds(dict(zip(names, cases.values.T, strict=True)), len(cases.values))
     doubt = np.exp(-np.logaddexp(0, np.where(cases.is_true, odds, -odds)) / 2)
     cases = cases._replace(interest=doubt + np.where(cases.is_true, 0.01, 0.002))
-    return logistic.fit(names, cases, fits=4, units=48, steps=30_000, ridge=6e-5)
+    return fit_mlp.fit(names, cases, fits=4, units=48, steps=30_000, ridge=6e-5)
 
 
-def noise_cases(all_samples: Iterable[Sample]) -> tuple[list[str], list[tuple[str, Cases]]]:
-    """Draw a few hundred points of each set, most of them sparse ones."""
-    rng, names, parts = np.random.default_rng(0), [], []
-    for family, truth, graph, basins, evidence in all_samples:
-        hierarchy = rank_splits(evidence, basins.of_point, np.diff(basins.starts) * 1.0, JOB)
-        slopes = Slopes(graph, basins, evidence.splits, hierarchy.join(hierarchy.is_real)[0])
-        points = slopes.sparse[
-            (truth[slopes.sparse] > -2) & slopes.may_be_background(slopes.sparse)
-        ]
-        if not len(points):
-            continue
-        statistics = slopes.measure(points)
-        names, interest = [*statistics], 1 + np.clip(statistics["height"], 0, 4) ** 2
-        chances = np.minimum(1, interest / interest.sum() * (250 if -1 in truth else 70))
-        drawn = rng.random(len(points)) < chances
-        values, costs = stacked(statistics, names, len(points)), 1 / chances / len(truth)
-        is_stray = truth[points] == -1
-        # A lost member is the worse error where groups are obvious, or there is little to go by.
-        costs[~is_stray] *= 7 if graph.nearest is None else 3 if family in training.OBVIOUS else 1
-        cases = values, is_stray, costs, interest
-        parts.append((family, Cases._make(each[drawn] for each in cases)))
-    return names, parts
+def fit_noise(names: list[str], cases: Cases) -> mlp.MLP:
+    return fit_mlp.fit(names, cases, fits=4, units=16, steps=15_000, ridge=6e-4)
 
 
-def fit_noise(names: list[str], cases: Cases) -> classifier.Classifier:
-    return logistic.fit(names, cases, fits=4, units=16, steps=15_000, ridge=6e-4)
+def checksums(paths: list[Path]) -> dict[str, str]:
+    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path, nargs="*", help=".npz files with points X and labels y")
-    paths = parser.parse_args().sets
-    names, parts = split_cases(samples(paths))
-    logistic.save(fit_splits(names, pooled(parts, SPLIT_SHARES)), FOLDER / "splits.json")
-    names, parts = noise_cases(samples(paths))
-    logistic.save(fit_noise(names, pooled(parts, NOISE_SHARES)), FOLDER / "noise.json")
+    paths, of_splits, of_noise = (
+        sorted(parser.parse_args().sets, key=lambda path: path.name),
+        {},
+        {},
+    )
+    for family, cases in training.families(paths).items():
+        of_splits[family], of_noise[family] = gather(family, cases)
+    sums = checksums(paths)
+    fit_mlp.save(fit_splits(*pooled(of_splits, SPLIT_SHARES)), FOLDER / "splits.json", sums)
+    fit_mlp.save(fit_noise(*pooled(of_noise, NOISE_SHARES)), FOLDER / "noise.json", sums)
 
 
 if __name__ == "__main__":

@@ -157,6 +157,15 @@ def crowded_tails(rng: Generator) -> Labelled:
     return shuffled(rng, parts)
 
 
+def haloes(rng: Generator) -> Labelled:
+    """Many classes with a dense core each, and wide haloes that overlap and fill the plane."""
+    parts, rows, share = [], rng.integers(120, 400), rng.uniform(0.3, 0.7)
+    for centre in spaced(rng, rng.integers(4, 21), 2, gap=rng.uniform(3, 6)):
+        widths = np.where(rng.random((rows, 1)) < share, rng.uniform(0.3, 0.7), rng.uniform(1.2, 2))
+        parts.append(centre + turned(rng, rng.normal(0, widths * rng.lognormal(0, 0.3, 2))))
+    return shuffled(rng, parts)
+
+
 def blurred_curves(rng: Generator) -> Labelled:
     """Half circles within each other, so blurred that they touch along much of their length."""
     blur, parts = rng.uniform(0.08, 0.18), []
@@ -426,6 +435,7 @@ FAMILIES: dict[str, Callable[[Generator], Labelled]] = {
     "hot spots": hot_spots,
     "heavy tails": heavy_tails,
     "crowded tails": crowded_tails,
+    "haloes": haloes,
     "blurred curves": blurred_curves,
     "steps": steps,
     "tracks": tracks,

@@ -1,6 +1,7 @@
-"""Score the default clustering beside its peers, and print the tables that docs/auto.md shows."""
+"""Score the default clustering beside its peers, and print the tables of docs/inside/density.md."""
 
 import argparse
+import csv
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,12 +10,18 @@ import numpy as np
 import sklearn.cluster
 from sklearn.metrics import adjusted_rand_score
 
+import fields
 import labelled
 import valleys
 from harness import Bench, installed
 
 Method = Callable[[np.ndarray, int], np.ndarray]  # Takes the points and the true count.
 SETS_PER_FAMILY = 10
+RECORDED = {
+    "Leiden": "leiden_ari",
+    "Mixture by BIC": "gmm_bic_ari",
+    "k-means, told": "kmeans_told_ari",
+}
 
 
 def extraction(name: str) -> Method:
@@ -42,12 +49,37 @@ def methods(peers: bool, others: bool) -> dict[str, Method]:
 def groups(folder: Path | None) -> Iterator[tuple[str, list[labelled.Labelled]]]:
     """Yield each file's set, or else the sets of each generated family."""
     if folder is None:
-        for name, family in labelled.FAMILIES.items():
+        for name, family in (labelled.FAMILIES | fields.FAMILIES).items():
             yield name, [family(np.random.default_rng(seed)) for seed in range(SETS_PER_FAMILY)]
         return
     for path in sorted(folder.glob("*.npz")):
         with np.load(path) as data:
-            yield path.stem, [(data["X"], data["y"])]
+            points = data["X"]
+            yield path.stem, [(points.astype(np.promote_types(points.dtype, "f4")), data["y"])]
+
+
+def score(fit: Method, points: np.ndarray, truth: np.ndarray) -> float:
+    """Rows whose label is -2 are clustered, but not scored."""
+    labels, is_scored = fit(points, len(np.unique(truth[truth >= 0]))), truth > -2
+    return adjusted_rand_score(truth[is_scored], labels[is_scored])
+
+
+def agreement(points: np.ndarray) -> float:
+    """The mean index between the result and those for three samples of 99% of the rows."""
+    labels, kept = valleys.cluster(points).labels, np.random.default_rng(0).random((3, len(points)))
+    pairs = ((labels[rows], valleys.cluster(points[rows]).labels) for rows in kept > 0.01)
+    return np.mean([adjusted_rand_score(*pair) for pair in pairs])
+
+
+def recorded_peers(folder: Path | None) -> dict[str, dict[str, float]]:
+    """The scores that the folder's scores.csv has for the peers that were not run here."""
+    if folder is None or not (path := folder / "scores.csv").exists():
+        return {}
+    with path.open() as file:
+        return {
+            row["name"]: {peer: float(row[key]) for peer, key in RECORDED.items() if key in row}
+            for row in csv.DictReader(file)
+        }
 
 
 def count_obvious(cases: int) -> None:
@@ -69,10 +101,11 @@ def main() -> None:
         "folder",
         nargs="?",
         type=Path,
-        help=".npz files with points X and labels y, -1 for noise; by default, generated sets",
+        help=".npz files with points X and labels y (-1: noise, -2: none); by default, generated",
     )
     parser.add_argument("--no-peers", action="store_true", help="leave out the other libraries")
     parser.add_argument("--methods", action="store_true", help="add the other extraction methods")
+    parser.add_argument("--drop", action="store_true", help="compare with 99%% of the rows too")
     parser.add_argument("--obvious", type=int, metavar="N", help="count obvious cases instead")
     arguments = parser.parse_args()
     if arguments.obvious:
@@ -84,17 +117,17 @@ def main() -> None:
     bench, chosen = Bench(None, ""), methods(not arguments.no_peers, arguments.methods)
     bench.table("Adjusted Rand index, with noise as one label")
 
-    def show(name: str, scores: np.ndarray) -> None:
-        cells = zip(chosen, scores, strict=True)
-        bench.row({"Data": name} | {method: f"{score:z.2f}" for method, score in cells})
+    def show(name: str, scores: dict[str, float]) -> None:
+        bench.row({"Data": name} | {method: f"{value:z.2f}" for method, value in scores.items()})
 
-    means = []
+    rows, recorded = [], {} if arguments.no_peers else recorded_peers(arguments.folder)
     for name, sets in groups(arguments.folder):
-        fits = chosen.values()
-        scores = [[adjusted_rand_score(y, fit(X, y.max() + 1)) for fit in fits] for X, y in sets]
-        means.append(np.mean(scores, axis=0))
-        show(name, means[-1])
-    show("**Mean**", np.mean(means, axis=0))
+        row = {key: np.mean([score(fit, *each) for each in sets]) for key, fit in chosen.items()}
+        if arguments.drop:
+            row["against 99% of the rows"] = np.mean([agreement(X) for X, _ in sets])
+        rows.append(row | recorded.get(name, {}))
+        show(name, rows[-1])
+    show("**Mean**", {key: np.mean([row[key] for row in rows]) for key in rows[0]})
 
 
 if __name__ == "__main__":

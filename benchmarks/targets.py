@@ -25,35 +25,41 @@ def improved(ends: np.ndarray, table: np.ndarray, is_kept: np.ndarray) -> tuple[
     return is_kept, (-gains).clip(min=0)
 
 
+def clusters(ends: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
+    """Label the basins by the clusters that the kept splits part."""
+    edges = ends[~is_kept]
+    graph = coo_array((np.ones(len(edges)), edges.T), shape=(len(ends) + 1,) * 2)
+    return connected_components(graph, directed=False)[1]
+
+
 def _cores(splits: Splits, table: coo_array) -> list[int]:
-    """Return for each class the basin from which its largest lake has grown."""
+    """Return for each class the basin from which its largest component has grown."""
     classes, sizes = table.argmax(axis=1).tolist(), table.max(axis=1).toarray().tolist()
-    lakes = [*zip(sizes, classes, range(len(sizes)), strict=True)]
+    components = [*zip(sizes, classes, range(len(sizes)), strict=True)]
     for one, other in splits.nodes.tolist():
-        (added, its_class, _), (size, own_class, core) = sorted([lakes[one], lakes[other]])
-        lakes.append((size + added * (its_class == own_class), own_class, core))
-    return [*{own_class: core for size, own_class, core in sorted(lakes) if size}.values()]
+        (added, its_class, _), (size, own_class, core) = sorted(
+            [components[one], components[other]]
+        )
+        components.append((size + added * (its_class == own_class), own_class, core))
+    return [*{own_class: core for size, own_class, core in sorted(components) if size}.values()]
 
 
 def _gains(ends: np.ndarray, table: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
     """Return how the index changes if one verdict is reversed, for each in turn."""
-
-    def joined(edges: np.ndarray) -> coo_array:
-        return coo_array((np.ones(len(edges)), edges.T), shape=(len(table),) * 2)
-
-    order, parents = breadth_first_order(joined(ends).tocsr(), 0, directed=False)
-    labels, below = connected_components(joined(ends[~is_kept]), directed=False)[1], table.copy()
+    tree = coo_array((np.ones(len(ends)), ends.T), shape=(len(table),) * 2)
+    order, parents = breadth_first_order(tree.tocsr(), 0, directed=False)
+    labels, below = clusters(ends, is_kept), table.copy()
     for basin in order[:0:-1]:
         if labels[basin] == labels[parents[basin]]:
             below[parents[basin]] += below[basin]
-    clusters = np.zeros((labels.max() + 1, table.shape[1]))
-    np.add.at(clusters, labels, table)
+    sums = np.zeros((labels.max() + 1, table.shape[1]))
+    np.add.at(sums, labels, table)
     child = np.where(parents[ends[:, 0]] == ends[:, 1], ends[:, 0], ends[:, 1])
     one = below[child]
-    other = clusters[labels[parents[child]]] - one * ~is_kept[:, None]
+    other = sums[labels[parents[child]]] - one * ~is_kept[:, None]
     both, found, true, whole = (
         np.sum(counts * (counts - 1))
-        for counts in (clusters, clusters.sum(axis=1), clusters.sum(axis=0), clusters.sum())
+        for counts in (sums, sums.sum(axis=1), sums.sum(axis=0), sums.sum())
     )
 
     def index(both, found):

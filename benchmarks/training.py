@@ -5,13 +5,14 @@ Their seeds are others than those of the tests and of the published scores.
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from scipy.spatial import cKDTree
 
+import fields
 import labelled
 from scenes import Labelled, log_uniform, one_shape
 
@@ -21,45 +22,57 @@ import obvious
 SETS_PER_FAMILY = 180
 SETS = {"scene": 1200, "noisy scene": 600, "islands": 400, "few rows": 600, "measurements": 500}
 OBVIOUS = "groups", "single", "large"  # In these, one split too many or too few spoils the answer.
-SETS |= {"one shape": 700, "wide shape": 400, "sheet": 400}
+SETS |= {"one shape": 700, "wide shape": 400, "sheet": 400, "crowd": 45, "mosaic": 45}
+SETS |= {"star field": 500, "localisations": 300, "skewed": 300}
 VARIANTS = 20  # Of each published set.
 
 
-class Example(NamedTuple):
-    family: str
-    case: obvious.Case
+def families(paths: list[Path]) -> dict[str, Iterator[obvious.Case]]:
+    """Each family has its own seed, so a change to one leaves the others as they were."""
+    drawn = labelled.FAMILIES | fields.FAMILIES | {"crowd": crowd, "mosaic": mosaic}
+    drawn |= {"one shape": one_shape, "wide shape": wide_shape, "sheet": sheet}
+    drawn |= {"wide groups": wide_groups, "small balls": small_balls, "skewed": skewed}
+    makers = {
+        name: partial(draws, family, SETS.get(name, SETS_PER_FAMILY))
+        for name, family in drawn.items()
+    }
+    makers |= {"groups": groups, "single": singles, "large": lambda rng: map(large, [rng] * 16)}
+    makers |= {"published": partial(published, paths)}
+    return {name: make(np.random.default_rng([*name.encode()])) for name, make in makers.items()}
 
 
-def examples(paths: list[Path]) -> Iterator[Example]:
-    rng = np.random.default_rng(100)
-    others = {"one shape": one_shape, "wide shape": wide_shape, "sheet": sheet}
-    for name, family in (labelled.FAMILIES | others | {"wide groups": wide_groups}).items():
-        for _ in range(SETS.get(name, SETS_PER_FAMILY)):
-            yield Example(name, recorded(rng, *family(rng)))
+def draws(family, count: int, rng: Generator) -> Iterator[obvious.Case]:
+    return (recorded(rng, *family(rng)) for _ in range(count))
+
+
+def groups(rng: Generator) -> Iterator[obvious.Case]:
     for seed in range(10_000, 12_400):
-        yield Example("groups", obvious.groups(seed, [100, 300, 1500, 4000, 20_000][seed % 5]))
+        yield obvious.groups(seed, [100, 300, 1500, 4000, 20_000][seed % 5])
     for seed in range(20_000, 24_500):
         if (case := obvious.groups(seed, 4000)).points.shape[1] == 1:  # These are the hardest.
-            yield Example("groups", case)
-    yield from (Example("groups", toy(rng)) for _ in range(400))
+            yield case
+    yield from map(toy, [rng] * 400)
+
+
+def singles(rng: Generator) -> Iterator[obvious.Case]:
     for seed in range(10_000, 12_400):
-        yield Example("single", obvious.single(seed, 40_000 if seed % 7 == 0 else 5000))
+        yield obvious.single(seed, 40_000 if seed % 7 == 0 else 5000)
     for seed in range(1200):
         size = int(log_uniform(rng, 4, 600)), rng.choice([1, 2, 2, 3, 5, 10])
         points = rng.normal(size=size) if seed % 2 else rng.random(size)
-        yield Example("single", recorded(rng, points, np.zeros(len(points), int)))
-    yield from (Example("large", large(rng)) for _ in range(16))
-    for family in crowd, mosaic:
-        yield from (Example(family.__name__, recorded(rng, *family(rng))) for _ in range(45))
+        yield recorded(rng, points, np.zeros(len(points), int))
+
+
+def published(paths: list[Path], rng: Generator) -> Iterator[obvious.Case]:
     for path in paths:
         with np.load(path) as data:
             points, labels = data["X"].astype(float), data["y"]
         for _ in range(VARIANTS * (3 if points.shape[1] > 3 else 1)):
-            yield Example("published", recorded(rng, *variant(rng, points, labels)))
+            yield recorded(rng, *variant(rng, points, labels))
 
 
 def recorded(rng: Generator, points: np.ndarray, labels: np.ndarray) -> obvious.Case:
-    """Give some sets more columns, rounding, a few rows far out, or a pile of copies."""
+    """Give some sets more columns, rounding, a few rows far out, a distant copy or a pile."""
     if rng.random() < 0.06 and points.shape[1] <= 3 and len(points) < 4000:
         added = int(log_uniform(rng, 1, 120))
         blur = spacing(points) * log_uniform(rng, 0.2, 2.5) / added**0.5
@@ -72,6 +85,9 @@ def recorded(rng: Generator, points: np.ndarray, labels: np.ndarray) -> obvious.
         rays *= log_uniform(rng, 1.5, 100, (len(rays), 1)) / np.linalg.norm(rays, axis=1)[:, None]
         far = points.mean(axis=0) + rays * np.linalg.norm(np.ptp(points, axis=0))
         points, labels = np.vstack([points, far]), np.append(labels, np.full(len(far), -1))
+    if rng.random() < 0.03 and len(points) < 4000:
+        points = np.vstack([points, points + np.ptp(points) * log_uniform(rng, 3, 1000)])
+        labels = np.append(labels, np.where(labels < 0, -1, labels + labels.max() + 1))
     if rng.random() < 0.04:
         row, is_apart = rng.choice(np.flatnonzero(labels >= 0)), rng.random() < 0.5
         pile = points.min(axis=0) - np.ptp(points, axis=0) / 3 if is_apart else points[row]
@@ -109,6 +125,29 @@ def wide_groups(rng: Generator) -> Labelled:
     labels = np.repeat(np.arange(count), int(log_uniform(rng, 12, min(300, 3000 / count))))
     centres = rng.uniform(10, 16) * obvious.spread_out(rng, count, columns)
     return rng.normal(centres[labels]), labels
+
+
+def small_balls(rng: Generator) -> Labelled:
+    """Evenly filled balls of a few rows each, of which some may be far tighter."""
+    columns, count = rng.choice([2, 2, 3, 3, 5]), int(log_uniform(rng, 2, 30))
+    labels = np.repeat(np.arange(count), rng.integers(8, 30))
+    rays = rng.normal(size=(len(labels), columns))
+    rays *= rng.random((len(rays), 1)) ** (1 / columns) / np.linalg.norm(rays, axis=1)[:, None]
+    radii = np.where(rng.random(count) < 0.2, log_uniform(rng, 0.01, 1, count), 1)
+    centres = rng.uniform(3, 5) * obvious.spread_out(rng, count, columns)
+    return centres[labels] + radii[labels, None] * rays, labels
+
+
+def skewed(rng: Generator) -> Labelled:
+    """One class with independent columns: amounts, counts or flags."""
+    size = int(log_uniform(rng, 200, 4000)), int(log_uniform(rng, 2, 40))
+    kinds = [
+        rng.gamma(log_uniform(rng, 0.7, 3), size=size),
+        rng.lognormal(0, rng.uniform(0.3, 1), size),
+        rng.poisson(log_uniform(rng, 0.5, 5), size),
+        rng.random((size[0], size[1] + 6)) < rng.uniform(0.1, 0.5),
+    ]
+    return kinds[rng.integers(4)].astype(float), np.zeros(size[0], int)
 
 
 def toy(rng: Generator) -> obvious.Case:

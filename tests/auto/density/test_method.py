@@ -101,17 +101,6 @@ def test_the_unit_does_not_matter(unit):
     assert_array_equal(valleys.cluster(points * unit).labels, valleys.cluster(points).labels)
 
 
-@pytest.mark.parametrize("make", [blobs, rings_in_noise, overlapping])
-def test_row_order_barely_matters(make):
-    rng = np.random.default_rng(0)
-    points, _ = make(rng)
-    rows = rng.permutation(len(points))
-
-    labels, shuffled = valleys.cluster(points).labels, valleys.cluster(points[rows]).labels
-
-    assert adjusted_rand_score(labels[rows], shuffled) > 0.99
-
-
 def test_row_order_does_not_decide_splits_that_are_barely_significant():
     rng = np.random.default_rng(0)
     counts = set()

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.datasets import make_circles, make_swiss_roll
 from sklearn.metrics import adjusted_rand_score
 
@@ -75,3 +76,91 @@ def test_hot_spots_stand_out_of_a_background_of_most_rows(strays):
 
     assert clusters.n_clusters == 4
     assert adjusted_rand_score(np.r_[truth, np.full(strays, -1)], clusters.labels) > 0.8
+
+
+def converted(rng):
+    return (rng.normal(60, 5, (3000, 2)).round() * 2.54).round()
+
+
+def nearly_all_whole(rng):
+    values = rng.normal(57, 2, 5000)
+    mixed = np.where(rng.random(5000) < 0.02, values.round(1), values.round())
+    return np.c_[mixed, rng.normal(0, 1.4, 5000)]
+
+
+def with_a_sum(rng):
+    return np.c_[values := rng.normal(20, 3, (4000, 2)).round(), values.sum(axis=1)]
+
+
+def with_a_ratio(rng):
+    return np.c_[values := rng.normal(20, 3, (4000, 2)).round(), 20 * values[:, 0] / values[:, 1]]
+
+
+def amounts(rng):
+    return rng.exponential(size=(2000, 12))
+
+
+def flags(rng):
+    return rng.integers(2, size=(3000, 7))
+
+
+def rare_flags(rng):
+    return rng.random((3000, 12)) < 0.2
+
+
+def ratings(rng):
+    return rng.integers(1, 6, (2000, 3))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [converted, nearly_all_whole, with_a_sum, with_a_ratio, amounts, flags, rare_flags, ratings],
+)
+def test_how_one_cloud_was_written_down_makes_no_clusters(make):
+    clusters = valleys.cluster(make(np.random.default_rng(0)))
+
+    assert clusters.n_clusters == 1
+    assert clusters.n_noise < 0.02 * len(clusters.labels)
+
+
+def test_a_column_of_three_levels_does_not_triple_the_clusters():
+    points = np.random.default_rng(0).normal([15, 0] * np.c_[np.arange(600) % 3])
+    points[:, 1] = points[:, 1].round().clip(-1, 1)
+
+    assert valleys.cluster(points).n_clusters == 3
+
+
+@pytest.mark.parametrize("copies", [2, 5, 8])
+def test_an_ordering_without_points_keeps_copies_together(copies):
+    points = blobs(np.random.default_rng(0), 3, 60, apart=15)[0].repeat(copies, axis=0)
+
+    ordering = valleys.optics(cdist(points, points), 5, metric="precomputed")
+
+    assert valleys.extract.auto(ordering).n_clusters == 3
+
+
+@pytest.mark.parametrize("motions", [0, 2])
+@pytest.mark.parametrize("members", [80, 400])
+def test_one_cluster_in_a_field_leaves_the_field_as_noise(members, motions):
+    rng = np.random.default_rng(0)
+    field = np.c_[rng.uniform(-2, 2, (3000, 2)), rng.normal(size=(3000, motions))]
+    cluster = rng.normal(0.5, 0.1 if motions else 0.05, (members, 2 + motions))
+
+    clusters = valleys.cluster(np.r_[cluster, field])
+
+    assert adjusted_rand_score(np.arange(members + 3000) < members, clusters.labels) > 0.8
+
+
+@pytest.mark.parametrize("kind", ["patchy", "clumpy"])
+def test_an_uneven_background_is_noise(kind):
+    rng = np.random.default_rng(0)
+    points, truth = blobs(rng, 4, 300, apart=40)
+    strays = rng.uniform(-30, 70, (3000, 2))
+    if kind == "patchy":
+        strays = strays[rng.random(3000) < 0.65 + 0.35 * np.sin(strays / 8).prod(axis=1)]
+    else:
+        strays = rng.normal(strays[:600].repeat(3, axis=0), 0.6)
+
+    labels = valleys.cluster(np.r_[points, strays]).labels
+
+    assert adjusted_rand_score(np.r_[truth, np.full(len(strays), -1)], labels) > 0.8

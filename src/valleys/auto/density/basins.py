@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.auto.density.graph import BLOCK, Graph
-from valleys.auto.density.nearest import Reals
+from valleys.auto.density.graph import Graph
+from valleys.auto.density.linkage import rising_order
+from valleys.auto.density.nearest import AHEAD, BLOCK, Reals
 from valleys.runtime.arrays import INDEX, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
+from valleys.runtime.simd import prefetch
 
 
 class Basins(NamedTuple):
-    """Numbered from the deepest up, so that no search's order of the points affects them."""
+    """Numbered from the deepest up."""
 
     of_point: Integers
     rising: Integers  # All points, from low to high.
@@ -35,23 +37,12 @@ def find_basins(graph: Graph, job: Job) -> Basins:
     """Let each point follow its steepest way down."""
     count, heights = len(graph.heights), graph.heights
     below = np.empty(count, INDEX)
-    arrays = graph.neighbours, graph.lengths, heights, graph.rows
+    arrays = graph.neighbours, graph.lengths, heights
     job.map(partial(_step_down, *arrays, graph.rank, below), count, BLOCK)
-    by_row = np.empty(graph.rows.max() + 1, INDEX)
-    by_row[graph.rows] = np.arange(count, dtype=INDEX)
-    rising = by_row[rising_order(heights, graph.rows)]
+    rising = rising_order(heights)
     basins = Basins(np.empty_like(below), rising, np.empty_like(below), np.zeros(count + 2, INDEX))
     found = _gather(below, basins)
     return basins._replace(starts=basins.starts[: found + 1].copy())
-
-
-def rising_order(heights: Reals, numbers: Integers) -> Integers:
-    """Sort numbers by their 32-bit heights, and among equals by themselves."""
-    # Sorting plain integers is vectorised, and several times as fast as a stable argsort.
-    bits = (heights + np.float32(0)).view(np.int32)
-    keys = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64) << 32 | numbers
-    keys.sort()
-    return keys.astype(INDEX)
 
 
 def find_borders(graph: Graph, basins: Basins, job: Job) -> Borders:
@@ -74,7 +65,6 @@ def _step_down(
     neighbours: Integers,
     lengths: Reals,
     heights: Reals,
-    rows: Integers,
     rank: int,
     below: Integers,
     start: int,
@@ -88,7 +78,7 @@ def _step_down(
                 break
             other = neighbours[point, slot]
             drop = height - heights[other]
-            if drop > 0 or (drop == 0 and rows[other] < rows[point]):
+            if drop > 0 or (drop == 0 and other < point):
                 slope = (drop + 1e-9) * math.exp(lengths[point, 0] - lengths[point, slot])
                 if slope > steepest:
                     steepest, below[point] = slope, other
@@ -129,7 +119,9 @@ def _sum_edges(
     for basin in range(start, stop):
         first = found
         for entry in range(basins.starts[basin], basins.starts[basin + 1]):
-            point = basins.points[entry]
+            point, later = basins.points[entry], basins.points[min(entry + AHEAD, len(heights) - 1)]
+            prefetch(neighbours, (later, 0))
+            prefetch(lengths, (later, 0))
             for slot in range(neighbours.shape[1]):
                 other = neighbours[point, slot]
                 across = basins.of_point[other]

@@ -4,43 +4,40 @@ from dataclasses import replace
 
 import numpy as np
 
-from valleys.auto.density.nearest import Nearest
+from valleys.auto.density.nearest import Nearest, has_coordinates
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.search.choice import choose_search
 
 _MOST_CELLS = 1 << 27  # A gigabyte. Data that large and wide has gaps, but no dips to speak of.
-_MOST_PIVOTS = 16
+_MOST_PIVOTS = 48
 
 
 def find_coordinates(nearest: Nearest, points: Integers, job: Job) -> Floats | None:
     """Return the coordinates of the points in this order, or None if there are none to be had."""
-    space, rows = nearest.space, nearest.rows[points]
-    if space.is_chunked:
-        return None
-    if space.transform is None or space.is_sparse:
-        axes = _from_pivots(nearest, job)
-        return None if axes is None else axes[rows]
-    if len(rows) * space.points.shape[1] > _MOST_CELLS:
-        return None
-    return np.ascontiguousarray(space.transform.flattened(space.points.take(rows, axis=0)))
+    space = nearest.space
+    if has_coordinates(space):
+        is_small = len(points) * space.points.shape[1] <= _MOST_CELLS
+        return nearest.coordinates(points) if is_small else None
+    axes = None if space.is_chunked else _from_pivots(nearest, job)
+    return None if axes is None else axes[points]
 
 
 def _from_pivots(nearest: Nearest, job: Job) -> Floats | None:
-    """Place the rows by their distances to a few far ones, as FastMap does.
+    """Place the points by their distances to a few far ones, as FastMap does.
 
     This is a pivoted Cholesky factor of the Gram matrix, so it is exact for Euclidean distances in
     few columns.
     """
     search = choose_search(replace(nearest.space, weights=None), job)
-    site_of_row = search.sites.of_rows()
+    sites_of_points = search.sites.of_rows()[nearest.rows]
 
-    def squares_from(row: int) -> Floats:
-        sites, distances = search.edges_from(site_of_row[row])
+    def squares_from(point: int) -> Floats:
+        sites, distances = search.edges_from(sites_of_points[point])
         squares = np.full(search.sites.size, np.inf)
         with np.errstate(over="ignore"):
             squares[sites] = (distances / np.exp(nearest.unit)) ** 2
-        return squares[site_of_row]
+        return squares[sites_of_points]
 
     from_origin = squares_from(0)
     left, axes = from_origin.copy(), np.empty((len(from_origin), 0))

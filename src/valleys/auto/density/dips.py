@@ -22,14 +22,16 @@ BINS = 20  # From one side's centre to the other's. Half as many more lie beyond
 WIDTHS = 3, 6, 10  # Of the slabs, in bins.
 SHIFT = 2  # A side's slab is centred at most this many bins beyond its centre.
 FIRST_WINDOW, GROWTH = 16, 2.5
+_THIN = 1e-9
+WILD = np.log(1000)  # A point this far above its basin's floor says nothing of the basin.
 LEAST_ROOTS = 0.8  # Slabs whose counts' roots differ by less than this are not worth recording.
 
 # The columns of a dip: its split; the counts in the sides' slabs and in the slab between; how much
 # higher the points lie there than in each side's slab; and the log of the window's length over its
-# thickness, how bent it is, and how many points it has to its length.
-SPLIT, ONE, OTHER, BETWEEN, ONE_RISE, OTHER_RISE, LENGTH, BEND, FILLING = range(9)
+# thickness, how bent it is, how many points it has to its length, and its squared radius.
+SPLIT, ONE, OTHER, BETWEEN, ONE_RISE, OTHER_RISE, LENGTH, BEND, FILLING, ASIDE = range(10)
 # What each basin and each side of a window adds up, before its coordinates.
-PULL, SPACING, EMPHASIS, SCATTER, SUMS = range(5)
+WEIGHT, SPACING, MASS, SCATTER, SUMS = range(5)
 
 
 class Points(NamedTuple):
@@ -37,8 +39,8 @@ class Points(NamedTuple):
 
     coordinates: Reals
     radii: Reals
-    pulls: Reals  # Weights for a centre. They fall with the radius, so that strays do not count.
-    emphasis: Reals
+    weights: Reals  # Weights for a centre. They fall with the radius, so that strays do not count.
+    masses: Reals
     basin_sums: Reals
     position: Integers  # Where each point of the graph is among these.
 
@@ -61,10 +63,13 @@ def find_dips(
     around: Adjacency,
     splits: Splits,
     is_open: Flags,
-    flatness: Reals,
+    inverse: Reals,
     job: Job,
 ) -> Reals:
-    """Return the deepest dip of each open split, for each size of window and width of slab."""
+    """Return the deepest dip of each open split, for each size of window and width of slab.
+
+    ``inverse`` has each split's inverse dimension.
+    """
     coordinates, columns = points.coordinates, points.coordinates.shape[1]
     smaller = splits.sums[:, 0, SIZE]
     # Among a million points chance makes such deep dips that a hundred can stand only by a gap.
@@ -77,20 +82,20 @@ def find_dips(
 
     def find_some(hand: int, _: int) -> Reals:
         own = chosen[hand::hands].copy()
-        dips = np.empty((int(windows[hand::hands].sum() + 1) * len(WIDTHS), 9))
+        dips = np.empty((int(windows[hand::hands].sum() + 1) * len(WIDTHS), ASIDE + 1))
         counts, radii = np.empty((2, 2 * BINS + 1))
         origin, direction = np.empty((2, columns))
         counted, queue = np.full((2, len(around.points)), -1, np.intp)
         line = Line(np.empty((2, SUMS + columns)), origin, direction, counts, radii, counted, queue)
-        found = _find(points, around, splits, flatness, own, first, make_window(around), line, dips)
+        found = _find(points, around, splits, inverse, own, first, make_window(around), line, dips)
         return dips[:found]
 
     dips = np.concatenate(job.map(find_some, hands, 1))
     # A strand of points has ``rank`` of them to a radius. The window is as thick as its strands.
     strands = np.log(dips[:, FILLING] / graph.rank) - dips[:, LENGTH]
-    dips[:, LENGTH] -= strands / np.maximum(1 / flatness[dips[:, SPLIT].astype(np.intp)] - 1, 1)
-    if columns == 1:  # There is no curve to mistake for a row of clusters.
-        dips[:, LENGTH] = 0
+    dips[:, LENGTH] -= strands / np.maximum(1 / inverse[dips[:, SPLIT].astype(np.intp)] - 1, 1)
+    # On a straight line there is no curve to mistake for a row of clusters.
+    dips[dips[:, ASIDE] < 2 * _THIN, LENGTH] = 0
     return dips
 
 
@@ -100,9 +105,10 @@ def arrange(graph: Graph, coordinates: Reals, basins: Basins) -> Points:
     position = np.empty_like(order)
     position[order] = np.arange(len(order), dtype=order.dtype)
     heights = graph.heights[order]
-    pulls = np.exp((heights.min() - heights).clip(min=-80))
+    weights = np.exp((heights.min() - heights).clip(min=-80))
+    weights[heights > heights[starts].repeat(np.diff(basins.starts)) + WILD] = 0
     sums = np.zeros((len(starts), SUMS + coordinates.shape[1]))
-    points = Points(coordinates, graph.radii[order], pulls, graph.emphasis[order], sums, position)
+    points = Points(coordinates, graph.radii[order], weights, graph.masses[order], sums, position)
     _sum_basins(points, basins.starts, position[graph.neighbours[:, graph.rank - 1]][order])
     return points
 
@@ -112,17 +118,17 @@ def _sum_basins(points: Points, starts: Integers, outermost: Integers) -> None:
     coordinates, sums = points.coordinates, points.basin_sums
     for basin in range(len(sums)):
         for point in range(starts[basin], starts[basin + 1]):
-            pull, square = points.pulls[point], 0.0
+            weight, square = points.weights[point], 0.0
             for axis in range(coordinates.shape[1]):
-                sums[basin, SUMS + axis] += pull * coordinates[point, axis]
+                sums[basin, SUMS + axis] += weight * coordinates[point, axis]
                 square += (coordinates[point, axis] - coordinates[outermost[point], axis]) ** 2
-            sums[basin, PULL] += pull
-            sums[basin, SPACING] += pull * math.sqrt(square)
-            sums[basin, EMPHASIS] += pull * points.emphasis[point]
+            sums[basin, WEIGHT] += weight
+            sums[basin, SPACING] += weight * math.sqrt(square)
+            sums[basin, MASS] += weight * points.masses[point]
         for point in range(starts[basin], starts[basin + 1]):
             for axis in range(coordinates.shape[1]):
-                gap = coordinates[point, axis] - sums[basin, SUMS + axis] / sums[basin, PULL]
-                sums[basin, SCATTER] += points.pulls[point] * gap * gap
+                gap = coordinates[point, axis] - sums[basin, SUMS + axis] / sums[basin, WEIGHT]
+                sums[basin, SCATTER] += points.weights[point] * gap * gap
 
 
 @kernel
@@ -130,7 +136,7 @@ def _find(
     points: Points,
     around: Adjacency,
     splits: Splits,
-    flatness: Reals,
+    inverse: Reals,
     chosen: Integers,
     first: int,
     window: Window,
@@ -147,15 +153,20 @@ def _find(
             # A window that is nearly the last would tell the same.
             size = max(size, most) if 1.5 * size > most else size
             if widen(window, around, splits, split, min(size, most)):
-                square = _draw(points, window, line)
+                square = _aim(points, window, line)
                 if square > 0:
-                    reach = _reach(points, around, window, line, square, flatness[split])
+                    reach = _reach(points, around, window, line, square, inverse[split])
                     _count(points, around, window, line, square, reach, stamp)
                     for width in WIDTHS:
                         if _deepest(
-                            line, width, splits.heights[split], flatness[split], dips[found]
+                            line,
+                            width,
+                            splits.heights[split],
+                            inverse[split],
+                            dips[found],
                         ):
                             _describe(points, line, splits, split, square, width, dips[found])
+                            dips[found, ASIDE] = reach
                             found += 1
                 stamp += 1
             size = int(size * GROWTH)
@@ -163,8 +174,8 @@ def _find(
 
 
 @inline
-def _draw(points: Points, window: Window, line: Line) -> float:
-    """Draw the line through the sides' centres, and return the square of their distance."""
+def _aim(points: Points, window: Window, line: Line) -> float:
+    """Lay the line through the sides' centres, and return the square of their distance."""
     sums, square = line.sums, 0.0
     for side in range(2):
         for column in range(sums.shape[1]):
@@ -173,8 +184,8 @@ def _draw(points: Points, window: Window, line: Line) -> float:
                 total += points.basin_sums[window.basins[side, slot], column]
             sums[side, column] = total
     for axis in range(len(line.origin)):
-        line.origin[axis] = sums[0, SUMS + axis] / sums[0, PULL]
-        line.direction[axis] = sums[1, SUMS + axis] / sums[1, PULL] - line.origin[axis]
+        line.origin[axis] = sums[0, SUMS + axis] / sums[0, WEIGHT]
+        line.direction[axis] = sums[1, SUMS + axis] / sums[1, WEIGHT] - line.origin[axis]
         square += line.direction[axis] ** 2
     return square
 
@@ -192,20 +203,25 @@ def _locate(points: Points, point: int, line: Line, square: float) -> tuple[floa
 
 @inline
 def _reach(
-    points: Points, around: Adjacency, window: Window, line: Line, square: float, flatness: float
+    points: Points,
+    around: Adjacency,
+    window: Window,
+    line: Line,
+    square: float,
+    inverse: float,
 ) -> float:
     """Return the square of the cylinder's radius, judging by a dozen basins of each side."""
-    total = pull = 0.0
+    total = weight = 0.0
     for side in range(2):
         for slot in range(0, window.taken[side], 1 + window.taken[side] // 12):
             basin = window.basins[side, slot]
             for point in range(around.points[basin], around.points[basin + 1]):
-                total += points.pulls[point] * math.sqrt(_locate(points, point, line, square)[1])
-                pull += points.pulls[point]
+                total += points.weights[point] * math.sqrt(_locate(points, point, line, square)[1])
+                weight += points.weights[point]
     # One that holds the sides' bulk lets in few points of third clusters. But what it leaves out
     # would pass for a dip among thousands of points, so there it must hold the sides whole.
     size = window.sizes[0] + window.sizes[1]
-    return (total / pull * (1 + math.sqrt(flatness) * (1 + size / (size + 800)))) ** 2 + 1e-9
+    return (total / weight * (1 + math.sqrt(inverse) * (1 + size / (size + 800)))) ** 2 + _THIN
 
 
 @inline
@@ -225,7 +241,7 @@ def _count(
     for slot in range(len(line.counts)):
         line.counts[slot] = line.radii[slot] = 0
     sums, queued, at = line.sums, 0, 0
-    unit = (sums[0, EMPHASIS] + sums[1, EMPHASIS]) / (sums[0, PULL] + sums[1, PULL])
+    unit = (sums[0, MASS] + sums[1, MASS]) / (sums[0, WEIGHT] + sums[1, WEIGHT])
     for side in range(2):
         for slot in range(window.taken[side]):
             line.queue[queued], queued = window.basins[side, slot], queued + 1
@@ -233,11 +249,13 @@ def _count(
     own = queued
     while at < queued:
         basin, is_inside = line.queue[at], False
-        # In many columns, a point draws its own centre towards itself. This takes that back.
-        back = 1 / sums[0, PULL] if at < window.taken[0] else -1 / sums[1, PULL] if at < own else 0
+        # In many columns, a point pulls its own centre towards itself. This takes that back.
+        back = (
+            1 / sums[0, WEIGHT] if at < window.taken[0] else -1 / sums[1, WEIGHT] if at < own else 0
+        )
         for point in range(around.points[basin], around.points[basin + 1]):
             along, aside = _locate(points, point, line, square)
-            along += back * aside * points.pulls[point]
+            along += back * aside * points.weights[point]
             is_between = 0 <= along < 1 and aside <= reach
             if is_between or (at < own and -0.5 <= along < 1.5):
                 _add(points, point, line, along, unit)
@@ -256,14 +274,14 @@ def _count(
 def _add(points: Points, point: int, line: Line, along: float, unit: float) -> None:
     slot, count = (
         1 + min(int((along + 0.5) * BINS), 2 * BINS - 1),
-        points.emphasis[point] * (1 / unit),
+        points.masses[point] * (1 / unit),
     )
     line.counts[slot] += count
     line.radii[slot] += count * points.radii[point]
 
 
 @inline
-def _deepest(line: Line, width: int, saddle: float, flatness: float, dip: Reals) -> bool:
+def _deepest(line: Line, width: int, saddle: float, inverse: float, dip: Reals) -> bool:
     """Fill in the counts and rises of the most telling three slabs, if there are any."""
     best, middle = LEAST_ROOTS, BINS // 2
     for between in range(max(width, middle + 1), min(3 * middle - width, 2 * (BINS - width)) + 1):
@@ -276,7 +294,10 @@ def _deepest(line: Line, width: int, saddle: float, flatness: float, dip: Reals)
         other_count, other_level = _slab(line, other, width, saddle)
         if math.sqrt(min(one_count, other_count)) - math.sqrt(count) < best / 1.5:
             continue
-        one_rise, other_rise = (level - one_level) / flatness, (level - other_level) / flatness
+        one_rise, other_rise = (
+            (level - one_level) / inverse,
+            (level - other_level) / inverse,
+        )
         one_roots = _roots_apart(one_count, count, one_rise)
         other_roots = _roots_apart(other_count, count, other_rise)
         least = min(one_roots, other_roots)
@@ -315,7 +336,7 @@ def _describe(
 ) -> None:
     """Fill in the window's length in radii, how full it is, and how far aside the saddle lies."""
     sums = line.sums
-    spacing = sums[0, SPACING] / sums[0, PULL] * sums[1, SPACING] / sums[1, PULL]
+    spacing = sums[0, SPACING] / sums[0, WEIGHT] * sums[1, SPACING] / sums[1, WEIGHT]
     dip[FILLING] = math.sqrt(dip[ONE] * dip[OTHER] + 1) * BINS / width
     dip[SPLIT], dip[LENGTH], aside = split, math.log(square / spacing) / 2, 0.0
     for side in range(2):

@@ -1,4 +1,4 @@
-"""What can be measured of each split. docs/auto.md explains these statistics.
+"""What can be measured of each split. docs/inside/density.md has these statistics.
 
 None depends on the data's unit. Differences of heights are multiplied by the local dimension, which
 makes them logs of ratios of densities, unless their name says ``length``.
@@ -11,16 +11,17 @@ import numpy as np
 from valleys.auto.density import dips
 from valleys.auto.density.basins import Basins, find_borders
 from valleys.auto.density.coordinates import find_coordinates
-from valleys.auto.density.graph import LEAST_FLATNESS, Graph
-from valleys.auto.density.nearest import Reals
-from valleys.auto.density.splits import SIZE, SUNK, SUNK_HEIGHT, Splits, find_splits, sum_by_node
+from valleys.auto.density.gaps import LEAST_INVERSE_DIMENSION
+from valleys.auto.density.graph import SADDLE_POINTS, Graph
+from valleys.auto.density.nearest import DENSITY_RANK, Reals
+from valleys.auto.density.splits import BELOW, HEIGHT_BELOW, SIZE, Splits, find_splits, sum_by_node
 from valleys.auto.density.windows import adjacency
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
 
 DEEPEST = 50  # A greater log ratio of densities adds no certainty, and would overflow.
-PLAIN = 5  # A gap that is this far beyond chance is real, and needs no other evidence.
-SADDLE_POINTS = 3  # About so many points decide the height of a saddle.
+LIKELY = 3  # As a z-score.
+SURE = 5  # A gap that is this far beyond chance is real, and needs no other evidence.
 SLIGHT = 0.12  # Among thousands of points, the edges of a box make rises as large as this.
 
 Measured = dict[str, Any]  # Each is an array by split, or one number for all.
@@ -30,6 +31,7 @@ class Evidence(NamedTuple):
     splits: Splits
     statistics: Measured
     beyond_chance: Reals  # Each gap's z-score, less the largest that chance would give.
+    is_plain: Flags  # Each side holds a group that a plain gap parts off.
 
 
 def gather_evidence(graph: Graph, basins: Basins, job: Job, has_axes: bool = True) -> Evidence:
@@ -42,71 +44,84 @@ def gather_evidence(graph: Graph, basins: Basins, job: Job, has_axes: bool = Tru
             graph, axes, basins
         )
 
-    splits, placed = job.both(lambda: find_splits(graph, basins, borders), place, len(graph.rows))
+    splits, placed = job.both(lambda: find_splits(graph, basins, borders), place, len(graph.radii))
     sums, points = placed
-    measured, flatness = _of_sides(splits, sums)
-    measured |= _of_saddles(graph, splits, flatness)
-    measured |= {"points": len(basins.points), "rank": graph.rank, "columns": graph.columns}
+    measured, inverse = _of_sides(splits, sums)
+    measured |= _of_saddles(graph, splits, inverse)
+    measured |= {"points": len(basins.points), "rank": graph.rank}
     beyond_chance = measured["gap"] - np.sqrt(2 * np.log(len(basins.points)))
+    is_plain = _between_groups(graph, basins, splits)
     if points is not None:
-        around, is_open = adjacency(basins, borders), beyond_chance <= PLAIN
-        found = dips.find_dips(graph, points, around, splits, is_open, flatness, job)
-        measured |= _of_dips(found, splits) | _of_shapes(points, splits, flatness)
-    return Evidence(splits, measured, beyond_chance)
+        around, is_open = adjacency(basins, borders), (beyond_chance <= SURE) & ~is_plain
+        found = dips.find_dips(graph, points, around, splits, is_open, inverse, job)
+        measured |= _of_dips(found, splits) | _of_shapes(points, splits, inverse)
+    return Evidence(splits, measured, beyond_chance, is_plain)
+
+
+def _between_groups(graph: Graph, basins: Basins, splits: Splits) -> Flags:
+    """Mark the splits that have the lowest basin of a group on each side."""
+    groups = graph.groups[basins.points[basins.starts[:-1]]]
+    names, firsts = np.unique(groups, return_index=True)
+    is_lowest = np.zeros((len(groups), 1))
+    is_lowest[firsts[names >= 0]] = 1
+    return _least(sum_by_node(splits, is_lowest)[splits.nodes, 0]) > 0
 
 
 def _sum_basins(graph: Graph, basins: Basins) -> Floats:
-    heights = graph.heights
-    terms = graph.flatness, heights, heights**2, np.abs(graph.radii - heights), graph.paces()
+    floors = graph.heights[basins.points[basins.starts[:-1]]][basins.of_point]
+    heights = np.where(graph.heights > floors + dips.WILD, floors, graph.heights)
+    roughness = np.abs(graph.radii - graph.heights)
+    terms = graph.inverse_dimension, heights, heights**2, roughness, graph.two_nn_ratios()
     sums = [np.bincount(basins.of_point, term * graph.counts) for term in terms]
     return np.column_stack([*sums, np.ones(len(basins.starts) - 1)])
 
 
 def _of_sides(splits: Splits, of_basins: Floats) -> tuple[Measured, Floats]:
-    """Describe the points on each side, and return their flatness too."""
+    """Describe the points on each side, and return their inverse dimension too."""
     sizes, sums = splits.sums[:, :, SIZE], sum_by_node(splits, of_basins)
     sides, joined = sums[splits.nodes], sums[len(of_basins) :].T / (sizes[:, 0] + sizes[:, 1])
-    flatness, _, _, roughness, pace, basins = joined
-    flatness = flatness.clip(LEAST_FLATNESS, 1.2)
+    inverse, _, _, roughness, two_nn, basins = joined
+    inverse = inverse.clip(LEAST_INVERSE_DIMENSION, 1)
     variances = sides[:, :, 2] / sizes - (sides[:, :, 1] / sizes) ** 2
     measured: Measured = {
         **_pair("size", sizes),
-        **_pair("unevenness", np.sqrt(variances.clip(min=0)) / flatness[:, None]),
-        "flatness": flatness,
-        "dimension": 1 / flatness,
-        "roughness": 5 * roughness / flatness,
-        "pace": pace / flatness,
+        **_pair("unevenness", np.sqrt(variances.clip(min=0)) / inverse[:, None]),
+        "inverse dimension": inverse,
+        "dimension": 1 / inverse,
+        "roughness": roughness / inverse,
+        "two-NN ratio": two_nn / inverse,
         "basin size": 1 / basins,
     }
-    return measured, flatness
+    return measured, inverse
 
 
-def _of_saddles(graph: Graph, splits: Splits, flatness: Floats) -> Measured:
+def _of_saddles(graph: Graph, splits: Splits, inverse: Floats) -> Measured:
     """Tell how far each saddle stands above its sides, and above the two points that it joins."""
-    saddles, sunk = splits.heights[:, None].clip(max=DEEPEST), splits.sums[:, :, SUNK]
-    lengths = saddles - splits.sums[:, :, SUNK_HEIGHT] / sunk.clip(min=1)
-    depths = (lengths / flatness[:, None]).clip(0, DEEPEST)
+    saddles, below = splits.heights[:, None].clip(max=DEEPEST), splits.sums[:, :, BELOW]
+    lengths = saddles - splits.sums[:, :, HEIGHT_BELOW] / below.clip(min=1)
+    depths = (lengths / inverse[:, None]).clip(0, DEEPEST)
     # The likelihood ratio of two Poisson rates, a side's and the saddle's, as a z-score.
-    both = sunk + SADDLE_POINTS
-    ratio = both * np.log((sunk + SADDLE_POINTS * np.exp(depths)) / both) - SADDLE_POINTS * depths
+    both = below + SADDLE_POINTS
+    ratio = both * np.log((below + SADDLE_POINTS * np.exp(depths)) / both) - SADDLE_POINTS * depths
     scores = np.sqrt(2 * ratio.clip(min=0))
     gaps, steps = _least(scores), saddles - graph.heights[splits.points]
     sizes = splits.sums[:, 0, SIZE]
     return {
         **_pair("depth", depths),
-        **_pair("step", steps / flatness[:, None]),
+        **_pair("step", steps / inverse[:, None]),
         "gap": gaps,
         "gap, other side": _most(scores),
-        "depth as a length": 3 * _least(lengths),
+        "depth as a length": _least(lengths),
         "step as a length": _least(steps),
         "stride as a length": _least(saddles - graph.second_lengths[splits.points]),
-        "share sunk": sunk[:, 0] / sizes,
+        "share below": below[:, 0] / sizes,
         "edges": splits.edges,
-        "level": (saddles[:, 0] - graph.heights.mean(dtype=float)) / flatness,
-        "flatness of all": float(graph.flatness.mean(dtype=float)),
-        "mean gap": float(np.arcsinh(gaps) @ sizes / max(sizes.sum(), 1)),
-        "other gaps over 3": _others(gaps > 3),
-        "other gaps over 5": _others(gaps > 5),
+        "level": (saddles[:, 0] - graph.heights.mean(dtype=float)) / inverse,
+        "inverse dimension of all": float(graph.inverse_dimension.mean(dtype=float)),
+        "mean gap": _mean(gaps.clip(max=SURE), sizes),
+        "other likely gaps": _others(gaps > LIKELY),
+        # One says nothing of the rest: it may only part two sets of data.
+        "other sure gaps": (_others(gaps > SURE) - 1).clip(min=0),
     }
 
 
@@ -122,7 +137,7 @@ def _of_dips(found: Reals, splits: Splits) -> Measured:
     weaker, plain = _least(cautious), _z_score(counts, between)
     scores = weaker + 0.6 * np.minimum(_most(cautious) - weaker, weaker.clip(min=0))
 
-    split, sizes = found[:, dips.SPLIT].astype(np.intp), splits.sums[:, 0, SIZE].clip(max=100)
+    split, sizes = found[:, dips.SPLIT].astype(np.intp), splits.sums[:, 0, SIZE]
     rising, best, longest = np.argsort(scores), np.full(len(sizes), -1), np.zeros(len(sizes))
     np.maximum.at(best, split[rising], np.arange(len(rising)))
     np.maximum.at(longest, split, length)
@@ -139,34 +154,43 @@ def _of_dips(found: Reals, splits: Splits) -> Measured:
     return {
         **taken,
         "longest window": longest,
-        "mean dip": float(np.arcsinh(taken["dip"]) @ sizes / max(sizes.sum(), 1)),
+        "mean dip": _mean(taken["dip"], sizes),
         "other dips over 2": _others(taken["dip"] > 2),
-        "other dips over 3": _others(taken["dip"] > 3),
+        "other likely dips": _others(taken["dip"] > LIKELY),
         "has coordinates": 1,
     }
 
 
-def _of_shapes(points: dips.Points, splits: Splits, flatness: Floats) -> Measured:
+def _of_shapes(points: dips.Points, splits: Splits, inverse: Floats) -> Measured:
     """Tell how far apart the sides' centres are, and how far each side is from a round ball."""
     sums = sum_by_node(splits, points.basin_sums)
-    pulls, centres = sums[splits.nodes, dips.PULL], sums[:, dips.SUMS :] / sums[:, [dips.PULL]]
+    centre_weights, centres = (
+        sums[splits.nodes, dips.WEIGHT],
+        sums[:, dips.SUMS :] / sums[:, [dips.WEIGHT]],
+    )
     line = centres[splits.nodes[:, 0]] - centres[splits.nodes[:, 1]]
     square = np.einsum("ij,ij->i", line, line)[:, None] + 1e-300
     # As in Ward's method, each join adds the sum of squares between its sides.
-    added = square / (1 / pulls[:, :1] + 1 / pulls[:, 1:])
+    added = square / (1 / centre_weights[:, :1] + 1 / centre_weights[:, 1:])
     within = sum_by_node(splits, points.basin_sums[:, [dips.SCATTER]], added)[splits.nodes, 0]
-    spacings = (sums[splits.nodes, dips.SPACING] / pulls) ** 2 + 1e-300
-    widths = np.log(within / pulls + spacings / 100) / 2
-    if_round = flatness.clip(max=0.5)[:, None] * np.log(splits.sums[:, :, SIZE] / 6)
+    spacings = (sums[splits.nodes, dips.SPACING] / centre_weights) ** 2 + 1e-300
+    widths = np.log(within / centre_weights + spacings / 100) / 2
+    if_round = inverse.clip(max=0.5)[:, None] * np.log(splits.sums[:, :, SIZE] / DENSITY_RANK)
     return {
-        **_pair("apartness", (np.log(square) / 2 - widths).clip(-9, 9)),
-        **_pair("sprawl", widths - np.log(spacings) / 2 - if_round),
+        **_pair("separation", (np.log(square) / 2 - widths).clip(-9, 9)),
+        **_pair("elongation", widths - np.log(spacings) / 2 - if_round),
     }
 
 
 def _z_score(count: Reals, other: Reals) -> Floats:
     """The difference of two Poisson counts, by Anscombe's roots."""
     return np.sqrt(2 * count + 0.75) - np.sqrt(2 * other + 0.75)
+
+
+def _mean(scores: Reals, sizes: Reals) -> float:
+    """Small splits count less, but no large one outweighs the rest."""
+    weights = sizes.clip(max=100)
+    return float(np.arcsinh(scores) @ weights / max(weights.sum(), 1))
 
 
 def _others(passes: Flags) -> Integers:

@@ -1,20 +1,22 @@
 """All splits by prominence. Any number of clusters is read off them with no further search."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from valleys.auto.density.basins import find_basins
 from valleys.auto.density.evidence import Evidence, gather_evidence
-from valleys.auto.density.graph import make_graph
+from valleys.auto.density.gaps import TINY
+from valleys.auto.density.graph import Graph, graph_of_ordering, graph_of_sample
 from valleys.auto.density.nearest import Nearest
 from valleys.auto.density.noise import Slopes, find_noise
+from valleys.auto.density.sample import draw_sample, join_near_copies
 from valleys.auto.density.significance import judge
 from valleys.auto.hierarchy import check_range
 from valleys.auto.min_samples import exceeds_default
 from valleys.extraction.tree import look_up
 from valleys.ordering.value import Ordering
-from valleys.runtime.arrays import Flags, Floats, Integers
+from valleys.runtime.arrays import INDEX, Flags, Floats, Integers
 from valleys.runtime.disjoint import find_root
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
@@ -37,8 +39,15 @@ class DensityHierarchy:
     is_gap: Flags
     is_break: Flags  # An infinite bar, across which nothing may be joined.
     least_size: float = ANY_WEIGHT  # What the ordering's ``min_samples`` asks of a cluster.
+    # If no split is real but rows come in clumps: each row's, or -1. Otherwise this is empty.
+    clump_of_row: Integers = field(default_factory=lambda: np.empty(0, INDEX))
 
     def labels(self, n_clusters: int | None = None, least: float = 0) -> Integers:
+        # So small a least size asks for duplicates, also where most rows have none.
+        if n_clusters is None and 0 < least <= TINY:
+            is_large = np.bincount(self.clump_of_row + 1)[1:] >= least
+            if np.count_nonzero(is_large) > 1:
+                return look_up(np.where(is_large, is_large.cumsum() - 1, -1), self.clump_of_row)
         pruned = self.at_least(least := least or self.least_size)
         ranked = pruned.ranked(least)
         if n_clusters is None:
@@ -52,6 +61,8 @@ class DensityHierarchy:
         return (
             self.basin_of_row.shape == (rows,)
             and all(self.ends.shape == (*each.shape, 2) for each in by_split)
+            and self.clump_of_row.shape in ((0,), (rows,))
+            and -1 <= self.clump_of_row.min(initial=0) <= self.clump_of_row.max(initial=0) < rows
             and -1 <= self.basin_of_row.min() <= self.basin_of_row.max() < len(self.sizes)
             and 0 <= self.ends.min(initial=0) <= self.ends.max(initial=0) < len(self.sizes)
         )
@@ -132,23 +143,43 @@ def density_hierarchy(
 
     ``known`` are the neighbours that the ordering's search has found already.
     """
-    graph = make_graph(ordering, space, job, known)
+    if space is None:
+        return _of_graph(graph_of_ordering(ordering), ordering.weights, job)
+    sample = draw_sample(space, job, ordering.recall is not None, known)
+    joined = join_near_copies(sample, job)
+    graph = graph_of_sample(joined or sample, ordering, job)
+    hierarchy = _of_graph(graph, ordering.weights, job)
+    if not hierarchy.is_real.any():
+        # Clumps of near copies that form no clusters are the clusters themselves.
+        if joined and (finer := graph_of_sample(sample, ordering, job)).groups.max() >= 0:
+            hierarchy = _of_graph(finer, ordering.weights, job)
+        elif sample.heads is None:
+            hierarchy = replace(hierarchy, clump_of_row=_clumps(graph, ordering.weights))
+    # A ``min_samples`` above the default says that smaller groups are of no interest.
+    is_larger = exceeds_default(ordering.min_samples, space.points, ordering.weights)
+    return replace(hierarchy, least_size=ordering.min_samples) if is_larger else hierarchy
+
+
+def _of_graph(graph: Graph, weights: Floats | None, job: Job) -> DensityHierarchy:
     basins = find_basins(graph, job)
-    evidence, count = gather_evidence(graph, basins, job), len(basins.starts) - 1
-    basin_of_row = basins.of_point[graph.point_of_row]
-    sizes = np.bincount(basin_of_row, ordering.weights, count).astype(float)
-    hierarchy = rank_splits(evidence, basin_of_row, sizes, job)
-    clusters = hierarchy.join(hierarchy.is_real, ANY_WEIGHT)[0]
+    evidence = gather_evidence(graph, basins, job)
+    hierarchy = rank_splits(evidence, basins.of_point, np.diff(basins.starts).astype(float), job)
+    clusters = hierarchy.join(hierarchy.is_real)[0]
     is_noise = find_noise(Slopes(graph, basins, evidence.splits, clusters), job)
-    basin_of_row[is_noise[graph.point_of_row]] = -1
-    sizes = np.bincount(basin_of_row + 1, ordering.weights, count + 1)[1:].astype(float)
-    return replace(hierarchy, sizes=sizes, least_size=_least_size(ordering, space))
+    basin_of_row = look_up(np.where(is_noise, -1, basins.of_point), graph.point_of_row).astype(
+        INDEX
+    )
+    sizes = np.bincount(basin_of_row + 1, weights, len(basins.starts))[1:].astype(float)
+    return replace(hierarchy, basin_of_row=basin_of_row, sizes=sizes)
 
 
-def _least_size(ordering: Ordering, space: Space | None) -> float:
-    """A ``min_samples`` above the default says that smaller groups are of no interest."""
-    is_larger = space and exceeds_default(ordering.min_samples, space.points, ordering.weights)
-    return ordering.min_samples if is_larger else ANY_WEIGHT
+def _clumps(graph: Graph, weights: Floats | None) -> Integers:
+    """Number the clumps, and the points that stand for several rows, if there are two or more."""
+    clumps, points = graph.clumps, np.arange(len(graph.clumps))
+    of_row = look_up(np.where(clumps < 0, points, clumps + len(points)), graph.point_of_row)
+    is_clump = np.bincount(of_row + 1, None if weights is None else weights > 0)[1:] > 1
+    of_row = look_up(np.where(is_clump, is_clump.cumsum() - 1, -1), of_row).astype(INDEX)
+    return of_row if of_row.max() > 0 else of_row[:0]
 
 
 @kernel

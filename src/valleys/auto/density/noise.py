@@ -1,4 +1,4 @@
-"""Which points are too sparse for the cluster on whose slope they lie. See docs/auto.md.
+"""Which points are too sparse for the cluster on whose slope they lie. See docs/inside/density.md.
 
 A point's sparseness is the log of its cluster's density over its own. Beyond the plane, tails widen
 as the root of the dimension, and it is divided by that.
@@ -7,19 +7,21 @@ as the root of the dimension, and it is divided by that.
 import numpy as np
 
 from valleys.auto.density.basins import Basins
-from valleys.auto.density.classifier import Statistics, fitted
-from valleys.auto.density.graph import BLOCK, LEAST_FLATNESS, Graph
-from valleys.auto.density.nearest import Reals
+from valleys.auto.density.evidence import DEEPEST
+from valleys.auto.density.gaps import LEAST_INVERSE_DIMENSION
+from valleys.auto.density.graph import Graph
+from valleys.auto.density.mlp import Statistics, fitted
+from valleys.auto.density.nearest import BLOCK, NEIGHBOURS, Reals
 from valleys.auto.density.splits import Splits
-from valleys.runtime.arrays import Flags, Integers
+from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 
 BODY = 0.5  # A point that is less sparse is never noise,
 OUTLIER = np.log(1000)  # and one that is sparser than this, even as a border point, always.
 DENSER = 3.5  # A point that is so much denser than the background is no part of that.
-CUTS = 0.5, 1, 1.5, 2, 3, 5
-_SAMPLE = 30_000
+CUTS = BODY, 1, 2, DENSER
+PERCENT = 100
 
 
 class Slopes:
@@ -31,32 +33,35 @@ class Slopes:
         self.graph, self.basins = graph, basins
         self.labels = label_of_basin[basins.of_point]
         self.floors = graph.heights[basins.points[basins.starts[:-1]]]
-        flatness = np.clip(graph.flatness.mean(dtype=float), LEAST_FLATNESS, 1)
-        self.unit = np.float32(max(flatness, np.sqrt(flatness / 2)))
+        inverse = np.clip(graph.inverse_dimension.mean(dtype=float), LEAST_INVERSE_DIMENSION, 1)
+        self.unit = np.float32(max(inverse, np.sqrt(inverse / 2)))
 
         self.sizes = np.bincount(label_of_basin, np.diff(basins.starts))
         self.saddles = _lowest_saddles(splits, label_of_basin)
-        self.sunk = np.bincount(self.labels, graph.heights <= self.saddles[self.labels])
+        self.below = np.bincount(self.labels, graph.heights <= self.saddles[self.labels])
         # The lower quartile lies in the body, unless that is a small peak in a wide background.
-        quartiles, peaks = np.zeros((2, len(self.sizes)), np.float32)
-        for levels, share in (quartiles, 4), (peaks, 20):
-            ranks = self.sunk.astype(np.intp) // share
-            _fill_ranked(basins.rising, self.labels, graph.heights, ranks, levels)
-        self.levels = np.minimum(quartiles, peaks + self.unit)
+        self.quartiles, self.peaks = np.zeros((2, len(self.sizes)), np.float32)
+        few = np.minimum(self.below / 20, np.sqrt(self.below) / 2)
+        for levels, ranks in (self.quartiles, self.below / 4), (self.peaks, few):
+            _fill_ranked(basins.rising, self.labels, graph.heights, graph.counts, ranks, levels)
+        self.levels = np.minimum(self.quartiles, self.peaks + self.unit)
         self.usual = np.float32(np.average(self.levels, weights=self.sizes))
 
-        sample = basins.rising[:: -1 - len(basins.rising) // _SAMPLE][::-1]
-        above = graph.heights[sample] - np.maximum(self.levels, self.usual)[self.labels[sample]]
+        sample = basins.rising[:: -1 - len(basins.rising) // BLOCK][::-1]
+        self.median = graph.heights[sample[len(sample) // 2]]
+        self.bodies = np.maximum(self.quartiles, self.usual)
+        above = graph.heights[sample] - self.bodies[self.labels[sample]]
         sparseness = above / self.unit
         sample = sample[sparseness <= max(OUTLIER + 1, sparseness.min())]
         self.background = _background(graph.heights[sample], self.unit)
-        self.of_all = self._of_all(sample, sparseness, flatness)
+        self.of_all = self._of_all(sample, sparseness, inverse)
         least = min(self.background - DENSER * self.unit, self.usual + OUTLIER * self.unit)
-        limits = np.maximum(self.levels + BODY * self.unit, np.float32(least))
+        # Around such a peak, the background may be of any density.
+        limits = np.where(self.levels < self.quartiles, -np.inf, np.float32(least))
+        limits = np.maximum(
+            self.levels + BODY * self.unit, limits.clip(self.median - DENSER * self.unit)
+        )
         self.sparse = np.flatnonzero(graph.radii > limits[self.labels])
-
-    def may_be_background(self, points: Integers) -> Flags:
-        return self.graph.radii[points] > self.background - DENSER * self.unit
 
     def measure(self, points: Integers) -> Statistics:
         """Return the statistics of some points, of their clusters and of the data as a whole."""
@@ -70,38 +75,40 @@ class Slopes:
             "second neighbour": graph.second_lengths[points],
             "last neighbour": graph.lengths[:, -1][points],
             "floor of the basin": self.floors[self.basins.of_point[points]],
-            "cluster's saddle": self.saddles[labels].clip(max=level + 50 * self.unit),
+            "cluster's saddle": self.saddles[labels].clip(max=level + DEEPEST * self.unit),
+            "cluster's peak": self.peaks[labels],
+            "cluster's quartile": self.quartiles[labels],
+            "median": self.median,
             "background": self.background,
             "usual cluster": self.usual,
         }
         return {
             **{name: (height - level) / self.unit for name, height in heights.items()},
             "over the background": (heights["height"] - self.background) / self.unit,
-            "over the usual cluster": (ground - np.maximum(level, self.usual)) / self.unit,
+            "over the usual cluster": (ground - self.bodies[labels]) / self.unit,
             "cluster's size": self.sizes[labels],
-            "cluster's share sunk": (self.sunk / self.sizes)[labels],
+            "cluster's share below": (self.below / self.sizes)[labels],
             **self.of_all,
         }
 
-    def _of_all(self, sample: Integers, sparseness: Reals, flatness: float) -> dict[str, float]:
+    def _of_all(self, sample: Integers, sparseness: Reals, inverse: float) -> dict[str, float]:
         """Unlike tails and curves, a background is even, lies at random and has its own basins."""
         graph, heights = self.graph, self.graph.heights[sample]
         thin = sample[heights >= self.background - self.unit]
         is_floor = graph.heights[thin] == self.floors[self.basins.of_point[thin]]
         radii = graph.radii[thin]
         measured = {
-            **{f"percent beyond {cut}": 100 * np.mean(sparseness > cut) for cut in CUTS},
-            "background's percent": 100 * len(thin) / len(sample),
+            **{f"percent beyond {cut}": PERCENT * np.mean(sparseness > cut) for cut in CUTS},
+            "background's percent": PERCENT * len(thin) / len(sample),
             "background's unevenness": radii.std() / self.unit,
             "background's slope": np.mean(radii - self._neighbourhoods(thin)[1]) / self.unit,
-            "background's flatness": graph.flatness[thin].mean() / flatness,
-            "background's pace": graph.paces(thin).mean() / flatness,
-            "background's floors": 10 * is_floor.mean(),
-            "flatness": flatness,
-            "dimension": 1 / flatness,
+            "background's inverse dimension": graph.inverse_dimension[thin].mean() / inverse,
+            "background's two-NN ratio": graph.two_nn_ratios(thin).mean() / inverse,
+            "background's floors": is_floor.mean(),
+            "inverse dimension": inverse,
+            "dimension": 1 / inverse,
             "points": len(graph.heights),
             "clusters": len(self.sizes),
-            "columns": graph.columns,
         }
         return {name: float(value) for name, value in measured.items()}
 
@@ -114,21 +121,33 @@ class Slopes:
 
 def find_noise(slopes: Slopes, job: Job) -> Flags:
     """Mark the points that lie in a background, or far out by themselves."""
-    is_noise, classifier = ~slopes.graph.is_reached, fitted("noise")
+    is_noise, mlp = ~slopes.graph.is_reached, fitted("noise")
 
     def judge_some(start: int, stop: int) -> None:
         points = slopes.sparse[start:stop]
         statistics = slopes.measure(points)
         is_far = np.greater(statistics["over the usual cluster"], OUTLIER)
-        is_likely = classifier.log_odds(statistics, len(points)) > 0
-        is_noise[points] |= is_far | (is_likely & slopes.may_be_background(points))
+        is_likely = mlp.log_odds(statistics, len(points)) > 0
+        is_noise[points] |= is_far | is_likely
 
-    job.map(judge_some, len(slopes.sparse), BLOCK // 4)
-    return is_noise | _chance_clusters(slopes, is_noise)[slopes.labels]
+    job.map(judge_some, len(slopes.sparse), BLOCK)
+    is_noise |= _chance_clusters(slopes, is_noise)[slopes.labels]
+    return _obey_gaps(slopes, is_noise)
+
+
+def _obey_gaps(slopes: Slopes, is_noise: Flags) -> Flags:
+    """A group too small to have slopes keeps its own points, and takes in no far ones."""
+    graph, labels = slopes.graph, slopes.labels
+    if graph.groups.max() < 0:
+        return is_noise
+    is_small = (np.bincount(graph.groups + 1) <= NEIGHBOURS)[graph.groups + 1] & (graph.groups >= 0)
+    is_far = graph.lengths[:, 0] > slopes.peaks[labels] + DENSER * slopes.unit
+    is_noise |= is_far & (np.bincount(labels, is_small) > 0)[labels]
+    return np.where(is_small, ~graph.is_reached, is_noise)
 
 
 def _chance_clusters(slopes: Slopes, is_noise: Flags) -> Flags:
-    """Mark the clusters that are not twice as dense as the noise, if they are small beside it.
+    """Mark the clusters that are not twice as dense as the noise, if they hold fewer points.
 
     Where they hold much of what is that sparse, as trees do over a scan's ground, they are real.
     """
@@ -139,7 +158,7 @@ def _chance_clusters(slopes: Slopes, is_noise: Flags) -> Flags:
     left = slopes.sizes - np.bincount(slopes.labels[is_noise], minlength=count)
     means = np.bincount(slopes.labels, heights * ~is_noise) / left.clip(min=1)
     is_faint = means > np.median(noise) - np.log(2) * slopes.unit
-    return is_faint & (4 * left[is_faint].sum() < len(noise))
+    return is_faint & (left[is_faint].sum() < len(noise))
 
 
 def _lowest_saddles(splits: Splits, label_of_basin: Integers) -> Reals:
@@ -179,10 +198,10 @@ def _look_around(
 
 @kernel
 def _fill_ranked(
-    rising: Integers, labels: Integers, heights: Reals, ranks: Integers, levels: Reals
+    rising: Integers, labels: Integers, heights: Reals, counts: Reals, ranks: Floats, levels: Reals
 ) -> None:
     """Find the height of each cluster's point of a given rank. The ranks are counted down."""
     for point in rising:
         if ranks[labels[point]] >= 0:
             levels[labels[point]] = heights[point]
-            ranks[labels[point]] -= 1
+            ranks[labels[point]] -= counts[point]

@@ -1,128 +1,109 @@
 """Undoing rounding. The gaps between a grid's lines are no gaps in what was measured."""
 
-from dataclasses import replace
-from typing import NamedTuple
-
 import numpy as np
 
-from valleys.auto.density.nearest import DENSITY_RANK, Nearest, find_nearest
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
-from valleys.space.space import Space
+from valleys.runtime.sampling import sample_indices
+from valleys.space.sites import find_sites
 
-LEAST_LEVELS = 4  # A column with fewer values holds categories, whose gaps are real.
-DWARFING = 1.5  # So are steps this many times the spread of all other columns, as of days.
-ISLAND_ROWS = 6
+# By the number of levels: a step of so many times the spread of all other columns parts categories
+# or days, whose gaps are real.
+CATEGORY_STEPS = 0, 0, 0, 0.2, 1.5
+NEXT_LEVEL = 1.6  # In steps. Inches that were rounded again to centimetres are 2 or 3 apart.
+RARE = 0.1  # So small a share of the rows does not speak for the rest.
 _SAMPLE = 2000
 
 
-class Scattered(NamedTuple):
-    nearest: Nearest
-    cell_of_point: Integers
-    stand_ins: Integers  # These two are by cell: the point that has its rows, and a point's weight.
-    shares: Floats
+def dither(cells: Floats, rows: Floats, is_code: Flags, job: Job) -> tuple[Floats, Integers] | None:
+    """Scatter rounded rows over their cells, or return None if no cells are crowded.
 
-
-def unround(nearest: Nearest, weights: Floats, job: Job, approximate: bool) -> Scattered | None:
-    """Scatter the points over the cells to which they were rounded, or None if that is needless.
-
-    A cell gets a point for each independent row in it.
+    ``cells`` are distinct and in content order, and hold so many ``rows`` each. Columns that hold
+    codes are left alone. Returns a point for each independent row, and how many each cell got.
     """
-    space = nearest.space
-    if (
-        space.transform is None
-        or space.is_sparse
-        or space.is_chunked
-        or len(nearest) < LEAST_LEVELS * min(space.points.shape[1], 2)
-    ):
-        return None
-    # Where rows share cells, they are the witnesses. Otherwise the weights are, as in a histogram.
-    copies = np.bincount(nearest.point_of_row).astype(float)
-    witnesses = copies if np.ptp(copies) else weights
-    steps = _coarse_steps(nearest, has_copies=_vary(witnesses))
+    steps = np.where(is_code, 0, _steps(cells, rows))
     if not steps.any():
         return None
-    cells = np.argsort(nearest.rows)
-    counts = _independent_rows(nearest, witnesses, steps)[cells]
-    cell_of_row, firsts = np.repeat(np.arange(len(cells)), counts), counts.cumsum() - counts
-    points = space.points[nearest.rows[cells]].astype(float)[cell_of_row]
-    points += steps * np.random.default_rng(0).uniform(-0.5, 0.5, points.shape)
-    scattered = find_nearest(Space(points, space.metric), job, approximate)
-    stand_in = np.empty_like(cells)
-    stand_in[cells] = scattered.point_of_row[firsts]
-    cell_of_point, shares = np.empty(len(scattered), np.intp), np.empty(len(cells))
-    cell_of_point[scattered.point_of_row] = cells[cell_of_row]
-    shares[cells] = weights[cells] / counts
-    scattered = replace(scattered, point_of_row=stand_in[nearest.point_of_row])
-    return Scattered(scattered, cell_of_point, stand_in, shares)
+    counts = _independent_rows(cells, rows, steps)
+    # Cubes as wide as a step show whether rows lie closer together than the grid's lines do.
+    for step in np.unique(steps[steps > 0])[::-1]:
+        crowds = counts
+        if counts[counts > 1].sum() < RARE * counts.sum():
+            crowds = find_sites(np.rint((cells - cells[len(cells) // 2]) / step), counts, job).units
+        if crowds[crowds > 1].sum() < RARE * counts.sum():
+            steps[steps <= step] = 0
+            break
+    if not steps.any():
+        return None
+    points, rng = cells.repeat(counts, axis=0), np.random.default_rng(0)
+    for axis in np.flatnonzero(steps):
+        points[:, axis] += _offsets(points[:, axis], steps[axis], rng.random(len(points)) - 0.5)
+    return points, counts
 
 
-def _vary(counts: Floats) -> bool:
-    return bool(np.ptp(counts) and np.mean(counts != np.median(counts)) > 0.05)
-
-
-def _coarse_steps(nearest: Nearest, has_copies: bool) -> Floats:
-    """Return the step of each column that is rounded coarsely enough to matter, and else 0."""
-    some = np.linspace(0, len(nearest) - 1, min(len(nearest), _SAMPLE)).astype(np.intp)
-    points = nearest.space.points
-    own = points[nearest.rows[some]].astype(float)
-    near, far = (
-        points[nearest.rows[nearest.neighbours[some, rank]]] for rank in (0, nearest.rank - 1)
-    )
-    # Without copies only a grid of unequal steps matters. On a square one, the neighbour that gives
-    # the density is 1.41 steps away.
-    reach = np.hypot.reduce(np.abs(own - (near if has_copies else far)), axis=1)
-    least = np.quantile(reach, 0.05) * (0.4 if has_copies else 0.75)
-    is_tied = has_copies | (np.mean((own == near) | (own == far), axis=0) > 0.02)
-    steps, spread = np.zeros(own.shape[1]), np.abs(own - own.mean(axis=0)).mean(axis=0) * 1.25
-    for axis in np.flatnonzero(is_tied):
-        gaps = np.diff(np.unique(own[:, axis]))
-        if len(gaps) + 1 < LEAST_LEVELS or np.median(gaps) <= least:
+def _steps(cells: Floats, rows: Floats) -> Floats:
+    """Return the step to which each column was rounded, or 0."""
+    some = np.sort(cells[sample_indices(len(cells), _SAMPLE)], axis=0)
+    spreads = (some[len(some) * 5 // 6] - some[len(some) // 6]) / 2  # About a deviation.
+    may_repeat = (some[1:] == some[:-1]).any(axis=0) | (rows.max() > rows.min())
+    steps = np.zeros(cells.shape[1])
+    for axis in np.flatnonzero(may_repeat):
+        levels, counts = np.unique_counts(cells[:, axis])
+        if len(levels) > (1 - RARE) * (rows / rows.min()).sum():
             continue
-        step = _step(np.unique(points[nearest.rows, axis]).astype(float))
-        others = np.hypot.reduce(np.delete(spread, axis), initial=0)
-        if step > least and not 0 < DWARFING * others < step:
+        # A few values with one more decimal do not make the grid finer.
+        step = _step(levels[counts >= RARE * np.median(counts.repeat(counts.clip(max=_SAMPLE)))])
+        others = np.hypot.reduce(np.delete(spreads, axis), initial=0)
+        limit = CATEGORY_STEPS[: len(levels) + 1][-1]
+        if step < limit * others or (not others and limit == CATEGORY_STEPS[-1]):
             steps[axis] = step
     return steps
 
 
 def _step(levels: Floats) -> float:
-    """Return the least gap between the levels if it occurs again and again, and else 0."""
+    """Return the gap between next levels, if the least gap occurs again and again, and else 0."""
+    if len(gaps := np.diff(levels)) < 2:
+        return 0.0
     share = np.clip(8 / len(levels), 0.15, 0.4)
-    low, high = np.quantile(np.diff(levels), [share / 4, share], method="higher")
-    return float(high) if high < 1.02 * low else 0.0
+    low, high = np.quantile(gaps, [share / 4, share], method="higher")
+    return float(gaps[gaps < NEXT_LEVEL * high].mean()) if high < 1.02 * low else 0.0
 
 
-def _independent_rows(nearest: Nearest, weights: Floats, steps: Floats) -> Integers:
-    """Divide each cell's weight by the dispersion, so that the counts vary as Poisson's do.
+def _offsets(values: Floats, step: float, shares: Floats) -> Floats:
+    """A cell reaches halfway to the next level, so that uneven levels leave no gaps."""
+    gaps = np.diff(levels := np.unique(values), prepend=-np.inf, append=np.inf)
+    gaps[np.abs(np.log(gaps / step)) > np.log(NEXT_LEVEL)] = step
+    if np.allclose(gaps, step, rtol=0.01, atol=0):
+        return shares * step
+    return shares * gaps[levels.searchsorted(values) + (shares > 0)]
+
+
+def _independent_rows(cells: Floats, rows: Floats, steps: Floats) -> Integers:
+    """Divide each cell's rows by their dispersion, so that the counts vary as Poisson's do.
 
     Without that, a row that was repeated a hundred times would pass for a hundred witnesses.
     """
-    least, lengths = weights[weights > 0].min(), nearest.lengths[:, : DENSITY_RANK + 1]
-    rows = np.round(weights / least).clip(1, ISLAND_ROWS).astype(np.intp)
-    # Cells in islands of a few need their rows to stand, and cannot fall apart. By chance, at
-    # most a quarter of all cells look like that.
-    if np.mean(lengths[:, :DENSITY_RANK][:, -1] - lengths[:, 1] > np.log(5)) > 0.35:
-        return rows
-    count = min(2 * nearest.space.points.shape[1], nearest.rank)
-    around = weights[nearest.neighbours[:, :count]].mean(axis=1)
+    if not np.ptp(rows):
+        return np.ones(len(rows), np.int64)
+    rows, axis = rows / rows.min(), np.flatnonzero(steps)[-1]
+    around = _mean_along(cells, rows, axis, steps[axis])
     # Only excesses count, twice. A cell at a cluster's rim falls short of its neighbours anyway.
-    dispersion = 2 * np.sum((weights - around).clip(min=0) ** 2) / weights.sum() / (1 + 1 / count)
-    most = max(3 * len(nearest), 50_000)
-    # The curve of a narrow peak alone adds about a half.
-    unit = max(dispersion * (dispersion > 1.7 * least), least, weights.sum() / most)
-    counts = np.round(np.minimum(weights, 2 * around + unit) / unit).astype(np.intp).clip(min=1)
-
-    heavy, points = np.flatnonzero(rows > 1), nearest.space.points
-    own, first, second = (
-        points[nearest.rows[cells]].astype(float)
-        for cells in (heavy, *nearest.neighbours[heavy, :2].T)
-    )
+    squares = 2 * (rows - around).clip(min=0) ** 2 / 1.5
+    # On a narrow peak the counts differ by more than chance, which the lighter half then shows.
+    is_light = around <= np.median(around)
+    dispersion = min(squares.sum() / rows.sum(), squares[is_light].sum() / rows[is_light].sum())
+    unit = max(dispersion * (dispersion > 1.7), 1, rows.sum() / max(3 * len(rows), 50_000))
     # Rows that fill one cell several times over also fill those beside it.
-    counts[heavy[(np.abs(own - second) > 1.5 * steps).any(axis=1)]] = 1
-    # A lone island, of three cells or more, needs its rows too.
-    is_far = lengths[heavy, 2:] > np.median(nearest.radii) + np.log(2)
-    is_cut_off = (is_far & (np.diff(lengths[heavy, 1:], axis=1) > np.log(2.5))).any(axis=1)
-    on_island = heavy[is_cut_off & (np.abs(own - first) < 4 * steps + 1e-300).all(axis=1)]
-    counts[on_island] = np.maximum(counts[on_island], rows[on_island].clip(max=3))
-    return counts
+    return (np.minimum(rows, 2 * around + unit) / unit + 0.25).astype(np.int64).clip(min=1)
+
+
+def _mean_along(cells: Floats, rows: Floats, axis: int, step: float) -> Floats:
+    """Return the mean of the rows in the cells before and after each one."""
+    later = cells[:, axis + 1 :]
+    order = np.lexsort(later.T) if later.size else slice(None)
+    moves, rows = np.diff(cells[order], axis=0), rows[order]
+    is_next = (moves[:, axis] > 0) & (moves[:, axis] < NEXT_LEVEL * step)
+    is_next &= ~np.delete(moves, axis, axis=1).any(axis=1)
+    means = np.empty_like(rows)
+    means[order] = (np.r_[0, rows[:-1] * is_next] + np.r_[rows[1:] * is_next, 0]) / 2
+    return means

@@ -1,18 +1,19 @@
-"""Which splits chance would not explain, and how prominent each is. See docs/auto.md."""
+"""Which splits chance would not explain, and how prominent each is. See docs/inside/density.md."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from valleys.auto.density.classifier import fitted
-from valleys.auto.density.evidence import PLAIN, Evidence
+from valleys.auto.density.evidence import DEEPEST, SURE, Evidence
 from valleys.auto.density.graph import BREAK
+from valleys.auto.density.mlp import fitted
 from valleys.auto.density.splits import SIZE
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 
 CERTAIN = 6  # Greater log odds make a split no more prominent.
+DEPTH_WEIGHT = 1.5  # Of the depth in a prominence, beside the log of the size.
 _BLOCK = 1 << 13
 
 
@@ -25,18 +26,21 @@ class Verdict(NamedTuple):
 
 def judge(evidence: Evidence, job: Job) -> Verdict:
     """A split is real if its log odds are above 0. Among the likely, large and deep ones lead."""
-    splits, statistics, beyond_chance = evidence
+    splits, statistics, beyond_chance, is_plain = evidence
     is_break = splits.heights > BREAK / 2
-    odds = np.where((beyond_chance > PLAIN) | is_break, CERTAIN, log_odds(evidence, job))
+    odds = log_odds(evidence, job)
+    if "dip" not in statistics:  # There is then nothing but a gap to speak for a split.
+        odds[statistics["gap"] < 1] = -CERTAIN
+    odds[(beyond_chance > SURE) | is_plain | is_break] = CERTAIN
     is_real = _carried_up(splits.nodes, odds) > 0
-    stature = np.log(splits.sums[:, 0, SIZE]) + statistics["depth as a length"] / 2
-    prominence = odds.clip(-50, CERTAIN) + stature + 200 * is_real + BREAK * is_break
-    is_gap = (beyond_chance > 0) | is_break
+    stature = np.log(splits.sums[:, 0, SIZE]) + DEPTH_WEIGHT * statistics["depth as a length"]
+    prominence = odds.clip(-DEEPEST, CERTAIN) + stature + 200 * is_real + BREAK * is_break
+    is_gap = (beyond_chance > 0) | is_plain | is_break
     return Verdict(is_real, is_gap, is_break, _carried_up(splits.nodes, prominence))
 
 
 def log_odds(evidence: Evidence, job: Job) -> Floats:
-    classifier, statistics = fitted("splits"), evidence.statistics
+    mlp, statistics = fitted("splits"), evidence.statistics
     odds = np.empty(len(evidence.splits.heights))
 
     def judge_some(start: int, stop: int) -> None:
@@ -44,11 +48,11 @@ def log_odds(evidence: Evidence, job: Job) -> Floats:
             name: values[start:stop] if isinstance(values, np.ndarray) else values
             for name, values in statistics.items()
         }
-        odds[start:stop] = classifier.log_odds(some, stop - start)
+        odds[start:stop] = mlp.log_odds(some, stop - start)
 
     job.map(judge_some, len(odds), _BLOCK)
     # More points than any set of the fit had give chance that many more places.
-    most = np.sinh(classifier.high[classifier.names.index("points")])
+    most = np.sinh(mlp.high[mlp.names.index("points")])
     return odds - np.log(max(statistics["points"] / most, 1))
 
 

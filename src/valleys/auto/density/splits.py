@@ -1,18 +1,19 @@
-"""Flooding the basins. Each saddle at which two lakes meet is a split that might be real."""
+"""Joining the basins from the lowest saddle up. Each join is a split that might be real."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from valleys.auto.density.basins import Basins, Borders, rising_order
+from valleys.auto.density.basins import Basins, Borders
 from valleys.auto.density.graph import Graph
+from valleys.auto.density.linkage import rising_order
 from valleys.auto.density.nearest import Reals
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.disjoint import find_root
 from valleys.runtime.kernel import inline, kernel
 
 # The columns of a side's sums.
-SIZE, SUNK, SUNK_HEIGHT, COLUMNS = range(4)
+SIZE, BELOW, HEIGHT_BELOW, COLUMNS = range(4)
 
 
 class Splits(NamedTuple):
@@ -26,14 +27,14 @@ class Splits(NamedTuple):
     basins: Integers  # These two are at the saddle.
     points: Integers
     nodes: Integers
-    sums: Reals  # Over the side's points, and over those that are sunk: below the saddle.
+    sums: Reals  # Over the side's points, and over those below the saddle.
     # By node: where its basins start and stop, in an order in which each node's are together.
     first: Integers
     last: Integers
 
 
-class Lakes(NamedTuple):
-    """Disjoint sets of basins, twice: to find a lake quickly, and to find when two basins met."""
+class Components(NamedTuple):
+    """Disjoint sets of basins, twice: to find a set quickly, and to find when two basins met."""
 
     roots: Integers
     joined_to: Integers
@@ -43,19 +44,19 @@ class Lakes(NamedTuple):
 
 
 def find_splits(graph: Graph, basins: Basins, borders: Borders) -> Splits:
-    """Join the basins across their borders and the ordering's links, lowest first."""
+    """Join the basins across their borders and the links, lowest first."""
     count, rising = len(basins.starts) - 1, basins.rising
     borders = Borders._make(map(np.concatenate, zip(borders, _across(graph, basins), strict=True)))
     sums = np.zeros((count, COLUMNS))
     sums[:, SIZE] = np.bincount(basins.of_point, graph.counts)
     roots, joined_to, nodes = np.tile(np.arange(count, dtype=INDEX), (3, 1))
-    lakes = Lakes(roots, joined_to, np.full(count, count, INDEX), nodes, sums)
+    components = Components(roots, joined_to, np.full(count, count, INDEX), nodes, sums)
     pairs, spans = np.empty((3, count - 1, 2), INDEX), np.zeros((2, 2 * count - 1), INDEX)
     heights, edges = np.empty(count - 1), np.zeros(count - 1, INDEX)
     splits = Splits._make([heights, edges, *pairs, np.empty((count - 1, 2, COLUMNS)), *spans])
-    order = rising_order(borders.heights, np.arange(len(borders.heights)))
+    order = rising_order(borders.heights)
     points = basins.of_point[rising], graph.heights[rising], graph.counts[rising]
-    _flood(borders, order, *points, lakes, splits)
+    _kruskal(borders, order, *points, components, splits)
     return splits
 
 
@@ -86,31 +87,31 @@ def _add_sides(nodes: Integers, sums: Floats) -> None:
 
 
 @kernel
-def _flood(
+def _kruskal(
     borders: Borders,
     order: Integers,
     basins: Integers,
     heights: Reals,
     counts: Reals,
-    lakes: Lakes,
+    components: Components,
     splits: Splits,
 ) -> None:
-    """Kruskal's algorithm, which takes in the points as the water reaches them."""
-    made = sunk = 0
-    total = len(lakes.roots)
+    """Kruskal's algorithm, which also sums the points below each saddle."""
+    made = below = 0
+    total = len(components.roots)
     for basin in range(total):
         splits.last[basin] = 1  # Until the end, this holds each node's number of basins.
     for border in order:
         one, other = borders.basins[border, 0], borders.basins[border, 1]
-        if find_root(lakes.roots, one) == find_root(lakes.roots, other):
-            splits.edges[_when_joined(lakes, one, other)] += borders.edges[border]
+        if find_root(components.roots, one) == find_root(components.roots, other):
+            splits.edges[_when_joined(components, one, other)] += borders.edges[border]
             continue
-        while sunk < len(heights) and heights[sunk] <= borders.heights[border]:
-            lake = find_root(lakes.roots, basins[sunk])
-            lakes.sums[lake, SUNK] += counts[sunk]
-            lakes.sums[lake, SUNK_HEIGHT] += counts[sunk] * heights[sunk]
-            sunk += 1
-        _join(borders, border, lakes, splits, made)
+        while below < len(heights) and heights[below] <= borders.heights[border]:
+            component = find_root(components.roots, basins[below])
+            components.sums[component, BELOW] += counts[below]
+            components.sums[component, HEIGHT_BELOW] += counts[below] * heights[below]
+            below += 1
+        _join(borders, border, components, splits, made)
         made += 1
     for split in range(made - 1, -1, -1):
         start = splits.first[total + split]
@@ -121,34 +122,40 @@ def _flood(
 
 
 @inline
-def _join(borders: Borders, border: int, lakes: Lakes, splits: Splits, split: int) -> None:
-    node = len(lakes.roots) + split
+def _join(
+    borders: Borders, border: int, components: Components, splits: Splits, split: int
+) -> None:
+    node = len(components.roots) + split
     splits.heights[split], splits.edges[split] = borders.heights[border], borders.edges[border]
-    small = find_root(lakes.roots, borders.basins[border, 0])
-    large = find_root(lakes.roots, borders.basins[border, 1])
-    is_swapped = lakes.sums[large, SIZE] <= lakes.sums[small, SIZE]
+    small = find_root(components.roots, borders.basins[border, 0])
+    large = find_root(components.roots, borders.basins[border, 1])
+    is_swapped = components.sums[large, SIZE] <= components.sums[small, SIZE]
     if is_swapped:
         large, small = small, large
     for side in range(2):
-        lake, end = large if side else small, side ^ is_swapped
+        component, end = large if side else small, side ^ is_swapped
         splits.basins[split, side] = borders.basins[border, end]
         splits.points[split, side] = borders.points[border, end]
-        splits.nodes[split, side] = lakes.nodes[lake]
-        splits.last[node] += splits.last[lakes.nodes[lake]]
+        splits.nodes[split, side] = components.nodes[component]
+        splits.last[node] += splits.last[components.nodes[component]]
         for column in range(COLUMNS):
-            splits.sums[split, side, column] = lakes.sums[lake, column]
-    lakes.roots[small], lakes.joined_to[small], lakes.joined_at[small] = large, large, split
-    lakes.nodes[large] = node
+            splits.sums[split, side, column] = components.sums[component, column]
+    components.roots[small], components.joined_to[small], components.joined_at[small] = (
+        large,
+        large,
+        split,
+    )
+    components.nodes[large] = node
     for column in range(COLUMNS):
-        lakes.sums[large, column] += lakes.sums[small, column]
+        components.sums[large, column] += components.sums[small, column]
 
 
 @inline
-def _when_joined(lakes: Lakes, one: int, other: int) -> int:
-    """Small lakes join large ones, so each path is short, and its splits get later and later."""
+def _when_joined(components: Components, one: int, other: int) -> int:
+    """Small sets join large ones, so each path is short, and its splits get later and later."""
     split = 0
     while one != other:
-        if lakes.joined_at[one] > lakes.joined_at[other]:
+        if components.joined_at[one] > components.joined_at[other]:
             one, other = other, one
-        split, one = lakes.joined_at[one], lakes.joined_to[one]
+        split, one = components.joined_at[one], components.joined_to[one]
     return split

@@ -19,7 +19,7 @@ Statistics = Mapping[str, Reals | float]  # One value for each case, or one for 
 _LANES = 256
 
 
-class Classifier(NamedTuple):
+class MLP(NamedTuple):
     names: list[str]
     low: Reals  # It is not trusted beyond the values that it was fitted to.
     high: Reals
@@ -45,7 +45,7 @@ class Classifier(NamedTuple):
 
 
 @cache
-def fitted(name: str) -> Classifier:
+def fitted(name: str) -> MLP:
     """Return the classifier of ``splits`` or of ``noise``."""
     saved = json.loads((files(__package__) / "fitted" / f"{name}.json").read_bytes())
     low, high, weights = (
@@ -53,9 +53,7 @@ def fitted(name: str) -> Classifier:
         for key in ("low", "high", "weights")
     )
     biases, outputs = np.array([saved["biases"], saved["outputs"]], np.float32)
-    return Classifier(
-        [*saved["statistics"]], low, high, weights.T, biases, outputs, saved["intercept"]
-    )
+    return MLP([*saved["statistics"]], low, high, weights.T, biases, outputs, saved["intercept"])
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Fitting and saving the classifier of auto/density/classifier.py."""
+"""Fitting and saving the MLP of auto/density/mlp.py."""
 
 import json
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from valleys.auto.density.classifier import Classifier
+from valleys.auto.density.mlp import MLP
 
 BATCH, RATE = 1024, 6e-3
 
@@ -31,7 +31,7 @@ def fit(names: list[str], cases: Cases, fits: int, units: int, steps: int, ridge
     # The ridge penalty leaves some units with nothing to say.
     is_used = np.abs(outputs) * np.linalg.norm(weights * spread, axis=1) > 1e-3
     arrays = low, high, weights[is_used], biases[is_used], outputs[is_used]
-    return Classifier(names, *(each.astype(np.float32) for each in arrays), np.mean(intercepts))
+    return MLP(names, *(each.astype(np.float32) for each in arrays), np.mean(intercepts))
 
 
 def _descend(cases: Cases, units: int, steps: int, ridge: float, seed: int) -> list[np.ndarray]:
@@ -60,20 +60,20 @@ def _descend(cases: Cases, units: int, steps: int, ridge: float, seed: int) -> l
     return coefficients
 
 
-def save(classifier: Classifier, path: Path) -> None:
-    """Write JSON with a line for each statistic."""
+def save(mlp: MLP, path: Path, checksums: dict[str, str]) -> None:
+    """Write JSON with a line for each statistic, and the public sets that were fitted to."""
 
     def rounded(values) -> list[float] | float:
         return (np.round(np.asarray(values, float), 4) + 0).tolist()
 
-    names, low, high, weights, *_ = classifier
+    names, low, high, weights, *_ = mlp
     statistics = ",\n".join(
         f"  {json.dumps(name)}: "
         + json.dumps(dict(zip(("low", "high", "weights"), map(rounded, each), strict=True)))
         for name, *each in zip(names, low, high, weights.T, strict=True)
     )
     rest = ",\n".join(
-        f' "{key}": {rounded(getattr(classifier, key))}'
-        for key in ("biases", "outputs", "intercept")
+        f' "{key}": {rounded(getattr(mlp, key))}' for key in ("biases", "outputs", "intercept")
     )
-    path.write_text(f'{{\n "statistics": {{\n{statistics}\n }},\n{rest}\n}}\n')
+    sets = f' "SHA-256 of the public sets": {json.dumps(checksums, indent=2)}'
+    path.write_text(f'{{\n "statistics": {{\n{statistics}\n }},\n{rest},\n{sets}\n}}\n')
