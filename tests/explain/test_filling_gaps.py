@@ -27,7 +27,7 @@ def test_rows_with_gaps_and_codes_are_placed(bills, tmp_path, weight):
     clusters = valleys.cluster(bills, sample_weight=weight)
     valleys.save(clusters, tmp_path / "run.npz")
 
-    assert clusters.n_noise == 60
+    assert_array_equal(clusters.labels[::5], -1)
     for filled in clusters.filled(), valleys.load(tmp_path / "run.npz").filled():
         assert_array_equal(filled.labels, clusters.labels[[1, -1]][GROUP])
         assert_array_equal(filled.tree.label[filled.nodes], filled.labels)
