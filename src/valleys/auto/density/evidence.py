@@ -20,8 +20,8 @@ from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
 
 DEEPEST = 50  # A greater log ratio of densities adds no certainty, and would overflow.
-LIKELY = 3  # As a z-score.
-SURE = 5  # A gap that is this far beyond chance is real, and needs no other evidence.
+LIKELY = 3  # As a z-score. A gap that is this far beyond chance is real,
+SURE = 5  # and at this, no dip is looked for.
 SLIGHT = 0.12  # Among thousands of points, the edges of a box make rises as large as this.
 
 Measured = dict[str, Any]  # Each is an array by split, or one number for all.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from valleys.auto.density.evidence import DEEPEST, SURE, Evidence
+from valleys.auto.density.evidence import DEEPEST, LIKELY, Evidence
 from valleys.auto.density.graph import BREAK
 from valleys.auto.density.mlp import fitted
 from valleys.auto.density.splits import SIZE
@@ -31,7 +31,7 @@ def judge(evidence: Evidence, job: Job) -> Verdict:
     odds = log_odds(evidence, job)
     if "dip" not in statistics:  # There is then nothing but a gap to speak for a split.
         odds[statistics["gap"] < 1] = -CERTAIN
-    odds[(beyond_chance > SURE) | is_plain | is_break] = CERTAIN
+    odds[(beyond_chance > LIKELY) | is_plain | is_break] = CERTAIN
     is_real = _carried_up(splits.nodes, odds) > 0
     stature = np.log(splits.sums[:, 0, SIZE]) + DEPTH_WEIGHT * statistics["depth as a length"]
     prominence = odds.clip(-DEEPEST, CERTAIN) + stature + 200 * is_real + BREAK * is_break
