@@ -142,7 +142,8 @@ def graph_of_ordering(ordering: Ordering) -> Graph:
         is_reached=reached >= 0,
         links=_links(ordering, point_of_row, np.log(longest), reached),
     )
-    return _lower_piles(graph, find_piles(copies, copies, np.c_[lengths, ones]), copies)
+    weights = copies.astype(float)
+    return _lower_piles(graph, find_piles(weights, copies, np.c_[lengths, ones]), weights)
 
 
 def _lower_piles(graph: Graph, piles: Floats, weights: Floats) -> Graph:

@@ -62,7 +62,7 @@ def draw_sample(space: Space, job: Job, approximate: bool, known: Nearest | None
         numbers[~is_kept], distances = _nearest_to(space, idle, rows, job)
         point_of_row, of_rows = numbers[point_of_row], point_of_row
     weights = weights if weights.any() else copies.astype(float)
-    if scattered := _dither(space, rows, 1.0 * copies if np.ptp(copies) else weights, job):
+    if scattered := _dither(space, rows, copies.astype(float) if np.ptp(copies) else weights, job):
         nearest, counts = find_nearest(space.part(scattered[0]), job, approximate), scattered[1]
         firsts = (counts.cumsum() - counts).astype(INDEX)
         shares, ones = (weights / counts).repeat(counts), np.ones(len(nearest), np.int64)
