@@ -164,3 +164,13 @@ def test_an_uneven_background_is_noise(kind):
     labels = valleys.cluster(np.r_[points, strays]).labels
 
     assert adjusted_rand_score(np.r_[truth, np.full(len(strays), -1)], labels) > 0.8
+
+
+@pytest.mark.parametrize("rows", [60, 6000])
+def test_rows_that_the_metric_cannot_tell_apart_are_copies(rows):
+    rng, truth = np.random.default_rng(0), np.arange(rows) % 3
+    directions = rng.normal(np.eye(3)[truth], 0.03)
+
+    labels = valleys.cluster(np.r_[directions, 2 * directions], metric="cosine").labels
+
+    assert adjusted_rand_score(np.r_[truth, truth], labels) > 0.99

@@ -24,7 +24,7 @@ def test_neighbours_are_the_nearest_distinct_rows_and_ties_go_to_the_first(shape
     distinct = np.unique(points, axis=0)
     distances = naive.distances(distinct).astype(np.float32)
 
-    nearest = find_nearest(check_space(distinct), Job(1), approximate=False)
+    nearest, _ = find_nearest(check_space(distinct), Job(1), approximate=False)
 
     expected = np.argsort(distances, axis=1, kind="stable")[:, 1:13]
     assert_array_equal(nearest.neighbours, expected)

@@ -64,11 +64,18 @@ def part_of(space: Space, rows: Integers) -> Space:
     return space.part(points[:, rows] if space.is_precomputed else points)
 
 
-def find_nearest(space: Space, job: Job, approximate: bool) -> Nearest:
-    """List the neighbours of rows that are in content order already."""
-    search, rows = choose_search(space, job, approximate), np.arange(len(space), dtype=INDEX)
-    lists = search.neighbour_blocks(min(NEIGHBOURS + 1, len(space)))
-    return Nearest(space, rows, *_sort(search, lists, search.sites.rows), approximate)
+def find_nearest(space: Space, job: Job, approximate: bool) -> tuple[Nearest, Integers]:
+    """List the neighbours of rows that are in content order already, and give each row's point.
+
+    Rows that the metric cannot tell apart, as parallel ones under ``cosine``, share a point.
+    """
+    search = choose_search(space, job, approximate)
+    is_first = np.zeros(len(space), bool)
+    is_first[search.sites.rows] = True
+    points = (is_first.cumsum(dtype=INDEX) - 1)[search.sites.rows]
+    found = _sort(search, search.neighbour_blocks(min(NEIGHBOURS + 1, len(space))), points)
+    nearest = Nearest(space, np.flatnonzero(is_first).astype(INDEX), *found, approximate)
+    return nearest, points[search.sites.of_rows()]
 
 
 def read_nearest(search: Search, lists: Neighbours) -> Nearest | None:
@@ -80,7 +87,7 @@ def read_nearest(search: Search, lists: Neighbours) -> Nearest | None:
     if not is_exact or lists.lengths.min() <= NEIGHBOURS or not sites.units.all():
         return None
     distinct = find_distinct(search.space, search.job)
-    if len(distinct.rows) < sites.size:
+    if len(distinct.rows) != sites.size:
         return None
     found = _sort(search, [lists], distinct.of_rows[sites.rows])
     return Nearest(search.space, distinct.rows, *found, distinct=distinct)
@@ -93,7 +100,7 @@ def _sort(
 
     ``points`` has the number of each site's point.
     """
-    shape = points.max() + 1, int(np.clip(len(points) - 1, 1, NEIGHBOURS))
+    shape = len(points), int(np.clip(len(points) - 1, 1, NEIGHBOURS))
     neighbours, lengths, scale = np.empty(shape, INDEX), np.empty(shape, np.float32), 0.0
 
     sites = separate_sites(points)._replace(rows=points)

@@ -63,14 +63,21 @@ def draw_sample(space: Space, job: Job, approximate: bool, known: Nearest | None
         point_of_row, of_rows = numbers[point_of_row], point_of_row
     weights = weights if weights.any() else copies.astype(float)
     if scattered := _dither(space, rows, copies.astype(float) if np.ptp(copies) else weights, job):
-        nearest, counts = find_nearest(space.part(scattered[0]), job, approximate), scattered[1]
+        (nearest, points), counts = (
+            find_nearest(space.part(scattered[0]), job, approximate),
+            scattered[1],
+        )
         firsts = (counts.cumsum() - counts).astype(INDEX)
-        shares, ones = (weights / counts).repeat(counts), np.ones(len(nearest), np.int64)
-        sample = Sample(nearest, firsts[point_of_row], shares, ones, firsts.repeat(counts))
+        shares, ones = (weights / counts).repeat(counts), np.ones(len(points), np.int64)
+        sample = _gathered(nearest, points, firsts[point_of_row], shares, ones)
+        sample = sample._replace(heads=points[firsts.repeat(counts)[nearest.rows]])
+    elif known:
+        sample = Sample(known, point_of_row, weights, copies)
     else:
-        nearest = known or find_nearest(part_of(space, rows), job, approximate)
-        sample = Sample(nearest, point_of_row, weights, copies)
+        nearest, points = find_nearest(part_of(space, rows), job, approximate)
+        sample = _gathered(nearest, points, point_of_row, weights, copies)
     if len(idle):
+        nearest = sample.nearest
         lengths = np.full(len(is_kept), -np.inf)
         lengths[~is_kept] = np.log(distances.clip(min=5e-324)) - nearest.unit
         sample.point_of_row[lengths[of_rows] > nearest.lengths[sample.point_of_row, -1]] = -1
@@ -97,12 +104,16 @@ def join_near_copies(sample: Sample, job: Job) -> Sample | None:
     is_joined = np.bincount(clumps, is_tight)[clumps] > 0
     kept, clumps = np.unique(np.where(is_joined, firsts, np.arange(count)), return_inverse=True)
     space = part_of(nearest.space, nearest.rows[kept])
-    return Sample(
-        find_nearest(space, job, nearest.is_approximate),
-        np.append(clumps, -1)[sample.point_of_row],
-        np.bincount(clumps, sample.weights).astype(float),
-        np.bincount(clumps, sample.copies).astype(np.int64),
-    )
+    joined, of_kept = find_nearest(space, job, nearest.is_approximate)
+    return _gathered(joined, of_kept[clumps], sample.point_of_row, sample.weights, sample.copies)
+
+
+def _gathered(
+    nearest: Nearest, points: Integers, of_rows: Integers, weights: Floats, copies: Integers
+) -> Sample:
+    """The last three describe finer points, and ``points`` says into which one each has gone."""
+    sums = np.bincount(points, weights).astype(float), np.bincount(points, copies).astype(np.int64)
+    return Sample(nearest, np.append(points, -1)[of_rows], *sums)
 
 
 def find_piles(weights: Floats, copies: Integers, lengths: Reals) -> Floats:
