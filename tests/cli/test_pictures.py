@@ -79,7 +79,7 @@ def test_a_refusal_is_one_line_and_writes_nothing(line, message):
         ("", 1000, "the cells of name, x, y"),
         ("--hover name", 10, "the cells of name"),
         ("--hover none", 1000, "no other cells"),
-        ("", 10, "no other cells"),
+        ("", 10, "the cells of name"),  # Of a long table, the words can still be searched.
     ],
 )
 def test_explore_says_which_cells_the_page_holds(monkeypatch, options, most_rows, held):

@@ -32,7 +32,8 @@ class Distinct(NamedTuple):
 
 def find_distinct(space: Space, job: Job) -> Distinct:
     """Join the copies and sort the rest. Weights play no part in the order."""
-    rows = of_rows = np.arange(len(space), dtype=INDEX)
+    rows: Integers = np.arange(len(space), dtype=INDEX)
+    of_rows = rows
     if not space.is_sparse:
         values = space.points
         if space.is_chunked:

@@ -126,7 +126,8 @@ def _cluster_if_wanted(space: Space, is_automatic: bool, job: Job) -> WardHierar
     if is_automatic and not choice.may_help(space, job, distinct.rows):
         return None
     is_optional = is_automatic and not choice.is_needed(space, distinct.rows)
-    if is_optional and choice.has_only_tails(space, distinct.rows, job):
+    # A layout would make a cluster of each column's tail, or of each corner of a box.
+    if is_optional and choice.has_independent_columns(space, distinct.rows, job):
         return None
     if is_optional and (share := _TRIAL / len(distinct.rows)) < 0.5:
         if _is_plain(_trial(space, distinct.rows, job), share):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from valleys.auto.layout.choice import may_help
+from valleys.auto.layout.choice import is_likely
 from valleys.cli import streams, tables
 from valleys.ordering.plan import exact_seconds
 from valleys.ordering.value import Ordering
@@ -88,7 +88,7 @@ def announce_a_long_wait(
     space: Space, approximate: bool, job: Job, layout: bool | str = False
 ) -> None:
     minutes = 0 if approximate else exact_seconds(space, job.threads, 60 * LONG_MINUTES) / 60
-    if minutes <= LONG_MINUTES or layout is True or (layout and may_help(space, Job(1))):
+    if minutes <= LONG_MINUTES or layout is True or (layout and is_likely(space, Job(1))):
         return
     wait = f"{minutes:.0f} minutes" if minutes < 120 else f"{minutes / 60:,.0f} hours"
     lines = [f"The exact search will take about {wait}."]

@@ -567,8 +567,9 @@ class Clusters:
     def _place(self, X: Any, n_jobs: int | None) -> tuple[Any, Floats | None, Flags | None]:
         """Return the points of new rows, how familiar each is, and which rows those are."""
         points, kept = place(self.selection, X, n_jobs)
-        placed = (points, None) if self.layout is None else self.layout.place(points, n_jobs)
-        return *placed, kept
+        if self.layout is None:
+            return points, None, kept
+        return *self.layout.place(points, n_jobs), kept
 
 
 def ordering_of(result: Clusters | Ordering) -> FittedOrdering:

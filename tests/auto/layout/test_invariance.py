@@ -184,3 +184,11 @@ def test_the_tails_of_a_few_skewed_columns_among_many_are_one_cluster():
 def test_independent_columns_have_no_clusters(kind, columns):
     X = np.random.default_rng(0).exponential(size=(1500, columns))
     assert valleys.cluster(X if kind == "skewed" else X > 1.5).n_clusters == 1
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(120, 10), (2000, 10), (900, 30)])
+def test_a_box_is_not_cut_at_its_corners(rows, columns):
+    for seed in range(4):
+        box = np.random.default_rng(seed).uniform(-2, 2, (rows, columns))
+
+        assert valleys.cluster(box).n_clusters == 1

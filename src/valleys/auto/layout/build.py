@@ -1,7 +1,8 @@
 """From distinct rows to a Layout: the graph, its outliers and cliques, and then the positions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def lay_out(
     found, ratios = _connect(space, distinct, has_clusters, job)
     edges, seeds = found.edges(), range(count)
     shapes = [lattice.anchor_distances(space, found.rows, at, job) for at in seeds if found.step]
-    values = (seeded_noise(ratios, seed) for seed in seeds)
+    values: Iterable[Any] = (seeded_noise(ratios, seed) for seed in seeds)
     if shapes:
         values = (shape + noise / 8 for shape, noise in zip(shapes, values, strict=True))
     starts = [find_start(edges, each, columns, job) for each in values]

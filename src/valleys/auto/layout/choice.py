@@ -42,12 +42,20 @@ def may_help(space: Space, job: Job, rows: Integers | None = None) -> bool:
     return dimension >= _LEAST_DIMENSION
 
 
+def is_likely(space: Space, job: Job) -> bool:
+    """Whether a layout will replace the exact search, as far as can be told without trying one."""
+    rows = np.arange(len(space))
+    return may_help(space, job) and (
+        is_needed(space, rows) or not has_independent_columns(space, rows, job)
+    )
+
+
 def is_needed(space: Space, rows: Integers) -> bool:
     """Whether a layout is kept even if it shows only what is plain."""
     if space.is_precomputed or _has_categories(space):
         return not space.is_precomputed
     low, high = column_bounds(space.take(sample_of(rows, _TARGETS)).points)
-    return np.count_nonzero(low < high) > _WIDE
+    return bool(np.count_nonzero(low < high) > _WIDE)
 
 
 def has_independent_columns(space: Space, rows: Integers, job: Job) -> bool:
@@ -70,15 +78,7 @@ def is_skewed(columns: Floats) -> bool:
     """Whether most of the columns that vary are skewed or graded in their middle half."""
     low, middle, high = np.quantile(columns[:, np.ptp(columns, axis=0) > 0], [0.25, 0.5, 0.75], 0)
     is_even = np.abs(high + low - 2 * middle) < _SKEWED * (high - low)
-    return 2 * np.count_nonzero(is_even) < len(is_even)
-
-
-def has_only_tails(space: Space, rows: Integers, job: Job) -> bool:
-    """A layout would make a cluster of each skewed column's tail, or each combination of flags."""
-    if space.is_precomputed or space.is_sparse:
-        return False
-    sample = space.take(sample_of(rows, _TARGETS)).points
-    return is_skewed(sample) and has_independent_columns(space, rows, job)
+    return bool(2 * np.count_nonzero(is_even) < len(is_even))
 
 
 def growth_dimension(space: Space, rows: Integers, size: int, queries: int, job: Job) -> float:

@@ -18,6 +18,7 @@ from valleys.runtime.kernel import inline, kernel
 from valleys.runtime.simd import WIDTH, Lanes, load, load_some, registers, spread, store
 
 Positions = NDArray[np.float32]
+_Index = int | np.intp
 Count = tuple[int, ...]
 
 _BLOCK = 1 << 12
@@ -111,12 +112,14 @@ def _move(axes: Count, layouts: Count, edges: Edges, step: _Step, start: int, st
 
 
 @inline
-def _coordinates(layouts: Count, positions: Positions, node: int, axis: int) -> Lanes:
+def _coordinates(layouts: Count, positions: Positions, node: _Index, axis: int) -> Lanes:
     return load_some(positions, (node, axis * len(layouts)), (1 << len(layouts)) - 1)
 
 
 @inline
-def _square(axes: Count, layouts: Count, positions: Positions, node: int, own: Positions) -> Lanes:
+def _square(
+    axes: Count, layouts: Count, positions: Positions, node: _Index, own: Positions
+) -> Lanes:
     total = spread(np.float32(0))
     for axis in range(len(axes)):
         gap = _coordinates(layouts, positions, node, axis) - load(own, axis * WIDTH)
@@ -126,7 +129,7 @@ def _square(axes: Count, layouts: Count, positions: Positions, node: int, own: P
 
 @inline
 def _add_force(
-    axes: Count, layouts: Count, positions: Positions, node: int, own: Positions, factor: Lanes,
+    axes: Count, layouts: Count, positions: Positions, node: _Index, own: Positions, factor: Lanes,
     forces: Positions,
 ) -> None:  # fmt: skip
     for axis in range(len(axes)):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from valleys.auto.layout.forces import Positions
 from valleys.auto.layout.graph import NEIGHBOURS
 from valleys.runtime.arrays import Flags, Floats, Integers
 
@@ -43,7 +44,7 @@ def find_cliques(
     return np.where(is_member, lowest, -1), is_apart
 
 
-def lean_on(is_apart: Flags, neighbours: Integers, affinities: Floats) -> Flags:
+def lean_on(is_apart: Flags, neighbours: Integers, affinities: Positions) -> Flags:
     """Mark the single rows between cliques: a third of their affinity goes to those, or to such."""
     is_marked = is_apart
     for _ in range(2 * is_apart.any()):

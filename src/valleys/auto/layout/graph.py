@@ -148,7 +148,8 @@ def growth_by_rank(steps: Positions) -> Floats:
     In d dimensions that product is exponential with the mean 1 / d, whatever j is (Levina and
     Bickel, 2004). Where most rows lie in small groups, it peaks at the rank at which those end.
     """
-    return np.median(steps[:: 1 + len(steps) // SAMPLE], axis=0) * np.arange(1, steps.shape[1] + 1)
+    medians = np.median(steps[:: 1 + len(steps) // SAMPLE], axis=0).astype(float)
+    return medians * np.arange(1, steps.shape[1] + 1)
 
 
 def find_affinities(

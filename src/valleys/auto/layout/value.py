@@ -139,8 +139,8 @@ class Layout:
         lengths, typical = blurred(lengths, self.step), blurred(typical, self.step)
         weights = graph.find_affinities(nodes, graph.find_steps(nodes, lengths))
         weights *= ~self.is_outlier[nodes]
-        slots = job.map(lambda a, b: self._central(nodes[a:b], weights[a:b]), len(rows), _BLOCK)
-        slots = np.where(is_copy, 0, np.concatenate(slots))
+        blocks = job.map(lambda a, b: self._central(nodes[a:b], weights[a:b]), len(rows), _BLOCK)
+        slots = np.where(is_copy, 0, np.concatenate(blocks))
         own = outliers.score_outliers(lengths, typical)
         is_outlier = outliers.are_outliers(own, nodes, self.outlier_scores, self.is_outlier)
         is_outlier |= np.append(self.is_outlier, False)[nodes].mean(axis=1) > 0.5

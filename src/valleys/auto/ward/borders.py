@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from valleys.auto.layout.draw import COLUMNS
+from valleys.auto.layout.forces import Positions
 from valleys.extraction.tree import number
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers
 from valleys.runtime.kernel import kernel
@@ -18,7 +19,7 @@ class Nodes(NamedTuple):
 
     points: Floats
     neighbours: Integers
-    affinities: Floats
+    affinities: Positions
     masses: Floats
 
     def among(self, is_kept: Flags) -> "Nodes":
@@ -84,7 +85,7 @@ def _to_nearest_centre(nodes: Nodes, centres: Floats, labels: Integers, out: Int
 
 @kernel
 def _to_most_votes(
-    neighbours: Integers, weights: Floats, votes: Floats, labels: Integers, out: Integers
+    neighbours: Integers, weights: Positions, votes: Floats, labels: Integers, out: Integers
 ) -> None:
     for node in range(len(labels)):
         best = labels[node]

@@ -34,7 +34,8 @@ class _Tree(NamedTuple):
         return np.r_[first, rest[self._is_allowed(rest)]]
 
     def _is_allowed(self, splits: Integers) -> Flags:
-        return self.is_heavy[self.dendrogram.children[splits - self.dendrogram.leaves]].all(axis=1)
+        left, right = self.dendrogram.children[splits - self.dendrogram.leaves].T
+        return self.is_heavy[left] & self.is_heavy[right]
 
     def cut(self, splits: Integers) -> Integers:
         return self.dendrogram.cut(splits)[self.leaves]
@@ -82,7 +83,7 @@ class Cuts:
 
     @property
     def _count(self) -> int:
-        return 1 + np.count_nonzero(self._tree.dendrogram.groups < 0)
+        return 1 + int(np.count_nonzero(self._tree.dendrogram.groups < 0))
 
     @cached_property
     def _nested(self) -> Integers:
@@ -100,6 +101,6 @@ class Cuts:
 
     def _grow(self, groups: Integers) -> _Tree:
         leaves, groups = intersect(self.microclusters, groups)
-        masses = np.bincount(leaves, self.nodes.masses)
+        masses = np.bincount(leaves, self.nodes.masses).astype(float)
         tree = join_leaves(self.nodes.points, leaves, groups, masses, self.least)
         return _Tree(tree, leaves, tree.totals(masses) >= self.least)

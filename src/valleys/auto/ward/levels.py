@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from valleys.auto.layout.draw import COLUMNS
+from valleys.auto.layout.forces import Positions
 from valleys.auto.layout.graph import sample_of
 from valleys.auto.ward.borders import Nodes
 from valleys.auto.ward.dendrogram import Dendrogram, join_leaves
@@ -34,10 +35,10 @@ _SHARPNESS = 20  # A level that scores 3.5% below the best has half of its weigh
 class _Points(NamedTuple):
     """A sample of nodes in the order of the leaves. The last axes are padded for lanes."""
 
-    axes: Floats
-    places: Floats  # Of their leaves in that order.
-    own: Floats  # The mean squared distance to the own cluster,
-    other: Floats  # and to the nearest other.
+    axes: Positions
+    places: Positions  # Of their leaves in that order.
+    own: Positions  # The mean squared distance to the own cluster,
+    other: Positions  # and to the nearest other.
 
 
 def score_levels(tree: Dendrogram, splits: Integers, nodes: Nodes, leaves: Integers) -> Floats:
@@ -115,7 +116,7 @@ def _sum_silhouettes(points: _Points, nodes: Floats, sides: Integers, sums: Floa
 
 
 @inline
-def _mean_squares(axes: Floats, first: int, nodes: Floats, node: int) -> Lanes:
+def _mean_squares(axes: Positions, first: int, nodes: Floats, node: int) -> Lanes:
     total = spread(nodes[node, COLUMNS])
     for axis in range(COLUMNS):
         gap = load(axes, (axis, first)) - nodes[node, axis]
