@@ -165,10 +165,12 @@ def test_a_chain_of_samples_changes_nothing_and_its_file_does_not_grow(rng, tmp_
     assert max(sizes) < 1.05 * min(sizes)
 
 
-def test_a_small_cluster_that_misses_a_month_comes_back_under_its_name(rng):
+def test_a_small_cluster_that_misses_months_comes_back_under_its_name(rng):
     earlier = valleys.cluster(blobs(rng, A, (*D, 12), size=400), eps=1.5).named({1: "rare"})
 
-    between = valleys.cluster(blobs(rng, A, size=40), previous=earlier)
+    between = earlier
+    for _ in range(15):
+        between = valleys.cluster(blobs(rng, A, size=40), previous=between)
     later = valleys.cluster(blobs(rng, A, (*D, 12), size=400), previous=between)
 
     assert (between.numbers.tolist(), events(between), events(later)) == ([0], {}, {})

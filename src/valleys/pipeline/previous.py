@@ -117,7 +117,13 @@ def carry_over(earlier: Clusters, fresh: Clusters, space: Space, data: Any, job:
             given = earlier.ordering.given_space("previous")
             reference = as_reference(given, sample_rows(given, job), earlier.clustering.labels)
         labels, events, reference = carry(
-            reference, len(numbers), space, predicted, own.labels, job
+            reference,
+            earlier.clustering.n_clusters,
+            len(numbers),
+            space,
+            predicted,
+            own.labels,
+            job,
         )
     first = max(earlier.next_number, int(numbers.max(initial=-1)) + 1)
     numbers = np.append(numbers, first + np.arange(len(events.parents)))

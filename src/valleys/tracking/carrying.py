@@ -18,6 +18,7 @@ MOST_ROWS = 100_000  # Of each sample. A new cluster needs about 20 rows among t
 # Each run replaces this share of the reference. More would let borders wander by chance, and less
 # would lose sight of clusters that move.
 _RENEWED = 0.25
+_SPARED_ROWS = 3
 
 
 class Reference(NamedTuple):
@@ -41,18 +42,25 @@ def sample_rows(space: Space, job: Job) -> Integers:
 
 
 def carry(
-    earlier: Reference, count: int, space: Space, predicted: Integers, fresh: Integers, job: Job
+    earlier: Reference,
+    present: int,
+    count: int,
+    space: Space,
+    predicted: Integers,
+    fresh: Integers,
+    job: Job,
 ) -> tuple[Integers, Events, Reference]:
     """Return the rows' labels, what happened to the ``count`` earlier ones, and the next reference.
 
     ``predicted`` are the earlier result's labels for the rows, and ``fresh`` those of a new fit.
+    The first ``present`` labels had rows in the earlier result.
     """
     rows = sample_rows(space, job)
     later = as_reference(space, rows, predicted)
     sample = space.part(later.points)
     pool = make_pool(space.part(*earlier[:2]), space.part(*later[:2]), job)
     by_node = pool.later.by_node(predicted[rows]), pool.later.by_node(fresh[rows])
-    found, events = follow(pool, pool.earlier.by_node(earlier.labels), *by_node, count)
+    found, events = follow(pool, pool.earlier.by_node(earlier.labels), *by_node, present, count)
     found, labels = found[pool.later.node_of_row], events.renamed(predicted)
     is_known = pool.earlier.counts[pool.later.node_of_row] > 0
     labels, is_fixed = _extend(space, rows, sample, labels, found, is_known, job)
@@ -85,7 +93,12 @@ def _renew(old: Reference, new: Reference, events: Events) -> Reference:
     wanted = max(round(_RENEWED * size), size - len(old.labels))
     is_taken[sample_indices(len(is_taken), wanted)] = True
     left = np.flatnonzero(~np.isin(old.labels, [*changed, *events.gone]))
-    left = np.sort(left[sample_indices(len(left), size - int(is_taken.sum()), seed=1)])
+    left = left[sample_indices(len(left), len(left), seed=1)]
+    # A few rows of each cluster stay first, or a small one would be forgotten by chance.
+    by_label = left[old.labels[left].argsort(kind="stable")]
+    ranks = np.arange(len(left)) - old.labels[by_label].searchsorted(old.labels[by_label])
+    is_spared = np.isin(left, by_label[ranks < _SPARED_ROWS])
+    left = np.sort(left[np.argsort(~is_spared, kind="stable")][: size - is_taken.sum()])
     old = old._replace(labels=events.renamed(old.labels))
     return Reference._make(
         stacked(one[left], other[is_taken]) for one, other in zip(old, new, strict=True)

@@ -45,12 +45,14 @@ class Events:
 
 
 def follow(
-    pool: Pool, earlier: Integers, predicted: Integers, fresh: Integers, count: int
+    pool: Pool, earlier: Integers, predicted: Integers, fresh: Integers, present: int, count: int
 ) -> tuple[Integers, Events]:
-    """Label the later nodes. ``earlier`` and ``predicted`` are among ``count`` earlier labels."""
+    """Label the later nodes. Of ``count`` earlier labels, the first ``present`` had rows."""
     voted, votes, total = pool.vote(pool.earlier, earlier)
     # A prediction rests on the last run alone, so along a chain of runs its errors would add up.
-    labels = np.where((votes >= _FEWEST_VOTES) & (votes >= _DECISIVE * total), voted, predicted)
+    # It never names a cluster that had no row in that run, for which any vote must do.
+    is_enough = (votes >= _FEWEST_VOTES) | ((predicted < 0) & (voted >= present))
+    labels = np.where(is_enough & (votes >= _DECISIVE * total), voted, predicted)
     labels[pool.later.counts == 0] = -1
     events, losses = Events(count), Comparison(pool, pool.earlier, pool.later)
     _follow_gains(pool, earlier, labels, fresh, losses, events)
@@ -136,7 +138,6 @@ def _find_gone(
     rows = pool.earlier.effective_rows(earlier, count)
     chances = chance_of_so_few(rows * ratio(now, before), rows, odds)
     is_gone = (_GONE * now < odds * before) & (chances * count < LEVEL)
-    is_gone |= (before == 0) & (now == 0)
     is_gone &= ~np.isin(np.arange(count), majority(fresh, labels, counts, fresh.max() + 1))
     events.gone = [
         label for label in np.flatnonzero(is_gone).tolist() if label not in events.merged
