@@ -17,7 +17,7 @@ from valleys.tracking.pool import make_pool, stacked
 MOST_ROWS = 100_000  # Of each sample. A new cluster needs about 20 rows among these.
 # Each run replaces this share of the reference. More would let borders wander by chance, and less
 # would lose sight of clusters that move.
-_RENEWED = 0.25
+_RENEWED = 0.1
 _SPARED_ROWS = 3
 
 
@@ -64,8 +64,9 @@ def carry(
     found, labels = found[pool.later.node_of_row], events.renamed(predicted)
     is_known = pool.earlier.counts[pool.later.node_of_row] > 0
     labels, is_fixed = _extend(space, rows, sample, labels, found, is_known, job)
-    labels = adopt_borders(labels, fresh, is_fixed)
-    return labels, events, _renew(earlier, later._replace(labels=labels[rows]), events)
+    # A fresh fit's borders move by chance, so the reference does not learn them.
+    reference = _renew(earlier, later._replace(labels=labels[rows]), events)
+    return adopt_borders(labels, fresh, is_fixed), events, reference
 
 
 def _extend(

@@ -13,7 +13,7 @@ from valleys.extraction.tree import look_up
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.tracking.pool import EXCESS, LEVEL, Comparison, Pool, chance_of_so_few, ratio, sum_by
 
-_DECISIVE, _FEWEST_VOTES = 0.75, 3  # The share of the votes that overrules a prediction.
+_DECISIVE, _FEWEST_VOTES = 0.6, 2  # The share of the votes that overrules a prediction.
 _TOUCHING = 0.2  # A region touches the clusters that hold this share of its clustered neighbours.
 _SOME_EXCESS = 1.5
 _GONE = 6  # A cluster has fallen by this factor, for some strays are always nearest to it.
