@@ -139,6 +139,7 @@ class Bench:
         """Yield the real sets whose files start with these names, or else generated stand-ins."""
         for name in names:
             paths = sorted(self.folder.rglob(f"{name}*.npz")) if self.folder else []
+            paths.sort(key=lambda path: path.parent.name != "real")  # Others only stand in.
             points = np.load(paths[0])["X"] if paths else shapes.STAND_INS[name]()
             points = points[: self.rows(len(points))]
             label = f"{name if paths else f'generated {name}'}, {len(points):,} x {points.shape[1]}"

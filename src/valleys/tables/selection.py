@@ -114,7 +114,8 @@ class Selection:
         found = {at: [*each] for at, each in enumerate(self.scaling.treatments())}
         ranked = (at for at, each in enumerate(self.levels) if each is not None)
         found |= {at: ["ranks"] for at in ranked} | {at: ["categories"] for at in self.categorical}
-        usual = "range" if self.metric == "gower" else "standardised"
+        usual = "median absolute deviation" if self.scaling.name == "mad" else "standardised"
+        usual = "range" if self.metric == "gower" else usual
         return {name: found.get(at) or [usual] for at, name in enumerate(self.columns) if found}
 
     def treatment_lines(self) -> list[str]:
