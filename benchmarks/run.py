@@ -41,7 +41,7 @@ HEADLINE = {
     "scale.two_workers": 100,
 }
 PACKAGES = (
-    "valleys numpy numba scikit-learn quitefastmst hdbscan hdbscan-rs fast_hdbscan dbscan evoc "
+    "numpy numba scikit-learn quitefastmst hdbscan hdbscan-rs fast_hdbscan dbscan evoc "
     "polars pandas dask"
 )
 # These would hold a peer or its BLAS to fewer cores, or to a smaller cache, than we get. The last
