@@ -62,10 +62,12 @@ def _two_shortest(
     for node in range(len(neighbours)):
         for slot in range(neighbours.shape[1]):
             other, square = neighbours[node, slot], np.float32(0)
+            if other < 0:
+                continue
             for axis in range(COLUMNS):
                 square += (positions[node, axis] - positions[other, axis]) ** 2
             longer = int(squares[node, 1] > squares[node, 0])
-            if other >= 0 and square < squares[node, longer]:
+            if square < squares[node, longer]:
                 others[node, longer], squares[node, longer] = other, square
 
 
