@@ -154,3 +154,12 @@ def test_one_of_several_clusters_may_shrink_to_a_pile(width):
     points = rng.normal(15 * np.c_[truth, 0 * truth], np.where(truth == 1, width, 1)[:, None])
 
     assert_alike(labels(points), truth, 0.99)
+
+
+def test_a_few_rows_in_the_tails_are_no_background():
+    group = np.repeat([0, 1], [100, 200])
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        points = np.column_stack([rng.normal(15 * group), rng.normal(12.5 * group)])
+
+        assert valleys.cluster(points).n_noise == 0, seed

@@ -19,6 +19,7 @@ from valleys.runtime.kernel import kernel
 
 BODY = 0.5  # A point that is less sparse is never noise,
 OUTLIER = np.log(1000)  # and one that is sparser than this, even as a border point, always.
+LONE = np.log(100)  # One that is sparser than this needs no background around it.
 DENSER = 3.5  # A point that is so much denser than the background is no part of that.
 CUTS = BODY, 1, 2, DENSER
 PERCENT = 100
@@ -122,15 +123,18 @@ class Slopes:
 def find_noise(slopes: Slopes, job: Job) -> Flags:
     """Mark the points that lie in a background, or far out by themselves."""
     is_noise, mlp = ~slopes.graph.is_reached, fitted("noise")
+    is_background = np.zeros_like(is_noise)
 
     def judge_some(start: int, stop: int) -> None:
         points = slopes.sparse[start:stop]
         statistics = slopes.measure(points)
-        is_far = np.greater(statistics["over the usual cluster"], OUTLIER)
-        is_likely = mlp.log_odds(statistics, len(points)) > 0
-        is_noise[points] |= is_far | is_likely
+        sparseness = np.asarray(statistics["over the usual cluster"])
+        is_background[points] = is_likely = mlp.log_odds(statistics, len(points)) > 0
+        is_noise[points] |= sparseness > np.where(is_likely, LONE, OUTLIER)
 
     job.map(judge_some, len(slopes.sparse), BLOCK)
+    if np.count_nonzero(is_background) > slopes.graph.rank:  # Fewer have no density of their own.
+        is_noise |= is_background
     is_noise |= _chance_clusters(slopes, is_noise)[slopes.labels]
     return _obey_gaps(slopes, is_noise)
 
