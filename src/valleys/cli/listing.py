@@ -16,11 +16,10 @@ from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.space.checks import is_chunked
 from valleys.tables.dates import spell_date
 from valleys.tables.kinds import kinds
-from valleys.tables.selection import Selection, spread
+from valleys.tables.selection import Selection, has_few_columns, spread
 from valleys.tables.table import Table
 
 SHOWN = 10  # Clusters or outliers that the text lists.
-_FEW_COLUMNS = 64
 _MANY_ROWS, _SAMPLE_ROWS = 100_000, 5_000  # Past the first, the text describes from samples.
 
 
@@ -43,7 +42,7 @@ class Listing:
         columns, ordering = self.columns | plain_times(self.columns), self.clusters.ordering
         if self.centres is not None:
             columns["representative"] = ordering.rows_of(self.centres) + 1
-            if _has_few_columns(points := ordering.given.points):
+            if has_few_columns(points := ordering.given.points):
                 columns["centre"] = ordering.in_own_units(points[self.centres])
         found = records(columns)
         described = _describe(self.table, self.selection, self.clusters)
@@ -131,10 +130,6 @@ def records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def _has_few_columns(points: Any) -> bool:
-    return isinstance(points, np.ndarray) and points.shape[1] <= _FEW_COLUMNS
-
-
 def _describe(
     table: Table, selection: Selection, clusters: Clusters, shown: Integers | None = None
 ) -> list[dict[str, Any]]:
@@ -142,7 +137,7 @@ def _describe(
     from valleys.explain.describe import describe
 
     own, points, kept = clusters.joined, clusters.ordering.given.points, selection.kept
-    is_bare = table.origin.is_matrix and not (selection.indices and _has_few_columns(points))
+    is_bare = table.origin.is_matrix and not (selection.indices and has_few_columns(points))
     if is_chunked(points) or is_bare or selection.metric == "precomputed":
         return []
     weights = None if own.ordering.weights is None else spread(own.ordering.weights, kept, 0)

@@ -62,7 +62,7 @@ class FittedOrdering(Ordering):
         """The same with a place for every row of its table."""
         if self.kept.all():
             return self
-        held = _fields_of(self, FittedOrdering)
+        held = fields_of(self, FittedOrdering)
         held |= {name: self.rows_of(held[name]) for name in ("predecessor", "border_source")}
         present = [name for name in _FILLS if held[name] is not None]
         held |= {name: spread(held[name], self.kept, _FILLS[name]) for name in present}
@@ -144,7 +144,7 @@ def fitted(ordering: Ordering, **parts: Any) -> FittedOrdering:
     """Give an ordering these parts of a fit. The engine's gets the settings of its points."""
     if isinstance(ordering, FittedOrdering):
         return replace(ordering, **parts) if parts else ordering
-    held = _fields_of(ordering, Ordering) | parts
+    held = fields_of(ordering, Ordering) | parts
     if held.get("settings") is not None:
         return FittedOrdering(**held)
     metric, selection = (held.get("layout") or ordering).metric, held.get("selection")
@@ -166,5 +166,6 @@ def _chosen_columns(selection: Selection) -> dict[str, Any]:
     }
 
 
-def _fields_of(value: Any, kind: Any) -> dict[str, Any]:
-    return {each.name: getattr(value, each.name) for each in fields(kind)}
+def fields_of(value: Any, kind: Any = None) -> dict[str, Any]:
+    """Return a dataclass's attributes by name, or only those of one of its bases."""
+    return {each.name: getattr(value, each.name) for each in fields(kind or value)}

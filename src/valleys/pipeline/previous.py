@@ -18,13 +18,12 @@ from valleys.runtime.arrays import Flags, Integers
 from valleys.runtime.job import Job
 from valleys.space.metric import main_name
 from valleys.space.space import Space
-from valleys.tables.selection import is_frame
+from valleys.tables.selection import has_few_columns, is_frame
 from valleys.tables.wording import Message, Option
 from valleys.tracking.carrying import Reference, as_reference, carry, sample_rows
 from valleys.tracking.matching import Events
 
 _FREE = ("sample_weight", "approximate", "fill_noise")  # These may differ from run to run.
-_DESCRIBED_COLUMNS = 64  # Of an array. More are a vector, whose single columns say nothing.
 
 
 def inherit(
@@ -190,9 +189,7 @@ def _describe(later: Clusters, data: Any, listed: Integers, is_new: Flags) -> An
     lines = dict.fromkeys(listed.tolist(), "")
     points = later.complete.ordering.given.points
     is_bare = not is_frame(data) or getattr(getattr(data, "origin", None), "is_matrix", False)
-    if is_new.any() and is_bare and not (
-        isinstance(points, np.ndarray) and points.shape[1] <= _DESCRIBED_COLUMNS
-    ):  # fmt: skip
+    if is_new.any() and is_bare and not has_few_columns(points):
         summary = later.summary()
         rows = dict(zip(summary["label"].tolist(), summary["representative"].tolist(), strict=True))
         lines |= {each: f"rows like row {rows[each]}, from 0" for each in listed[is_new].tolist()}

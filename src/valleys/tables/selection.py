@@ -175,6 +175,11 @@ def spread(values: Any, kept: Flags | None, fill: float) -> Any:
     return padded
 
 
+def has_few_columns(points: Any) -> bool:
+    """Whether an array's columns are worth telling one by one, as those of a vector are not."""
+    return isinstance(points, np.ndarray) and points.shape[1] <= 64
+
+
 def is_frame(data: Any) -> bool:
     """Whether this has named columns in memory, unlike an array or a frame of Dask's."""
     kind = type(data)

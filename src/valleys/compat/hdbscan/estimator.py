@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from valleys.compat.hdbscan import prediction
-from valleys.compat.hdbscan.hierarchy import Hierarchy, spread, without_fleeting
+from valleys.compat.hdbscan.hierarchy import Hierarchy, without_fleeting
 from valleys.compat.hdbscan.plots import CondensedTree, MinimumSpanningTree, SingleLinkageTree
 from valleys.compat.hdbscan.prediction import PredictionData, finite_rows
 from valleys.compat.hdbscan.validity import relative_validity
@@ -26,6 +26,7 @@ from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import count_threads
 from valleys.scores.glosh import score_exits
 from valleys.space.checks import check_choice, check_count, check_radius
+from valleys.tables.selection import spread
 
 _ALGORITHMS = {
     "best": "auto",

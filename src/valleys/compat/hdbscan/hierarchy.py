@@ -5,7 +5,6 @@ Its heights are *lambdas*, which are 1 / distance. Its nodes are numbered on fro
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from valleys.extraction.linkage import linkage
 from valleys.extraction.tree import look_up, nearest_marked, number
 from valleys.pipeline.clusters import Clusters
 from valleys.runtime.arrays import Flags, Floats, Integers, Records
+from valleys.tables.selection import spread
 
 CONDENSED = np.dtype(
     [("parent", np.intp), ("child", np.intp), ("lambda_val", float), ("child_size", np.intp)]
@@ -107,12 +107,3 @@ def without_fleeting(tree: Condensed, persistence: float) -> Condensed:
 def as_lambdas(heights: Floats) -> Floats:
     with np.errstate(divide="ignore", over="ignore"):
         return 1 / heights
-
-
-def spread(values: Any, is_finite: Flags, otherwise: float) -> Any:
-    """Put the finite rows' values in their places among all rows."""
-    if is_finite.all():
-        return values
-    everywhere = np.full((len(is_finite), *values.shape[1:]), otherwise, values.dtype)
-    everywhere[is_finite] = values
-    return everywhere

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from valleys.compat.hdbscan.hierarchy import Hierarchy, as_lambdas, spread
+from valleys.compat.hdbscan.hierarchy import Hierarchy, as_lambdas
 from valleys.extraction.linkage import from_linkage
 from valleys.extraction.mutual import cut_mutual
 from valleys.runtime.arrays import Floats, Integers, Records
+from valleys.tables.selection import spread
 
 
 class CondensedTree:

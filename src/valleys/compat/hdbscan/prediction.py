@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.compat.hdbscan.hierarchy import Hierarchy, spread
+from valleys.compat.hdbscan.hierarchy import Hierarchy
 from valleys.explain.membership import Subset
 from valleys.extraction.tree import nearest_marked
 from valleys.runtime.arrays import Flags, Floats, Integers
@@ -13,6 +13,7 @@ from valleys.runtime.job import Job
 from valleys.space.checks import as_floats
 from valleys.space.gaps import find_gaps
 from valleys.space.space import Space
+from valleys.tables.selection import spread
 
 
 class Joined(NamedTuple):
