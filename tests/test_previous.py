@@ -397,3 +397,10 @@ def test_a_long_table_of_changes_prints_the_new_cluster_first():
     later = valleys.cluster(rows, previous=valleys.cluster(rows[:-40], eps=5))
     assert str(later.changes).splitlines()[1].split()[:2] == ["40", "new"]
     assert list(later.changes["label"]) == list(range(41))
+
+
+@pytest.mark.parametrize("known", [None, np.r_[7, np.full(449, -1)]], ids=["plain", "known"])
+def test_a_number_that_a_merge_retired_is_not_given_again(rng, known):
+    earlier = valleys.cluster(blobs(rng, A, B, C), known=known).merged([0, 2])
+    later = valleys.cluster(blobs(rng, A, B, C, D), previous=earlier)
+    assert list(later.numbers) == [0, 1, 3]

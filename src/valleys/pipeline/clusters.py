@@ -80,6 +80,10 @@ class Clusters:
     classes: Integers | None = None  # Each point's known class, or -1.
     has_all_rows: bool = True  # Whether the rows that are no points have their places too.
 
+    def __post_init__(self) -> None:
+        unused = max(self.next_number, int(self.number_of_label.max(initial=-1)) + 1)
+        object.__setattr__(self, "next_number", unused)
+
     @classmethod
     def of(cls, clustering: Clustering, **parts: Any) -> Self:
         """Hand out what a method found. ``parts`` are the settings and the selection of a fit."""
@@ -89,8 +93,7 @@ class Clusters:
             settings = ordering.settled().extracting(method, clustering.parameters)
             ordering = replace(ordering, settings=settings)
         clustering = replace(clustering, ordering=ordering)
-        count = clustering.n_clusters
-        return cls(clustering=clustering, number_of_label=np.arange(count), next_number=count)
+        return cls(clustering=clustering, number_of_label=np.arange(clustering.n_clusters))
 
     def __repr__(self) -> str:
         settings = ", ".join(
@@ -282,8 +285,7 @@ class Clusters:
         clustering, numbers, names = read_edits(path, self.clustering, self._variants)
         found = self if clustering is self.clustering else self._other(clustering)
         absent = {number: self.names[number] for number in self.names.keys() - {*self.numbers}}
-        unused = max(self.next_number, int(numbers.max(initial=-1)) + 1)
-        kept = absent if found.history else {}
+        kept, unused = absent if found.history else {}, self.next_number
         return replace(found, number_of_label=numbers, names=kept, next_number=unused).named(names)
 
     def _variants(self, clustering: Clustering) -> Iterator[Clustering]:

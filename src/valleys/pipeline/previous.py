@@ -124,7 +124,7 @@ def carry_over(earlier: Clusters, fresh: Clusters, space: Space, data: Any, job:
             own.labels,
             job,
         )
-    first = max(earlier.next_number, int(numbers.max(initial=-1)) + 1)
+    first = earlier.next_number
     numbers = np.append(numbers, first + np.arange(len(events.parents)))
 
     # The labels that have rows come first, and then those that live on without any.
