@@ -11,7 +11,7 @@ from valleys.auto.layout import choice
 from valleys.auto.layout.build import lay_out
 from valleys.auto.layout.draw import COLUMNS
 from valleys.auto.layout.forces import Positions
-from valleys.auto.layout.graph import sample_of, subspace
+from valleys.auto.layout.graph import sample_of
 from valleys.auto.layout.value import Layout
 from valleys.auto.min_samples import default_min_samples
 from valleys.auto.ward.review import review
@@ -147,7 +147,7 @@ def _cluster(space: Space, distinct: Distinct, repeats: int, job: Job) -> WardHi
 
 
 def _trial(space: Space, rows: Integers, job: Job) -> WardHierarchy:
-    sample = subspace(space, sample_of(rows, _TRIAL))
+    sample = space.among(sample_of(rows, _TRIAL))
     return _cluster(sample, find_distinct(sample, job), 1, job)
 
 
@@ -177,7 +177,7 @@ def _with_weightless(
     found, queries = hierarchy.layout, space.take(rows)
     if space.is_precomputed:
         queries = replace(queries, points=queries.points[:, found.rows].copy())
-    each, points = np.arange(len(found.rows)), subspace(space, found.rows).points
+    each, points = np.arange(len(found.rows)), space.among(found.rows).points
     placed, is_outlier, _ = replace(found, nodes=each, rows=each, points=points).find_nodes(
         queries, job
     )

@@ -101,6 +101,11 @@ class Space:
         points = self.points[rows].compute() if self.is_chunked else self.points[rows]
         return Space(points, self.metric, columns=self.columns)
 
+    def among(self, rows: Any) -> "Space":
+        """Like ``take``, but to be measured against each other: a matrix keeps their columns."""
+        own = self.take(rows)
+        return replace(own, points=own.points[:, rows].copy()) if self.is_precomputed else own
+
     def as_target(self) -> "Space":
         """What must be kept to measure new rows against these."""
         return replace(self, points=no_distances(len(self))) if self.is_precomputed else self

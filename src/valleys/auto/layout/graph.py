@@ -3,7 +3,6 @@
 Every run imports this module. The approximate search brings SciPy, and so is imported when needed.
 """
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -72,14 +71,9 @@ def find_graph(space: Space, rows: Integers, count: int, job: Job) -> Graph:
     shape, count = (len(rows), count), listed(space, len(rows) - 1, count)
     neighbours, distances = np.full(shape, -1, INDEX), np.full(shape, np.inf)
     if count:
-        search = choose_search(subspace(space, rows), job)
+        search = choose_search(space.among(rows), job)
         distances[:, :count], neighbours[:, :count] = nearest_rows(search, count, None)
     return Graph(rows, neighbours, distances, 1.0)
-
-
-def subspace(space: Space, rows: Integers) -> Space:
-    own = space.take(rows)
-    return replace(own, points=own.points[:, rows].copy()) if space.is_precomputed else own
 
 
 def _suits_cells(space: Space) -> bool:

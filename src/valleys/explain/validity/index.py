@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from valleys.explain.validity.pairs import AllPairs, rows_of
+from valleys.explain.validity.pairs import AllPairs
 from valleys.explain.validity.separation import separations
 from valleys.explain.validity.trees import Trees
 from valleys.extraction.checks import check_number
@@ -148,9 +148,7 @@ def measure(
             fractions, exponents = np.frexp(cores)
             cores = np.ldexp(np.rint(fractions * 2.0**_CORE_BITS), exponents - _CORE_BITS)
         inner, sparseness = _inner_rows(*graph.spanning_edges(cores), codes, count)
-        separation = separations(
-            rows_of(space, rows[inner]), codes[inner], cores[inner], count, job
-        )
+        separation = separations(space.among(rows[inner]), codes[inner], cores[inner], count, job)
     scores = np.where(sizes > 0, contrast(separation, sparseness), 0)
     sparseness[sizes == 0] = separation[sizes == 0] = np.nan
     return Validity(float(sizes @ scores / weights.sum()), names, scores, sparseness, separation)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -66,17 +65,12 @@ class AllPairs:
 
     def _measure(self, members: Integers) -> Callable[[int], Floats]:
         """Return the function that gives one member's distances to all members."""
-        space = rows_of(self.space, self.rows[members])
+        space = self.space.among(self.rows[members])
         if len(members) <= _MOST_STORED and FoldedSearch.serves(space):
             return FoldedSearch(space, Job(1)).distances(space.points).__getitem__
         search = choose_search(space, Job(1))
         site_of_row = search.sites.of_rows()
         return lambda row: search.edges_from(int(site_of_row[row]))[1][site_of_row]
-
-
-def rows_of(space: Space, rows: Integers) -> Space:
-    part = space.take(rows)
-    return replace(part, points=part.points[:, rows]) if part.is_precomputed else part
 
 
 @kernel
