@@ -1,7 +1,5 @@
 """How every command behaves: help under headings, and errors in a line or two."""
 
-import atexit
-import gc
 import os
 import signal
 import threading
@@ -35,7 +33,7 @@ class Group(click.Group):
             return super().parse_args(ctx, args or ["--help"])
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _stopped_by_signals(), _plain_errors(), _rare_collections(), warnings.catch_warnings():
+        with _stopped_by_signals(), _plain_errors(), warnings.catch_warnings():
             warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)
             return super().invoke(ctx)
 
@@ -70,18 +68,6 @@ def _stopped_by_signals() -> Iterator[None]:
     finally:
         for number, handler in usual.items():
             signal.signal(number, handler)
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Importing Numba makes many objects and no garbage. Searching them took 15% of a short run."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 @contextmanager
