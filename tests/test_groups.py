@@ -169,6 +169,15 @@ def test_the_layers_hold_each_groups_own():
         assert counts == {layer.n_clusters for layer in own.layers}
 
 
+def test_merged_groups_are_their_only_layer():
+    X, by = overlapping(np.random.default_rng(0), (200, 300))
+    clusters = valleys.cluster(X, by=by)
+    merged = clusters.merged([0, 1])
+
+    assert len(clusters.layers) > 1
+    assert merged.layers == [merged]
+
+
 @pytest.mark.parametrize("method", ["auto", "xi", "stable", "gradient"])
 def test_any_method_reads_a_grouped_ordering_by_its_groups(method):
     X, by = overlapping(np.random.default_rng(0))

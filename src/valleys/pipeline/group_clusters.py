@@ -66,7 +66,7 @@ class GroupedClusters(Clusters):
     @cached_property
     def layers(self) -> list[Clusters]:
         """Each layer takes every group one step further from its own clusters, while it can."""
-        if self.method != "auto" or not self.n_clusters:
+        if self.method != "auto" or not self.n_clusters or self.is_adjusted:
             return [self]
         each = {group: part.clusters.clustering for group, part in self._parts()}
         layers = {group: layers_of(own) for group, own in each.items()}
