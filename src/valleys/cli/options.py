@@ -185,9 +185,16 @@ def _typed(option: wording.Option) -> str:
     name, value = option
     if value is None or isinstance(value, bool):
         return flag(f"no_{name}" if value is False else name)
+    text = option_text(name, value)
+    return f"{flag(name)} {repr(text) if text in ('.', ',') else shlex.quote(text)}"
+
+
+def option_text(name: str, value: Any) -> str:
+    """Spell the value of a parameter as its option takes it."""
+    value = value.tolist() if hasattr(value, "tolist") else value
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     text = text.replace("_", "-") if name == "algorithm" else text
-    return f"{flag(name)} {repr(text) if text in ('.', ',') else shlex.quote(text)}"
+    return "tab" if text == "\t" else text
 
 
 def settings_options(*names: str) -> Decorator:

@@ -7,11 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from valleys.cli import tables
 from valleys.cli.clustering import Run
-from valleys.cli.options import flag
+from valleys.cli.options import flag, option_text
 from valleys.explorer.recipe import Recipe, call_code, is_repeatable, saved_options, spell_spans
 from valleys.pipeline.clusters import Clusters
 
@@ -73,7 +71,5 @@ def _words(arguments: Mapping[str, Any]) -> list[str]:
         elif isinstance(value, bool):
             words.append(flag(name if value else f"no_{name}"))
         else:
-            text = ",".join(map(str, np.ravel(np.array(value, object))))
-            text = text.replace("_", "-") if name == "algorithm" else text
-            words += [flag(name), "tab" if text == "\t" else text]
+            words += [flag(name), option_text(name, value)]
     return words

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from valleys.extraction.overlap import jaccard_pairs
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.space.space import Space
@@ -52,12 +53,7 @@ def _split(space: Space, random: np.random.Generator) -> list[Floats]:
 
 def best_jaccard(labels: Integers, others: Integers, weights: Floats | None, count: int) -> Floats:
     """For each of ``count`` labels, its greatest intersection over union with one of the others."""
-    from scipy.sparse import csr_array
-
-    weights = np.ones(len(labels)) if weights is None else weights
-    sizes, other_sizes = np.bincount(labels + 1, weights), np.bincount(others + 1, weights)
-    shared = csr_array((weights, (labels + 1, others + 1))).tocoo()
-    overlaps = shared.data / (sizes[shared.row] + other_sizes[shared.col] - shared.data)
-    best = np.zeros(count + 1)
-    np.maximum.at(best, shared.row, overlaps * (shared.col > 0))
-    return best[1:]
+    own, _, overlaps = jaccard_pairs(labels, others, weights)
+    best = np.zeros(count)
+    np.maximum.at(best, own, overlaps)
+    return best

@@ -7,8 +7,8 @@ have changed, and elsewhere the earlier clusters stay.
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from valleys.extraction.overlap import cross_table, jaccard_pairs
 from valleys.extraction.tree import look_up
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.tracking.pool import EXCESS, LEVEL, Comparison, Pool, chance_of_so_few, ratio, sum_by
@@ -146,12 +146,9 @@ def _find_gone(
 
 def adopt_borders(labels: Integers, fresh: Integers, is_fixed: Flags) -> Integers:
     """Where a fresh cluster is much the same as a carried one, let it settle the border rows."""
-    shared = _cross(fresh, labels, None).tocoo()
-    sizes, carried_sizes = np.bincount(fresh + 1), np.bincount(labels + 1)
-    overlaps = shared.data / (sizes[shared.row] + carried_sizes[shared.col] - shared.data)
-    is_pair = (overlaps > _SAME) & (shared.row > 0) & (shared.col > 0)
-    partners = np.full(len(sizes), -1)
-    partners[shared.row[is_pair]] = shared.col[is_pair] - 1
+    own, carried, overlaps = jaccard_pairs(fresh, labels, None)
+    partners = np.full(fresh.max() + 2, -1)
+    partners[own[overlaps > _SAME] + 1] = carried[overlaps > _SAME]
     is_free = ((labels < 0) | np.isin(labels, partners)) & ~is_fixed
     return np.where(
         is_free & ((fresh < 0) | (partners[fresh + 1] >= 0)), partners[fresh + 1], labels
@@ -160,15 +157,8 @@ def adopt_borders(labels: Integers, fresh: Integers, is_fixed: Flags) -> Integer
 
 def majority(groups: Integers, labels: Integers, counts: Floats, count: int) -> Integers:
     """Return for each of so many groups the label of over half of its rows, or -1."""
-    shared, found = (
-        _cross(groups, labels, counts).tocoo(),
-        np.full(max(count, groups.max() + 1) + 1, -1),
-    )
+    shared = cross_table(groups, labels, counts)
+    found = np.full(max(count, groups.max() + 1) + 1, -1)
     is_most = 2 * shared.data > np.bincount(groups + 1, counts)[shared.row]
     found[shared.row[is_most]] = shared.col[is_most] - 1
     return found[1 : count + 1]
-
-
-def _cross(one: Integers, other: Integers, counts: Floats | None) -> csr_array:
-    """Count the rows by pairs of labels, with noise first."""
-    return csr_array((np.ones(len(one)) if counts is None else counts, (one + 1, other + 1)))
