@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from valleys.ordering.walks.graph import Graph
+from valleys.ordering.walks.incoming import Borders
 from valleys.runtime.arrays import INDEX, Floats, Integers, Records
 from valleys.runtime.atomic import fetch_add
 from valleys.runtime.disjoint import find_root, unite
@@ -33,7 +34,7 @@ class Basins(NamedTuple):
     levels: Floats
     rows: Integers  # How many it has.
     starts: Integers
-    exits: Records  # The edges to sites outside, from ``starts[basin]`` to the next basin's.
+    exits: Records  # The edges out that the walk may take, from ``starts[basin]`` to the next's.
 
 
 def cut_forest(forest: SpanningForest) -> tuple[Integers, Floats]:
@@ -51,7 +52,12 @@ def cut_forest(forest: SpanningForest) -> tuple[Integers, Floats]:
 
 
 def find_basins(
-    graph: Graph, copies: Integers, components: Integers, cut: tuple[Integers, Floats], job: Job
+    graph: Graph,
+    borders: Borders,
+    copies: Integers,
+    components: Integers,
+    cut: tuple[Integers, Floats],
+    job: Job,
 ) -> Basins:
     """Put the sites into the basins of ``cut_forest``. Their numbers overwrite the components."""
     (numbers, levels), count = cut, len(components)
@@ -60,9 +66,9 @@ def find_basins(
     rows, starts = np.zeros(len(levels), np.int64), np.zeros(len(levels) + 2, np.int64)
     basins = Basins(components, levels, rows, starts, np.empty(0, EDGE))
     exit_counts = np.empty(count, INDEX)
-    job.map(partial(_count_exits, graph, copies, basins, exit_counts), count, _BLOCK)
+    job.map(partial(_count_exits, graph, borders, copies, basins, exit_counts), count, _BLOCK)
     basins = basins._replace(exits=np.empty(np.cumsum(starts, out=starts)[-1], EDGE))
-    job.map(partial(_file_exits, graph, basins, exit_counts), count, _BLOCK)
+    job.map(partial(_file_exits, graph, borders, basins, exit_counts), count, _BLOCK)
     return basins
 
 
@@ -104,16 +110,18 @@ def _assign(
 
 @kernel
 def _count_exits(
-    graph: Graph, copies: Integers, basins: Basins, counts: Integers, start: int, stop: int
+    graph: Graph,
+    borders: Borders,
+    copies: Integers,
+    basins: Basins,
+    counts: Integers,
+    start: int,
+    stop: int,
 ) -> None:
-    near, far, of_sites, rows, exits = graph.near, graph.far, basins.of_sites, 0, 0
+    of_sites, rows, exits = basins.of_sites, 0, 0
     for site in range(start, stop):
-        basin, own = of_sites[site], 0
-        if basin:
-            for edge in range(near.starts[site], near.starts[site + 1]):
-                own += of_sites[near.sites[edge]] != basin
-            for edge in range(far.starts[site], far.starts[site + 1]):
-                own += of_sites[far.targets[edge]] != basin
+        basin = of_sites[site]
+        own = _list_exits(graph, borders, basins, site, 0) if basin else 0
         counts[site], rows, exits = own, rows + copies[site], exits + own
         if site + 1 == stop or of_sites[site + 1] != basin:
             if basin:
@@ -123,24 +131,37 @@ def _count_exits(
 
 
 @kernel
-def _file_exits(graph: Graph, basins: Basins, counts: Integers, start: int, stop: int) -> None:
-    near, far = graph.near, graph.far
+def _file_exits(
+    graph: Graph, borders: Borders, basins: Basins, counts: Integers, start: int, stop: int
+) -> None:
     for site in range(start, stop):
         if counts[site]:
             slot = fetch_add(basins.starts, basins.of_sites[site] + 1, counts[site])
-            end, edge = slot + counts[site], near.starts[site]
-            while (slot < end) & (edge < near.starts[site + 1]):
-                slot += _file_exit(basins, slot, site, near.sites[edge], near.radii[site])
-                edge += 1
-            edge = far.starts[site]
-            while slot < end:
-                slot += _file_exit(basins, slot, site, far.targets[edge], far.costs[edge])
-                edge += 1
+            _list_exits(graph, borders, basins, site, slot)
 
 
 @inline
-def _file_exit(basins: Basins, slot: int, source: int, target: int, cost: float) -> bool:
-    """Write an edge, and say whether it leads out. If not, the next one overwrites it."""
-    edge = basins.exits[slot]
-    edge.source, edge.target, edge.cost = source, target, cost
-    return basins.of_sites[target] != basins.of_sites[source]
+def _list_exits(graph: Graph, borders: Borders, basins: Basins, site: int, slot: int) -> int:
+    """Advance a slot for each of a site's exits, and write them there if there is room."""
+    near, far, basin = graph.near, graph.far, basins.of_sites[site]
+    for edge in range(near.starts[site], near.starts[site + 1]):
+        if basins.of_sites[near.sites[edge]] != basin:
+            slot += _file_exit(borders, basins, slot, site, near.sites[edge], near.radii[site])
+    for edge in range(far.starts[site], far.starts[site + 1]):
+        if basins.of_sites[far.targets[edge]] != basin:
+            slot += _file_exit(borders, basins, slot, site, far.targets[edge], far.costs[edge])
+    return slot
+
+
+@inline
+def _file_exit(
+    borders: Borders, basins: Basins, slot: int, source: int, target: int, cost: float
+) -> bool:
+    """Most edges out are no exits, since the same basin has the target's cheaper border edge."""
+    of_sites = basins.of_sites
+    if cost > borders.costs[target] and of_sites[borders.sources[target]] == of_sites[source]:
+        return False
+    if len(basins.exits):
+        edge = basins.exits[slot]
+        edge.source, edge.target, edge.cost = source, target, cost
+    return True

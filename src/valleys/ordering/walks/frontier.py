@@ -136,10 +136,10 @@ def is_first_visit(frontier: Frontier, rows: Integers, site: int) -> bool:
 
 @inline
 def withdraw(frontier: Frontier, site: int) -> None:
-    """Forget that a site was reached, if it is in the heap. All keys there must be above 0."""
+    """Forget that a site was reached, if it is in the heap."""
     if DONE < frontier.reach[site] < math.inf:
         _close_vacancy(frontier)
-        improve(frontier, site, 0.0, -1)
+        improve(frontier, site, DONE, -1)  # Below every key.
         frontier.heap[0].key, frontier.reach[site] = _VACANT, math.inf
 
 

@@ -44,7 +44,8 @@ def walk_lists(search: Search, count: int, radius: float, reader: Reader | None 
     if tree:
         walk_far(frontier, graph, cast(TreeSearch, tree), stored, radius)
     elif cut:
-        walk_threaded(frontier, graph, find_basins(graph, sites.copies, components, cut, job), job)
+        basins = find_basins(graph, borders, sites.copies, components, cut, job)
+        walk_threaded(frontier, graph, basins, job)
     else:
         walk_graph(frontier, graph, job)
     return frontier, lists.radii, borders

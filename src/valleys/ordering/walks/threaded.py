@@ -25,7 +25,7 @@ from valleys.ordering.walks.graph import Graph, offer_edges, prefetch_edges
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers, Records
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
-from valleys.runtime.simd import prefetch, smaller, where
+from valleys.runtime.simd import prefetch, smaller
 
 # A basin, the site by which it is entered, and the positions of its other rows in the order.
 _TASK = np.dtype([(name, np.int64) for name in ("basin", "entry", "start", "stop")])
@@ -40,6 +40,7 @@ class _Leader(NamedTuple):
     basins: Basins  # A basin also gets the border sites that the walk reaches within it.
     # By basin: the least offer to any of its sites, as no higher one can matter; or _ENTERED.
     ceilings: Floats
+    entries: Integers  # By basin: its one site in the heap, which has that offer.
     is_tied: Flags  # Whether a site is at either end of an offer out of a basin that tied.
     borders: Integers  # Scratch.
 
@@ -59,7 +60,8 @@ def walk_threaded(frontier: Frontier, graph: Graph, basins: Basins, job: Job) ->
     """Walk a fresh frontier to its end. Each thread has its own sites, and its own heap."""
     rows, scratch = len(frontier.order), np.empty(len(frontier.order), INDEX)
     ceilings, is_tied = np.full(len(basins.levels), np.inf), np.zeros(len(frontier.reach), bool)
-    leader = _Leader(frontier, graph, basins, ceilings, is_tied, scratch)
+    entries = np.empty(len(ceilings), INDEX)
+    leader = _Leader(frontier, graph, basins, ceilings, entries, is_tied, scratch)
 
     def lead() -> Iterator[Records]:
         with job.stage("Ordering", rows) as advance:
@@ -94,16 +96,18 @@ def _lead(leader: _Leader, goal: int, tasks: Records) -> int:
         if least_reach(frontier) == math.inf:
             while not _is_waiting(leader, counts.restart):
                 counts.restart += 1
+        for slot in range(1, 5):
+            prefetch_edges(graph, frontier.heap[slot].site)
+            prefetch(graph.rows, frontier.heap[slot].site)
         site = visit_next(frontier)
         basin = leader.basins.of_sites[site]
         if basin:
             task, found = tasks[found], found + 1
             task.basin, task.entry, task.start = basin, site, counts.visited
+            withdraw(frontier, site)
             counts.visited += _enter(leader, basin)
             task.stop = counts.visited
         elif is_first_visit(frontier, graph.rows, site):
-            for slot in range(1, 5):
-                prefetch_edges(graph, frontier.heap[slot].site)
             _offer_all(leader, site, False)
     return found
 
@@ -129,11 +133,9 @@ def _enter(leader: _Leader, basin: int) -> int:
     rows, count, leader.ceilings[basin] = basins.rows[basin] - 1, 0, _ENTERED
     for number in range(start, stop):
         edge, later = basins.exits[number], basins.exits[smaller(number + 4 * _AHEAD, stop - 1)]
-        prefetch(frontier.reach, later.source)
+        prefetch(frontier.reach, later.target)
         prefetch(frontier.states, later.target)
         prefetch(basins.of_sites, later.target)
-        # Edges go both ways, so each of its sites that has been reached has an edge out.
-        withdraw(frontier, edge.source)
         if edge.cost < level and _is_free(leader, edge.target):
             withdraw(frontier, edge.target)
             basins.of_sites[edge.target], leader.borders[count] = basin, edge.target
@@ -164,15 +166,29 @@ def _offer_all(leader: _Leader, site: int, is_in_basin: bool) -> None:
 
 @inline
 def _offer(leader: _Leader, source: int, target: int, cost: float, is_in_basin: bool) -> None:
-    basin, known = leader.basins.of_sites[target], leader.frontier.reach[target]
-    if cost <= smaller(leader.ceilings[basin], known):
-        leader.ceilings[basin] = where(basin != 0, cost, math.inf)
-        if cost < known:
-            prefetch_edges(leader.graph, target)
-            improve(leader.frontier, target, cost, source)
-        elif is_in_basin:
+    frontier, basin = leader.frontier, leader.basins.of_sites[target]
+    if cost > leader.ceilings[basin] or cost > frontier.reach[target]:
+        return
+    if cost == frontier.reach[target]:
+        if is_in_basin:
             # Of two equal offers the earlier counts, and the order in the basin is not known yet.
             leader.is_tied[source] = leader.is_tied[target] = True
+    elif not basin or _becomes_entry(leader, basin, target, cost):
+        prefetch(leader.graph.near.starts, target)
+        prefetch(leader.graph.far.starts, target)
+        improve(frontier, target, cost, source)
+
+
+@inline
+def _becomes_entry(leader: _Leader, basin: int, site: int, cost: float) -> bool:
+    """Let a site replace a basin's entry, if the walk would come to it first."""
+    entry, ceiling = leader.entries[basin], leader.ceilings[basin]
+    if ceiling < math.inf and entry != site:
+        if cost == ceiling and leader.graph.rows[entry] < leader.graph.rows[site]:
+            return False
+        withdraw(leader.frontier, entry)
+    leader.entries[basin], leader.ceilings[basin] = site, cost
+    return True
 
 
 @kernel
