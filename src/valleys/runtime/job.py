@@ -109,11 +109,11 @@ class Job:
 
     def take(self, values: Records, indexes: Integers) -> Records:
         """``values[indexes]``, on all threads."""
-        out = np.empty(len(indexes), values.dtype)
+        out = np.empty((len(indexes), *values.shape[1:]), values.dtype)
 
         def work(start: int, stop: int) -> None:
             # Any mode but "raise" writes straight to ``out``.
-            values.take(indexes[start:stop], out=out[start:stop], mode="clip")
+            values.take(indexes[start:stop], axis=0, out=out[start:stop], mode="clip")
 
         self.map(work, len(out), _ARRAY_BLOCK)
         return out

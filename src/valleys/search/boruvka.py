@@ -15,7 +15,7 @@ from valleys.runtime.simd import bits_of, from_bits, larger, prefetch, smaller, 
 from valleys.search.forest import EDGE, Forest, join_edges, list_queries, offer_edge
 from valleys.search.interface import Neighbours, Search
 
-_BLOCK = 1 << 16
+_BLOCK, _ROOTS = 1 << 16, 1 << 13
 _NO_EXIT = 0x7FF << 52  # The bits of inf. Without AVX-512, only integers are chosen with no branch.
 
 
@@ -95,7 +95,7 @@ class _Rounds:
                 # The largest component would search longest, and its neighbours find it anyway.
                 largest = self.roots[self.sizes[self.roots].argmax()]
                 self.forest.best[largest] = 0
-                edges = self._map(self._list_edges, _BLOCK // 4) + self._spare_edges()
+                edges = self._map(self._list_edges, _BLOCK // 8) + self._spare_edges()
                 found = find(np.concatenate(self._map(partial(list_queries, self.forest))))
                 # More edges are masses of ties: too many to copy, and no better bounds than a few.
                 if sum(map(len, found)) <= len(self.listed):
@@ -105,7 +105,7 @@ class _Rounds:
                 advance(rounds - (rounds := len(self.roots).bit_length()))
         return long_edges
 
-    def _map(self, work: Callable[[int, int], Any], least: int = _BLOCK) -> list[Any]:
+    def _map(self, work: Callable[[int, int], Any], least: int = _BLOCK // 2) -> list[Any]:
         return self.search.job.map(work, self.search.sites.size, 4 * _BLOCK, least=least)
 
     def _flatten(self, parents: Integers) -> None:
@@ -140,13 +140,17 @@ class _Rounds:
             return _shrunk(some, _keep_cheapest(forest, some, self.exits, keeps_short))
 
         kept = [self.search.job.map(partial(keep, one), len(one), _BLOCK // 16) for one in parts]
-        forest.best[roots] = 0
-        # A component that searched in vain is complete, and nothing will join it.
-        roots = roots[(self.exits[roots] >= 0) | (roots == largest)]
-        _unite(forest.component, roots, self.exits, self.sizes)
-        self.roots = roots[forest.component[roots] == roots]
+        self._on_roots(partial(_unite, forest.component, self.exits))
+        self.roots = np.concatenate(self._on_roots(partial(self._close, largest)))
         self._flatten(forest.component)
         return [edges for pieces in kept for edges in pieces]
+
+    def _on_roots(self, work: Callable[[Integers], Any]) -> list[Any]:
+        roots = self.roots
+        return self.search.job.map(lambda start, stop: work(roots[start:stop]), len(roots), _ROOTS)
+
+    def _close(self, largest: int, roots: Integers) -> Integers:
+        return roots[: _close(self.forest, self.exits, self.sizes, largest, roots)]
 
 
 def _shrunk(edges: Records, count: int) -> Records:
@@ -272,17 +276,26 @@ def _keep_cheapest(forest: Forest, edges: Records, exits: Integers, keeps_short:
 
 
 @kernel
-def _unite(parents: Integers, roots: Integers, exits: Integers, sizes: Integers) -> None:
+def _unite(parents: Integers, exits: Integers, roots: Integers) -> None:
     for number in range(len(roots)):
         if exits[roots[number]] >= 0:
-            one, other = find_root(parents, roots[number]), find_root(parents, exits[roots[number]])
-            large = where(sizes[one] > sizes[other], one, other)
-            small = one + other - large
-            sizes[large] += where(small != large, sizes[small], 0)
-            parents[small] = large
-    # Then no site is more than two steps from its root, which makes flattening quick.
+            unite(parents, roots[number], exits[roots[number]])
+
+
+@kernel
+def _close(forest: Forest, exits: Integers, sizes: Integers, largest: int, roots: Integers) -> int:
+    """Count some old roots towards the new ones, and move those that go on to the front."""
+    count = 0
     for number in range(len(roots)):
-        parents[roots[number]] = find_root(parents, roots[number])
+        old = roots[count] = roots[number]
+        # Then no site is more than two steps from its root, which makes flattening quick.
+        root = forest.component[old] = find_root(forest.component, old)
+        forest.best[old] = 0
+        if root != old:
+            fetch_add(sizes, root, sizes[old])
+        # A component that searched in vain is complete, and nothing will join it.
+        count += (root == old) & ((exits[old] >= 0) | (old == largest))
+    return count
 
 
 @kernel

@@ -14,7 +14,7 @@ EDGE = np.dtype([("source", INDEX), ("target", INDEX), ("cost", float)])
 
 def join_edges(parts: list[Records]) -> Records:
     """Copy arrays of EDGE into one. As words, since NumPy copies records forty times slower."""
-    words = [part.view(np.int64) for part in parts]
+    words = [np.frombuffer(part, np.int64) for part in parts]
     return np.concatenate([np.empty(0, np.int64), *words]).view(EDGE)
 
 

@@ -58,7 +58,7 @@ def find_sites(values: Any, units: Integers, job: Job) -> Sites:
         sites.copies[start:stop], sites.next_row[start:stop] = 1, -1
 
     job.map(start_sites, len(values), 1 + (1 << 19) // (values.shape[1] + 8))
-    shares = min(job.threads, 1 + len(keys) // _SHARE, 8)
+    shares = min(job.threads, 1 + len(keys) // _SHARE, 16)
 
     def join_share(share: int, _: int) -> bool:
         own = keys

@@ -52,11 +52,16 @@ class Tree(NamedTuple):
     nodes: Records
     boxes: Floats  # By node, axis and LOW or HIGH.
 
-    def leaf_bounds(self) -> Integers:
+    def leaf_bounds(self, job: Job | None = None) -> Integers:
         """The positions at which leaves start, and the last one's end."""
-        stops = self.nodes["stop"][self.nodes["child"] == 0]
-        stops.sort()
-        return np.concatenate([[0], stops[stops > 0]])
+        is_bound = np.zeros(len(self.rows) + 1, bool)
+        is_bound[0] = True
+
+        def mark(start: int, stop: int) -> None:
+            is_bound[self.nodes["stop"][start:stop]] = True
+
+        (job or Job(1)).map(mark, len(self.nodes), _SUBTREE)
+        return np.flatnonzero(is_bound)
 
     def stack_size(self) -> int:
         return int(self.nodes["depth"].max()) + 2
@@ -86,35 +91,40 @@ def build_tree(coordinates: Floats, job: Job) -> Tree:
     nodes["stop"] = count
     rows = np.arange(count, dtype=INDEX)
     tree = Tree(as_columns(coordinates, job), rows, nodes, np.zeros((1, dimension, 2)))
+    # Threads need a few subtrees to share.
+    subtree = min(_SUBTREE, max(count // 3, _SUBTREE // 2))
     roots = np.zeros(1, dtype=int)
     while len(roots):
-        known = len(tree.nodes)
-        tree = _deepen(tree, roots, job)
-        fresh = tree.nodes[known:]
-        is_large = (fresh["child"] == 0) & (fresh["stop"] - fresh["start"] > WIDTH)
-        roots = known + np.flatnonzero(is_large)
+        # Small leaves wait for the large ones, since each round copies all the nodes so far.
+        sizes = tree.nodes["stop"][roots].astype(int) - tree.nodes["start"][roots]
+        waits = (sizes <= subtree) & (sizes.max() > subtree)
+        tree, unfinished = _deepen(tree, roots[~waits], sizes[~waits], subtree, job)
+        roots = np.append(roots[waits], unfinished)
     return tree
 
 
-def _deepen(tree: Tree, roots: Integers, job: Job) -> Tree:
-    """Grow some leaves into subtrees, each in its own stretch of new nodes."""
-    sizes = tree.nodes["stop"][roots].astype(int) - tree.nodes["start"][roots]
-    # Threads need a few subtrees to share.
-    subtree = min(_SUBTREE, max(len(tree.rows) // 3, _SUBTREE // 2))
-    goals = np.where(sizes > subtree, np.maximum(sizes // 3, subtree), WIDTH)
+def _deepen(
+    tree: Tree, roots: Integers, sizes: Integers, subtree: int, job: Job
+) -> tuple[Tree, Integers]:
+    """Grow some leaves into subtrees, each in its own stretch of nodes. Lists the large leaves."""
+    # A large leaf is only halved or so, and then more threads can go on.
+    goals = np.where(sizes > subtree, np.maximum(2 * sizes // 3, subtree), WIDTH)
     # A subtree that runs out of nodes goes on in the next round.
-    limits = len(tree.nodes) + np.cumsum([0, *(7 * sizes // (2 * goals) + 32)])
+    limits = len(tree.nodes) + np.append(0, 7 * sizes // (2 * goals) + 32).cumsum()
     nodes, boxes = np.zeros(limits[-1], NODE), np.zeros((limits[-1], *tree.boxes.shape[1:]))
     nodes[: limits[0]], boxes[: limits[0]] = tree.nodes, tree.boxes
     tree = tree._replace(nodes=nodes, boxes=boxes)
 
-    def grow(start: int, stop: int) -> None:
+    def grow(start: int, stop: int) -> Integers:
         scratch = np.empty((2, sizes[start:stop].max() + WIDTH), INDEX)
         for task in range(start, stop):
             _split(tree, roots[task], limits[task], limits[task + 1], goals[task], scratch)
+        fresh = nodes[limits[start] : limits[stop]]
+        is_large = (fresh["child"] == 0) & (fresh["stop"] - fresh["start"] > WIDTH)
+        return limits[start] + np.flatnonzero(is_large)
 
-    job.map(grow, len(roots), max(1, len(roots) * subtree // (2 * int(sizes.sum()))))
-    return tree
+    block = max(1, len(roots) * subtree // (2 * int(sizes.sum())))
+    return tree, np.concatenate(job.map(grow, len(roots), block))
 
 
 @kernel

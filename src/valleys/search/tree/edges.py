@@ -1,7 +1,6 @@
 """The tree's cheapest edges between components, for Borůvka's rounds."""
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +29,7 @@ from valleys.search.tree.build import Tree
 from valleys.search.tree.packet import Packet, descend, from_lane, look_ahead, push_children, to_box
 from valleys.space.rules import SLACK, TINY, Rule, bound_of, finish, reduce_cores, with_slack
 
-MIXED = -1
+MIXED, _PENDING = -1, -2
 # By node: the one component of its points or MIXED, and their least core distance, reduced.
 SUMMARY = np.dtype([("component", INDEX), ("core", float)], align=True)
 # The most edges that one leaf can add.
@@ -105,44 +104,62 @@ class Summaries:
         self.cores = reduce_cores(rule, forest.core[: len(tree.rows)], job)
         self.by_node = np.zeros(len(tree.nodes), SUMMARY)
         self.by_node["component"] = MIXED
-        self.mixed_parents = np.flatnonzero(tree.nodes["child"])[::-1].copy()
 
     def update(self) -> None:
-        refresh = partial(_refresh, self.nodes, self.forest.component, self.cores, self.by_node)
-        self.job.map(refresh, len(self.nodes), 1 << 16, least=1 << 14)
-        count = _join_children(self.nodes, self.mixed_parents, self.by_node)
-        self.mixed_parents = self.mixed_parents[:count]
+        def refresh(start: int, stop: int) -> Integers:
+            pending, shared = np.empty(stop - start, INDEX), (self.forest.component, self.cores)
+            return pending[: _refresh(self.nodes, *shared, self.by_node, start, stop, pending)]
+
+        pending = self.job.map(refresh, len(self.nodes), 1 << 16, least=1 << 13)
+        _join_pending(self.nodes, np.concatenate(pending[::-1]), self.by_node)
 
 
 @kernel
 def _refresh(
-    nodes: Records, components: Integers, cores: Floats, summaries: Records, start: int, stop: int
-) -> None:
-    """Update the summaries that need no others: of leaves, and of nodes with one component."""
-    for number in range(start, stop):
+    nodes: Records,
+    components: Integers,
+    cores: Floats,
+    summaries: Records,
+    start: int,
+    stop: int,
+    pending: Integers,
+) -> int:
+    """Update some summaries, children first. Lists those that must wait for later nodes."""
+    count = 0
+    for number in range(stop - 1, start - 1, -1):
         node, summary = nodes[number], summaries[number]
-        component = components[node.start]
+        component, child = components[node.start], node.child
         if summary.component != MIXED:
             summary.component = component
-        elif not node.child:
+        elif not child:
             inside = first_lanes(node.stop - node.start)
             others = inside & (load_some(components, node.start, inside) != component)
             summary.component = where(others == 0, component, MIXED)
             summary.core = least(where(inside, load(cores, node.start), math.inf))
+        elif child + 1 < stop and _are_known(summaries, child):
+            _join_children(summaries, number, child)
+        else:
+            summary.component, pending[count] = _PENDING, number
+            count += 1
+    return count
+
+
+@inline
+def _are_known(summaries: Records, child: int) -> bool:
+    return smaller(summaries[child].component, summaries[child + 1].component) != _PENDING
 
 
 @kernel
-def _join_children(nodes: Records, parents: Integers, summaries: Records) -> int:
-    """Update some inner nodes, children first. Moves those that stay MIXED to the front."""
-    count = 0
-    for entry in range(len(parents)):
-        number = parents[count] = parents[entry]
-        summary, child = summaries[number], nodes[number].child
-        left, right = summaries[child], summaries[child + 1]
-        summary.component = where(left.component == right.component, left.component, MIXED)
-        summary.core = smaller(left.core, right.core)
-        count += summary.component == MIXED
-    return count
+def _join_pending(nodes: Records, pending: Integers, summaries: Records) -> None:
+    for entry in range(len(pending)):
+        _join_children(summaries, pending[entry], nodes[pending[entry]].child)
+
+
+@inline
+def _join_children(summaries: Records, number: int, child: int) -> None:
+    summary, left, right = summaries[number], summaries[child], summaries[child + 1]
+    summary.component = where(left.component == right.component, left.component, MIXED)
+    summary.core = smaller(left.core, right.core)
 
 
 @kernel

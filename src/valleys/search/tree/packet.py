@@ -144,7 +144,7 @@ def look_ahead(columns: Floats, position: int) -> None:
 
 def each_leaf(tree: Tree, work: Callable[[Integers, Packet], None], job: Job, title: str) -> None:
     """Call ``work`` with the bounds of each block of leaves, and with a packet for them."""
-    bounds, depth = tree.leaf_bounds(), tree.stack_size()
+    bounds, depth = tree.leaf_bounds(job), tree.stack_size()
 
     def run(start: int, stop: int) -> None:
         work(bounds[start : stop + 1], make_packet(tree, depth))

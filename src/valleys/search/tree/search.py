@@ -44,7 +44,7 @@ class TreeSearch(Search):
         coordinates = transform.coordinates(space.points)
         sites = find_sites(coordinates, space.units, job)
         if sites.size < len(space):
-            coordinates = coordinates.take(sites.rows, axis=0)
+            coordinates = job.take(coordinates, sites.rows)
         tree = build_tree(coordinates, job)
         is_plain = sites.size == len(space) and space.weights is None
         # Plain sites differ only in their rows.
@@ -67,13 +67,13 @@ class TreeSearch(Search):
         length = self.expected_length(count)
         tally = Tally(self.edge_budget(count), len(queries) * length, 4 if lean else 12)
         if isinstance(queries, range):
-            source, bounds = self.tree, self.tree.leaf_bounds()
+            source, bounds = self.tree, self.tree.leaf_bounds(self.job)
             inner = bounds[slice(*np.searchsorted(bounds, [queries.start + 1, queries.stop]))]
             bounds = np.concatenate([[queries.start], inner, [queries.stop]])
             owners = self.all_sites[queries.start : queries.stop]
         else:
             source, lean = build_tree(self.transform.coordinates(queries.points), self.job), False
-            bounds, owners = source.leaf_bounds(), source.rows
+            bounds, owners = source.leaf_bounds(self.job), source.rows
         # Ties add a few entries. Pages that are never written take no memory.
         writer = ListWriter(owners, len(owners) * (length + 8), lean)
 
