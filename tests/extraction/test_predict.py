@@ -12,6 +12,10 @@ import naive
 import plots
 import valleys
 from valleys import extract
+from valleys.extraction import margins
+from valleys.extraction.predict import Predictor
+from valleys.runtime.job import Job
+from valleys.space.space import check_space
 
 
 def blobs(seed, rows=300):
@@ -107,3 +111,28 @@ def test_missing_points_are_named():
     clusters = extract.xi(replace(plots.line(0, 1, 2, min_samples=2), points=None))
     with pytest.raises(ValueError, match="predict needs the points"):
         clusters.predict([[1]])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("seed", range(6))
+def test_margins_give_the_label_of_the_nearest_row(seed, metric, monkeypatch):
+    monkeypatch.setattr(margins, "_SAMPLE_ROOTS", 1)
+    rng = np.random.default_rng(seed)
+    # Whole numbers tie, and a few rows lie in the wrong cluster or are noise.
+    centres = rng.integers(-6, 7, (4, 8))
+    points, queries = rng.choice(centres, (2, 1500)) + rng.integers(-2, 3, (2, 1500, 8))
+    labels = naive.distances(points, centres).argmin(axis=1)
+    labels[rng.integers(len(points), size=30)] = -1
+    labels[rng.integers(len(points), size=seed % 2)] = 0
+    weights, reach = rng.integers(2, size=len(points)) * 1.0, rng.uniform(3, 5, 4)
+    space = check_space(points, metric, None, weights)
+    queries = np.vstack([queries, points[:99], rng.integers(-8, 9, (500, 8))])
+
+    settled = margins.Margins(space, labels).settle(space.outside(queries), reach, Job(1))
+    found = Predictor(space, labels, reach).predict(queries)
+    monkeypatch.setattr(margins.Margins, "suit", lambda *_: False)
+    expected = Predictor(space, labels, reach).predict(queries)
+
+    assert (settled >= 0).any()
+    assert_array_equal(settled[settled >= 0], expected[settled >= 0])
+    assert_array_equal(found, expected)

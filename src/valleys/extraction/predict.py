@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from valleys.extraction.margins import Margins
 from valleys.ordering.value import Ordering
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
@@ -15,6 +17,10 @@ from valleys.search.interface import Neighbours
 from valleys.search.kept import KeptSearch
 from valleys.space.sites import Sites
 from valleys.space.space import Space
+
+_FEW_QUERIES = 8  # With so many fitted rows to each new one, making the margins would not pay.
+# The margins are given up after a block of which they settle less than this share.
+_LEAST_SETTLED, _FIRST_BLOCK, _BLOCK = 0.25, 1 << 10, 1 << 16
 
 
 class Predictor:
@@ -46,14 +52,37 @@ class Predictor:
     def predict(self, data: Any, n_jobs: int | None = None) -> Integers:
         """Return a label for each new row."""
         queries = self._search.space.outside(data)
-        labels = np.full(len(queries), -1)
         with Job(n_jobs) as job:
             search = self._search.on(job)
             if self._agreed is None:
                 self._agreed = _vote(search.sites, self._labels).astype(np.intp)
+            labels = self._by_margins(queries, job)
+            left = np.flatnonzero(labels < 0)
+            queries = queries if len(left) == len(labels) else queries.take(left)
+            found = labels[left]
             for lists in search.neighbour_blocks(1, self._reach.max(initial=0), queries):
-                _take_nearest(lists, search.sites, self._agreed, self._reach, labels)
+                _take_nearest(lists, search.sites, self._agreed, self._reach, found)
+        labels[left] = found
         return labels
+
+    def _by_margins(self, queries: Space, job: Job) -> Integers:
+        """Label the rows that need no search of all fitted ones, and leave -1 for the others."""
+        labels, start, stop = np.full(len(queries), -1), 0, _FIRST_BLOCK
+        is_few = _FEW_QUERIES * len(queries) < len(self._labels)
+        if is_few or queries.is_chunked or self._margins is None:
+            return labels
+        while start < len(labels):
+            block = self._margins.settle(queries.take(slice(start, stop)), self._reach, job)
+            labels[start:stop], start, stop = block, stop, stop + _BLOCK
+            if np.mean(block >= 0) < _LEAST_SETTLED:
+                break
+        return labels
+
+    @cached_property
+    def _margins(self) -> Margins | None:
+        space, labels = self._search.space, self._agreed
+        assert labels is not None
+        return Margins(space, labels) if Margins.suit(space, labels) else None
 
 
 @kernel
