@@ -57,8 +57,8 @@ def _nearest(clusters: Clustering, noise: Integers, n_jobs: int | None) -> tuple
         return _along_walk(ordering, clusters.labels, noise), np.zeros(len(noise))
     members = Members(clusters)
     with Job(n_jobs) as job:
-        near, _, strength = members.locate(members.space.take(noise), job)
-    return near.rows[:, 0], strength * clusters.strength[near.rows[:, 0]]
+        near = members.nearest(members.space.take(noise), job)
+    return near.rows[:, 0], members.locate(near)[1] * clusters.strength[near.rows[:, 0]]
 
 
 def _along_walk(ordering: Ordering, labels: Integers, noise: Integers) -> Integers:

@@ -18,7 +18,7 @@ MOST_DENSE = 100  # With more clusters, the memberships are a sparse matrix.
 # The nearest rows tell which clusters touch a point. Those farther off are found through a few
 # landmarks in each, so that the cost does not grow with the number of clusters.
 _NEAR_ROWS, _LANDMARKS, _NEAR_LANDMARKS = 8, 6, 24
-_BLOCK_ROWS = 1 << 17
+_BLOCK_ROWS = 1 << 14
 _BELOW_ONE = 1 - 2.0**-20  # Keeps the nearest cluster first where distances tie.
 
 
@@ -42,6 +42,11 @@ class Subset:
         distances, found = nearest_rows(self._search.on(job), min(count, len(self.rows)), queries)
         return Nearby(distances, self.rows[found])
 
+    def nearest_others(self, count: int, job: Job) -> Nearby:
+        """For its own rows, between which each pair is then measured only once."""
+        distances, found = nearest_rows(self._search.on(job), count, None)
+        return Nearby(distances, self.rows[found])
+
 
 class Members:
     """The clustered rows of a result, prepared for measuring other rows against them."""
@@ -57,15 +62,31 @@ class Members:
         self.landmarks = Subset(self.space, _evenly_spaced(by_label, sizes))
         self.cores, self.usual_cores = _core_distances(clusters)
 
-    def locate(self, queries: Space, job: Job) -> tuple[Nearby, Floats, Floats]:
-        """Return each query's nearest clustered rows, its own core distance, and its strength.
+    def nearest(self, queries: Space | None, job: Job) -> Nearby:
+        """Find the clustered rows nearest to the queries, or to the fitted rows.
 
-        The core distance is estimated from theirs, and is no less than is usual in the cluster.
+        A clustered row is its own first, since the edge of a span can part identical rows.
         """
-        near = self.all.nearest(queries, _NEAR_ROWS, job)
+        if queries is not None:
+            return self.all.nearest(queries, _NEAR_ROWS, job)
+        members, noise = self.all.rows, np.flatnonzero(self.labels < 0)
+        shape = len(self.labels), min(_NEAR_ROWS, len(members))
+        distances, rows = np.zeros(shape), np.empty(shape, np.intp)
+        rows[members, 0] = members
+        if shape[1] > 1:
+            distances[members, 1:], rows[members, 1:] = self.all.nearest_others(shape[1] - 1, job)
+        if len(noise):
+            distances[noise], rows[noise] = self.nearest(self.space.take(noise), job)
+        return Nearby(distances, rows)
+
+    def locate(self, near: Nearby) -> tuple[Floats, Floats]:
+        """Return each query's own core distance and its strength.
+
+        The first is estimated from those of its nearest, and is no less than usual in the cluster.
+        """
         usual = self.usual_cores[self.labels[near.rows[:, 0]]]
         radii = np.maximum(np.hypot(near.distances, self.cores[near.rows]).min(axis=1), usual)
-        return near, radii, usual / radii
+        return radii, usual / radii
 
     def shares(
         self, points: Any, familiarity: Floats | None, numbers: Integers, n_jobs: int | None
@@ -93,19 +114,19 @@ class Members:
             return np.zeros(shape)
         blocks = []
         with Job(n_jobs) as job:
+            near = self.nearest(queries, job)
             for start in range(0, shape[0], _BLOCK_ROWS):
-                rows = np.arange(start, min(start + _BLOCK_ROWS, shape[0]))
+                rows = slice(start, start + _BLOCK_ROWS)
                 block = (self.space if queries is None else queries).take(rows)
-                blocks.append(self._block(block, rows if queries is None else None, job))
+                own = Nearby(near.distances[rows], near.rows[rows])
+                blocks.append(self._block(block, own, job))
         matrix = csr_array(vstack(blocks))
         return matrix.toarray() if dense else matrix
 
-    def _block(self, queries: Space, own_rows: Integers | None, job: Job) -> Any:
+    def _block(self, queries: Space, near: Nearby, job: Job) -> Any:
         from scipy.sparse import csr_array
 
-        near, radii, strength = self.locate(queries, job)
-        if own_rows is not None:  # The edge of a span can part identical rows.
-            np.copyto(near.rows[:, 0], own_rows, where=self.labels[own_rows] >= 0)
+        radii, strength = self.locate(near)
         far = self.landmarks.nearest(queries, _NEAR_LANDMARKS, job)
         labels = self.labels[np.hstack([near.rows, far.rows])]
         with np.errstate(over="ignore"):
