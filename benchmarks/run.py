@@ -42,7 +42,7 @@ HEADLINE = {
 }
 PACKAGES = (
     "numpy numba scikit-learn quitefastmst hdbscan hdbscan-rs fast_hdbscan dbscan evoc "
-    "polars pandas dask"
+    "flowsom polars pandas dask"
 )
 # These would hold a peer or its BLAS to fewer cores, or to a smaller cache, than we get. The last
 # would make each process compile its imports, which it need not after pip's install.
