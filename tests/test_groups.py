@@ -140,8 +140,9 @@ def test_a_saved_result_predicts_and_is_judged_within_the_groups(make, asked, tm
         assert not shares[rows][:, groups != by[rows[0]]].any()
 
 
-def test_processes_give_what_one_thread_does(monkeypatch):
-    monkeypatch.setattr(group_alone, "_WORTH_PROCESSES", 2)
+@pytest.mark.parametrize("limit", ["_WORTH_PROCESSES", "_ROWS_FOR_THREAD"])
+def test_groups_side_by_side_give_what_one_thread_does(limit, monkeypatch):
+    monkeypatch.setattr(group_alone, limit, 2)
     table, by = birds()
     expected = valleys.cluster(table, by=by, n_jobs=1)
 

@@ -15,6 +15,7 @@ from valleys.pipeline.groups import GroupFit
 from valleys.pipeline.points import Prepared
 from valleys.pipeline.settings import Settings
 from valleys.pipeline.steps import fixed_min_samples, order
+from valleys.runtime.arrays import Integers
 from valleys.runtime.job import Job
 from valleys.space.checks import check_share
 from valleys.space.space import Space, check_space
@@ -22,6 +23,9 @@ from valleys.space.space import Space, check_space
 # A small group's time is Python's, which threads cannot share. So many groups take about three
 # times as long as a process needs to start.
 _WORTH_PROCESSES, _GROUPS_IN_TASK = 2_000, 100
+# Two groups side by side saved 23% at 10,000 rows each, and at 2,000 waited for Python's lock.
+_ROWS_FOR_THREAD = 4_000
+_MOST_SHARED = 200_000  # Larger groups fill the threads alone, and Ctrl-C would wait for them.
 
 
 class Alone(NamedTuple):
@@ -39,22 +43,35 @@ class _Rule(NamedTuple):
 
 
 def order_each(
-    groups: Iterable[tuple[Any, Space]], count: int, prepared: Prepared, threads: int
+    groups: Iterable[tuple[Any, Space]], sizes: Integers, prepared: Prepared, threads: int
 ) -> Iterator[Alone | None]:
-    """Take ``count`` groups, each with its key. One that is too small gives None."""
+    """Take groups of these sizes, each with its key. One that is too small gives None."""
     space, selection, settings = prepared
     scaling = (selection.columns, selection.group_scale) if selection else ((), "none")
     work = partial(_order_alone, _Rule(settings.without_data(), *scaling, is_estimated(prepared)))
-    if threads == 1 or count < _WORTH_PROCESSES or space.metric.function:
+    count = len(sizes)
+    at_once = _threads_for(sizes, threads) if count < _WORTH_PROCESSES else threads
+    if at_once == 1 or space.metric.function:
         yield from starmap(partial(work, threads), groups)
         return
     from joblib import Parallel, delayed
 
+    if count < _WORTH_PROCESSES:
+        pool = Parallel(at_once, backend="threading", return_as="generator")
+        yield from pool(delayed(work)(threads // at_once, *group) for group in groups)
+        return
     # The first group compiles the kernels, once for all processes.
     yield work(threads, *next(groups := iter(groups)))
     processes = min(threads, 1 + count * 2 // _WORTH_PROCESSES)
     pool = Parallel(processes, return_as="generator", batch_size=_GROUPS_IN_TASK, max_nbytes=None)
     yield from pool(delayed(work)(1, *group) for group in groups)
+
+
+def _threads_for(sizes: Integers, threads: int) -> int:
+    """How many groups to order side by side. No thread should wait long for the largest."""
+    if not len(sizes) or sizes.max() > _MOST_SHARED:
+        return 1
+    return max(1, round(min(threads, sizes.sum() / sizes.max(), sizes.mean() // _ROWS_FOR_THREAD)))
 
 
 def _order_alone(rule: _Rule, threads: int, key: Any, space: Space) -> Alone | None:

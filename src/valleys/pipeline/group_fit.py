@@ -59,7 +59,7 @@ def _order_groups(groups: Groups, prepared: Prepared, job: Job) -> FittedOrderin
     others = np.flatnonzero(sizes * ~is_small).tolist()
     spaces = ((groups.keys[group], space_of(space, groups.rows_in(group))) for group in others)
     with job.stage("Groups", sizes[others].sum()) as advance:
-        found = order_each(spaces, len(others), prepared, job.threads)
+        found = order_each(spaces, sizes[others], prepared, job.threads)
         for group, alone in zip(others, found, strict=True):
             if alone is not None:
                 fits[group] = alone.fit
