@@ -87,7 +87,7 @@ class TileSearch(Search):
         return self._list(count, radius, queries)
 
     def _list(self, count: int, radius: float, queries: range | Space) -> Neighbours:
-        filter, room = self.filter, self.room_for(count, radius, isinstance(queries, range))
+        filter, room = self.filter, self.room_for(count, radius)
         if isinstance(queries, range):
             vectors, rows = filter.vectors, self.sites.rows
             owners = self.all_sites[queries.start : queries.stop]
@@ -106,12 +106,9 @@ class TileSearch(Search):
             spare, self.job, list_near_duplicates(self, nearest, spare, TileSearch)
         )
 
-    def room_for(self, count: int, radius: float, is_kept: bool = True) -> int:
-        """Of a shortlist. Spare entries settle near ties, which are more common in more columns.
-
-        If the list is kept, they also answer most of Borůvka's questions.
-        """
-        spare = 12 if is_kept else min(12, 3 + self.space.points.shape[1] // 8)
+    def room_for(self, count: int, radius: float) -> int:
+        """Of a shortlist. Spare entries settle near ties, which are more common in more columns."""
+        spare = min(12, 1 + self.space.points.shape[1] // 24)
         room = math.ceil((1.1 * self.expected_length(count) + spare) / LEAST_KEPT)
         return room if radius == np.inf else min(room, MOST_KEPT_ROOM)
 
