@@ -20,6 +20,7 @@ from valleys.search.tiles.shortlists import (
 
 _BLOCK = 1 << 12
 _FEW = 256  # So few queries search at once, since each pass ends in a partly empty panel.
+_SCOUTS = 1024  # The most in the second pass. They are scattered, and so can skip few tiles.
 
 
 class TileEdges:
@@ -66,8 +67,9 @@ class TileEdges:
         is_first_pass[np.unique(components[queries], return_index=True)[1]] = True
         edges += self._look(queries[is_first_pass])
         rest = queries[~is_first_pass]
-        edges += self._look(rest[::64])
-        edges += self._look(np.delete(rest, slice(None, None, 64)))
+        some = slice(None, None, max(64, len(rest) // _SCOUTS))
+        edges += self._look(rest[some])
+        edges += self._look(np.delete(rest, some))
         return edges
 
     def _floors(self, queries: Integers) -> Floats:
