@@ -25,6 +25,7 @@ WHOLES = {
     "ring": lambda random: in_noise(ring(random, 600, 15), random),
     "stripe": lambda random: in_noise(random.uniform(0, 150, (600, 1)), random),
     "stretched": lambda random: random.normal(size=(250, 300)) / np.arange(1, 301),
+    "blunt": lambda random: in_noise(random.beta(2, 2, (900, 8)) * np.r_[150, [60] * 7], random),
     "skewed": lambda random: in_noise(random.exponential(50, (600, 8)), random),
 }
 

@@ -22,9 +22,10 @@ from valleys.space.space import Space
 
 _FEWEST, _MOST = 16, 200  # Rows that are sampled from each cluster.
 _FLAT = 0.99  # Of the centres' variance. Those of a few classes of images passed 0.97.
-# Kurtosis less squared skewness is 1 for two points, 1.8 for a box and 3 for a Gaussian. Real
-# topics that had no dips measured up to 2.2. They were never many, as the cells of a box are.
-_BELL, _MANY_CLUSTERS = 2.3, 16
+# Kurtosis less squared skewness is 1 for two points, 1.8 for a box and 3 for a Gaussian. Single
+# real clouds had 2 or more, and real classes with no dips up to 1.65. Those were never many, as
+# the cells of a box are.
+_BELL, _MANY_CLUSTERS = 1.9, 16
 _TOUCHING = 3  # Each cluster is compared with those to which it has the most edges.
 _FEW_DIPS = 1 / 3  # Of the pairs. Skewed clouds had up to 0.3, and real topics from 0.4.
 _WINDOWS, _WINDOW = np.linspace(0, 1, 7), 0.2  # From one cluster's median to the other's.
