@@ -1,6 +1,6 @@
 """The step from rows in many columns to an ordering of their layout."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -75,7 +75,13 @@ def layout(
 
 
 def order_layout(
-    space: Space, wanted: Any, min_samples: Any, max_eps: Any, job: Job, approximate: bool = False
+    space: Space,
+    distinct: Callable[[], Distinct],
+    wanted: Any,
+    min_samples: Any,
+    max_eps: Any,
+    job: Job,
+    approximate: bool = False,
 ) -> tuple[Ordering, WardHierarchy] | None:
     """Run OPTICS on a layout of the points, if the user or else the data calls for that.
 
@@ -90,7 +96,7 @@ def order_layout(
     if not wanted or (is_automatic and (has_radius or not choice.could_help(space))):
         return None
     with Job(job.threads, job.progress) as own:
-        hierarchy = _cluster_if_wanted(space, is_automatic, own)
+        hierarchy = _cluster_if_wanted(space, distinct(), is_automatic, own)
     if hierarchy is None:
         return None
     found = hierarchy.layout
@@ -115,14 +121,13 @@ def _within_radius(hierarchy: WardHierarchy, ordering: Ordering) -> WardHierarch
     return hierarchy.with_default(np.where(is_beyond[hierarchy.layout.rows], -1, hierarchy.default))
 
 
-def _cluster_if_wanted(space: Space, is_automatic: bool, job: Job) -> WardHierarchy | None:
-    distinct = find_distinct(space, job)
-    has_weight = distinct.weights > 0
-    distinct = Distinct(
-        distinct.rows[has_weight],
-        number(has_weight)[distinct.of_rows],
-        distinct.weights[has_weight],
-    )
+def _cluster_if_wanted(
+    space: Space, distinct: Distinct, is_automatic: bool, job: Job
+) -> WardHierarchy | None:
+    if not (has_weight := distinct.weights > 0).all():
+        rows, of_rows, weights, copies = distinct
+        of_rows = number(has_weight)[of_rows]
+        distinct = Distinct(rows[has_weight], of_rows, weights[has_weight], copies[has_weight])
     if is_automatic and not choice.may_help(space, job, distinct.rows):
         return None
     is_optional = is_automatic and not choice.is_needed(space, distinct.rows)

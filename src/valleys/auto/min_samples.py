@@ -4,16 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from valleys.runtime.arrays import Floats
+from valleys.runtime.arrays import Floats, Integers
 from valleys.space.checks import is_sparse
 from valleys.space.space import column_bounds
 
 GIANTS = 4  # So many of the heaviest rows do not sway the typical weight.
 
 
-def default_min_samples(points: Any, weights: Floats | None = None) -> int:
-    """Return the ``min_samples`` that ``cluster`` uses for these checked points."""
-    count = _weight_for(points.shape[0], weights, _typical_copies(points))
+def default_min_samples(
+    points: Any, weights: Floats | None = None, copies: Integers | None = None
+) -> int:
+    """Return the ``min_samples`` that ``cluster`` uses for these checked points.
+
+    ``copies`` says how often each distinct row occurs, if that is known.
+    """
+    count = _weight_for(points.shape[0], weights, _typical_copies(points, copies))
     if weights is not None and count <= 0.5:
         raise ValueError(
             f"A weight counts copies of its row, and these average only {weights.mean():.3g}. "
@@ -33,8 +38,8 @@ def exceeds_default(min_samples: int, points: Any, weights: Floats | None) -> bo
 def _weight_for(n_rows: float, weights: Floats | None, copies: float) -> float:
     weight = _typical_weight(weights)
     n_rows = n_rows if weights is None else min(n_rows, weights.sum() / weight)
-    # More neighbours smooth the plot, but blur narrow gaps. Past 20 they cost more than they give.
-    neighbours = min(max(4, 0.75 * (n_rows / copies) ** (1 / 3)), 20, n_rows / 3)
+    # More neighbours smooth the plot, but blur narrow gaps. Past 16 they cost more than they give.
+    neighbours = min(max(4, 0.75 * (n_rows / copies) ** (1 / 3)), 16, n_rows / 3)
     # Copies say nothing new about the density, but a few piles of them must remain apart.
     return weight * max(neighbours, min(neighbours * copies, n_rows / 20), min(2, n_rows))
 
@@ -48,8 +53,13 @@ def _typical_weight(weights: Floats | None) -> float:
     return float(weights.clip(max=np.partition(weights, rank)[rank]).mean())
 
 
-def _typical_copies(points: Any) -> float:
+def _typical_copies(points: Any, copies: Integers | None = None) -> float:
     """Return how often the median distinct row occurs. One huge pile does not sway that."""
+    copies = _count_copies(points) if copies is None else copies
+    return 1.0 if 2 * np.count_nonzero(copies > 1) < len(copies) else float(np.median(copies))
+
+
+def _count_copies(points: Any) -> Integers:
     low, high = column_bounds(points)
     # Each column in its own unit, or a date in nanoseconds would drown all others in the sum.
     extents = np.where(np.isfinite(high) & (high > low), high / 2 - low / 2, 1).clip(min=1e-300)
@@ -58,4 +68,4 @@ def _typical_copies(points: Any) -> float:
     sums = points @ mix if is_sparse(points) else np.einsum("ij,j->i", points, mix)
     # A precomputed matrix can hold inf. As NaN, such sums all count as distinct.
     sums = np.asarray(np.where(np.isinf(sums), np.nan, sums))
-    return float(np.median(np.unique_counts(sums).counts))
+    return np.unique_counts(sums).counts

@@ -1,9 +1,12 @@
 """The default's ordering: of the rows or of their layout, with the hierarchy that suits it."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 from valleys.auto.density.hierarchy import density_hierarchy
-from valleys.auto.density.nearest import Nearest, read_nearest
+from valleys.auto.density.nearest import Listed
+from valleys.auto.density.sample import Sample, draw_sample
+from valleys.auto.distinct import Distinct, find_distinct
 from valleys.auto.hierarchy import Hierarchy
 from valleys.auto.laying_out import order_layout, saved_hierarchy
 from valleys.auto.layout.value import Layout
@@ -32,22 +35,32 @@ def order_rows(
     needs_hierarchy: bool = True,
 ) -> Ordered:
     """Run OPTICS with ``cluster``'s settings. The job lends its threads, and is not ended."""
-    if laid_out := order_layout(space, layout, min_samples, max_eps, job, approximate):
+
+    @cache
+    def distinct() -> Distinct:
+        with Job(job.threads) as own:
+            return find_distinct(space, own)
+
+    if laid_out := order_layout(space, distinct, layout, min_samples, max_eps, job, approximate):
         ordering, hierarchy = laid_out
         return Ordered(ordering, hierarchy.layout, hierarchy)
     if min_samples is None:
-        min_samples = default_min_samples(space.points, space.weights)
-    known: list[Nearest | None] = [None]
+        copies = distinct().copies if needs_hierarchy else None
+        min_samples = default_min_samples(space.points, space.weights, copies)
+    samples: list[Sample | None] = [None]
 
-    def read(search: Search, _: int, lists: Neighbours) -> None:
-        known[0] = read_nearest(search, lists)
+    def read(search: Search, count: int, lists: Neighbours) -> None:
+        listed, is_approximate = Listed(search, count, lists), search.recall is not None
+        samples[0] = draw_sample(space, search.job, is_approximate, distinct(), listed)
 
     reader, own = read if needs_hierarchy else None, Job(job.threads, job.progress)
     ordering = order_space(space, min_samples, max_eps, own, reader, approximate)
     if not needs_hierarchy:
         return Ordered(ordering)
     with Job(job.threads, job.progress) as own:
-        return Ordered(ordering, None, density_hierarchy(ordering, space, own, known.pop()))
+        sample = samples.pop() or draw_sample(space, own, ordering.recall is not None, distinct())
+        distinct.cache_clear()
+        return Ordered(ordering, None, density_hierarchy(ordering, space, own, sample))
 
 
 def find_hierarchy(ordering: Ordering, layout: Layout | None, job: Job) -> Hierarchy:

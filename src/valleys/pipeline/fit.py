@@ -118,7 +118,7 @@ def cluster(
         Polars or Arrow, or a dict of columns. Its rows that lack a value are noise.
     min_samples : int, optional
         The smoothing of the ordering's plot. By default 3/4 of the cube root of the number of rows,
-        kept from 4 to 20, and more where they have weights or are repeated. A larger one is also
+        kept from 4 to 16, and more where they have weights or are repeated. A larger one is also
         the least size of a cluster.
     n_clusters, min_cluster_size : int, optional
         Keep the most prominent splits that give this many clusters, or those that leave this many

@@ -17,8 +17,8 @@ from valleys.space.space import check_space
 
 
 def spanned(points):
-    nearest = draw_sample(check_space(points), Job(1), False, None).nearest
-    forest, parts = spanning_forest(nearest)
+    nearest = draw_sample(check_space(points), Job(1)).nearest
+    forest, parts = spanning_forest(nearest, Job(1))
     return nearest, forest.join(link_parts(nearest, parts, Job(1)))
 
 
@@ -41,13 +41,13 @@ def test_chance_pairs_in_a_cloud_are_no_groups(columns):
         for rows in range(20, 800, 20)
     ]
 
-    assert all(find_groups(*spanned(cloud))[0].max() < 0 for cloud in clouds)
+    assert all(find_groups(*spanned(cloud), Job(1))[0].max() < 0 for cloud in clouds)
 
 
 def test_missing_rows_do_not_cut_an_even_curve():
     along = np.flatnonzero(np.random.default_rng(0).random(2000) > 0.02) / 300
 
-    assert find_groups(*spanned(np.c_[along, np.sin(along) / 9]))[0].max() < 0
+    assert find_groups(*spanned(np.c_[along, np.sin(along) / 9]), Job(1))[0].max() < 0
 
 
 @pytest.mark.parametrize("settings", [{}, {"min_cluster_size": 2}])

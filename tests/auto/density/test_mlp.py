@@ -31,7 +31,7 @@ def test_log_odds_follow_the_formula(name, count):
 
 def test_the_mlps_were_fitted_to_the_statistics_that_are_measured():
     ordering, job = valleys.optics(np.random.default_rng(0).normal(size=(300, 2))), Job(1)
-    graph = graph_of_sample(draw_sample(ordering.space("auto"), job, False, None), ordering, job)
+    graph = graph_of_sample(draw_sample(ordering.space("auto"), job), ordering, job)
     basins = find_basins(graph, job)
 
     splits, statistics, *_ = gather_evidence(graph, basins, job)

@@ -36,10 +36,10 @@ def test_neighbours_are_the_nearest_distinct_rows_and_ties_go_to_the_first(shape
 def test_each_split_joins_two_components_at_their_lowest_edge(seed):
     points = samples.points("blobs", np.random.default_rng(seed), 400, 2)
     ordering, job = valleys.optics(points), Job(1)
-    graph = graph_of_sample(draw_sample(check_space(points), job, False, None), ordering, job)
+    graph = graph_of_sample(draw_sample(check_space(points), job), ordering, job)
     basins = find_basins(graph, job)
 
-    splits = find_splits(graph, basins, find_borders(graph, basins, job))
+    splits = find_splits(graph, basins, find_borders(graph, basins, job), job)
 
     one, other = np.repeat(np.arange(400), 12), graph.neighbours.ravel()
     heights = np.max([graph.heights[one], graph.heights[other], graph.lengths.ravel()], axis=0)

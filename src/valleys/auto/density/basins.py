@@ -39,7 +39,7 @@ def find_basins(graph: Graph, job: Job) -> Basins:
     below = np.empty(count, INDEX)
     arrays = graph.neighbours, graph.lengths, heights
     job.map(partial(_step_down, *arrays, graph.rank, below), count, BLOCK)
-    rising = rising_order(heights)
+    rising = rising_order(heights, job)
     basins = Basins(np.empty_like(below), rising, np.empty_like(below), np.zeros(count + 2, INDEX))
     found = _gather(below, basins)
     return basins._replace(starts=basins.starts[: found + 1].copy())

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from valleys.auto.density.nearest import Nearest, has_coordinates
+from valleys.auto.density.nearest import BLOCK, Nearest, has_coordinates
 from valleys.runtime.arrays import Floats, Integers
 from valleys.runtime.job import Job
 from valleys.search.choice import choose_search
@@ -18,9 +18,19 @@ def find_coordinates(nearest: Nearest, points: Integers, job: Job) -> Floats | N
     space = nearest.space
     if has_coordinates(space):
         is_small = len(points) * space.points.shape[1] <= _MOST_CELLS
-        return nearest.coordinates(points) if is_small else None
+        return _gathered(nearest, points, job) if is_small else None
     axes = None if space.is_chunked else _from_pivots(nearest, job)
     return None if axes is None else axes[points]
+
+
+def _gathered(nearest: Nearest, points: Integers, job: Job) -> Floats:
+    axes = np.empty((len(points), nearest.coordinates(points[:1]).shape[1]))
+
+    def fill(start: int, stop: int) -> None:
+        axes[start:stop] = nearest.coordinates(points[start:stop])
+
+    job.map(fill, len(points), BLOCK)
+    return axes
 
 
 def _from_pivots(nearest: Nearest, job: Job) -> Floats | None:

@@ -5,13 +5,14 @@ of a cross-section, so it tells overlapping clusters from chance in any number o
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from valleys.auto.density.basins import Basins
 from valleys.auto.density.graph import Graph
-from valleys.auto.density.nearest import Reals
+from valleys.auto.density.nearest import BLOCK, Reals
 from valleys.auto.density.splits import SIZE, Splits
 from valleys.auto.density.windows import Adjacency, Window, make_window, open_window, widen
 from valleys.runtime.arrays import Flags, Integers
@@ -99,29 +100,52 @@ def find_dips(
     return dips
 
 
-def arrange(graph: Graph, coordinates: Reals, basins: Basins) -> Points:
+def arrange(graph: Graph, coordinates: Reals, basins: Basins, job: Job) -> Points:
     """Gather what is needed of the points, and sum it up for each basin."""
-    order, starts = basins.points, basins.starts[:-1]
-    position = np.empty_like(order)
-    position[order] = np.arange(len(order), dtype=order.dtype)
-    heights = graph.heights[order]
-    weights = np.exp((heights.min() - heights).clip(min=-80))
-    weights[heights > heights[starts].repeat(np.diff(basins.starts)) + WILD] = 0
-    sums = np.zeros((len(starts), SUMS + coordinates.shape[1]))
-    points = Points(coordinates, graph.radii[order], weights, graph.masses[order], sums, position)
-    _sum_basins(points, basins.starts, position[graph.neighbours[:, graph.rank - 1]][order])
+    order, count = basins.points, len(basins.starts) - 1
+    position, sums = np.empty_like(order), np.zeros((count, SUMS + coordinates.shape[1]))
+    weights, outermost = np.empty_like(graph.radii), np.empty_like(order)
+    radii, masses = job.take(graph.radii, order), job.take(graph.masses, order)
+    points = Points(coordinates, radii, weights, masses, sums, position)
+    lists = graph.neighbours, graph.rank
+    job.map(partial(_weigh, basins, graph.heights, *lists, points, outermost), count, BLOCK // 8)
+    job.map(partial(_sum_basins, points, basins.starts, outermost), count, BLOCK // 8)
     return points
 
 
 @kernel
-def _sum_basins(points: Points, starts: Integers, outermost: Integers) -> None:
+def _weigh(
+    basins: Basins,
+    heights: Reals,
+    neighbours: Integers,
+    rank: int,
+    points: Points,
+    outermost: Integers,
+    start: int,
+    stop: int,
+) -> None:
+    """Fill in the points' weights and positions, and the neighbour that gives each its radius."""
+    lowest = heights[basins.rising[0]]
+    for basin in range(start, stop):
+        wild = heights[basins.points[basins.starts[basin]]] + WILD
+        for place in range(basins.starts[basin], basins.starts[basin + 1]):
+            point = basins.points[place]
+            weight = math.exp(max(lowest - heights[point], np.float32(-80)))
+            points.weights[place] = weight * (heights[point] <= wild)
+            points.position[point], outermost[place] = place, neighbours[point, rank - 1]
+
+
+@kernel
+def _sum_basins(
+    points: Points, starts: Integers, outermost: Integers, start: int, stop: int
+) -> None:
     coordinates, sums = points.coordinates, points.basin_sums
-    for basin in range(len(sums)):
+    for basin in range(start, stop):
         for point in range(starts[basin], starts[basin + 1]):
-            weight, square = points.weights[point], 0.0
+            weight, square, far = points.weights[point], 0.0, points.position[outermost[point]]
             for axis in range(coordinates.shape[1]):
                 sums[basin, SUMS + axis] += weight * coordinates[point, axis]
-                square += (coordinates[point, axis] - coordinates[outermost[point], axis]) ** 2
+                square += (coordinates[point, axis] - coordinates[far, axis]) ** 2
             sums[basin, WEIGHT] += weight
             sums[basin, SPACING] += weight * math.sqrt(square)
             sums[basin, MASS] += weight * points.masses[point]

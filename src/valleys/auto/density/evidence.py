@@ -4,6 +4,7 @@ None depends on the data's unit. Differences of heights are multiplied by the lo
 makes them logs of ratios of densities, unless their name says ``length``.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +13,13 @@ from valleys.auto.density import dips
 from valleys.auto.density.basins import Basins, find_borders
 from valleys.auto.density.coordinates import find_coordinates
 from valleys.auto.density.gaps import LEAST_INVERSE_DIMENSION
-from valleys.auto.density.graph import SADDLE_POINTS, Graph
-from valleys.auto.density.nearest import DENSITY_RANK, Reals
+from valleys.auto.density.graph import LARGEST_JUMP, SADDLE_POINTS, Graph
+from valleys.auto.density.nearest import BLOCK, DENSITY_RANK, Reals
 from valleys.auto.density.splits import BELOW, HEIGHT_BELOW, SIZE, Splits, find_splits, sum_by_node
 from valleys.auto.density.windows import adjacency
 from valleys.runtime.arrays import Flags, Floats, Integers
 from valleys.runtime.job import Job
+from valleys.runtime.kernel import kernel
 
 DEEPEST = 50  # A greater log ratio of densities adds no certainty, and would overflow.
 LIKELY = 3  # As a z-score. A gap that is this far beyond chance is real,
@@ -39,12 +41,13 @@ def gather_evidence(graph: Graph, basins: Basins, job: Job, has_axes: bool = Tru
     borders, nearest = find_borders(graph, basins, job), has_axes and graph.nearest
 
     def place() -> tuple[Floats, dips.Points | None]:
-        axes = find_coordinates(nearest, basins.points, Job(1)) if nearest else None
-        return _sum_basins(graph, basins), None if axes is None else dips.arrange(
-            graph, axes, basins
-        )
+        axes = find_coordinates(nearest, basins.points, job) if nearest else None
+        points = None if axes is None else dips.arrange(graph, axes, basins, job)
+        return _sum_basins(graph, basins, job), points
 
-    splits, placed = job.both(lambda: find_splits(graph, basins, borders), place, len(graph.radii))
+    splits, placed = job.both(
+        partial(find_splits, graph, basins, borders, job), place, len(graph.radii)
+    )
     sums, points = placed
     measured, inverse = _of_sides(splits, sums)
     measured |= _of_saddles(graph, splits, inverse)
@@ -67,13 +70,11 @@ def _between_groups(graph: Graph, basins: Basins, splits: Splits) -> Flags:
     return _least(sum_by_node(splits, is_lowest)[splits.nodes, 0]) > 0
 
 
-def _sum_basins(graph: Graph, basins: Basins) -> Floats:
-    floors = graph.heights[basins.points[basins.starts[:-1]]][basins.of_point]
-    heights = np.where(graph.heights > floors + dips.WILD, floors, graph.heights)
-    roughness = np.abs(graph.radii - graph.heights)
-    terms = graph.inverse_dimension, heights, heights**2, roughness, graph.two_nn_ratios()
-    sums = [np.bincount(basins.of_point, term * graph.counts) for term in terms]
-    return np.column_stack([*sums, np.ones(len(basins.starts) - 1)])
+def _sum_basins(graph: Graph, basins: Basins, job: Job) -> Floats:
+    sums = np.zeros((len(basins.starts) - 1, 6))
+    terms = graph.inverse_dimension, graph.heights, graph.radii, graph.lengths, graph.counts
+    job.map(partial(_add_points, basins, *terms, sums), len(sums), BLOCK // 8)
+    return sums
 
 
 def _of_sides(splits: Splits, of_basins: Floats) -> tuple[Measured, Floats]:
@@ -208,3 +209,30 @@ def _least(pairs: Reals) -> Reals:
 
 def _most(pairs: Reals) -> Reals:
     return np.maximum(pairs[:, 0], pairs[:, 1])
+
+
+@kernel
+def _add_points(
+    basins: Basins,
+    inverse_dimension: Reals,
+    heights: Reals,
+    radii: Reals,
+    lengths: Reals,
+    counts: Reals,
+    sums: Floats,
+    start: int,
+    stop: int,
+) -> None:
+    """Sum the inverse dimension, the height and its square, the roughness and the two-NN ratio."""
+    second = min(1, lengths.shape[1] - 1)
+    for basin in range(start, stop):
+        floor, own = heights[basins.points[basins.starts[basin]]], sums[basin]
+        for point in basins.points[basins.starts[basin] : basins.starts[basin + 1]]:
+            count = counts[point]
+            height = floor if heights[point] > floor + dips.WILD else heights[point]
+            own[0] += count * inverse_dimension[point]
+            own[1] += count * height
+            own[2] += count * height * height
+            own[3] += count * abs(radii[point] - heights[point])
+            own[4] += count * min(lengths[point, second] - lengths[point, 0], LARGEST_JUMP)
+        own[5] = 1

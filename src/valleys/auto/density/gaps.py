@@ -4,15 +4,18 @@ This rule is geometry alone, and nothing fitted can overrule it. See docs/inside
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from valleys.auto.density.linkage import Edges, rising_order
-from valleys.auto.density.nearest import BLOCK, NEIGHBOURS, Nearest, Reals
+from valleys.auto.density.nearest import AHEAD, BLOCK, NEIGHBOURS, Nearest, Reals
 from valleys.runtime.arrays import INDEX, Flags, Floats, Integers
 from valleys.runtime.disjoint import find_root
+from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
+from valleys.runtime.simd import prefetch
 
 PLAIN_GAP = math.log(3.5)  # Over a group's mean edge. A missing row or two on a curve is no gap.
 NARROW_GAP = math.log(1.5)  # Over its longest edge.
@@ -40,15 +43,15 @@ class Groups(NamedTuple):
     clumps: Integers  # Small groups, if they hold too few of the points to divide the data.
 
 
-def find_groups(nearest: Nearest, edges: Edges) -> Groups:
+def find_groups(nearest: Nearest, edges: Edges, job: Job) -> Groups:
     """Return the groups that plain gaps part. The ``edges`` must span the points."""
-    tree, count = _link(edges, len(nearest)), len(nearest)
+    tree, count = _link(edges, len(nearest), job), len(nearest)
     ratios = tree.longest[tree.parents[count:]] - tree.longest[count:]
     nodes = count + np.flatnonzero(ratios >= NARROW_GAP)
     ratios, sizes, longest = ratios[nodes - count], tree.sizes[nodes], tree.longest[nodes]
     shortfalls = (sizes - 1) * longest.astype(float) - tree.sums[nodes]
     inverse, surprises = _inverse_dimensions(nearest, sizes, shortfalls), np.empty(len(nodes))
-    _surprise(sizes, ratios / inverse, surprises)
+    job.map(partial(_surprise, sizes, ratios / inverse, surprises), len(nodes), BLOCK // 4)
     surprises -= np.log(sizes - 1)  # Any of its edges might have been the gap.
 
     def choose(is_open: Flags, share: float) -> Integers:
@@ -110,11 +113,11 @@ def _divide(
     return np.where(groups < 0, len(around), groups)
 
 
-def _link(edges: Edges, count: int) -> Tree:
-    order, total = rising_order(edges.lengths), 2 * count - 1
-    parents, sizes = np.arange(total, dtype=INDEX), np.ones(total, INDEX)
-    tree = Tree(parents, sizes, np.zeros(total, np.float32), np.zeros(total))
-    _kruskal(Edges._make(each[order] for each in edges), parents.copy(), tree)
+def _link(edges: Edges, count: int, job: Job) -> Tree:
+    order, total = rising_order(edges.lengths, job), 2 * count - 1
+    parents, sizes = np.arange(total, dtype=INDEX), job.full(total, INDEX(1))
+    tree = Tree(parents, sizes, job.full(total, np.float32(0)), job.full(total, 0.0))
+    _kruskal(Edges._make(job.take(each, order) for each in edges), parents.copy(), tree)
     return tree
 
 
@@ -132,6 +135,9 @@ def _inverse_dimensions(nearest: Nearest, sizes: Integers, shortfalls: Floats) -
 def _kruskal(edges: Edges, roots: Integers, tree: Tree) -> None:
     node = (len(roots) + 1) // 2
     for edge in range(len(edges.lengths)):
+        later = min(edge + 2 * AHEAD, len(edges.lengths) - 1)
+        prefetch(roots, edges.points[later])
+        prefetch(roots, edges.others[later])
         one, other = find_root(roots, edges.points[edge]), find_root(roots, edges.others[edge])
         if one != other:
             roots[one] = roots[other] = tree.parents[one] = tree.parents[other] = node
@@ -142,12 +148,12 @@ def _kruskal(edges: Edges, roots: Integers, tree: Tree) -> None:
 
 
 @kernel
-def _surprise(sizes: Integers, volumes: Floats, surprises: Floats) -> None:
+def _surprise(sizes: Integers, volumes: Floats, surprises: Floats, start: int, stop: int) -> None:
     """Minus the log of the chance that n edges at random all fall short of a gap k times as large.
 
     That is 1 in (n + k choose n). ``volumes`` has the logs of k.
     """
-    for group in range(len(sizes)):
+    for group in range(start, stop):
         edges, gap = sizes[group] - 1.0, math.exp(min(volumes[group], 25))
         surprises[group] = math.lgamma(edges + gap + 1) - math.lgamma(edges + 1)
         surprises[group] -= math.lgamma(gap + 1)

@@ -61,13 +61,13 @@ def graph_of_sample(sample: Sample, ordering: Ordering, job: Job) -> Graph:
     nearest = sample.nearest
     neighbours, lengths, rank = nearest.neighbours, nearest.lengths, nearest.rank
     reached = _cut(ordering, sample.point_of_row, neighbours, sample.heads)
-    forest, parts = spanning_forest(nearest)
+    forest, parts = spanning_forest(nearest, job)
     if _has_breaks(ordering) or (links := link_parts(nearest, parts, job)) is None:
         links = _links(ordering, sample.point_of_row, nearest.unit, reached)
         if sample.heads is not None:
             points = np.arange(len(parts), dtype=INDEX)
             links = links.join(Edges(points, sample.heads, lengths[:, -1]))
-    groups, ceilings, clumps = find_groups(nearest, forest.join(links))
+    groups, ceilings, clumps = find_groups(nearest, forest.join(links), job)
 
     radii, inverse = np.ones((2, len(nearest)), np.float32)
     job.map(partial(_measure, lengths, rank, radii, inverse), len(radii), BLOCK)

@@ -8,9 +8,8 @@ from valleys.auto.density.basins import find_basins
 from valleys.auto.density.evidence import Evidence, gather_evidence
 from valleys.auto.density.gaps import TINY
 from valleys.auto.density.graph import Graph, graph_of_ordering, graph_of_sample
-from valleys.auto.density.nearest import Nearest
 from valleys.auto.density.noise import Slopes, find_noise
-from valleys.auto.density.sample import draw_sample, join_near_copies
+from valleys.auto.density.sample import Sample, draw_sample, join_near_copies
 from valleys.auto.density.significance import judge
 from valleys.auto.hierarchy import check_range
 from valleys.auto.min_samples import exceeds_default
@@ -137,15 +136,12 @@ def rank_splits(
 
 
 def density_hierarchy(
-    ordering: Ordering, space: Space | None, job: Job, known: Nearest | None = None
+    ordering: Ordering, space: Space | None, job: Job, sample: Sample | None = None
 ) -> DensityHierarchy:
-    """Without the ``space``, only the ordering's own spanning tree is there to go by.
-
-    ``known`` are the neighbours that the ordering's search has found already.
-    """
+    """Without the ``space``, only the ordering's own spanning tree is there to go by."""
     if space is None:
         return _of_graph(graph_of_ordering(ordering), ordering.weights, job)
-    sample = draw_sample(space, job, ordering.recall is not None, known)
+    sample = sample or draw_sample(space, job, ordering.recall is not None)
     joined = join_near_copies(sample, job)
     graph = graph_of_sample(joined or sample, ordering, job)
     hierarchy = _of_graph(graph, ordering.weights, job)

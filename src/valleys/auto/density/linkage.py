@@ -1,20 +1,21 @@
 """The single-linkage tree of the points, from their lists of neighbours."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from valleys.auto.density.nearest import Nearest, Reals, has_coordinates, part_of
+from valleys.auto.density.nearest import BLOCK, Nearest, Reals, has_coordinates, part_of
 from valleys.ordering.optics import order_space
 from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.atomic import lower_to
 from valleys.runtime.disjoint import find_root
 from valleys.runtime.job import Job
-from valleys.runtime.kernel import kernel
+from valleys.runtime.kernel import inline, kernel
 
-_LINKED = (
-    2000,
-    30,
-)  # Parts are linked by a sample of so many points, or else by one point in so many.
+# Parts are linked by a sample of so many points, or else by one point in so many.
+_LINKED = 2000, 30
+_NO_OFFER = np.iinfo(np.int64).max
 
 
 class Edges(NamedTuple):
@@ -26,26 +27,40 @@ class Edges(NamedTuple):
         return Edges._make(map(np.concatenate, zip(self, *more, strict=True)))
 
 
-def rising_order(heights: Reals) -> Integers:
-    """A stable argsort of 32-bit floats."""
-    # Sorting plain integers is vectorised, and several times as fast.
-    bits = (heights + np.float32(0)).view(np.int32)
-    keys = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64) << 32 | np.arange(len(bits))
+class _Forest(NamedTuple):
+    """All arrays are by point. A part goes by its root."""
+
+    parts: Integers
+    parents: Integers  # These change while parts merge, and ``parts`` afterwards.
+    slots: Integers  # The first neighbour that may lie in another part.
+    offers: Integers  # Of a root: the key of the shortest edge out.
+    edges: Edges  # Of a former root: the edge along which its part merged, with its length as bits.
+
+
+def rising_order(heights: Reals, job: Job) -> Integers:
+    """A stable argsort of 32-bit floats. Sorting plain integers is several times as fast."""
+    keys = np.empty(len(heights), np.int64)
+    job.map(partial(_fill_keys, heights.view(np.int32), keys), len(keys), 4 * BLOCK)
     keys.sort()
     return keys.astype(INDEX)
 
 
-def spanning_forest(nearest: Nearest) -> tuple[Edges, Integers]:
-    """Return the shortest edges that join what the lists join, and each point's part."""
-    count = len(nearest)
-    parts, slots, waiting, roots = np.tile(np.arange(count, dtype=INDEX), (4, 1))
-    best, found = (
-        Edges(np.empty(count, INDEX), np.empty(count, INDEX), np.full(count, np.inf, np.float32))
-        for _ in range(2)
-    )
-    slots.fill(0)
-    made = _boruvka(nearest.neighbours, nearest.lengths, parts, slots, waiting, roots, best, found)
-    return Edges._make(each[:made] for each in found), parts
+def spanning_forest(nearest: Nearest, job: Job) -> tuple[Edges, Integers]:
+    """Return the shortest edges that join what the lists join, and each point's part.
+
+    In each of Borůvka's rounds a part joins along its shortest edge out, listed by either end.
+    """
+    count, lists = len(nearest), (nearest.neighbours, nearest.lengths.view(np.int32))
+    parts, parents = np.empty(count, INDEX), np.empty(count, INDEX)
+    edges = Edges(*np.empty((3, count), INDEX))
+    forest = _Forest(parts, parents, np.empty(count, np.uint8), np.empty(count, np.int64), edges)
+    job.map(partial(_plant, forest), count, BLOCK)
+    while any(job.map(partial(_offer, *lists, forest), count, BLOCK)):
+        job.map(partial(_merge, *lists, forest), count, BLOCK)
+        job.map(partial(_rename, forest), count, BLOCK)
+    has_merged = edges.points != edges.others
+    points, others, bits = (each[has_merged] for each in edges)
+    return Edges(points, others, bits.view(np.float32)), parts
 
 
 def link_parts(nearest: Nearest, parts: Integers, job: Job) -> Edges | None:
@@ -88,44 +103,60 @@ def _draw_together(nearest: Nearest, ends: Integers) -> Floats:
     return np.log(least / first)
 
 
+@inline
+def _key(bits: int, point: int) -> Any:
+    """A number that sorts by the 32-bit float with these bits, and then by the point."""
+    return np.int64(-(bits & 0x7FFFFFFF) if bits < 0 else bits) << 32 | point
+
+
 @kernel
-def _boruvka(
-    neighbours: Integers,
-    lengths: Reals,
-    parts: Integers,
-    slots: Integers,
-    waiting: Integers,
-    roots: Integers,
-    best: Edges,
-    found: Edges,
-) -> int:
-    """Each round joins each part along its shortest edge out, whichever end has listed that."""
-    made, n_waiting, n_roots = 0, len(parts), len(parts)
-    while n_waiting:
-        left = 0
-        for point in waiting[:n_waiting]:
-            own, slot = parts[point], slots[point]
-            while slot < neighbours.shape[1] and parts[neighbours[point, slot]] == own:
-                slot += 1
-            if slot < neighbours.shape[1]:
-                slots[point], waiting[left], left = slot, point, left + 1
-                other, length = neighbours[point, slot], lengths[point, slot]
-                for root in own, parts[other]:
-                    if length < best.lengths[root]:
-                        best.points[root], best.others[root] = point, other
-                        best.lengths[root] = length
-        n_waiting, left = left, 0
-        for root in roots[:n_roots]:
-            if best.lengths[root] < np.inf:
-                one, other = best.points[root], best.others[root]
-                low, high = find_root(parts, one), find_root(parts, other)
-                if low != high:
-                    parts[max(low, high)] = min(low, high)
-                    found.points[made], found.others[made] = one, other
-                    found.lengths[made], made = best.lengths[root], made + 1
-                best.lengths[root] = np.inf
-            roots[left], left = root, left + (parts[root] == root)
-        n_roots = left
-        for point in range(len(parts)):
-            parts[point] = parts[parts[point]]  # A parent is lower, and so points at its root.
-    return made
+def _fill_keys(heights: Integers, keys: Integers, start: int, stop: int) -> None:
+    for point in range(start, stop):
+        keys[point] = _key(heights[point], point)
+
+
+@kernel
+def _plant(forest: _Forest, start: int, stop: int) -> None:
+    for point in range(start, stop):
+        forest.parts[point] = forest.parents[point] = point
+        forest.edges.points[point] = forest.edges.others[point] = point
+        forest.edges.lengths[point], forest.slots[point], forest.offers[point] = 0, 0, _NO_OFFER
+
+
+@kernel
+def _offer(neighbours: Integers, lengths: Integers, forest: _Forest, start: int, stop: int) -> bool:
+    """Offer each point's first edge out to the parts at both ends. Says whether there was any."""
+    parts, has_offered = forest.parts, False
+    for point in range(start, stop):
+        own, slot = parts[point], np.intp(forest.slots[point])
+        while slot < neighbours.shape[1] and parts[neighbours[point, slot]] == own:
+            slot += 1
+        forest.slots[point] = slot
+        if slot < neighbours.shape[1]:
+            key, has_offered = _key(lengths[point, slot], point), True
+            for root in own, parts[neighbours[point, slot]]:
+                if key < forest.offers[root]:
+                    lower_to(forest.offers, root, key)
+    return has_offered
+
+
+@kernel
+def _merge(neighbours: Integers, lengths: Integers, forest: _Forest, start: int, stop: int) -> None:
+    """No two edges share a key, so only two parts that chose each other could form a cycle."""
+    parts, edges = forest.parts, forest.edges
+    for root in range(start, stop):
+        if forest.offers[root] == _NO_OFFER:
+            continue
+        point = forest.offers[root] & 0x7FFFFFFF
+        other = neighbours[point, forest.slots[point]]
+        partner = parts[point] + parts[other] - root
+        if partner < root or forest.offers[partner] != forest.offers[root]:
+            forest.parents[root], edges.points[root], edges.others[root] = partner, point, other
+            edges.lengths[root] = lengths[point, forest.slots[point]]
+
+
+@kernel
+def _rename(forest: _Forest, start: int, stop: int) -> None:
+    for point in range(start, stop):
+        forest.parts[point] = find_root(forest.parents, forest.parts[point])
+        forest.offers[point] = _NO_OFFER

@@ -1,14 +1,13 @@
 """Points in the order of their content, each with its nearest others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from valleys.auto.distinct import Distinct, find_distinct
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
@@ -26,6 +25,8 @@ NEIGHBOURS = 12
 DENSITY_RANK = 6  # The distance to this neighbour gives the density.
 BLOCK = 1 << 15  # Points for one task of a thread.
 AHEAD = 8  # Points in the order of their content are scattered in memory, so they are prefetched.
+# A search of its own is faster than lengthening over this share of the lists, or any of so few.
+_SHORT, _FEW = 0.25, 5000
 _LEAST = float(np.finfo(np.float32).tiny)
 
 
@@ -39,7 +40,6 @@ class Nearest:
     lengths: Reals  # The logs of the distances, less ``unit``, in 32 bits.
     unit: float
     is_approximate: bool = False
-    distinct: Distinct | None = None  # Of the user's rows, if the points are just those.
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -54,13 +54,21 @@ class Nearest:
         return np.ascontiguousarray(self.space.known_transform.flattened(rows))
 
 
+class Listed(NamedTuple):
+    """The lists that OPTICS has made, for ``min_samples=count``."""
+
+    search: Search
+    count: int  # type: ignore[assignment]
+    lists: Neighbours
+
+
 def has_coordinates(space: Space) -> bool:
     return space.transform is not None and not space.is_sparse and not space.is_chunked
 
 
 def part_of(space: Space, rows: Integers) -> Space:
     """Some rows in the given order, without their weights."""
-    points = space.points[rows]
+    points = space.points.take(rows, axis=0) if has_coordinates(space) else space.points[rows]
     return space.part(points[:, rows] if space.is_precomputed else points)
 
 
@@ -78,19 +86,33 @@ def find_nearest(space: Space, job: Job, approximate: bool) -> tuple[Nearest, In
     return nearest, points[search.sites.of_rows()]
 
 
-def read_nearest(search: Search, lists: Neighbours) -> Nearest | None:
+def read_nearest(listed: Listed, space: Space, rows: Integers, points: Integers) -> Nearest | None:
     """Take the neighbours from the lists that OPTICS has made, if those serve.
 
-    Approximate ones do not, since they depend on the order of the rows.
+    Approximate ones do not, since they depend on the order of the rows. ``points`` is by row.
     """
-    is_exact, sites = search.recall is None, search.sites
-    if not is_exact or lists.lengths.min() <= NEIGHBOURS or not sites.units.all():
+    (search, _, lists), sites = listed, listed.search.sites
+    if search.recall is not None or len(rows) != sites.size or not sites.units.all():
         return None
-    distinct = find_distinct(search.space, search.job)
-    if len(distinct.rows) != sites.size:
+    short = lists.owners[lists.lengths <= NEIGHBOURS]
+    if len(short) > _SHORT * sites.size or sites.size < _FEW * (len(short) > 0):
         return None
-    found = _sort(search, [lists], distinct.of_rows[sites.rows])
-    return Nearest(search.space, distinct.rows, *found, distinct=distinct)
+    blocks = _lengthened(listed, short)
+    return Nearest(space, rows, *_sort(search, blocks, search.job.take(points, sites.rows)))
+
+
+def _lengthened(listed: Listed, short: Integers) -> Iterator[Neighbours]:
+    """Yield the lists, and then longer ones for the sites whose lists were filled by copies."""
+    search, count, lists = listed
+    yield lists
+    while len(short) and count <= search.space.total_weight:
+        count, left = 2 * count, []
+        for more in search.neighbour_blocks(
+            count, np.inf, search.space.take(search.sites.rows[short])
+        ):
+            yield more._replace(owners=short[more.owners])
+            left.append(short[more.owners[more.lengths <= NEIGHBOURS]])
+        short = np.concatenate(left)
 
 
 def _sort(
@@ -115,11 +137,19 @@ def _sort(
         scale = scale or 2.0 ** max(np.frexp(_usual(lists.radii))[1] - 1, -1000)
         search.job.map(partial(sort_some, lists), len(lists.owners), BLOCK // 16)
     usual = np.float32(_usual(lengths[:, -1]))
-    if lengths[:, -1].max() == np.inf:
+    if (
+        max(search.job.map(lambda start, stop: lengths[start:stop].max(), shape[0], BLOCK))
+        == np.inf
+    ):
         is_missing = np.isinf(lengths)
         lengths[is_missing] = lengths.max(where=~is_missing, initial=usual)
-    with np.errstate(over="ignore", under="ignore"):
-        np.log(np.divide(lengths, usual, out=lengths).clip(_LEAST, 1 / _LEAST, lengths), lengths)
+
+    def take_logs(start: int, stop: int) -> None:
+        some = lengths[start:stop]
+        with np.errstate(over="ignore", under="ignore"):
+            np.log(np.divide(some, usual, out=some).clip(_LEAST, 1 / _LEAST, some), some)
+
+    search.job.map(take_logs, shape[0], BLOCK // 4)
     return neighbours, lengths, float(np.log(scale) + np.log(float(usual)))
 
 

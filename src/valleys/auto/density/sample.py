@@ -15,14 +15,16 @@ from valleys.auto.density.nearest import (
     BLOCK,
     DENSITY_RANK,
     NEIGHBOURS,
+    Listed,
     Nearest,
     Reals,
     find_nearest,
     has_coordinates,
     part_of,
+    read_nearest,
 )
 from valleys.auto.density.rounding import RARE, dither
-from valleys.auto.distinct import find_distinct
+from valleys.auto.distinct import Distinct, find_distinct
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
@@ -47,14 +49,19 @@ class Sample(NamedTuple):
     heads: Integers | None = None  # Of scattered points: the one that has the rows of the cell.
 
 
-def draw_sample(space: Space, job: Job, approximate: bool, known: Nearest | None) -> Sample:
+def draw_sample(
+    space: Space,
+    job: Job,
+    approximate: bool = False,
+    distinct: Distinct | None = None,
+    listed: Listed | None = None,
+) -> Sample:
     """Take the distinct rows that have any weight, in the order of their content."""
     if space.is_chunked and space.points.shape[1] <= _FETCHED_COLUMNS:
         space = space.part(space.points.compute(), space.weights)
-        known = known and replace(known, space=space)
-    rows, point_of_row, weights = (known and known.distinct) or find_distinct(space, job)
-    has_weight = None if space.weights is None or not weights.any() else space.weights > 0
-    copies = np.bincount(point_of_row, has_weight).astype(np.int64, copy=False)
+    rows, point_of_row, weights, copies = distinct or find_distinct(space, job)
+    if space.weights is not None and weights.any():
+        copies = np.bincount(point_of_row, space.weights > 0).astype(INDEX)
     idle, is_kept = rows[copies == 0], copies > 0
     if len(idle):
         rows, weights, copies = rows[is_kept], weights[is_kept], copies[is_kept]
@@ -68,10 +75,10 @@ def draw_sample(space: Space, job: Job, approximate: bool, known: Nearest | None
             scattered[1],
         )
         firsts = (counts.cumsum() - counts).astype(INDEX)
-        shares, ones = (weights / counts).repeat(counts), np.ones(len(points), np.int64)
+        shares, ones = (weights / counts).repeat(counts), np.ones(len(points), INDEX)
         sample = _gathered(nearest, points, firsts[point_of_row], shares, ones)
         sample = sample._replace(heads=points[firsts.repeat(counts)[nearest.rows]])
-    elif known:
+    elif known := listed and not len(idle) and read_nearest(listed, space, rows, point_of_row):
         sample = Sample(known, point_of_row, weights, copies)
     else:
         nearest, points = find_nearest(part_of(space, rows), job, approximate)
@@ -112,7 +119,7 @@ def _gathered(
     nearest: Nearest, points: Integers, of_rows: Integers, weights: Floats, copies: Integers
 ) -> Sample:
     """The last three describe finer points, and ``points`` says into which one each has gone."""
-    sums = np.bincount(points, weights).astype(float), np.bincount(points, copies).astype(np.int64)
+    sums = np.bincount(points, weights).astype(float), np.bincount(points, copies).astype(INDEX)
     return Sample(nearest, np.append(points, -1)[of_rows], *sums)
 
 
@@ -122,7 +129,7 @@ def find_piles(weights: Floats, copies: Integers, lengths: Reals) -> Floats:
     Piles are the few points that outweigh the rest tenfold, or all points if they have many
     copies each and are not the cells of a grid.
     """
-    if np.count_nonzero(PILE_POINTS * copies >= len(copies)) > MOST * len(copies):
+    if np.count_nonzero(copies >= len(copies) / PILE_POINTS) > MOST * len(copies):
         is_tied = np.isclose(lengths[:, 0], lengths[:, :2][:, -1])
         if len(copies) <= NEIGHBOURS or not np.ptp(copies) or is_tied.mean() <= 0.5:
             return np.where(copies > 2, np.inf, 0)

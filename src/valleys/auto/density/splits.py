@@ -10,6 +10,7 @@ from valleys.auto.density.linkage import rising_order
 from valleys.auto.density.nearest import Reals
 from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.disjoint import find_root
+from valleys.runtime.job import Job
 from valleys.runtime.kernel import inline, kernel
 
 # The columns of a side's sums.
@@ -43,7 +44,7 @@ class Components(NamedTuple):
     sums: Reals
 
 
-def find_splits(graph: Graph, basins: Basins, borders: Borders) -> Splits:
+def find_splits(graph: Graph, basins: Basins, borders: Borders, job: Job) -> Splits:
     """Join the basins across their borders and the links, lowest first."""
     count, rising = len(basins.starts) - 1, basins.rising
     borders = Borders._make(map(np.concatenate, zip(borders, _across(graph, basins), strict=True)))
@@ -54,9 +55,11 @@ def find_splits(graph: Graph, basins: Basins, borders: Borders) -> Splits:
     pairs, spans = np.empty((3, count - 1, 2), INDEX), np.zeros((2, 2 * count - 1), INDEX)
     heights, edges = np.empty(count - 1), np.zeros(count - 1, INDEX)
     splits = Splits._make([heights, edges, *pairs, np.empty((count - 1, 2, COLUMNS)), *spans])
-    order = rising_order(borders.heights)
-    points = basins.of_point[rising], graph.heights[rising], graph.counts[rising]
-    _kruskal(borders, order, *points, components, splits)
+    order = rising_order(borders.heights, job)
+    own, heights, counts = (
+        job.take(each, rising) for each in (basins.of_point, graph.heights, graph.counts)
+    )
+    _kruskal(borders, order, own, heights, counts, components, splits)
     return splits
 
 
