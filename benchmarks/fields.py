@@ -56,6 +56,26 @@ def localisations(rng: Generator) -> Labelled:
     return points, labels
 
 
+def clumpy(rng: Generator) -> Labelled:
+    """Spots in a background whose rows come a few at a time: blinks, visits or repeated calls."""
+    count, columns = int(log_uniform(rng, 1, 30)), rng.choice([2, 2, 2, 3])
+    visits = log_uniform(rng, 2, 7)
+    usual = visits * log_uniform(rng, 14, max(15, min(150, 700 / count)))
+    sizes = (usual * rng.lognormal(0, rng.choice([0, 0.3]), count)).astype(int)
+    sources = int(np.clip(sizes.sum() / visits * log_uniform(rng, 0.25, 4), 80, 1200))
+    contrast = log_uniform(rng, 12, 400)
+    width = (usual / visits / sources / contrast) ** (1 / columns) / (2 * np.pi) ** 0.5
+    width, repeats = min(width, 0.06 * count ** (-1 / columns)), rng.random() < 0.6
+    labels = np.arange(count).repeat((sizes / visits).astype(int) if repeats else sizes)
+    spots = rng.normal(rng.uniform(0.05, 0.95, (count, columns))[labels], width)
+    points = np.vstack([spots, background(rng, sources, columns)])
+    labels = np.append(labels, np.full(sources, -1))
+    seen = rng.geometric(1 / visits, len(labels)), 1 + rng.poisson(visits - 1, len(labels))
+    rows = np.arange(len(labels)).repeat(np.where(repeats | (labels < 0), seen[count % 3 // 2], 1))
+    blur = log_uniform(rng, 0.15, 0.8) * rng.lognormal(0, rng.choice([0, 0.4]), (len(rows), 1))
+    return rng.normal(points[rows], width * blur), labels[rows]
+
+
 def markers(rng: Generator) -> Labelled:
     """Cells of very unequal types, in each of which a marker is off, dim or bright."""
     columns, count = rng.integers(4, 14), int(log_uniform(rng, 3, 14))
@@ -122,6 +142,7 @@ FAMILIES = {
     "walks": walks,
     "star field": star_field,
     "localisations": localisations,
+    "clumpy": clumpy,
     "markers": markers,
     "road users": road_users,
 }

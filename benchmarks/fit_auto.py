@@ -5,8 +5,9 @@ The sets are those of training.py. It takes about five minutes.
 
 import argparse
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -18,11 +19,13 @@ import training
 import valleys
 from fit_mlp import Cases
 from valleys.auto.density import mlp
-from valleys.auto.density.basins import find_basins
+from valleys.auto.density.basins import Basins, find_basins
 from valleys.auto.density.evidence import SURE, Evidence, gather_evidence
-from valleys.auto.density.graph import graph_of_ordering, graph_of_sample
+from valleys.auto.density.graph import Graph, graph_of_ordering, graph_of_sample
 from valleys.auto.density.noise import Slopes
 from valleys.auto.density.sample import draw_sample, join_near_copies
+from valleys.auto.density.significance import judge
+from valleys.auto.density.splits import sum_by_node
 from valleys.auto.min_samples import default_min_samples
 from valleys.runtime.job import Job
 
@@ -40,37 +43,57 @@ NOISE_SHARES |= {"localisations": 0.25}
 Drawn = tuple[dict[str, np.ndarray], ...]  # A set's statistics, and the rest of its ``Cases``.
 
 
-def gather(family: str, cases: Iterable[training.obvious.Case]) -> tuple[list[Drawn], list[Drawn]]:
-    """Return the splits and the sparse points of each set.
+class Measured(NamedTuple):
+    graph: Graph
+    basins: Basins
+    evidence: Evidence
+    truth: np.ndarray  # By point. Of a cell's scattered points only one has a class, and others -2.
+    labelled: np.ndarray  # By basin: its rows with a label or that are noise, and all its rows.
 
-    Some sets also come as an ordering without points, or as points without coordinates.
-    """
-    rng, of_splits, of_noise = np.random.default_rng(0), [], []
+
+def measure(cases: Iterable[training.obvious.Case]) -> Iterator[Measured]:
+    """Some sets also come as an ordering without points, or as points without coordinates."""
     for number, case in enumerate(cases):
         count = default_min_samples(case.points, case.weights)
         ordering = valleys.optics(case.points, count, sample_weight=case.weights, n_jobs=1)
-        sample = draw_sample(ordering.space("auto"), JOB, False, None)
+        sample = draw_sample(ordering.space("auto"), JOB)
         graphs = [graph_of_sample(join_near_copies(sample, JOB) or sample, ordering, JOB)]
         if case.weights is None and number % 7 == 0:
             graphs.append(graph_of_ordering(ordering))
         elif case.weights is None and number % 14 == 1:  # As if copies filled every core.
             graphs.append(graph_of_ordering(valleys.optics(case.points, 1, n_jobs=1)))
         for graph in graphs:
-            # Of a cell's scattered points only one has a class.
             basins, truth = find_basins(graph, JOB), np.full(len(graph.heights), -2)
             truth[graph.point_of_row] = case.truth
+            of_row, count = basins.of_point[graph.point_of_row], len(basins.starts) - 1
+            labelled = np.c_[*(np.bincount(of_row, case.truth > low, count) for low in (-2, -3))]
             evidence = gather_evidence(graph, basins, JOB, has_axes=number % 25 > 0)
-            is_real = np.zeros(0, bool)
-            if len(evidence.splits.heights):
-                is_real, costs = label_splits(family, truth, basins.of_point, evidence)
-                # With only the ordering to go by, a false split is the worse error.
-                costs[~is_real] *= 4 if graph.nearest is None else 1
-                of_splits.append(draw_splits(rng, evidence, is_real, costs))
-            clusters = targets.clusters(evidence.splits.basins, is_real | evidence.is_plain)
-            slopes = Slopes(graph, basins, evidence.splits, clusters)
-            if len(points := slopes.sparse[truth[slopes.sparse] > -2]):
-                of_noise.append(draw_points(rng, family, slopes, points, truth))
-    return of_splits, of_noise
+            yield Measured(graph, basins, evidence, truth, labelled)
+
+
+def gather_splits(family: str, cases: Iterable[training.obvious.Case]) -> list[Drawn]:
+    rng, found = np.random.default_rng(0), []
+    for graph, basins, evidence, truth, labelled in measure(cases):
+        if len(evidence.splits.heights):
+            is_real, costs = label_splits(family, truth, basins.of_point, evidence)
+            # With only the ordering to go by, a false split is the worse error.
+            costs[~is_real] *= 4 if graph.nearest is None else 1
+            # Rows with no label may well be a class of their own.
+            known, rows = sum_by_node(evidence.splits, labelled)[evidence.splits.nodes[:, 0]].T
+            costs[~is_real] *= ((known + 1e-3) / (rows + 1e-3))[~is_real]
+            found.append(draw_splits(rng, evidence, is_real, costs))
+    return found
+
+
+def gather_noise(family: str, cases: Iterable[training.obvious.Case]) -> list[Drawn]:
+    """The clusters are those of the fitted splits, so that false ones can be found to be noise."""
+    rng, found = np.random.default_rng(0), []
+    for graph, basins, evidence, truth, _ in measure(cases):
+        clusters = targets.clusters(evidence.splits.basins, judge(evidence, JOB).is_real)
+        slopes = Slopes(graph, basins, evidence.splits, clusters)
+        if len(points := slopes.sparse[truth[slopes.sparse] > -2]):
+            found.append(draw_points(rng, family, slopes, points, truth))
+    return found
 
 
 def label_splits(
@@ -148,16 +171,13 @@ def checksums(paths: list[Path]) -> dict[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path, nargs="*", help=".npz files with points X and labels y")
-    paths, of_splits, of_noise = (
-        sorted(parser.parse_args().sets, key=lambda path: path.name),
-        {},
-        {},
-    )
-    for family, cases in training.families(paths).items():
-        of_splits[family], of_noise[family] = gather(family, cases)
-    sums = checksums(paths)
-    fit_mlp.save(fit_splits(*pooled(of_splits, SPLIT_SHARES)), FOLDER / "splits.json", sums)
-    fit_mlp.save(fit_noise(*pooled(of_noise, NOISE_SHARES)), FOLDER / "noise.json", sums)
+    paths = sorted(parser.parse_args().sets, key=lambda path: path.name)
+    for name, gather, shares, fit in [
+        ("splits", gather_splits, SPLIT_SHARES, fit_splits),
+        ("noise", gather_noise, NOISE_SHARES, fit_noise),
+    ]:
+        found = {each: gather(each, cases) for each, cases in training.families(paths).items()}
+        fit_mlp.save(fit(*pooled(found, shares)), FOLDER / f"{name}.json", checksums(paths))
 
 
 if __name__ == "__main__":

@@ -23,8 +23,9 @@ SETS_PER_FAMILY = 180
 SETS = {"scene": 1200, "noisy scene": 600, "islands": 400, "few rows": 600, "measurements": 500}
 OBVIOUS = "groups", "single", "large"  # In these, one split too many or too few spoils the answer.
 SETS |= {"one shape": 700, "wide shape": 400, "sheet": 400, "crowd": 45, "mosaic": 45}
-SETS |= {"star field": 500, "localisations": 300, "skewed": 300}
-VARIANTS = 20  # Of each published set.
+SETS |= {"star field": 500, "localisations": 300, "clumpy": 500, "skewed": 300}
+VARIANTS = 20  # Of each public set.
+AS_GIVEN = 40  # Columns. More are nearly always laid out.
 
 
 def families(paths: list[Path]) -> dict[str, Iterator[obvious.Case]]:
@@ -37,8 +38,14 @@ def families(paths: list[Path]) -> dict[str, Iterator[obvious.Case]]:
         for name, family in drawn.items()
     }
     makers |= {"groups": groups, "single": singles, "large": lambda rng: map(large, [rng] * 16)}
-    makers |= {"published": partial(published, paths)}
+    for field in sorted({field_of(path) for path in paths}):
+        makers[field] = partial(published, [path for path in paths if field_of(path) == field])
     return {name: make(np.random.default_rng([*name.encode()])) for name, make in makers.items()}
+
+
+def field_of(path: Path) -> str:
+    """The sets in a folder named ``fields`` start with the name of theirs."""
+    return f"real {path.stem.partition('_')[0]}" if path.parent.name == "fields" else "published"
 
 
 def draws(family, count: int, rng: Generator) -> Iterator[obvious.Case]:
@@ -68,7 +75,9 @@ def published(paths: list[Path], rng: Generator) -> Iterator[obvious.Case]:
         with np.load(path) as data:
             points, labels = data["X"].astype(float), data["y"]
         for _ in range(VARIANTS * (3 if points.shape[1] > 3 else 1)):
-            yield recorded(rng, *variant(rng, points, labels))
+            some, classes = variant(rng, points, labels)
+            if classes.max() >= 0:
+                yield recorded(rng, some, classes)
 
 
 def recorded(rng: Generator, points: np.ndarray, labels: np.ndarray) -> obvious.Case:
@@ -201,12 +210,21 @@ def mosaic(rng: Generator) -> Labelled:
 
 
 def variant(rng: Generator, points: np.ndarray, labels: np.ndarray) -> Labelled:
-    """Some rows of a published set. Of a wide one, some classes along their main axes."""
+    """Some rows of a public set. Of a wide one, some classes as given or along their main axes."""
     rows = rng.permutation(len(points))[: int(len(points) * rng.uniform(0.5, 1))]
     if points.shape[1] <= 3:
         return points[rows], labels[rows]
-    classes = rng.permutation(np.unique(labels))[: int(log_uniform(rng, 2, 11))]
-    rows = rows[np.isin(labels[rows], classes)][: int(log_uniform(rng, 150, 2000))]
+    classes = rng.permutation(np.unique(labels[labels >= 0]))
+    if points.shape[1] <= AS_GIVEN and rng.random() < 0.5:
+        rows = rows[: int(log_uniform(rng, 1000, 20_000))]
+        return points[rows], numbered(labels[rows])
+    is_kept = np.isin(labels, classes[: int(log_uniform(rng, 2, 11))]) | (labels == -1)
+    rows = rows[is_kept[rows]][: int(log_uniform(rng, 150, 2000))]
     points = points[rows] - points[rows].mean(axis=0)
     axes = np.linalg.svd(points, full_matrices=False)[2][: int(log_uniform(rng, 2, 20))]
-    return points @ axes.T, np.unique(labels[rows], return_inverse=True)[1]
+    return points @ axes.T, numbered(labels[rows])
+
+
+def numbered(labels: np.ndarray) -> np.ndarray:
+    """Close the gaps between the classes' numbers. Noise is -1, and a row with no label -2."""
+    return np.where(labels < 0, labels, np.unique(labels[labels >= 0]).searchsorted(labels))
