@@ -1,15 +1,18 @@
 """Fit the two MLPs of the default clustering, and write them into the package.
 
-The sets are those of training.py. It takes about five minutes.
+The sets are those of training.py. It takes about ten minutes on two cores.
 """
 
 import argparse
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import quality
 from numpy.random import Generator
 from scipy.sparse import coo_array
 
@@ -22,22 +25,26 @@ from valleys.auto.density import mlp
 from valleys.auto.density.basins import Basins, find_basins
 from valleys.auto.density.evidence import SURE, Evidence, gather_evidence
 from valleys.auto.density.graph import Graph, graph_of_ordering, graph_of_sample
-from valleys.auto.density.noise import Slopes
 from valleys.auto.density.sample import draw_sample, join_near_copies
 from valleys.auto.density.significance import judge
+from valleys.auto.density.slopes import Slopes
 from valleys.auto.density.splits import sum_by_node
 from valleys.auto.min_samples import default_min_samples
 from valleys.runtime.job import Job
 
 FOLDER = Path(mlp.__file__).parent / "fitted"
 JOB = Job(1)
+FOLDS = 3
+FIELD_SHARE = 0.5
 # The families' shares of the loss, where those are not 1.
 SHARES = {"scene": 5, "noisy scene": 3, "islands": 3, "published": 9, "one shape": 2}
 SHARES |= {"crowd": 3, "crowns": 2, "sheet": 2, "faint spots": 2, "mosaic": 3, "road users": 2}
-SPLIT_SHARES = SHARES | {"groups": 40, "single": 24, "large": 2, "few rows": 3, "measurements": 2}
-SPLIT_SHARES |= {"small curves": 2, "markers": 0.5, "walks": 0.4, "lattice": 3, "published": 18}
-NOISE_SHARES = SHARES | {"groups": 6, "single": 6, "star field": 2, "crowded tails": 3, "haloes": 6}
-NOISE_SHARES |= {"localisations": 0.25}
+SPLIT_SHARES = SHARES | {"groups": 50, "single": 24, "large": 2, "few rows": 3, "measurements": 2}
+SPLIT_SHARES |= {"small curves": 2, "markers": 0.5, "walks": 0.4, "lattice": 5, "published": 18}
+# These only tell of noise.
+SPLIT_SHARES |= dict.fromkeys(["clumpy", "settlements", "stays", "unequal groups"], 0)
+NOISE_SHARES = SHARES | {"groups": 15, "single": 6, "star field": 2, "crowded tails": 3, "haloes": 6}
+NOISE_SHARES |= {"localisations": 0.5, "clumpy": 3, "settlements": 3, "unequal groups": 4}
 
 
 Drawn = tuple[dict[str, np.ndarray], ...]  # A set's statistics, and the rest of its ``Cases``.
@@ -90,10 +97,21 @@ def gather_noise(family: str, cases: Iterable[training.obvious.Case]) -> list[Dr
     rng, found = np.random.default_rng(0), []
     for graph, basins, evidence, truth, _ in measure(cases):
         clusters = targets.clusters(evidence.splits.basins, judge(evidence, JOB).is_real)
-        slopes = Slopes(graph, basins, evidence.splits, clusters)
+        slopes = Slopes(graph, basins, evidence, clusters)
         if len(points := slopes.sparse[truth[slopes.sparse] > -2]):
             found.append(draw_points(rng, family, slopes, points, truth))
     return found
+
+
+def gather(how: Callable, shares: dict[str, float], paths: list[Path]) -> dict[str, list[Drawn]]:
+    """Measure the families side by side, in new processes that read the latest fit."""
+    names = [name for name in training.families(paths) if shares.get(name, 1)]
+    with get_context("spawn").Pool() as pool:
+        return dict(zip(names, pool.map(partial(_gather, how, paths), names, 1), strict=True))
+
+
+def _gather(how: Callable, paths: list[Path], family: str) -> list[Drawn]:
+    return how(family, training.families(paths)[family])
 
 
 def label_splits(
@@ -127,6 +145,10 @@ def draw_points(rng: Generator, family: str, slopes: Slopes, points, truth) -> D
     chances = np.minimum(1, interest / interest.sum() * (250 if -1 in truth else 70))
     # A lost member is the worse error where groups are obvious, or there is little to go by.
     lost = 7 if slopes.graph.nearest is None else 3 if family in training.OBVIOUS else 1
+    if family in training.OBVIOUS:  # There, a small group counts as much as any.
+        sizes = np.bincount(truth + 2)
+        dearer = (sizes[2:].mean() / sizes[truth[points] + 2]).clip(min=1)
+        lost, chances = lost * dearer, np.minimum(1, chances * np.where(is_stray, 1, dearer))
     return drawn(
         rng, statistics, chances, is_stray, np.where(is_stray, 1, lost) / len(truth), interest
     )
@@ -143,16 +165,18 @@ def drawn(rng: Generator, statistics: mlp.Statistics, chances, is_true, costs, i
 def pooled(families: dict[str, list[Drawn]], shares: dict[str, float]) -> tuple[list[str], Cases]:
     names, parts = [*max((each[0] for sets in families.values() for each in sets), key=len)], []
     for family, sets in families.items():
+        share = shares.get(family, FIELD_SHARE if family.startswith("real ") else 1)
         for statistics, is_true, costs, interest in sets:
             values = np.empty((len(costs), len(names)), np.float32)
             for column, name in enumerate(names):
                 values[:, column] = statistics.get(name, 0)
-            parts.append((values, is_true, costs * shares.get(family, 1) / len(sets), interest))
+            parts.append((values, is_true, costs * share / len(sets), interest))
     return names, Cases._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def fit_splits(names: list[str], cases: Cases) -> mlp.MLP:
+def fit_splits(families: dict[str, list[Drawn]]) -> mlp.MLP:
     """A first, rough fit finds the splits that are in doubt."""
+    names, cases = pooled(families, SPLIT_SHARES)
     rough = fit_mlp.fit(names, cases, fits=1, units=32, steps=4000, ridge=5e-5)
     odds = rough.log_odds(dict(zip(names, cases.values.T, strict=True)), len(cases.values))
     doubt = np.exp(-np.logaddexp(0, np.where(cases.is_true, odds, -odds)) / 2)
@@ -160,24 +184,49 @@ def fit_splits(names: list[str], cases: Cases) -> mlp.MLP:
     return fit_mlp.fit(names, cases, fits=4, units=48, steps=30_000, ridge=6e-5)
 
 
-def fit_noise(names: list[str], cases: Cases) -> mlp.MLP:
-    return fit_mlp.fit(names, cases, fits=4, units=16, steps=15_000, ridge=6e-4)
+def fit_noise(families: dict[str, list[Drawn]]) -> mlp.MLP:
+    return fit_mlp.fit(*pooled(families, NOISE_SHARES), fits=4, units=16, steps=15_000, ridge=6e-4)
 
 
-def checksums(paths: list[Path]) -> dict[str, str]:
-    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
+def install(name: str, fitted: mlp.MLP, paths: list[Path]) -> None:
+    """Write the file that the package reads, with the checksums of the public sets."""
+    checksums = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
+    fit_mlp.save(fitted, FOLDER / f"{name}.json", checksums)
+    mlp.fitted.cache_clear()
+
+
+def without(families: dict[str, list[Drawn]], fields: list[str]) -> dict[str, list[Drawn]]:
+    return {name: sets for name, sets in families.items() if name not in fields}
+
+
+def judge_fields(paths: list[Path], splits: dict, noise: dict) -> None:
+    """Print each real set's score under fits that have seen no set of its field."""
+    fields, scores = sorted(name for name in splits if name.startswith("real ")), []
+    for left_out in (fields[fold::FOLDS] for fold in range(FOLDS)):
+        install("splits", fit_splits(without(splits, left_out)), [])
+        install("noise", fit_noise(without(noise, left_out)), [])
+        for path in (path for path in paths if training.field_of(path) in left_out):
+            scores.append(quality.score(quality.default, *quality.load(path)))
+            print(f"{path.stem}: {scores[-1]:.2f}", flush=True)
+    print(f"Mean: {np.mean(scores):.3f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path, nargs="*", help=".npz files with points X and labels y")
-    paths = sorted(parser.parse_args().sets, key=lambda path: path.name)
-    for name, gather, shares, fit in [
-        ("splits", gather_splits, SPLIT_SHARES, fit_splits),
-        ("noise", gather_noise, NOISE_SHARES, fit_noise),
-    ]:
-        found = {each: gather(each, cases) for each, cases in training.families(paths).items()}
-        fit_mlp.save(fit(*pooled(found, shares)), FOLDER / f"{name}.json", checksums(paths))
+    parser.add_argument("--judge", action="store_true", help="also score fields that are left out")
+    arguments = parser.parse_args()
+    paths = sorted(arguments.sets, key=lambda path: path.name)
+
+    splits = gather(gather_splits, SPLIT_SHARES, paths)
+    install("splits", of_splits := fit_splits(splits), paths)
+    noise = gather(gather_noise, NOISE_SHARES, paths)
+    try:
+        if arguments.judge:
+            judge_fields(paths, splits, noise)
+    finally:
+        install("splits", of_splits, paths)
+        install("noise", fit_noise(noise), paths)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,10 @@ RECORDED = {
 }
 
 
+def default(points: np.ndarray, _: int) -> np.ndarray:
+    return valleys.cluster(points).labels
+
+
 def extraction(name: str) -> Method:
     """Another method with its defaults, on the ordering that the default chose."""
     return lambda X, _: valleys.extract.METHODS[name](valleys.cluster(X).ordering).labels
@@ -31,7 +35,7 @@ def extraction(name: str) -> Method:
 
 def methods(peers: bool, others: bool) -> dict[str, Method]:
     chosen: dict[str, Method] = {
-        "valleys": lambda X, _: valleys.cluster(X).labels,
+        "valleys": default,
         "told the count": lambda X, count: valleys.cluster(X, n_clusters=count).labels,
     }
     if others:
@@ -53,9 +57,13 @@ def groups(folder: Path | None) -> Iterator[tuple[str, list[labelled.Labelled]]]
             yield name, [family(np.random.default_rng(seed)) for seed in range(SETS_PER_FAMILY)]
         return
     for path in sorted(folder.glob("*.npz")):
-        with np.load(path) as data:
-            points = data["X"]
-            yield path.stem, [(points.astype(np.promote_types(points.dtype, "f4")), data["y"])]
+        yield path.stem, [load(path)]
+
+
+def load(path: Path) -> labelled.Labelled:
+    with np.load(path) as data:
+        points = data["X"]
+        return points.astype(np.promote_types(points.dtype, "f4")), data["y"]
 
 
 def score(fit: Method, points: np.ndarray, truth: np.ndarray) -> float:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
+from scipy.ndimage import zoom
 from scipy.spatial import cKDTree
 
 import fields
@@ -21,9 +22,10 @@ import obvious
 
 SETS_PER_FAMILY = 180
 SETS = {"scene": 1200, "noisy scene": 600, "islands": 400, "few rows": 600, "measurements": 500}
-OBVIOUS = "groups", "single", "large"  # In these, one split too many or too few spoils the answer.
 SETS |= {"one shape": 700, "wide shape": 400, "sheet": 400, "crowd": 45, "mosaic": 45}
-SETS |= {"star field": 500, "localisations": 300, "clumpy": 500, "skewed": 300}
+SETS |= {"star field": 500, "localisations": 300, "clumpy": 500, "skewed": 300, "settlements": 500}
+# In these, one cluster too many or too few spoils the answer.
+OBVIOUS = "groups", "unequal groups", "single", "large"
 VARIANTS = 20  # Of each public set.
 AS_GIVEN = 40  # Columns. More are nearly always laid out.
 
@@ -33,11 +35,13 @@ def families(paths: list[Path]) -> dict[str, Iterator[obvious.Case]]:
     drawn = labelled.FAMILIES | fields.FAMILIES | {"crowd": crowd, "mosaic": mosaic}
     drawn |= {"one shape": one_shape, "wide shape": wide_shape, "sheet": sheet}
     drawn |= {"wide groups": wide_groups, "small balls": small_balls, "skewed": skewed}
+    drawn |= {"settlements": settlements, "stays": stays}
     makers = {
         name: partial(draws, family, SETS.get(name, SETS_PER_FAMILY))
         for name, family in drawn.items()
     }
     makers |= {"groups": groups, "single": singles, "large": lambda rng: map(large, [rng] * 16)}
+    makers |= {"unequal groups": lambda rng: map(unequal_groups, [rng] * 500)}
     for field in sorted({field_of(path) for path in paths}):
         makers[field] = partial(published, [path for path in paths if field_of(path) == field])
     return {name: make(np.random.default_rng([*name.encode()])) for name, make in makers.items()}
@@ -157,6 +161,39 @@ def skewed(rng: Generator) -> Labelled:
         rng.random((size[0], size[1] + 6)) < rng.uniform(0.1, 0.5),
     ]
     return kinds[rng.integers(4)].astype(float), np.zeros(size[0], int)
+
+
+def settlements(rng: Generator) -> Labelled:
+    """Places on a map, whose density varies on all scales. The sparse regions are no background."""
+    sides, fading = 2 ** np.arange(2, 9), rng.uniform(0.8, 1)
+    octaves = np.array([zoom(rng.normal(size=(n, n)), sides[-1] // n, order=1) for n in sides])
+    relief = np.tensordot(rng.uniform(0.7, 1.6) * fading ** np.arange(len(sides)), octaves, 1)
+    coast = octaves[0] + octaves[1].T + octaves[2].T / 2
+    chances = (np.exp(relief) * (coast > np.quantile(coast, rng.uniform(0.4, 0.8)))).ravel()
+    cells = rng.choice(len(chances), int(log_uniform(rng, 150, 12_000)), p=chances / chances.sum())
+    points = np.column_stack(np.divmod(cells, sides[-1])) + rng.random((len(cells), 2))
+    return points, np.zeros(len(points), int)
+
+
+def stays(rng: Generator) -> Labelled:
+    """A few very tight spots or piles of copies, among scattered rows."""
+    count, columns = int(log_uniform(rng, 1, 20)), rng.choice([2, 2, 2, 3])
+    sizes = log_uniform(rng, 30, 400) * rng.lognormal(0, rng.choice([0, 0.4]), count)
+    labels, strays = np.arange(count).repeat(sizes.astype(int)), int(log_uniform(rng, 100, 3000))
+    spots = rng.normal(rng.random((count, columns))[labels], log_uniform(rng, 1e-9, 2e-3))
+    points = np.vstack([spots, fields.background(rng, strays, columns)])
+    return points, np.append(labels, np.full(strays, -1))
+
+
+def unequal_groups(rng: Generator) -> obvious.Case:
+    """Many small groups beside large ones. Unlike a background's clumps, none is tiny."""
+    count, columns = int(log_uniform(rng, 6, 150)), rng.choice([1, 1, 2, 2, 3, 5])
+    small = rng.integers(8, 14) + rng.geometric(log_uniform(rng, 0.1, 1), count)
+    large = int(log_uniform(rng, 60, 20_000 / count))
+    is_large = rng.random(count) < log_uniform(rng, 0.05, 0.6)
+    labels = np.arange(count).repeat(np.where(is_large, large, small))
+    centres = rng.uniform(12, 25) * obvious.spread_out(rng, count, columns)
+    return obvious.as_recorded(rng, rng.normal(centres[labels]), labels, "")
 
 
 def toy(rng: Generator) -> obvious.Case:

@@ -9,8 +9,8 @@ from valleys.auto.density.basins import find_basins
 from valleys.auto.density.evidence import gather_evidence
 from valleys.auto.density.graph import graph_of_sample
 from valleys.auto.density.mlp import fitted
-from valleys.auto.density.noise import Slopes
 from valleys.auto.density.sample import draw_sample
+from valleys.auto.density.slopes import Slopes
 from valleys.runtime.job import Job
 
 
@@ -34,8 +34,8 @@ def test_the_mlps_were_fitted_to_the_statistics_that_are_measured():
     graph = graph_of_sample(draw_sample(ordering.space("auto"), job), ordering, job)
     basins = find_basins(graph, job)
 
-    splits, statistics, *_ = gather_evidence(graph, basins, job)
-    slopes = Slopes(graph, basins, splits, np.zeros(len(basins.starts) - 1, np.intp))
+    evidence = gather_evidence(graph, basins, job)
+    slopes = Slopes(graph, basins, evidence, np.zeros(len(basins.starts) - 1, np.intp))
 
-    assert [*statistics] == fitted("splits").names
+    assert [*evidence.statistics] == fitted("splits").names
     assert [*slopes.measure(slopes.sparse)] == fitted("noise").names

@@ -8,9 +8,10 @@ from valleys.auto.density.basins import find_basins
 from valleys.auto.density.evidence import Evidence, gather_evidence
 from valleys.auto.density.gaps import TINY
 from valleys.auto.density.graph import Graph, graph_of_ordering, graph_of_sample
-from valleys.auto.density.noise import Slopes, find_noise
+from valleys.auto.density.noise import find_noise
 from valleys.auto.density.sample import Sample, draw_sample, join_near_copies
 from valleys.auto.density.significance import judge
+from valleys.auto.density.slopes import Slopes
 from valleys.auto.hierarchy import check_range
 from valleys.auto.min_samples import exceeds_default
 from valleys.extraction.tree import look_up
@@ -161,7 +162,7 @@ def _of_graph(graph: Graph, weights: Floats | None, job: Job) -> DensityHierarch
     evidence = gather_evidence(graph, basins, job)
     hierarchy = rank_splits(evidence, basins.of_point, np.diff(basins.starts).astype(float), job)
     clusters = hierarchy.join(hierarchy.is_real)[0]
-    is_noise = find_noise(Slopes(graph, basins, evidence.splits, clusters), job)
+    is_noise = find_noise(Slopes(graph, basins, evidence, clusters), job)
     basin_of_row = look_up(np.where(is_noise, -1, basins.of_point), graph.point_of_row).astype(
         INDEX
     )
