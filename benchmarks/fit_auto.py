@@ -1,6 +1,6 @@
 """Fit the two MLPs of the default clustering, and write them into the package.
 
-The sets are those of training.py. It takes about ten minutes on two cores.
+The sets are those of training.py. It takes about twelve minutes on two cores.
 """
 
 import argparse
@@ -35,16 +35,17 @@ from valleys.runtime.job import Job
 FOLDER = Path(mlp.__file__).parent / "fitted"
 JOB = Job(1)
 FOLDS = 3
-FIELD_SHARE = 0.5
 # The families' shares of the loss, where those are not 1.
 SHARES = {"scene": 5, "noisy scene": 3, "islands": 3, "published": 9, "one shape": 2}
 SHARES |= {"crowd": 3, "crowns": 2, "sheet": 2, "faint spots": 2, "mosaic": 3, "road users": 2}
-SPLIT_SHARES = SHARES | {"groups": 50, "single": 24, "large": 2, "few rows": 3, "measurements": 2}
-SPLIT_SHARES |= {"small curves": 2, "markers": 0.5, "walks": 0.4, "lattice": 5, "published": 18}
+SPLIT_SHARES = SHARES | {"groups": 45, "single": 24, "large": 2, "few rows": 3, "measurements": 2}
+SPLIT_SHARES |= {"small curves": 2, "markers": 0.5, "walks": 0.4, "lattice": 7, "published": 18}
+SPLIT_SHARES |= {"real": 1.5}  # Each field.
 # These only tell of noise.
 SPLIT_SHARES |= dict.fromkeys(["clumpy", "settlements", "stays", "unequal groups"], 0)
-NOISE_SHARES = SHARES | {"groups": 15, "single": 6, "star field": 2, "crowded tails": 3, "haloes": 6}
-NOISE_SHARES |= {"localisations": 0.5, "clumpy": 3, "settlements": 3, "unequal groups": 4}
+NOISE_SHARES = SHARES | {"groups": 15, "single": 6, "star field": 2, "crowded tails": 3}
+NOISE_SHARES |= {"haloes": 6, "localisations": 0.5, "clumpy": 4, "settlements": 4, "stays": 2}
+NOISE_SHARES |= {"unequal groups": 6}
 
 
 Drawn = tuple[dict[str, np.ndarray], ...]  # A set's statistics, and the rest of its ``Cases``.
@@ -97,7 +98,7 @@ def gather_noise(family: str, cases: Iterable[training.obvious.Case]) -> list[Dr
     rng, found = np.random.default_rng(0), []
     for graph, basins, evidence, truth, _ in measure(cases):
         clusters = targets.clusters(evidence.splits.basins, judge(evidence, JOB).is_real)
-        slopes = Slopes(graph, basins, evidence, clusters)
+        slopes = Slopes(graph, basins, evidence, clusters, JOB)
         if len(points := slopes.sparse[truth[slopes.sparse] > -2]):
             found.append(draw_points(rng, family, slopes, points, truth))
     return found
@@ -149,9 +150,8 @@ def draw_points(rng: Generator, family: str, slopes: Slopes, points, truth) -> D
         sizes = np.bincount(truth + 2)
         dearer = (sizes[2:].mean() / sizes[truth[points] + 2]).clip(min=1)
         lost, chances = lost * dearer, np.minimum(1, chances * np.where(is_stray, 1, dearer))
-    return drawn(
-        rng, statistics, chances, is_stray, np.where(is_stray, 1, lost) / len(truth), interest
-    )
+    costs = np.where(is_stray, 1, lost * slopes.graph.counts[points]) / len(truth)
+    return drawn(rng, statistics, chances, is_stray, costs, interest)
 
 
 def drawn(rng: Generator, statistics: mlp.Statistics, chances, is_true, costs, interest) -> Drawn:
@@ -165,7 +165,7 @@ def drawn(rng: Generator, statistics: mlp.Statistics, chances, is_true, costs, i
 def pooled(families: dict[str, list[Drawn]], shares: dict[str, float]) -> tuple[list[str], Cases]:
     names, parts = [*max((each[0] for sets in families.values() for each in sets), key=len)], []
     for family, sets in families.items():
-        share = shares.get(family, FIELD_SHARE if family.startswith("real ") else 1)
+        share = shares.get("real" if family.startswith("real ") else family, 1)
         for statistics, is_true, costs, interest in sets:
             values = np.empty((len(costs), len(names)), np.float32)
             for column, name in enumerate(names):
@@ -181,7 +181,7 @@ def fit_splits(families: dict[str, list[Drawn]]) -> mlp.MLP:
     odds = rough.log_odds(dict(zip(names, cases.values.T, strict=True)), len(cases.values))
     doubt = np.exp(-np.logaddexp(0, np.where(cases.is_true, odds, -odds)) / 2)
     cases = cases._replace(interest=doubt + np.where(cases.is_true, 0.01, 0.002))
-    return fit_mlp.fit(names, cases, fits=4, units=48, steps=30_000, ridge=6e-5)
+    return fit_mlp.fit(names, cases, fits=8, units=48, steps=30_000, ridge=6e-5)
 
 
 def fit_noise(families: dict[str, list[Drawn]]) -> mlp.MLP:

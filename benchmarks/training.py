@@ -62,6 +62,9 @@ def groups(rng: Generator) -> Iterator[obvious.Case]:
     for seed in range(20_000, 24_500):
         if (case := obvious.groups(seed, 4000)).points.shape[1] == 1:  # These are the hardest.
             yield case
+    for seed in range(30_000, 33_000):  # So are very many small ones, which a background links.
+        if "background" in (case := obvious.groups(seed)).story and case.truth.max() > 400:
+            yield case
     yield from map(toy, [rng] * 400)
 
 

@@ -134,7 +134,8 @@ def test_losing_a_hundredth_of_the_rows_changes_little(make):
 
 @pytest.mark.parametrize("width", [1e-2, 1e-3, 1e-5, 1e-9, 0])
 @pytest.mark.parametrize(
-    ("count", "size", "strays"), [(3, 200, 1000), (16, 50, 0), (30, 10, 0), (4, 3, 0)]
+    ("count", "size", "strays"),
+    [(3, 200, 1000), (16, 50, 0), (30, 10, 0), (4, 3, 0), (5, 50, 3000), (8, 15, 500)],
 )
 def test_a_cluster_that_is_drawn_tighter_is_still_one(width, count, size, strays):
     rng, truth = np.random.default_rng(7), np.repeat(np.arange(count), size)

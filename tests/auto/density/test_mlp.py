@@ -35,7 +35,7 @@ def test_the_mlps_were_fitted_to_the_statistics_that_are_measured():
     basins = find_basins(graph, job)
 
     evidence = gather_evidence(graph, basins, job)
-    slopes = Slopes(graph, basins, evidence, np.zeros(len(basins.starts) - 1, np.intp))
+    slopes = Slopes(graph, basins, evidence, np.zeros(len(basins.starts) - 1, np.intp), job)
 
     assert [*evidence.statistics] == fitted("splits").names
     assert [*slopes.measure(slopes.sparse)] == fitted("noise").names

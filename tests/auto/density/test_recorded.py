@@ -166,6 +166,19 @@ def test_an_uneven_background_is_noise(kind):
     assert adjusted_rand_score(np.r_[truth, np.full(len(strays), -1)], labels) > 0.8
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("is_even", [True, False])
+def test_the_clumps_of_a_background_are_no_clusters(seed, is_even):
+    rng = np.random.default_rng(seed)
+    points, truth = blobs(rng, 4, 300, apart=30)
+    visits = 5 if is_even else rng.geometric(0.2, 200)
+    strays = rng.normal(rng.uniform(-20, 50, (200, 2)).repeat(visits, axis=0), 0.3)
+
+    labels = valleys.cluster(np.r_[points, strays]).labels
+
+    assert adjusted_rand_score(np.r_[truth, np.full(len(strays), -1)], labels) > 0.85
+
+
 @pytest.mark.parametrize("rows", [60, 6000])
 def test_rows_that_the_metric_cannot_tell_apart_are_copies(rows):
     rng, truth = np.random.default_rng(0), np.arange(rows) % 3

@@ -52,7 +52,7 @@ def gather_evidence(graph: Graph, basins: Basins, job: Job, has_axes: bool = Tru
     measured, inverse = _of_sides(splits, sums)
     measured |= _of_saddles(graph, splits, inverse)
     measured |= {"points": len(basins.points), "rank": graph.rank}
-    beyond_chance = measured["gap"] - np.sqrt(2 * np.log(len(basins.points)))
+    beyond_chance = measured["best gap"] - np.sqrt(2 * np.log(len(basins.points)))
     is_plain = _between_groups(graph, basins, splits)
     if points is not None:
         around, is_open = adjacency(basins, borders), (beyond_chance <= SURE) & ~is_plain
@@ -106,12 +106,15 @@ def _of_saddles(graph: Graph, splits: Splits, inverse: Floats) -> Measured:
     ratio = both * np.log((below + SADDLE_POINTS * np.exp(depths)) / both) - SADDLE_POINTS * depths
     scores = np.sqrt(2 * ratio.clip(min=0))
     gaps, steps = _least(scores), saddles - graph.heights[splits.points]
-    sizes = splits.sums[:, 0, SIZE]
+    sizes, best = splits.sums[:, 0, SIZE], scores.copy()
+    _keep_best(splits.nodes, best)
     return {
         **_pair("depth", depths),
         **_pair("step", steps / inverse[:, None]),
         "gap": gaps,
         "gap, other side": _most(scores),
+        "best gap": _least(best),
+        "best gap, other side": _most(best),
         "depth as a length": _least(lengths),
         "step as a length": _least(steps),
         "stride as a length": _least(saddles - graph.second_lengths[splits.points]),
@@ -209,6 +212,16 @@ def _least(pairs: Reals) -> Reals:
 
 def _most(pairs: Reals) -> Reals:
     return np.maximum(pairs[:, 0], pairs[:, 1])
+
+
+@kernel
+def _keep_best(nodes: Integers, scores: Reals) -> None:
+    """Raise each side's score to the best within it, since a background dilutes a peak's."""
+    for split in range(len(nodes)):
+        for side in range(2):
+            inner = nodes[split, side] - len(nodes) - 1
+            if inner >= 0:
+                scores[split, side] = max(scores[split, side], scores[inner, 0], scores[inner, 1])
 
 
 @kernel

@@ -57,7 +57,10 @@ class Graph:
 
 
 def graph_of_sample(sample: Sample, ordering: Ordering, job: Job) -> Graph:
-    """The ordering only tells which rows ``max_eps`` or infinite distances keep apart."""
+    """The ordering only tells which rows ``max_eps`` or infinite distances keep apart.
+
+    The graph takes over the sample's lists, and changes them.
+    """
     nearest = sample.nearest
     neighbours, lengths, rank = nearest.neighbours, nearest.lengths, nearest.rank
     reached = _cut(ordering, sample.point_of_row, neighbours, sample.heads)
@@ -75,7 +78,8 @@ def graph_of_sample(sample: Sample, ordering: Ordering, job: Job) -> Graph:
     piles, masses = find_piles(sample.weights, sample.copies, lengths), np.ones_like(radii)
     if (trend := weight_trend(sample, piles, job)) is not None:
         shift, masses = trend * inverse.mean(), np.exp(trend)
-        radii, lengths, ceilings = radii - shift, lengths - shift[:, None], ceilings - shift
+        job.map(partial(_shorten, lengths, shift), len(shift), BLOCK)
+        radii, ceilings = radii - shift, ceilings - shift
         links = links._replace(lengths=links.lengths - shift[links.points])
     # A point's own radius counts a little more, or all members of a clique would tie.
     heights = radii + (average(radii, neighbours, rank, job) - radii) * (rank / (rank + 1.1))
@@ -146,11 +150,15 @@ def graph_of_ordering(ordering: Ordering) -> Graph:
     return _lower_piles(graph, find_piles(weights, copies, np.c_[lengths, ones]), weights)
 
 
+def _shorten(lengths: Reals, shifts: Reals, start: int, stop: int) -> None:
+    lengths[start:stop] -= shifts[start:stop, None]
+
+
 def _lower_piles(graph: Graph, piles: Floats, weights: Floats) -> Graph:
-    """Make each pile as dense as its rows would be if they reached to its nearest neighbour."""
+    """Give each pile the radius of one row's share of the ball out to its nearest neighbour."""
     if not len(points := np.flatnonzero(piles)):
         return graph
-    depths = graph.inverse_dimension.mean() * np.log(piles[points] / DENSITY_RANK)
+    depths = graph.inverse_dimension.mean() * np.log(piles[points])
     # Piles are groups drawn tight. Like those, they are parted if they hold most of the rows.
     if len(points) > 1 and weights[points].sum() > MOST * weights.sum():
         graph.groups[points] = graph.groups.max() + 1 + np.arange(len(points))

@@ -162,10 +162,9 @@ def _of_graph(graph: Graph, weights: Floats | None, job: Job) -> DensityHierarch
     evidence = gather_evidence(graph, basins, job)
     hierarchy = rank_splits(evidence, basins.of_point, np.diff(basins.starts).astype(float), job)
     clusters = hierarchy.join(hierarchy.is_real)[0]
-    is_noise = find_noise(Slopes(graph, basins, evidence, clusters), job)
-    basin_of_row = look_up(np.where(is_noise, -1, basins.of_point), graph.point_of_row).astype(
-        INDEX
-    )
+    is_noise = find_noise(Slopes(graph, basins, evidence, clusters, job), job)
+    basin_of_row = look_up(np.where(is_noise, -1, basins.of_point), graph.point_of_row)
+    basin_of_row = basin_of_row.astype(INDEX)
     sizes = np.bincount(basin_of_row + 1, weights, len(basins.starts))[1:].astype(float)
     return replace(hierarchy, basin_of_row=basin_of_row, sizes=sizes)
 

@@ -13,10 +13,20 @@ from typing import NamedTuple
 import numpy as np
 
 from valleys.auto.density.nearest import Reals
-from valleys.runtime.kernel import kernel
+from valleys.runtime.kernel import inline, kernel
+from valleys.runtime.simd import (
+    WIDTH,
+    larger,
+    load,
+    multiply_add,
+    registers,
+    smaller,
+    spread,
+    store,
+)
 
 Statistics = Mapping[str, Reals | float]  # One value for each case, or one for all.
-_LANES = 256
+_CASES = 4 * WIDTH  # So many sums fit the registers.
 
 
 class MLP(NamedTuple):
@@ -33,15 +43,15 @@ class MLP(NamedTuple):
         values = [statistics.get(name, 0) for name in self.names]
         varies = np.array([isinstance(value, np.ndarray) for value in values])
         own = np.array([*compress(values, varies)], np.float32).reshape(varies.sum(), count)
-        np.arcsinh(own, out=own).clip(self.low[varies, None], self.high[varies, None], out=own)
         common = np.arcsinh(np.array([*compress(values, ~varies)], np.float32))
         common = common.clip(self.low[~varies], self.high[~varies])
         biases = self.biases + self.weights[:, ~varies] @ common
-        odds, sums = np.full(count, self.intercept, np.float32), np.empty(_LANES, np.float32)
-        _add_units(
-            own, np.ascontiguousarray(self.weights[:, varies]), biases, self.outputs, sums, odds
-        )
-        return odds
+        limits = np.sinh([self.low[varies], self.high[varies]])
+        weights = np.ascontiguousarray(self.weights[:, varies])
+        odds = np.full(count + _CASES, self.intercept, np.float32)
+        inputs = np.zeros((len(own), _CASES), np.float32)
+        _judge(own, limits, weights, biases, self.outputs, inputs, odds)
+        return odds[:count]
 
 
 @cache
@@ -57,19 +67,44 @@ def fitted(name: str) -> MLP:
 
 
 @kernel
-def _add_units(
-    values: Reals, weights: Reals, biases: Reals, outputs: Reals, sums: Reals, odds: Reals
+def _judge(
+    values: Reals,
+    limits: Reals,
+    weights: Reals,
+    biases: Reals,
+    outputs: Reals,
+    inputs: Reals,
+    odds: Reals,
 ) -> None:
     """BLAS would start threads of its own, and round a case by its place among the others."""
-    for start in range(0, len(odds), len(sums)):
-        some = odds[start : start + len(sums)]
+    for start in range(0, values.shape[1], _CASES):
+        for statistic in range(len(values)):
+            row, low, high = values[statistic][start:], limits[0, statistic], limits[1, statistic]
+            for case in range(smaller(len(row), _CASES)):
+                inputs[statistic, case] = _arcsinh(smaller(larger(row[case], low), high))
         for unit in range(len(biases)):
-            for case in range(len(some)):
-                sums[case] = biases[unit]
-            for statistic in range(len(values)):
-                weight, row = weights[unit, statistic], values[statistic][start:]
-                for case in range(len(some)):
-                    sums[case] += weight * row[case]
-            output = outputs[unit]
-            for case in range(len(some)):
-                some[case] += output * max(sums[case], np.float32(0))
+            _add_unit(inputs, weights[unit], biases[unit], outputs[unit], odds[start:])
+
+
+@inline
+def _add_unit(inputs: Reals, weights: Reals, bias: float, output: float, odds: Reals) -> None:
+    sums = registers()
+    for case in range(0, _CASES, WIDTH):
+        store(sums, case, spread(bias))
+    for statistic in range(len(weights)):
+        for case in range(0, _CASES, WIDTH):
+            terms = load(inputs, (statistic, case))
+            store(sums, case, multiply_add(terms, weights[statistic], load(sums, case)))
+    for case in range(0, _CASES, WIDTH):
+        store(odds, case, multiply_add(larger(load(sums, case), 0), output, load(odds, case)))
+
+
+@inline
+def _arcsinh(value: float) -> float:
+    """Without AVX-512, NumPy's is ten times as slow. The log of a 16th root has a short series."""
+    one = np.float32(1)
+    root = np.sqrt(np.sqrt(np.sqrt(np.sqrt(abs(value) + np.sqrt(value * value + one)))))
+    ratio, series = (root - one) / (root + one), np.float32(0)
+    for power in range(11, 0, -2):
+        series = series * ratio * ratio + np.float32(32 / power)
+    return np.copysign(ratio * series, value)

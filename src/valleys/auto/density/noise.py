@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from valleys.auto.density.gaps import PLAIN_GAP
 from valleys.auto.density.mlp import fitted
 from valleys.auto.density.nearest import BLOCK, NEIGHBOURS
-from valleys.auto.density.slopes import DENSER, OUTLIER, Slopes
+from valleys.auto.density.slopes import OUTLIER, Slopes
 from valleys.runtime.arrays import Flags
 from valleys.runtime.job import Job
 
@@ -33,7 +34,7 @@ def _obey_gaps(slopes: Slopes, is_noise: Flags) -> Flags:
     if graph.groups.max() < 0:
         return is_noise
     is_small = (np.bincount(graph.groups + 1) <= NEIGHBOURS)[graph.groups + 1] & (graph.groups >= 0)
-    is_far = graph.lengths[:, 0] > slopes.peaks[labels] + DENSER * slopes.unit
+    is_far = graph.lengths[:, 0] > slopes.peaks[labels] + PLAIN_GAP
     is_noise |= is_far & (np.bincount(labels, is_small) > 0)[labels]
     return np.where(is_small, ~graph.is_reached, is_noise)
 

@@ -13,6 +13,7 @@ CATEGORY_STEPS = 0, 0, 0, 0.2, 1.5
 NEXT_LEVEL = 1.6  # In steps. Inches that were rounded again to centimetres are 2 or 3 apart.
 RARE = 0.1  # So small a share of the rows does not speak for the rest.
 _SAMPLE = 2000
+_CELLS = 1 << 16  # For one task of a thread.
 
 
 def dither(cells: Floats, rows: Floats, is_code: Flags, job: Job) -> tuple[Floats, Integers] | None:
@@ -21,7 +22,7 @@ def dither(cells: Floats, rows: Floats, is_code: Flags, job: Job) -> tuple[Float
     ``cells`` are distinct and in content order, and hold so many ``rows`` each. Columns that hold
     codes are left alone. Returns a point for each independent row, and how many each cell got.
     """
-    steps = np.where(is_code, 0, _steps(cells, rows))
+    steps = np.where(is_code, 0, _steps(cells, rows, job))
     if not steps.any():
         return None
     counts = _independent_rows(cells, rows, steps)
@@ -41,22 +42,27 @@ def dither(cells: Floats, rows: Floats, is_code: Flags, job: Job) -> tuple[Float
     return points, counts
 
 
-def _steps(cells: Floats, rows: Floats) -> Floats:
+def _steps(cells: Floats, rows: Floats, job: Job) -> Floats:
     """Return the step to which each column was rounded, or 0."""
     some = np.sort(cells[sample_indices(len(cells), _SAMPLE)], axis=0)
     spreads = (some[len(some) * 5 // 6] - some[len(some) // 6]) / 2  # About a deviation.
     may_repeat = (some[1:] == some[:-1]).any(axis=0) | (rows.max() > rows.min())
-    steps = np.zeros(cells.shape[1])
-    for axis in np.flatnonzero(may_repeat):
-        levels, counts = np.unique_counts(cells[:, axis])
-        if len(levels) > (1 - RARE) * (rows / rows.min()).sum():
-            continue
-        # A few values with one more decimal do not make the grid finer.
-        step = _step(levels[counts >= RARE * np.median(counts.repeat(counts.clip(max=_SAMPLE)))])
-        others = np.hypot.reduce(np.delete(spreads, axis), initial=0)
-        limit = CATEGORY_STEPS[: len(levels) + 1][-1]
-        if step < limit * others or (not others and limit == CATEGORY_STEPS[-1]):
-            steps[axis] = step
+    steps, most = np.zeros(cells.shape[1]), (1 - RARE) * rows.sum() / rows.min()
+
+    def find_some(start: int, stop: int) -> None:
+        for axis in start + np.flatnonzero(may_repeat[start:stop]):
+            levels, counts = np.unique_counts(cells[:, axis])
+            if len(levels) > most:
+                continue
+            # A few values with one more decimal do not make the grid finer.
+            usual = np.median(counts.repeat(counts.clip(max=_SAMPLE)))
+            step = _step(levels[counts >= RARE * usual])
+            others = np.hypot.reduce(np.delete(spreads, axis), initial=0)
+            limit = CATEGORY_STEPS[: len(levels) + 1][-1]
+            if step < limit * others or (not others and limit == CATEGORY_STEPS[-1]):
+                steps[axis] = step
+
+    job.map(find_some, len(steps), 1 + _CELLS // len(cells))
     return steps
 
 

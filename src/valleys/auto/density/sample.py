@@ -69,7 +69,14 @@ def draw_sample(
         numbers[~is_kept], distances = _nearest_to(space, idle, rows, job)
         point_of_row, of_rows = numbers[point_of_row], point_of_row
     weights = weights if weights.any() else copies.astype(float)
-    if scattered := _dither(space, rows, copies.astype(float) if np.ptp(copies) else weights, job):
+    # The lists seldom go to waste: where cells are crowded, copies fill them and they are not read.
+    scattered, known = job.both(
+        partial(_dither, space, rows, copies.astype(float) if np.ptp(copies) else weights, job),
+        lambda: None if len(idle) else listed and read_nearest(listed, space, rows, point_of_row),
+        len(rows),
+    )
+    if scattered:
+        del known
         (nearest, points), counts = (
             find_nearest(space.part(scattered[0]), job, approximate),
             scattered[1],
@@ -78,7 +85,7 @@ def draw_sample(
         shares, ones = (weights / counts).repeat(counts), np.ones(len(points), INDEX)
         sample = _gathered(nearest, points, firsts[point_of_row], shares, ones)
         sample = sample._replace(heads=points[firsts.repeat(counts)[nearest.rows]])
-    elif known := listed and not len(idle) and read_nearest(listed, space, rows, point_of_row):
+    elif known:
         sample = Sample(known, point_of_row, weights, copies)
     else:
         nearest, points = find_nearest(part_of(space, rows), job, approximate)
@@ -181,7 +188,7 @@ def _dither(
 ) -> tuple[Floats, Integers] | None:
     if not has_coordinates(space):
         return None
-    cells = space.points.take(rows, axis=0).astype(float, copy=False)
+    cells = job.take(space.points, rows).astype(float, copy=False)
     return dither(cells, counts, np.asarray(space.metric.params.get("categorical", False)), job)
 
 

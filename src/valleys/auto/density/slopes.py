@@ -4,6 +4,8 @@ A point's sparseness is the log of its cluster's density over its own. Beyond th
 as the root of the dimension, and it is divided by that.
 """
 
+from functools import partial
+
 import numpy as np
 
 from valleys.auto.density.background import PERCENT, Scales, background_height
@@ -14,7 +16,8 @@ from valleys.auto.density.graph import Graph
 from valleys.auto.density.mlp import Statistics
 from valleys.auto.density.nearest import BLOCK, Reals
 from valleys.auto.density.splits import Splits
-from valleys.runtime.arrays import Floats, Integers
+from valleys.runtime.arrays import INDEX, Floats, Integers
+from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 
 BODY = 0.5  # A point that is less sparse is never noise,
@@ -27,22 +30,27 @@ class Slopes:
     """The clusters' levels, and the points that lie well above them."""
 
     def __init__(
-        self, graph: Graph, basins: Basins, evidence: Evidence, label_of_basin: Integers
+        self, graph: Graph, basins: Basins, evidence: Evidence, label_of_basin: Integers, job: Job
     ) -> None:
         self.graph, self.basins, splits = graph, basins, evidence.splits
-        self.labels = label_of_basin[basins.of_point]
-        self.floors = graph.heights[basins.points[basins.starts[:-1]]]
+        self.labels = job.take(label_of_basin.astype(INDEX), basins.of_point)
+        self.floors = graph.heights[lowest := basins.points[basins.starts[:-1]]]
         inverse = np.clip(graph.inverse_dimension.mean(dtype=float), LEAST_INVERSE_DIMENSION, 1)
         self.unit = np.float32(max(inverse, np.sqrt(inverse / 2)))
 
         self.sizes = np.bincount(label_of_basin, np.diff(basins.starts))
         self.saddles = _lowest_saddles(splits, label_of_basin)
-        self.below = np.bincount(self.labels, graph.heights <= self.saddles[self.labels])
+        below, limits = np.empty(len(self.floors)), self.saddles[label_of_basin]
+        job.map(
+            partial(_count_below, basins, graph.heights, limits, below), len(limits), BLOCK // 8
+        )
+        self.below = np.bincount(label_of_basin, below)
         # The lower quartile lies in the body, unless that is a small peak in a wide background.
-        self.quartiles, self.peaks = np.zeros((2, len(self.sizes)), np.float32)
-        few = np.minimum(self.below / 20, np.sqrt(self.below) / 2)
-        for levels, ranks in (self.quartiles, self.below / 4), (self.peaks, few):
-            _fill_ranked(basins.rising, self.labels, graph.heights, graph.counts, ranks, levels)
+        ranks = np.c_[self.below / 4, np.minimum(self.below / 20, np.sqrt(self.below) / 2)]
+        by_point = self.labels, graph.heights, graph.counts
+        labels, heights, counts = (job.take(each, basins.rising) for each in by_point)
+        _fill_ranked(labels, heights, counts, ranks, levels := np.zeros_like(ranks, np.float32))
+        self.quartiles, self.peaks = levels.T.copy()
         self.levels = np.minimum(self.quartiles, self.peaks + self.unit)
         self.usual = np.float32(np.average(self.levels, weights=self.sizes))
 
@@ -61,8 +69,9 @@ class Slopes:
         limits = np.maximum(
             self.levels + BODY * self.unit, limits.clip(self.median - DENSER * self.unit)
         )[label_of_basin]
-        limits[self.scales.heights[-1] > limits] = -np.inf  # Such a basin may be a clump.
-        self.sparse = np.flatnonzero(graph.radii > limits[basins.of_point])
+        may_be_clump = (self.scales.heights[-1] > limits) & (graph.counts[lowest] == 1)
+        limits[may_be_clump] = -np.inf
+        self.sparse = np.flatnonzero(graph.radii > job.take(limits, basins.of_point))
 
     def measure(self, points: Integers) -> Statistics:
         """Return the statistics of some points, of their clusters and of the data as a whole."""
@@ -156,11 +165,24 @@ def _look_around(
 
 
 @kernel
-def _fill_ranked(
-    rising: Integers, labels: Integers, heights: Reals, counts: Reals, ranks: Floats, levels: Reals
+def _count_below(
+    basins: Basins, heights: Reals, limits: Reals, counts: Floats, start: int, stop: int
 ) -> None:
-    """Find the height of each cluster's point of a given rank. The ranks are counted down."""
-    for point in rising:
-        if ranks[labels[point]] >= 0:
-            levels[labels[point]] = heights[point]
-            ranks[labels[point]] -= counts[point]
+    """Count each basin's points up to its limit. They rise, so the last are looked at first."""
+    for basin in range(start, stop):
+        first, last = basins.starts[basin], basins.starts[basin + 1]
+        while last > first and heights[basins.points[last - 1]] > limits[basin]:
+            last -= 1
+        counts[basin] = last - first
+
+
+@kernel
+def _fill_ranked(
+    labels: Integers, heights: Reals, counts: Reals, ranks: Floats, levels: Reals
+) -> None:
+    """Find each cluster's heights at two ranks, which are counted down. The points must rise."""
+    for point, label in enumerate(labels):
+        for column in range(2):
+            if ranks[label, column] >= 0:
+                levels[label, column] = heights[point]
+                ranks[label, column] -= counts[point]
