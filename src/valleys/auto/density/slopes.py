@@ -20,8 +20,8 @@ from valleys.runtime.arrays import INDEX, Floats, Integers
 from valleys.runtime.job import Job
 from valleys.runtime.kernel import kernel
 
-BODY = 0.5  # A point that is less sparse is never noise,
-OUTLIER = np.log(1000)  # and one that is sparser than this, even as a border point, always.
+BODY = 0.5  # A point that is less sparse is noise only with its whole clump.
+OUTLIER = np.log(1000)  # One that is sparser than this, even as a border point, is always noise.
 DENSER = 3.5  # A point that is so much denser than the background is no part of that.
 CUTS = BODY, 1, 2, DENSER
 
