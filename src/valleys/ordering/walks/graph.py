@@ -64,7 +64,10 @@ def group_edges(one_way: list[Records], both_ways: list[Records], count: int, jo
             for part, is_mirrored in parts[start:stop]:
                 _file_edges(part, is_mirrored, is_shared, far)
 
-        job.map(work, len(parts), 1 if is_shared else max(1, len(parts)))
+        if is_shared:
+            job.map(work, len(parts), 1)
+        else:
+            work(0, len(parts))
 
     # Counting one place further ahead lets the counts become the cursors for filling.
     starts = job.full(count + 2, 0)
