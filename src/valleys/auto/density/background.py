@@ -22,7 +22,7 @@ class Scales:
         self, graph: Graph, basins: Basins, evidence: Evidence, sample: Integers, unit: np.float32
     ) -> None:
         self.graph, self.basins, self.unit = graph, basins, unit
-        floors = graph.heights[basins.points[basins.starts[:-1]]]
+        floors = graph.heights[basins.lowest]
         self.heights = np.array([_joining_heights(count, evidence, floors) for count in SCALES])
         heights = self._of_points(sample)
         rising, clumpiness = np.sort(heights), (heights - graph.heights[sample]) / unit

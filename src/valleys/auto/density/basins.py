@@ -23,6 +23,11 @@ class Basins(NamedTuple):
     points: Integers  # The same, grouped by basin.
     starts: Integers
 
+    @property
+    def lowest(self) -> Integers:
+        """Each basin's lowest point."""
+        return self.points[self.starts[:-1]]
+
 
 class Borders(NamedTuple):
     """The edges from one basin's points to another's, summed up by their lowest."""

@@ -63,7 +63,7 @@ def gather_evidence(graph: Graph, basins: Basins, job: Job, has_axes: bool = Tru
 
 def _between_groups(graph: Graph, basins: Basins, splits: Splits) -> Flags:
     """Mark the splits that have the lowest basin of a group on each side."""
-    groups = graph.groups[basins.points[basins.starts[:-1]]]
+    groups = graph.groups[basins.lowest]
     names, firsts = np.unique(groups, return_index=True)
     is_lowest = np.zeros((len(groups), 1))
     is_lowest[firsts[names >= 0]] = 1

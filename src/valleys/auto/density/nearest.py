@@ -137,10 +137,8 @@ def _sort(
         scale = scale or 2.0 ** max(np.frexp(_usual(lists.radii))[1] - 1, -1000)
         search.job.map(partial(sort_some, lists), len(lists.owners), BLOCK // 16)
     usual = np.float32(_usual(lengths[:, -1]))
-    if (
-        max(search.job.map(lambda start, stop: lengths[start:stop].max(), shape[0], BLOCK))
-        == np.inf
-    ):
+    longest = max(search.job.map(lambda start, stop: lengths[start:stop].max(), shape[0], BLOCK))
+    if longest == np.inf:
         is_missing = np.isinf(lengths)
         lengths[is_missing] = lengths.max(where=~is_missing, initial=usual)
 

@@ -34,7 +34,7 @@ class Slopes:
     ) -> None:
         self.graph, self.basins, splits = graph, basins, evidence.splits
         self.labels = job.take(label_of_basin.astype(INDEX), basins.of_point)
-        self.floors = graph.heights[lowest := basins.points[basins.starts[:-1]]]
+        self.floors = graph.heights[basins.lowest]
         inverse = np.clip(graph.inverse_dimension.mean(dtype=float), LEAST_INVERSE_DIMENSION, 1)
         self.unit = np.float32(max(inverse, np.sqrt(inverse / 2)))
 
@@ -69,7 +69,7 @@ class Slopes:
         limits = np.maximum(
             self.levels + BODY * self.unit, limits.clip(self.median - DENSER * self.unit)
         )[label_of_basin]
-        may_be_clump = (self.scales.heights[-1] > limits) & (graph.counts[lowest] == 1)
+        may_be_clump = (self.scales.heights[-1] > limits) & (graph.counts[basins.lowest] == 1)
         limits[may_be_clump] = -np.inf
         self.sparse = np.flatnonzero(graph.radii > job.take(limits, basins.of_point))
 
